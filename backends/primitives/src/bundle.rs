@@ -1,0 +1,162 @@
+//! The device code of a program, as `cargo einkorn` links it in and the runtime finds it.
+//!
+//! A bundle is a header, a table sorted by kernel id, and the code. It holds offsets, not pointers,
+//! so it costs nothing at start-up. It lies in a section of its own, whose bounds the linker
+//! provides separately to each executable and shared library.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::kernel::KernelId;
+
+/// The ELF section that holds the bundle.
+pub const SECTION: &str = "einkorn_device";
+
+const MAGIC: [u8; 8] = *b"einkorn1";
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    magic: [u8; 8],
+    rows: u64,
+}
+
+/// Where a string lies in the bundle. A NUL follows it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Span {
+    start: u64,
+    len: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Row {
+    kernel: KernelId,
+    target: Span,
+    symbol: Span,
+    code: Span,
+    stack_bytes: u64,
+}
+
+/// One kernel compiled for one target. In a bundle, a NUL follows `symbol` and `code`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image<'a> {
+    /// Whose code this is.
+    pub kernel: KernelId,
+    /// The architecture, such as `sm_70`.
+    pub target: &'a str,
+    /// The name of the entry in `code`.
+    pub symbol: &'a str,
+    /// What the driver loads.
+    pub code: &'a [u8],
+    /// The stack that a lane needs if the driver cannot work it out, else zero.
+    pub stack_bytes: u64,
+}
+
+/// Lays `images` out as a bundle, which must be placed at a multiple of eight bytes.
+pub fn write(images: &[Image<'_>]) -> Vec<u8> {
+    let mut images = images.to_vec();
+    images.sort_by_key(|image| (image.kernel, image.target));
+    let table_bytes = size_of::<Header>() + images.len() * size_of::<Row>();
+    let mut table = bytemuck::bytes_of(&Header { magic: MAGIC, rows: images.len() as u64 }).to_vec();
+    let mut strings = Vec::new();
+    let mut store = |bytes: &[u8]| {
+        let span = Span { start: (table_bytes + strings.len()) as u64, len: bytes.len() as u64 };
+        strings.extend(bytes);
+        strings.push(0);
+        span
+    };
+    for Image { kernel, target, symbol, code, stack_bytes } in images {
+        let [target, symbol, code] = [target.as_bytes(), symbol.as_bytes(), code].map(&mut store);
+        table.extend(bytemuck::bytes_of(&Row { kernel, target, symbol, code, stack_bytes }));
+    }
+    [table, strings].concat()
+}
+
+/// A bundle that [`write`] laid out.
+#[derive(Clone, Copy)]
+pub struct Bundle<'a> {
+    bytes: &'a [u8],
+    rows: &'a [Row],
+}
+
+impl<'a> Bundle<'a> {
+    /// Finds the bundle in a section, behind any zero padding.
+    fn find(section: &'a [u8]) -> Option<Self> {
+        let bytes = &section[section.iter().position(|&byte| byte != 0)?..];
+        let (header, rest) = bytes.split_at_checked(size_of::<Header>())?;
+        let header: &Header = bytemuck::try_from_bytes(header).ok().filter(|h: &&Header| h.magic == MAGIC)?;
+        let rows = bytemuck::cast_slice(rest.get(..header.rows as usize * size_of::<Row>())?);
+        Some(Self { bytes, rows })
+    }
+
+    /// The images of one kernel.
+    pub fn images(self, kernel: KernelId) -> impl Iterator<Item = Image<'a>> {
+        let first = self.rows.partition_point(|row| row.kernel < kernel);
+        self.rows[first..].iter().take_while(move |row| row.kernel == kernel).map(move |row| self.image(row))
+    }
+
+    /// The images of some kernel, which stand for the targets of all.
+    pub fn sample(self) -> impl Iterator<Item = Image<'a>> {
+        self.images(self.rows.first().map_or_else(KernelId::default, |row| row.kernel))
+    }
+
+    fn image(self, row: &Row) -> Image<'a> {
+        let bytes = |span: Span| &self.bytes[span.start as usize..][..span.len as usize];
+        let text = |span| std::str::from_utf8(bytes(span)).expect("`write` stored a str");
+        Image {
+            kernel: row.kernel,
+            target: text(row.target),
+            symbol: text(row.symbol),
+            code: bytes(row.code),
+            stack_bytes: row.stack_bytes,
+        }
+    }
+}
+
+/// The bundle of this executable or shared library; none after a plain `cargo build`.
+pub fn linked() -> Option<Bundle<'static>> {
+    Bundle::find(section())
+}
+
+#[cfg(target_os = "linux")]
+fn section() -> &'static [u8] {
+    /// Makes the section exist, and with it the two symbols, where no bundle is linked.
+    #[used]
+    #[unsafe(link_section = "einkorn_device")]
+    static ANCHOR: u64 = 0;
+    unsafe extern "C" {
+        static __start_einkorn_device: [u8; 0];
+        static __stop_einkorn_device: [u8; 0];
+    }
+    std::hint::black_box(&ANCHOR);
+    let start = std::hint::black_box((&raw const __start_einkorn_device).cast::<u8>());
+    let len = (&raw const __stop_einkorn_device).addr() - start.addr();
+    // SAFETY: the linker sets the two symbols to the ends of a section that is loaded and constant.
+    unsafe { std::slice::from_raw_parts(start, len) }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn section() -> &'static [u8] {
+    &[]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_gives_back_each_kernels_images() {
+        let image = |id, target, code| Image { kernel: [id; 16], target, symbol: "k", code, stack_bytes: 7 };
+        let images = [image(9, "sm_90", &b"a"[..]), image(2, "sm_70", b"bc"), image(9, "sm_70", b"")];
+        let bytes = write(&images);
+        let mut section = vec![0_u64; 2 + bytes.len() / 8];
+        bytemuck::cast_slice_mut(&mut section[1..])[..bytes.len()].copy_from_slice(&bytes);
+
+        let bundle = Bundle::find(bytemuck::cast_slice(&section)).unwrap();
+        assert_eq!(bundle.images([9; 16]).collect::<Vec<_>>(), [images[2], images[0]]);
+        assert_eq!(bundle.sample().collect::<Vec<_>>(), [images[1]]);
+        assert_eq!(bundle.images([5; 16]).count(), 0);
+        assert!(Bundle::find(&[0; 8]).is_none());
+    }
+}

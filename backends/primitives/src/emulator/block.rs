@@ -1,0 +1,143 @@
+//! One resident block of the emulator: its lanes, and the rules by which they wait for each other.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::sync::{Mutex, PoisonError};
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult};
+
+use super::{Context, Grid, RUNNING, Request};
+use crate::kernel::BLOCK;
+use crate::lane::SHARED_ALIGN;
+use crate::{fault, panics};
+
+/// Address space only: a lane pays for the pages that it touches.
+const STACK_BYTES: usize = 2 << 20;
+
+/// Mapping a stack costs far more than running a typical lane, so stacks are kept.
+static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Ready { answer: u64 },
+    Waiting(Request),
+    Done,
+}
+
+struct Lane {
+    coroutine: Coroutine<u64, Request, (), DefaultStack>,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(128))]
+struct SharedLine(#[expect(dead_code, reason = "used through raw pointers")] [u8; SHARED_ALIGN]);
+
+pub(super) struct Block<'a> {
+    lanes: Vec<Lane>,
+    warp: usize,
+    live: usize,
+    at_barrier: usize,
+    _shared: Vec<MaybeUninit<SharedLine>>,
+    _code: PhantomData<&'a dyn Fn()>,
+}
+
+impl<'a> Block<'a> {
+    /// # Safety
+    ///
+    /// As for [`run`](super::run), for as long as the block lives.
+    pub(super) unsafe fn start(grid: Grid, block: u32, code: &'a dyn Fn()) -> std::io::Result<Self> {
+        // Not zero, so that reading shared memory before writing it shows.
+        let garbage = MaybeUninit::new(SharedLine([0xA5; SHARED_ALIGN]));
+        let mut memory = vec![garbage; grid.shared_bytes.div_ceil(SHARED_ALIGN)];
+        let shared = memory.as_mut_ptr().cast();
+        // SAFETY: the coroutines that hold `code` end with the block, which does not outlive `'a`.
+        let code = unsafe { std::mem::transmute::<&'a dyn Fn(), &'static dyn Fn()>(code) };
+
+        let mut spare = SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner);
+        let lanes = (0..BLOCK).map(|thread| {
+            let stack = spare.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
+            let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
+                RUNNING.set(Some(Context { grid, block, thread, shared, yielder }));
+                if let Err(panic) = panics::catch(code) {
+                    // SAFETY: the caller of `start` vouches for the status; other lanes are suspended.
+                    unsafe { fault::record(grid.status, grid.sequence, &panic) };
+                }
+                RUNNING.set(None);
+            });
+            Ok(Lane { coroutine, state: State::Ready { answer: 0 } })
+        });
+        let lanes = lanes.collect::<std::io::Result<Vec<_>>>()?;
+        let (warp, live) = (grid.warp as usize, lanes.len());
+        Ok(Self { lanes, warp, live, at_barrier: 0, _shared: memory, _code: PhantomData })
+    }
+
+    /// Moves each ready lane of one warp to its next request. Returns whether any lane still lives.
+    pub(super) fn step(&mut self, schedule: &mut fastrand::Rng) -> bool {
+        let start = schedule.usize(..self.lanes.len() / self.warp) * self.warp;
+        let warp = &mut self.lanes[start..start + self.warp];
+        let shuffle = schedule.usize(..self.warp);
+        for turn in 0..self.warp {
+            let lane = &mut warp[turn ^ shuffle];
+            let State::Ready { answer } = lane.state else { continue };
+            lane.state = match lane.coroutine.resume(answer) {
+                CoroutineResult::Yield(Request::Step) => State::Ready { answer: 0 },
+                CoroutineResult::Yield(request) => {
+                    self.at_barrier += usize::from(request == Request::Barrier);
+                    State::Waiting(request)
+                }
+                CoroutineResult::Return(()) => {
+                    self.live -= 1;
+                    State::Done
+                }
+            };
+        }
+        answer_votes(warp);
+
+        if self.at_barrier == self.live {
+            for lane in self.lanes.iter_mut().filter(|lane| lane.state != State::Done) {
+                lane.state = State::Ready { answer: self.live as u64 };
+            }
+            self.at_barrier = 0;
+        }
+        self.live > 0
+    }
+}
+
+/// Answers the lanes of a warp that ask who is active, and the ballots that are complete.
+fn answer_votes(warp: &mut [Lane]) {
+    for asker in 0..warp.len() {
+        let lanes_in =
+            |state| warp.iter().rev().fold(0, |mask, lane: &Lane| mask << 1 | u64::from(lane.state == state));
+        let (released, answer) = match warp[asker].state {
+            State::Waiting(Request::Active) => {
+                let active = lanes_in(State::Waiting(Request::Active));
+                (active, active)
+            }
+            // One lane of a ballot counts the votes for all.
+            State::Waiting(Request::Ballot { mask, .. })
+                if (0..asker).all(|lane| mask >> lane & 1 == 0 || warp[lane].state == State::Done) =>
+            {
+                let [ayes, noes] =
+                    [true, false].map(|vote| lanes_in(State::Waiting(Request::Ballot { mask, vote })));
+                if mask & !(ayes | noes | lanes_in(State::Done)) != 0 {
+                    continue;
+                }
+                (ayes | noes, ayes)
+            }
+            _ => continue,
+        };
+        for (_, lane) in warp.iter_mut().enumerate().filter(|(number, _)| released >> number & 1 == 1) {
+            lane.state = State::Ready { answer };
+        }
+    }
+}
+
+impl Drop for Block<'_> {
+    fn drop(&mut self) {
+        let done = self.lanes.drain(..).filter(|lane| lane.state == State::Done);
+        let stacks: Vec<_> = done.map(|lane| lane.coroutine.into_stack()).collect();
+        SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner).extend(stacks);
+    }
+}

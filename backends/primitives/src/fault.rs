@@ -1,0 +1,177 @@
+//! A panic on a device: the first lane to fault describes it, and each faulting lane ends.
+//!
+//! The compiler redirects the entry points of `core::panicking` to the `on_*` functions here, which
+//! have the same signatures once `#[track_caller]` is written out. None may be inlined, or it would
+//! be missing from this crate's bitcode.
+
+use std::fmt::Arguments;
+use std::panic::Location;
+
+use crate::panics::{Bounds, Panic};
+use crate::status::Status;
+use crate::{lane, memory};
+
+/// Text of a bounded length.
+#[derive(Debug)]
+#[repr(C)]
+struct Text {
+    len: usize,
+    bytes: [u8; 1024],
+}
+
+impl Text {
+    /// Stores as much of `text` as fits.
+    #[inline(always)]
+    fn set(&mut self, text: &str) {
+        self.len = text.len().min(self.bytes.len());
+        for (to, from) in self.bytes.iter_mut().zip(text.bytes()) {
+            *to = from;
+        }
+    }
+
+    fn get(&self) -> String {
+        String::from_utf8_lossy(&self.bytes[..self.len]).into_owned()
+    }
+}
+
+/// What went wrong, besides the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+enum Cause {
+    Nothing = 0,
+    Message,
+    SliceIndex,
+    ViewIndex,
+}
+
+/// The description of a fault. Zeroed memory is a report of none.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Report {
+    cause: Cause,
+    sequence: u32,
+    line: u32,
+    bounds: Bounds,
+    file: Text,
+    message: Text,
+}
+
+impl Report {
+    /// Clears the report, and returns the sequence number and the panic that it held.
+    pub fn take(&mut self) -> Option<(u32, Panic)> {
+        let Bounds { index, extent } = self.bounds;
+        let (message, bounds) = match std::mem::replace(&mut self.cause, Cause::Nothing) {
+            Cause::Nothing => return None,
+            Cause::Message => (self.message.get(), None),
+            Cause::SliceIndex => {
+                (format!("index out of bounds: the len is {extent} but the index is {index}"), None)
+            }
+            Cause::ViewIndex => (self.bounds.to_string(), Some(self.bounds)),
+        };
+        Some((self.sequence, Panic { file: self.file.get(), line: self.line, message, bounds }))
+    }
+
+    #[inline(always)]
+    fn set(&mut self, sequence: u32, cause: Cause, bounds: Bounds, file: &str, line: u32, message: &str) {
+        (self.cause, self.sequence, self.line, self.bounds) = (cause, sequence, line, bounds);
+        self.file.set(file);
+        self.message.set(message);
+    }
+}
+
+const NO_BOUNDS: Bounds = Bounds { index: 0, extent: 0 };
+
+/// Records a panic that the emulator caught, unless the queue has faulted already.
+///
+/// # Safety
+///
+/// `status` and its report are valid, and no lane is running.
+pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
+    let (cause, bounds) = panic.bounds.map_or((Cause::Message, NO_BOUNDS), |b| (Cause::ViewIndex, b));
+    // SAFETY: the caller's promise.
+    unsafe {
+        if (*status).faulted == 0 {
+            (*status).faulted = sequence;
+            (*(*status).report).set(sequence, cause, bounds, &panic.file, panic.line, &panic.message);
+        }
+    }
+}
+
+/// The one copy of the fault path in a kernel. It is handed the status and the sequence number
+/// because only the kernel's own function has them for free.
+///
+/// # Safety
+///
+/// `status` is [`lane::status`]. With [`Cause::Message`], `data` and `len` are those of a `str`.
+#[cold]
+#[inline(never)]
+unsafe extern "C-unwind" fn raise(
+    status: *mut Status,
+    sequence: u32,
+    cause: Cause,
+    data: *const u8,
+    len: usize,
+    at: &Location<'_>,
+) -> ! {
+    // SAFETY: the exchange succeeds for one lane, which alone writes the report; the host reads it
+    // after the launch.
+    unsafe {
+        if memory::compare_exchange_u32(&raw mut (*status).faulted, 0, sequence) == 0 {
+            let (message, bounds) = match cause {
+                Cause::Message => {
+                    (std::str::from_utf8_unchecked(std::slice::from_raw_parts(data, len)), NO_BOUNDS)
+                }
+                _ => ("", Bounds { index: data.addr(), extent: len }),
+            };
+            (*(*status).report).set(sequence, cause, bounds, at.file(), at.line(), message);
+        }
+    }
+    lane::exit()
+}
+
+#[inline(always)]
+fn raise_index(cause: Cause, index: usize, extent: usize, at: &Location<'_>) -> ! {
+    // SAFETY: the status is this lane's, and the cause is not a message.
+    unsafe { raise(lane::status(), lane::sequence(), cause, std::ptr::without_provenance(index), extent, at) }
+}
+
+/// Stands in for a panic whose message is a string.
+#[inline(never)]
+pub fn on_message(message: &str, at: &Location<'_>) -> ! {
+    // SAFETY: the status is this lane's, and the message is a `str`.
+    unsafe { raise(lane::status(), lane::sequence(), Cause::Message, message.as_ptr(), message.len(), at) }
+}
+
+/// Stands in for `panic_fmt`. Formatting would pull `core::fmt` into every kernel, so only a
+/// message without arguments survives.
+#[inline(never)]
+pub fn on_format(message: Arguments<'_>, at: &Location<'_>) -> ! {
+    on_message(message.as_str().unwrap_or("(a GPU does not format the arguments of a panic message)"), at)
+}
+
+/// Stands in for `panic_bounds_check`.
+#[inline(never)]
+pub fn on_slice_index(index: usize, len: usize, at: &Location<'_>) -> ! {
+    raise_index(Cause::SliceIndex, index, len, at)
+}
+
+/// Stands in for [`out_of_bounds`](crate::panics::out_of_bounds).
+#[inline(never)]
+pub fn on_view_index(index: usize, extent: usize, at: &Location<'_>) -> ! {
+    raise_index(Cause::ViewIndex, index, extent, at)
+}
+
+/// Stands in for an abort, and for a panic that cannot unwind.
+#[inline(never)]
+pub fn on_abort() -> ! {
+    on_message("the kernel aborted, or broke the precondition of an unsafe function", Location::caller())
+}
+
+/// Ends this lane if any lane has faulted. Every spin calls it, since what it waits for may never come.
+#[inline]
+pub fn give_way() {
+    // SAFETY: the status outlives the launch, and lanes change the flag only atomically.
+    if unsafe { memory::load_u32(&raw mut (*lane::status()).faulted) } != 0 {
+        lane::exit()
+    }
+}

@@ -1,0 +1,116 @@
+//! How the device compiler learns of a kernel: a constant that names its entry and its parameters.
+
+use std::any::{TypeId, type_name};
+
+use crate::{lane, memory};
+
+/// The lanes of a block, in every launch.
+pub const BLOCK: u32 = 256;
+
+/// The most bytes of arguments and captures in one launch: CUDA's 4 KiB, less einkorn's own
+/// parameters and their padding.
+pub const MAX_PARAMETER_BYTES: usize = 4000;
+
+/// Every [`Descriptor`] points here, and the compiler finds descriptors as the users of this symbol.
+///
+/// The number in the name is the version of everything the compiler assumes of this crate.
+pub static ABI_1: u8 = 1;
+
+/// Code that each lane of a launch runs.
+pub trait Kernel: 'static {
+    /// What einkorn passes: ranges and views. Its pointers address device memory.
+    type Args: Copy;
+    /// What the user passes: closures and reducers. A pointer in here would address the host.
+    type Captures: Copy;
+    /// The user's closure, which gives the kernel its name.
+    type Body;
+
+    /// Runs one lane.
+    ///
+    /// # Safety
+    ///
+    /// The caller is a lane of a launch whose shape and arguments are those the implementation asks for.
+    unsafe fn lane(args: &Self::Args, captures: &Self::Captures);
+}
+
+/// The size and alignment of one kernel parameter.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Parameter {
+    /// Bytes.
+    pub size: usize,
+    /// A power of two.
+    pub align: usize,
+}
+
+impl Parameter {
+    const fn of<T>() -> Self {
+        Self { size: size_of::<T>(), align: align_of::<T>() }
+    }
+}
+
+/// Ties the id of a kernel to its monomorphised entry. The compiler reads it from the bitcode.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Descriptor {
+    /// Always [`ABI_1`].
+    pub abi: &'static u8,
+    /// Runs one lane, given the addresses of the arguments and the captures.
+    pub entry: unsafe extern "C-unwind" fn(*const u8, *const u8),
+    /// Returns the path of the user's closure.
+    pub name: fn() -> &'static str,
+    /// Tells this kernel from every other in the program.
+    pub id: TypeId,
+    /// The layout of [`Kernel::Args`].
+    pub args: Parameter,
+    /// The layout of [`Kernel::Captures`].
+    pub captures: Parameter,
+    /// One if a multiplication and an addition may be fused, else zero.
+    pub fused: usize,
+}
+
+/// The bytes of [`Descriptor::id`], which is how both the compiler and the runtime see it.
+pub type KernelId = [u8; 16];
+
+struct Fusion<const FUSED: bool>;
+
+impl Descriptor {
+    /// The descriptor of `K`. Instantiating this function is what puts `K` into the device code.
+    #[inline]
+    pub fn of<K: Kernel, const FUSED: bool>() -> &'static Self {
+        // The constant must reach the linker whole, whatever the optimiser learns of its readers.
+        std::hint::black_box(
+            const {
+                &Self {
+                    abi: &ABI_1,
+                    entry: entry::<K>,
+                    name: type_name::<K::Body>,
+                    id: TypeId::of::<(K, Fusion<FUSED>)>(),
+                    args: Parameter::of::<K::Args>(),
+                    captures: Parameter::of::<K::Captures>(),
+                    fused: FUSED as usize,
+                }
+            },
+        )
+    }
+
+    /// The key of this kernel's code in a [`bundle`](crate::bundle).
+    #[inline]
+    pub fn key(&self) -> KernelId {
+        // SAFETY: a `TypeId` is a 128-bit hash with no padding; `transmute` checks the size.
+        unsafe { std::mem::transmute(self.id) }
+    }
+}
+
+/// Runs a lane of `K`, unless an earlier launch of the queue has faulted.
+unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u8) {
+    // SAFETY: the runtime passes the addresses of a `K::Args` and a `K::Captures`, and a live status.
+    // The flag can change during this launch only from zero to this launch's number, and the two
+    // are treated alike, so the load may come from any cache.
+    unsafe {
+        let faulted = *memory::read_only((&raw mut (*lane::status()).faulted).cast()).cast::<u32>();
+        if faulted == 0 || faulted == lane::sequence() {
+            K::lane(&*args.cast(), &*captures.cast());
+        }
+    }
+}

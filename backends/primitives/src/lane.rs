@@ -1,0 +1,81 @@
+//! Primitives by which a lane learns its place and meets other lanes.
+//!
+//! None may be inlined, or the compiler would not find the call. Outside a launch they panic.
+
+use crate::emulator::{Request, context, suspend};
+use crate::status::Status;
+
+/// The number of this lane in its block.
+#[inline(never)]
+pub extern "C-unwind" fn thread() -> u32 {
+    context().thread
+}
+
+/// The number of this lane's block.
+#[inline(never)]
+pub extern "C-unwind" fn block() -> u32 {
+    context().block
+}
+
+/// The number of blocks in the launch.
+#[inline(never)]
+pub extern "C-unwind" fn blocks() -> u32 {
+    context().grid.blocks
+}
+
+/// The alignment of [`shared`].
+pub const SHARED_ALIGN: usize = 128;
+
+/// The memory that this block shares: as many bytes as the launch asked for, uninitialised.
+#[inline(never)]
+pub extern "C-unwind" fn shared() -> *mut u8 {
+    context().shared
+}
+
+/// The status of the queue that runs this launch.
+#[inline(never)]
+pub extern "C-unwind" fn status() -> *mut Status {
+    context().grid.status
+}
+
+/// The number of this launch among those that the host has not yet waited for, from one.
+#[inline(never)]
+pub extern "C-unwind" fn sequence() -> u32 {
+    context().grid.sequence
+}
+
+/// Waits for every live lane of the block, orders their memory accesses, and returns their number.
+///
+/// Fewer than a whole block means that a lane has faulted, and that what it owed is missing.
+#[inline(never)]
+pub extern "C-unwind" fn barrier() -> u32 {
+    suspend(Request::Barrier) as u32
+}
+
+/// The lanes of this warp that execute this call together, one bit each.
+#[inline(never)]
+pub extern "C-unwind" fn active() -> u64 {
+    suspend(Request::Active)
+}
+
+/// Waits for the live lanes of `mask`, and returns those whose `vote` is not zero.
+///
+/// # Safety
+///
+/// `mask` includes the caller, and every live lane in it makes this call with the same mask.
+#[inline(never)]
+pub unsafe extern "C-unwind" fn ballot(mask: u64, vote: u32) -> u64 {
+    suspend(Request::Ballot { mask, vote: vote != 0 })
+}
+
+/// Ends this lane. A fault must have been recorded, or its work would be lost in silence.
+#[inline(never)]
+pub extern "C-unwind" fn exit() -> ! {
+    std::panic::resume_unwind(Box::new("the lane gave way to a fault"))
+}
+
+/// Marks the code behind it as never run on a device, so that the compiler leaves it out.
+#[inline(never)]
+pub extern "C" fn on_host() {
+    std::hint::black_box("on_host");
+}

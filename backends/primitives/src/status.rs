@@ -1,0 +1,21 @@
+//! The device memory that the launches of one queue share.
+
+use crate::fault::Report;
+
+/// The base-2 logarithm of the number of locks.
+pub const LOCK_BITS: u32 = 18;
+
+/// One per queue, in device memory. All but `report` is zero between launches, unless one faulted.
+#[repr(C)]
+pub struct Status {
+    /// Where the first lane to fault describes it, in memory that the host can read.
+    pub report: *mut Report,
+    /// The sequence number of the launch that faulted, or zero.
+    pub faulted: u32,
+    /// Keeps the words that are written often out of the cache line that every lane reads.
+    _gap: [u32; 29],
+    /// The blocks of the running reduction that have delivered their part.
+    pub ticket: u32,
+    /// The locks of elements that no instruction can update.
+    pub locks: [u32; 1 << LOCK_BITS],
+}

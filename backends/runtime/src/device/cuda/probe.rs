@@ -1,0 +1,93 @@
+//! What NVIDIA hardware this machine has, and what to do when it has none that fits.
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use einkorn_primitives::bundle::Image;
+
+use super::api::{self, call, get};
+use crate::{ErrorKind, Result, error};
+
+/// CUDA 11.8, the first driver that reads the PTX that the compiler writes.
+const OLDEST_DRIVER: i32 = 11_080;
+
+/// The number of GPUs. The driver is loaded and initialised if this succeeds.
+pub(super) fn count() -> Result<usize> {
+    let no_driver = |state: &str| {
+        let remedy = "install NVIDIA's driver, version 520 or later, or use the back end `threads`";
+        error(ErrorKind::NoDriver, format_args!("the NVIDIA driver {state}; {remedy}"))
+    };
+    // SAFETY: loading libcuda runs only its own initialisers. cudarc panics on a call without it, so
+    // that is ruled out first; the calls write to locals.
+    unsafe {
+        if !sys::is_culib_present() {
+            return Err(no_driver("was not found (no libcuda.so on the library path)"));
+        }
+        match sys::cuInit(0) {
+            CUresult::CUDA_ERROR_NO_DEVICE => return Ok(0),
+            status => api::check("cuInit", status)
+                .map_err(|cause| no_driver(&format!("does not start ({cause})")))?,
+        }
+        let version = get!(cuDriverGetVersion(_))?;
+        if version < OLDEST_DRIVER {
+            return Err(no_driver(&format!("is too old (CUDA {}.{})", version / 1000, version % 1000 / 10)));
+        }
+        Ok(get!(cuDeviceGetCount(_))? as usize)
+    }
+}
+
+pub(super) struct Device {
+    pub handle: sys::CUdevice,
+    pub model: String,
+    /// The number in `sm_90`.
+    capability: u32,
+    pub multiprocessors: u32,
+    pub memory_bytes: usize,
+    pub has_pools: bool,
+}
+
+impl Device {
+    pub(super) fn open(id: usize) -> Result<Self> {
+        let count = count()?;
+        if id >= count {
+            let message = match count {
+                0 => "the NVIDIA driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, \
+                      or use the back end `threads`"
+                    .to_owned(),
+                _ => format!("there is no GPU {id}; the NVIDIA driver sees cuda:0 to cuda:{}", count - 1),
+            };
+            return Err(error(ErrorKind::NoDevice, message));
+        }
+        // SAFETY: `count` initialised the driver, and the buffer is longer than stated.
+        unsafe {
+            let handle = get!(cuDeviceGet(_, id as i32))?;
+            let attribute = |which| get!(cuDeviceGetAttribute(_, which, handle)).map(|value| value as u32);
+            let mut model = [0_u8; 256];
+            call!(cuDeviceGetName(model.as_mut_ptr().cast(), 255, handle))?;
+            Ok(Self {
+                handle,
+                model: api::text(&model),
+                capability: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                memory_bytes: get!(cuDeviceTotalMem_v2(_, handle))?,
+                has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            })
+        }
+    }
+
+    /// The newest of a kernel's images that this device can run.
+    pub(super) fn choose<'a>(&self, images: impl Iterator<Item = Image<'a>>) -> Result<Image<'a>> {
+        let needs = |image: &Image<'_>| image.target.strip_prefix("sm_")?.parse::<u32>().ok();
+        let usable = images.filter(|image| needs(image).is_some_and(|needs| needs <= self.capability));
+        usable.max_by_key(needs).ok_or_else(|| {
+            let (model, capability) = (&self.model, self.capability);
+            let remedy = match capability {
+                ..70 => "einkorn needs sm_70 or later".to_owned(),
+                _ => format!("build it with `cargo einkorn build --gpu sm_{capability}`"),
+            };
+            error(
+                ErrorKind::NoDeviceCode,
+                format_args!("this program has no code for {model} (sm_{capability}); {remedy}"),
+            )
+        })
+    }
+}

@@ -1,0 +1,289 @@
+//! The ordered work of one space on one device, and what happens when part of it faults.
+//!
+//! Launches are numbered from one since the last wait, and logged with their labels and the buffers
+//! that they write. A faulting lane leaves its launch's number in the [`Status`], which makes later
+//! launches end at once. The next wait turns the report into an error, poisons what the log says was
+//! left unwritten, and clears the status.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use einkorn_primitives::emulator;
+use einkorn_primitives::fault::Report;
+use einkorn_primitives::kernel::KernelId;
+use einkorn_primitives::status::Status;
+
+use super::driver::{Driver, Function};
+use crate::buffer::{Poison, out_of_memory};
+use crate::{Access, Buffers, Error, ErrorKind, Result, error};
+
+/// A GPU, or the emulator.
+pub struct Queue {
+    pub(super) driver: Box<dyn Driver>,
+    state: Mutex<State>,
+}
+
+/// Memory that the queue keeps for its own use.
+#[derive(Default)]
+pub(super) struct Region(Option<(NonNull<u8>, Layout)>);
+
+impl Region {
+    pub(super) fn start(&self) -> *mut u8 {
+        self.0.map_or(std::ptr::null_mut(), |(start, _)| start.as_ptr())
+    }
+
+    /// Makes the region hold `layout`. If it has to grow, its contents are lost.
+    ///
+    /// # Safety
+    ///
+    /// `driver` and `place` are the same in every call, and no queued work uses a mapped region.
+    pub(super) unsafe fn reserve(
+        &mut self,
+        driver: &dyn Driver,
+        place: Place,
+        layout: Layout,
+    ) -> Result<*mut u8> {
+        let holds = |(_, held): (_, Layout)| held.size() >= layout.size() && held.align() >= layout.align();
+        if !self.0.is_some_and(holds) {
+            // SAFETY: the caller's promise.
+            unsafe { self.release(driver, place) };
+            let layout = Layout::from_size_align(layout.size().max(4096), layout.align().max(64))
+                .map_err(|_| out_of_memory(driver.name(), layout.size()))?;
+            let start = match place {
+                Place::Device => driver.allocate(layout)?,
+                Place::Mapped => driver.allocate_mapped(layout)?,
+            };
+            self.0 = Some((start.ok_or_else(|| out_of_memory(driver.name(), layout.size()))?, layout));
+        }
+        Ok(self.start())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`reserve`](Self::reserve).
+    unsafe fn release(&mut self, driver: &dyn Driver, place: Place) {
+        // SAFETY: `reserve` allocated it in this way.
+        unsafe {
+            match (self.0.take(), place) {
+                (Some((start, layout)), Place::Device) => driver.free(start, layout),
+                (Some((start, layout)), Place::Mapped) => driver.free_mapped(start, layout),
+                (None, _) => {}
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Device,
+    Mapped,
+}
+
+/// The launches since the last wait.
+#[derive(Default)]
+pub(super) struct Log {
+    labels: String,
+    written: Vec<Poison>,
+    /// For each launch, where its entries in `labels` and `written` start.
+    starts: Vec<(usize, usize)>,
+}
+
+impl Log {
+    pub(super) fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Adds a launch, and returns its sequence number.
+    pub(super) fn push(&mut self, label: &str, buffers: &dyn Buffers) -> u32 {
+        self.starts.push((self.labels.len(), self.written.len()));
+        self.labels.push_str(label);
+        buffers.each(&mut |buffer, access| {
+            if access == Access::Write {
+                self.written.push(buffer.poison.clone());
+            }
+        });
+        self.starts.len() as u32
+    }
+
+    fn label(&self, launch: usize) -> &str {
+        let end = self.starts.get(launch + 1).map_or(self.labels.len(), |next| next.0);
+        &self.labels[self.starts[launch].0..end]
+    }
+
+    /// Poisons what `launch` and its successors would have written.
+    pub(super) fn poison_from(&self, launch: usize, cause: &Error) {
+        let poison = cause.poison();
+        let first = self.starts.get(launch).map_or(self.written.len(), |start| start.1);
+        for buffer in &self.written[first..] {
+            buffer.get_or_init(|| poison.clone());
+        }
+    }
+
+    fn clear(&mut self) {
+        self.labels.clear();
+        self.written.clear();
+        self.starts.clear();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub functions: BTreeMap<KernelId, Function>,
+    pub log: Log,
+    /// A [`Status`], on the device.
+    pub status: Region,
+    /// A [`Report`], mapped.
+    report: Region,
+    /// For the use of one launch at a time, on the device.
+    pub workspace: Region,
+    /// Where a launch leaves its result, mapped.
+    pub mailbox: Region,
+}
+
+// SAFETY: the state owns what its pointers address, and a driver works from any thread.
+unsafe impl Send for State {}
+
+impl Queue {
+    pub(crate) fn new(driver: Box<dyn Driver>) -> Result<Self> {
+        let queue = Self { driver, state: Mutex::default() };
+        let (driver, mut state) = (&*queue.driver, queue.lock()?);
+        // SAFETY: both regions are new, and as large as what is written to them.
+        unsafe {
+            let report = state.report.reserve(driver, Place::Mapped, Layout::new::<Report>())?;
+            report.write_bytes(0, size_of::<Report>());
+            let status = state.status.reserve(driver, Place::Device, Layout::new::<Status>())?;
+            let address = report.expose_provenance().to_ne_bytes();
+            driver.upload(status.wrapping_add(offset_of!(Status, report)), &address)?;
+        }
+        queue.clear_status(&state)?;
+        drop(state);
+        Ok(queue)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.driver.name()
+    }
+
+    pub(crate) fn model(&self) -> Option<&str> {
+        self.driver.model()
+    }
+
+    pub(super) fn lock(&self) -> Result<MutexGuard<'_, State>> {
+        if emulator::in_lane() {
+            return Err(error(ErrorKind::WrongSpace, "a kernel on a GPU cannot use an execution space"));
+        }
+        Ok(self.state.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.settle(&mut *self.lock()?)
+    }
+
+    /// Waits for the logged launches, and reports how they went.
+    pub(super) fn settle(&self, state: &mut State) -> Result<()> {
+        // SAFETY: the report is null or valid, and after the wait no lane is running.
+        let take_report = || unsafe { state.report.start().cast::<Report>().as_mut() }?.take();
+        let outcome = match self.driver.wait().map(|()| take_report()) {
+            Ok(None) => Ok(()),
+            Ok(Some((sequence, panic))) => {
+                let launch = sequence as usize - 1;
+                let cause = Error::panicked(state.log.label(launch), panic);
+                state.log.poison_from(launch, &cause);
+                self.clear_status(state).and(Err(cause))
+            }
+            Err(cause) => {
+                state.log.poison_from(0, &cause);
+                Err(cause)
+            }
+        };
+        state.log.clear();
+        outcome
+    }
+
+    /// Clears the fault, and the tickets and locks that its lanes left behind.
+    fn clear_status(&self, state: &State) -> Result<()> {
+        let from = offset_of!(Status, faulted);
+        // SAFETY: the range is the tail of the status.
+        unsafe { self.driver.set(state.status.start().wrapping_add(from), 0, size_of::<Status>() - from) }
+    }
+
+    pub(crate) fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        self.driver.allocate(layout)
+    }
+
+    /// # Safety
+    ///
+    /// `start` came from [`allocate`](Self::allocate) with this layout, and no new work will use it.
+    pub(crate) unsafe fn free(&self, start: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { self.driver.free(start, layout) }
+    }
+
+    /// # Safety
+    ///
+    /// `size` bytes at `target` are the caller's to write, and are a whole number of elements, not zero.
+    pub(crate) unsafe fn fill(&self, target: *mut u8, size: usize, element: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise; each copy doubles the part that is filled, within `size`.
+        unsafe {
+            if element.iter().all(|byte| *byte == element[0]) {
+                return self.driver.set(target, element[0], size);
+            }
+            let seed = element.repeat(((64 << 10) / element.len()).clamp(1, size / element.len()));
+            self.driver.upload(target, &seed)?;
+            let mut done = seed.len();
+            while done < size {
+                let len = done.min(size - done);
+                self.driver.copy(target.wrapping_add(done), target, len)?;
+                done += len;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `target` is the caller's to write, for as many bytes as `source` has, which is not zero.
+    pub(crate) unsafe fn upload(&self, target: *mut u8, source: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.driver.upload(target, source) }
+    }
+
+    /// Waits, and copies to the host if `check` then agrees.
+    ///
+    /// # Safety
+    ///
+    /// Both addresses are valid for `size` bytes, and no new work writes the source meanwhile.
+    pub(crate) unsafe fn download(
+        &self,
+        target: *mut u8,
+        source: *const u8,
+        size: usize,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.wait()?;
+        check()?;
+        // SAFETY: the caller's promise.
+        if size > 0 { unsafe { self.driver.download(target, source, size) } } else { Ok(()) }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let mut state = std::mem::take(self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if let Err(cause) = self.settle(&mut state)
+            && cause.kind() == ErrorKind::Panic
+        {
+            eprintln!("einkorn: nothing waited for this error: {cause}");
+        }
+        // SAFETY: each region is released as it was reserved, and all launches have ended.
+        unsafe {
+            state.status.release(&*self.driver, Place::Device);
+            state.workspace.release(&*self.driver, Place::Device);
+            state.report.release(&*self.driver, Place::Mapped);
+            state.mailbox.release(&*self.driver, Place::Mapped);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+use einkorn_primitives::panics::Panic;
+
+/// The result of an einkorn call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The class of an [`Error`], for programs that react to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A back end's name, or an environment variable, is not understood.
+    InvalidName,
+    /// The program was built without code for this GPU.
+    NoDeviceCode,
+    /// The GPU's driver is missing or too old.
+    NoDriver,
+    /// The driver has no such GPU.
+    NoDevice,
+    /// An allocation failed.
+    OutOfMemory,
+    /// A size exceeds what an address, or a kernel's parameters, can hold.
+    TooLarge,
+    /// A range, a slice or an axis does not fit its view.
+    ShapeMismatch,
+    /// A view or a kernel was given to a space that cannot use it.
+    WrongSpace,
+    /// A kernel panicked; see [`Error::kernel_panic`].
+    Panic,
+    /// A view's contents are incomplete, because a launch that writes it panicked or was skipped.
+    Poisoned,
+    /// The driver or the operating system reported a failure.
+    System,
+}
+
+/// Why an einkorn call failed.
+///
+/// `Debug` prints the message too, so returning the error from `main` shows it.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    panic: Option<KernelPanic>,
+}
+
+/// Makes an error.
+#[cold]
+pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
+    Error(Arc::new(Details { kind, message: message.to_string(), panic: None }))
+}
+
+impl Error {
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The panic behind an error of kind [`Panic`](ErrorKind::Panic) or
+    /// [`Poisoned`](ErrorKind::Poisoned).
+    pub fn kernel_panic(&self) -> Option<&KernelPanic> {
+        self.0.panic.as_ref()
+    }
+
+    #[cold]
+    pub(crate) fn panicked(label: &str, panic: Panic) -> Self {
+        let panic = KernelPanic { label: label.to_owned(), panic };
+        Self(Arc::new(Details { kind: ErrorKind::Panic, message: panic.to_string(), panic: Some(panic) }))
+    }
+
+    /// What a view reports after this error kept a launch from writing it.
+    #[cold]
+    pub(crate) fn poison(&self) -> Self {
+        let message = format!(
+            "a view is incomplete because {self}; overwrite it with `fill` or `copy_from_slice` to use it again"
+        );
+        Self(Arc::new(Details { kind: ErrorKind::Poisoned, message, panic: self.0.panic.clone() }))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Which kernel panicked, where and why.
+#[derive(Clone, Debug)]
+pub struct KernelPanic {
+    label: String,
+    panic: Panic,
+}
+
+impl KernelPanic {
+    /// The label of the launch.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The source file. It is empty if the program replaced the panic hook after opening its first space.
+    pub fn file(&self) -> &str {
+        &self.panic.file
+    }
+
+    /// The line in [`file`](Self::file).
+    pub fn line(&self) -> u32 {
+        self.panic.line
+    }
+
+    /// The panic's message. A GPU delivers it only if it has no formatted arguments.
+    pub fn message(&self) -> &str {
+        &self.panic.message
+    }
+
+    /// The index and the extent of the axis, if a view's bounds check failed.
+    pub fn bounds(&self) -> Option<(usize, usize)> {
+        self.panic.bounds.map(|bounds| (bounds.index, bounds.extent))
+    }
+}
+
+impl fmt::Display for KernelPanic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kernel {:?} panicked", self.label)?;
+        if !self.file().is_empty() {
+            write!(f, " at {}:{}", self.file(), self.line())?;
+        }
+        write!(f, ": {}", self.message())
+    }
+}

@@ -1,0 +1,159 @@
+//! Fork and join in about a microsecond, on the threads of a rayon pool.
+//!
+//! Rayon's own fork-join hands work to whichever thread steals it, and lets threads sleep soon. A
+//! time-stepping loop wants the opposite: share `k` on thread `k` every time, and no system call
+//! between launches. So the workers listen on a mailbox each, and go back to rayon, which puts them
+//! to sleep, once no launch has come for a while. The caller runs share 0, and then any share that no
+//! worker has claimed, so a launch never waits for a thread to wake.
+
+use std::cell::UnsafeCell;
+use std::num::NonZero;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, fence};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::CachePadded;
+
+use crate::{ErrorKind, Result, error};
+
+/// How long a waiting thread keeps its core before it offers it to others.
+const SPIN: Duration = Duration::from_micros(200);
+
+/// How long a worker listens for the next launch before it sleeps.
+const LISTEN: Duration = Duration::from_millis(3);
+
+/// That of a main thread, so that a kernel that works on `serial` works here.
+const STACK_BYTES: usize = 8 << 20;
+
+const IDLE: u8 = 0;
+const POSTED: u8 = 1;
+const CLAIMED: u8 = 2;
+
+type Work<'a> = &'a (dyn Fn(usize) + Sync);
+
+/// The mailbox of one worker. `work` is the caller's while `state` is idle, then its claimant's.
+#[derive(Default)]
+struct Mailbox {
+    state: AtomicU8,
+    listening: AtomicBool,
+    work: UnsafeCell<Option<Work<'static>>>,
+}
+
+// SAFETY: `state` gives `work` to one thread at a time, with release and acquire ordering.
+unsafe impl Sync for Mailbox {}
+
+impl Mailbox {
+    /// Runs the posted share, if there is one and no other thread is faster.
+    fn serve(&self, share: usize) -> bool {
+        let claimed = self.state.load(Relaxed) == POSTED
+            && self.state.compare_exchange(POSTED, CLAIMED, Acquire, Relaxed).is_ok();
+        if claimed {
+            // SAFETY: the claim gives this thread the cell, and `Team::run` keeps the work alive until
+            // the state is idle again.
+            unsafe { *self.work.get() }.expect("work is posted before its state")(share);
+            self.state.store(IDLE, Release);
+        }
+        claimed
+    }
+
+    fn listen(&self, share: usize, spin: Duration) {
+        self.listening.store(true, Relaxed);
+        while wait_until(spin, LISTEN, || self.serve(share)) {}
+        self.listening.store(false, Relaxed);
+        // With the fence in `Team::run`: either it sees that nobody listens, or this sees its post.
+        fence(SeqCst);
+        self.serve(share);
+    }
+}
+
+/// Polls `done` until it holds or `limit` has passed, and says which. It yields after `spin`.
+fn wait_until(spin: Duration, limit: Duration, done: impl Fn() -> bool) -> bool {
+    let mut start = None;
+    loop {
+        for _ in 0..if spin.is_zero() { 1 } else { 256 } {
+            if done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        match start.get_or_insert_with(Instant::now).elapsed() {
+            waited if waited >= limit => return false,
+            waited if waited >= spin => std::thread::yield_now(),
+            _ => {}
+        }
+    }
+}
+
+/// The calling thread and a pool of workers.
+pub(super) struct Team {
+    pool: rayon::ThreadPool,
+    mailboxes: Arc<[CachePadded<Mailbox>]>,
+    spin: Duration,
+    /// Launches from several host threads take turns.
+    turn: Mutex<()>,
+}
+
+impl Team {
+    /// `size` counts the caller, and is at least two.
+    pub(super) fn new(size: usize) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(size - 1)
+            .stack_size(STACK_BYTES)
+            .thread_name(|worker| format!("einkorn-{}", worker + 1))
+            .build()
+            .map_err(|cause| {
+                error(ErrorKind::System, format_args!("cannot start {size} threads: {cause}"))
+            })?;
+        // With more threads than cores, a spinning thread holds up the one that it waits for.
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let spin = if size <= cores { SPIN } else { Duration::ZERO };
+        let mailboxes = (0..pool.current_num_threads()).map(|_| CachePadded::default()).collect();
+        Ok(Self { pool, mailboxes, spin, turn: Mutex::new(()) })
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.mailboxes.len() + 1
+    }
+
+    /// Calls `work` once for each number below `shares`, which is from one to [`size`](Self::size).
+    ///
+    /// # Safety
+    ///
+    /// `work` does not unwind.
+    pub(super) unsafe fn run(&self, shares: usize, work: Work<'_>) {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let mailboxes = &self.mailboxes[..shares - 1];
+        // SAFETY: this function does not return or unwind before every mailbox is idle again.
+        let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
+        for mailbox in mailboxes {
+            // SAFETY: the mailbox is idle, and this thread has the turn.
+            unsafe { *mailbox.work.get() = Some(posted) };
+            mailbox.state.store(POSTED, Release);
+        }
+        fence(SeqCst);
+        if !mailboxes.iter().all(|mailbox| mailbox.listening.load(Relaxed)) {
+            self.wake();
+        }
+
+        work(0);
+        for (worker, mailbox) in mailboxes.iter().enumerate() {
+            mailbox.serve(worker + 1);
+        }
+        for mailbox in mailboxes {
+            wait_until(self.spin, Duration::MAX, || mailbox.state.load(Acquire) == IDLE);
+        }
+    }
+
+    #[cold]
+    fn wake(&self) {
+        // Set here, so that the launches that come while the workers wake do not wake them again.
+        let asleep: Vec<bool> = self.mailboxes.iter().map(|m| !m.listening.swap(true, Relaxed)).collect();
+        let (mailboxes, spin) = (Arc::clone(&self.mailboxes), self.spin);
+        self.pool.spawn_broadcast(move |worker| {
+            if asleep[worker.index()] {
+                mailboxes[worker.index()].listen(worker.index() + 1, spin);
+            }
+        });
+    }
+}

@@ -1,0 +1,20 @@
+//! Execution spaces: their memory, their queues and their launches.
+//!
+//! This crate is internal to einkorn and has no stable interface, apart from the types that
+//! `einkorn` re-exports. It knows bytes and descriptors, not element types or patterns.
+//!
+//! A space is either a [`Host`], whose launches finish before they return, or a [`Queue`] on a
+//! device. CUDA and the emulator share the queue, above one small driver interface.
+
+mod buffer;
+mod device;
+mod error;
+mod host;
+mod select;
+mod space;
+
+pub use buffer::{Access, Buffer, Buffers};
+pub use device::{Launch, Queue, Shape};
+pub use error::{Error, ErrorKind, KernelPanic, Result, error};
+pub use host::{Host, share};
+pub use space::{Backend, ExecutionSpace, backend};

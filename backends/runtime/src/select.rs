@@ -1,0 +1,59 @@
+//! From a name, or from the machine, to a back end.
+
+use std::num::NonZero;
+use std::thread::available_parallelism;
+
+use crate::device::{Cuda, Emulator};
+use crate::{Backend, ErrorKind, Host, Queue, Result, error};
+
+/// More is a typing mistake, and would take long to fail.
+const MAX_THREADS: usize = 4096;
+
+pub(crate) fn from_env() -> Result<Backend> {
+    if let Some(name) = variable("EINKORN_BACKEND") {
+        return by_name(&name).map_err(|cause| error(cause.kind(), format_args!("EINKORN_BACKEND: {cause}")));
+    }
+    by_name("cuda").or_else(|cause| {
+        if Cuda::is_present() {
+            eprintln!("einkorn: running on the CPU, although there is a GPU: {cause}");
+        }
+        by_name("threads")
+    })
+}
+
+pub(crate) fn by_name(name: &str) -> Result<Backend> {
+    let (family, number) = name.split_once(':').map_or((name, None), |(family, n)| (family, Some(n.parse())));
+    let invalid = |expected: &str| {
+        Err(error(ErrorKind::InvalidName, format_args!("{name:?} is not a back end: expected {expected}")))
+    };
+    let device = |driver| Queue::new(driver).map(Backend::Device);
+    match (family, number) {
+        ("serial", None) => Ok(Backend::Host(Host::serial())),
+        ("threads", None) => {
+            Host::threads(available_parallelism().map_or(1, NonZero::get)).map(Backend::Host)
+        }
+        ("threads", Some(Ok(count @ 1..=MAX_THREADS))) => Host::threads(count).map(Backend::Host),
+        ("threads", _) => invalid(&format!("`threads`, or `threads:N` with N from 1 to {MAX_THREADS}")),
+        ("cuda", None) => device(Box::new(Cuda::open(0)?)),
+        ("cuda", Some(Ok(id))) => device(Box::new(Cuda::open(id)?)),
+        ("cuda", _) => invalid("`cuda`, or `cuda:ID` with the number of a GPU"),
+        ("emulator", None | Some(Ok(32))) => device(Box::new(Emulator::new(32, seed()?))),
+        ("emulator", Some(Ok(64))) => device(Box::new(Emulator::new(64, seed()?))),
+        ("emulator", _) => invalid("`emulator`, `emulator:32` or `emulator:64`"),
+        _ => invalid("`serial`, `threads[:N]`, `cuda[:ID]` or `emulator[:32|64]`"),
+    }
+}
+
+/// The seed of the emulator's schedule.
+fn seed() -> Result<u64> {
+    variable("EINKORN_SEED").map_or(Ok(0), |text| {
+        text.parse().map_err(|_| {
+            error(ErrorKind::InvalidName, format_args!("EINKORN_SEED: {text:?} is not a whole number"))
+        })
+    })
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|v| !v.is_empty())
+}

@@ -1,0 +1,109 @@
+//! The handle that users hold.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Host, Queue, Result, select};
+
+/// Where views live and kernels run: one core, many cores, or a GPU.
+///
+/// A clone is a second handle to the same space. Views keep their space alive, so spaces and views
+/// may be dropped in any order.
+#[derive(Clone)]
+pub struct ExecutionSpace(Arc<Backend>);
+
+/// The two ways in which a space runs kernels.
+pub enum Backend {
+    /// On the CPU, in host memory.
+    Host(Host),
+    /// On a GPU or the emulator, in that device's memory.
+    Device(Queue),
+}
+
+/// What is behind `space`.
+#[inline]
+pub fn backend(space: &ExecutionSpace) -> &Backend {
+    &space.0
+}
+
+impl ExecutionSpace {
+    /// Opens the back end that `EINKORN_BACKEND` names, or else the best one that works: the first GPU,
+    /// or all CPU threads.
+    ///
+    /// If a GPU is present but cannot be used, one line on standard error says why.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open). A back end that the variable names never falls back.
+    pub fn from_env() -> Result<Self> {
+        select::from_env().map(Self::new)
+    }
+
+    /// Opens a back end by name.
+    ///
+    /// | Name | Runs on |
+    /// |---|---|
+    /// | `serial` | the calling thread |
+    /// | `threads`, `threads:N` | all CPU threads, or `N` of them, at most 4096 |
+    /// | `cuda`, `cuda:ID` | NVIDIA GPU 0, or `ID` |
+    /// | `emulator`, `emulator:32`, `emulator:64` | the GPU algorithms, on the calling thread, in warps of 32 or 64 |
+    ///
+    /// The CPU spaces share host memory, so their views can be mixed. A view of any other space works
+    /// with that space and its clones.
+    ///
+    /// # Errors
+    ///
+    /// If the name is none of these. For `cuda`, also if the program was built without GPU code, or the
+    /// driver or the device is missing; the message gives the remedy.
+    pub fn open(name: &str) -> Result<Self> {
+        select::by_name(name).map(Self::new)
+    }
+
+    fn new(backend: Backend) -> Self {
+        einkorn_primitives::panics::install_hook();
+        Self(Arc::new(backend))
+    }
+
+    /// The name that [`open`](Self::open) takes for this back end, such as `threads:16` or `cuda:0`.
+    pub fn name(&self) -> &str {
+        match &*self.0 {
+            Backend::Host(host) => host.name(),
+            Backend::Device(queue) => queue.name(),
+        }
+    }
+
+    /// Whether kernels run as the lanes of a GPU, real or emulated. Memory is then fastest when
+    /// neighbouring iterations touch neighbouring elements.
+    pub fn is_gpu(&self) -> bool {
+        matches!(*self.0, Backend::Device(_))
+    }
+
+    /// Waits for all work on this space. It is needed for timing, never for correctness.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel has panicked since the last call that waited.
+    pub fn fence(&self) -> Result<()> {
+        match &*self.0 {
+            Backend::Host(_) => Ok(()),
+            Backend::Device(queue) => queue.wait(),
+        }
+    }
+}
+
+/// The name, and for a GPU its model.
+impl fmt::Display for ExecutionSpace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
+        match &*self.0 {
+            Backend::Device(queue) => queue.model().map_or(Ok(()), |model| write!(f, " ({model})")),
+            Backend::Host(_) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for ExecutionSpace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ExecutionSpace").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,68 @@
+//! The patterns on a CPU: each thread runs plain loops over a contiguous share of the iterations.
+
+mod reduce;
+
+use einkorn_primitives::Mode;
+use einkorn_runtime::{Host, Result, share};
+use einkorn_views::{Bind, Point};
+
+use crate::body::{self, NOWHERE};
+use crate::domain::Patch;
+use crate::patterns::Job;
+pub(crate) use reduce::reduce;
+
+/// Raw arguments or addresses that the threads of one launch use without a race.
+struct Shared<T>(T);
+
+// SAFETY: sharing the bytes is harmless; each `unsafe` use of them says why it does not race.
+unsafe impl<T> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    /// A method, so that a closure captures the wrapper and not its field.
+    #[inline(always)]
+    fn get(&self) -> &T {
+        &self.0
+    }
+}
+
+fn mode(shares: usize) -> Mode {
+    if shares > 1 { Mode::Threads } else { Mode::Serial }
+}
+
+/// # Safety
+///
+/// `job` was checked against `args`, which stay valid during the call.
+pub(crate) unsafe fn for_each<I: Point, A: Bind<I>, F>(
+    host: &Host,
+    job: &Job<'_>,
+    args: A,
+    body: F,
+) -> Result<()>
+where
+    F: for<'k> Fn(I, A::Item<'k>) + Copy + Sync,
+{
+    let args = Shared(args);
+    // SAFETY: the caller's promise, and the patches cover each index once.
+    each_patch(host, job, &move |mode, patch| unsafe {
+        body::run(
+            args.get(),
+            &body,
+            mode,
+            I::from_trailing(&patch.start),
+            patch.rows,
+            patch.columns,
+            NOWHERE,
+        );
+    })
+}
+
+fn each_patch(host: &Host, job: &Job<'_>, run: &(dyn Fn(Mode, &Patch) + Sync)) -> Result<()> {
+    let (domain, count, shares) = (job.domain, job.count, host.shares(job.count));
+    let work = move |part| {
+        let mut walk = domain.walk(share(count, shares, part));
+        while let Some(patch) = walk.next_patch(usize::MAX) {
+            run(mode(shares), &patch);
+        }
+    };
+    host.launch(job.label, job.buffers, shares, &work, &|| ())
+}

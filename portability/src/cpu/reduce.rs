@@ -1,0 +1,154 @@
+//! A reduction on the CPU, with the same grouping at any thread count.
+//!
+//! The iterations are cut into leaves, whose number depends on theirs alone. A leaf is folded in a
+//! fixed way, and the leaves are joined as a balanced tree. Threads take runs of leaves, and join the
+//! subtrees that lie within their run; the caller joins the few that remain.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use einkorn_primitives::Mode;
+use einkorn_runtime::{Host, Result, share};
+use einkorn_views::{Bind, Point};
+
+use super::{Shared, mode};
+use crate::body;
+use crate::domain::Walk;
+use crate::patterns::Job;
+use crate::reduction::Combine;
+
+/// The most memory for the results of the leaves.
+const PARTIAL_BYTES: usize = 16 << 20;
+
+/// Enough leaves to share a few costly iterations out, and few enough to vanish beside many cheap ones.
+fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
+    let wanted = (iterations.isqrt() / 2).next_power_of_two().clamp(32, 4096);
+    wanted.min((PARTIAL_BYTES / value_bytes.max(1)).max(1)).min(iterations)
+}
+
+/// # Safety
+///
+/// `job` was checked against `args`, which stay valid during the call.
+pub(crate) unsafe fn reduce<I: Point, A: Bind<I>, R: Combine<T, S>, T: Copy + Send, S, F>(
+    host: &Host,
+    job: &Job<'_>,
+    args: A,
+    reducer: R,
+    body: F,
+) -> Result<T>
+where
+    F: for<'k> Fn(I, A::Item<'k>) -> T + Copy + Sync,
+{
+    let leaves = leaf_count(job.count, size_of::<T>());
+    let mut memory = Box::<[T]>::new_uninit_slice(leaves);
+    let (args, partials) = (Shared(args), Shared(memory.as_mut_ptr().cast::<T>()));
+
+    // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
+    // result to one thread at a time, which writes it before any reads it.
+    unsafe {
+        let leaf = |mode, number: usize, walk: Walk<'_>| {
+            let (args, out) = (args.get(), partials.get().add(number));
+            // The batch stays in the first-level cache, and the accumulators in registers.
+            if const { size_of::<T>() <= 8 } {
+                out.write(fold::<_, _, _, _, _, _, 512, 16>(args, &body, reducer, mode, walk));
+            } else if const { size_of::<T>() <= 64 } {
+                out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, mode, walk));
+            } else {
+                out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, mode, walk));
+            }
+        };
+        let join = |left: usize, right: usize| {
+            let (left, right) = (partials.get().add(left), partials.get().add(right));
+            left.write(reducer.combine(left.read(), right.read()));
+        };
+        run_tree(host, job, leaves, &leaf, &join)?;
+        Ok(if leaves == 0 { reducer.neutral() } else { partials.get().read() })
+    }
+}
+
+/// Folds the iterations of `walk`.
+///
+/// The kernel's values are stored in batches, and then joined into `WAYS` accumulators. Both loops
+/// vectorise, though a float sum may not be reordered, and the closure keeps its single call site.
+///
+/// # Safety
+///
+/// Each index of `walk` may be bound.
+#[inline(always)]
+unsafe fn fold<I: Point, A: Bind<I>, R: Combine<T, S>, T: Copy, S, F, const BATCH: usize, const WAYS: usize>(
+    args: &A,
+    body: &F,
+    reducer: R,
+    mode: Mode,
+    mut walk: Walk<'_>,
+) -> T
+where
+    F: for<'k> Fn(I, A::Item<'k>) -> T + Copy,
+{
+    let mut batch = [const { MaybeUninit::<T>::uninit() }; BATCH];
+    let mut ways = [reducer.neutral(); WAYS];
+    let mut rest = reducer.neutral();
+    while let Some(patch) = walk.next_patch(BATCH) {
+        let (start, out) = (I::from_trailing(&patch.start), batch.as_mut_ptr().cast::<T>());
+        // SAFETY: the caller's promise. The patch fits the batch, and `run` initialises that much of it.
+        let values = unsafe {
+            body::run(args, body, mode, start, patch.rows, patch.columns, out);
+            std::slice::from_raw_parts(out, patch.rows * patch.columns)
+        };
+        let (rounds, tail) = values.as_chunks::<WAYS>();
+        for round in rounds {
+            for (way, &value) in ways.iter_mut().zip(round) {
+                *way = reducer.combine(*way, value);
+            }
+        }
+        rest = tail.iter().fold(rest, |rest, &value| reducer.combine(rest, value));
+    }
+    let mut width = WAYS;
+    while width > 1 {
+        width /= 2;
+        for way in 0..width {
+            ways[way] = reducer.combine(ways[way], ways[way + width]);
+        }
+    }
+    reducer.combine(ways[0], rest)
+}
+
+/// Computes each leaf, and joins them so that the result of a subtree ends up at its first leaf.
+fn run_tree(
+    host: &Host,
+    job: &Job<'_>,
+    leaves: usize,
+    leaf: &(dyn Fn(Mode, usize, Walk<'_>) + Sync),
+    join: &(dyn Fn(usize, usize) + Sync),
+) -> Result<()> {
+    let (domain, count, shares) = (job.domain, job.count, host.shares(leaves));
+    let work = move |part| {
+        let mine = share(leaves, shares, part);
+        for number in mine.clone() {
+            leaf(mode(shares), number, domain.walk(share(count, leaves, number)));
+        }
+        let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
+        visit(0..leaves, &touches, &|node, middle| {
+            if mine.start <= node.start && node.end <= mine.end {
+                join(node.start, middle);
+            }
+        });
+    };
+    let owner = |number: usize| {
+        let (each, extra) = (leaves / shares, leaves % shares);
+        if number < extra * (each + 1) { number / (each + 1) } else { (number - extra) / each }
+    };
+    let straddles = |node: &Range<usize>| owner(node.start) != owner(node.end - 1);
+    let finish = || visit(0..leaves, &straddles, &|node, middle| join(node.start, middle));
+    host.launch(job.label, job.buffers, shares, &work, &finish)
+}
+
+/// Calls `inner` on each inner node that `wanted` accepts, with where it splits, children first.
+fn visit(node: Range<usize>, wanted: &impl Fn(&Range<usize>) -> bool, inner: &impl Fn(&Range<usize>, usize)) {
+    if node.len() > 1 && wanted(&node) {
+        let middle = node.start.midpoint(node.end);
+        visit(node.start..middle, wanted, inner);
+        visit(middle..node.end, wanted, inner);
+        inner(&node, middle);
+    }
+}

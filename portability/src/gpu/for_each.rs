@@ -1,0 +1,64 @@
+//! `parallel_for`: one lane for each item.
+
+use std::marker::PhantomData;
+
+use einkorn_primitives::kernel::{BLOCK, Kernel};
+use einkorn_primitives::{Mode, lane};
+use einkorn_runtime::{Queue, Result};
+use einkorn_views::{Bind, Point};
+
+use super::grid::{Grid, Plan};
+use crate::Policy;
+use crate::body::{self, NOWHERE};
+use crate::patterns::Job;
+
+/// Items grow only while they still fill the device this many times, which keeps the last, partly
+/// empty, round of blocks a small part of the whole.
+const ROUNDS: usize = 8;
+
+struct ForEach<I, A, F>(PhantomData<(I, A, F)>);
+
+impl<I: Point, A: Bind<I>, F> Kernel for ForEach<I, A, F>
+where
+    F: for<'k> Fn(I, A::Item<'k>) + Copy + 'static,
+{
+    type Args = (Grid, A);
+    type Captures = F;
+    type Body = F;
+
+    #[inline(always)]
+    unsafe fn lane((grid, args): &Self::Args, body: &F) {
+        let item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
+        if item < grid.items
+            && let Some((start, rows)) = grid.locate(item)
+        {
+            // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
+            unsafe { body::run(&args.on_device(), body, Mode::Device, start, rows, 1, NOWHERE) };
+        }
+    }
+}
+
+/// # Safety
+///
+/// `job` was checked against `args`, which are valid for a launch that is queued now.
+pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F>(
+    queue: &Queue,
+    job: &Job<'_>,
+    args: A,
+    body: F,
+) -> Result<()>
+where
+    F: for<'k> Fn(P::Index, A::Item<'k>) + Copy + 'static,
+{
+    let kernel = P::descriptor::<ForEach<P::Index, A, F>, false>();
+    let mut launch = queue.prepare(job.label, job.buffers, kernel, 0)?;
+    if job.count == 0 {
+        return Ok(());
+    }
+    let enough_items = launch.resident_blocks() as usize * BLOCK as usize * ROUNDS;
+    Grid::cover(&job.domain, Plan { rank: P::Index::RANK, enough_items }, &mut |grid| {
+        let args = (*grid, args);
+        // SAFETY: the caller's promise, and these are the kernel's parameter types.
+        unsafe { launch.enqueue(grid.blocks(), (&raw const args).cast(), (&raw const body).cast()) }
+    })
+}

@@ -1,0 +1,192 @@
+//! From the number of a lane to the indices that it runs.
+//!
+//! A domain is cut into *items*, numbered with 32 bits. An item is one column of a few consecutive
+//! rows, and consecutive items are neighbours along the last axis, so a warp's accesses coalesce.
+
+use einkorn_primitives::kernel::BLOCK;
+use einkorn_primitives::{MAX_RANK, each_axis};
+use einkorn_runtime::Result;
+use einkorn_views::Point;
+
+use crate::domain::{COLUMNS, Domain, ROWS};
+
+/// The most items in one launch. Division by multiplication is exact below it, and an item's number can
+/// step past the end without wrapping.
+const MAX_ITEMS: usize = 1 << 31;
+
+/// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
+const ALIGNMENT: usize = 32;
+
+/// The most rows that one lane walks. They share its index arithmetic and most of its bounds checks,
+/// and a stencil finds its neighbours in registers.
+const MAX_ROWS: usize = 8;
+
+/// A number to divide by, with one multiplication.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+struct Divisor {
+    value: u32,
+    multiplier: u32,
+    shift: u32,
+}
+
+impl Divisor {
+    const ONE: Self = Self { value: 1, multiplier: 1 << 31, shift: 0 };
+
+    /// `value` is from one to [`MAX_ITEMS`].
+    #[inline]
+    fn new(value: u32) -> Self {
+        if value == 1 {
+            return Self::ONE;
+        }
+        // The multiplier is too large by less than `value` in 2^(31 + shift), and `value` is at most
+        // 2^shift, so the error in the quotient of a 31-bit number is below 1 / `value`.
+        let shift = value.next_power_of_two().ilog2();
+        Self { value, multiplier: (1_u64 << (31 + shift)).div_ceil(value.into()) as u32, shift }
+    }
+
+    /// The quotient and the remainder of a number below [`MAX_ITEMS`].
+    #[inline(always)]
+    fn divide(self, number: u32) -> (u32, u32) {
+        let high = u64::from(number << 1).wrapping_mul(self.multiplier.into()) >> 32;
+        let quotient = (high as u32).wrapping_shr(self.shift);
+        (quotient, number.wrapping_sub(quotient.wrapping_mul(self.value)))
+    }
+}
+
+/// The items of one launch.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(super) struct Grid {
+    start: [usize; MAX_RANK],
+    /// The items along each axis.
+    counts: [Divisor; MAX_RANK],
+    pub items: u32,
+    /// The padding before each row, and the row's length.
+    lead: u32,
+    columns: u32,
+    /// The extent of the second-last axis, and how much of it an item covers.
+    rows: u32,
+    item_rows: u32,
+}
+
+/// What a pattern wants of its grid.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// The rank of the domain.
+    pub rank: usize,
+    /// Items cover several rows as long as this many remain; never, if it is `usize::MAX`.
+    pub enough_items: usize,
+}
+
+impl Grid {
+    /// Calls `launch` with grids that cover a domain that is not empty, in row-major order.
+    pub(super) fn cover(
+        domain: &Domain,
+        plan: Plan,
+        launch: &mut dyn FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        match Self::new(domain, plan) {
+            Some(grid) => launch(&grid),
+            None => domain.halves().iter().try_for_each(|half| Self::cover(half, plan, launch)),
+        }
+    }
+
+    /// None if the domain is too large for one launch.
+    #[inline]
+    fn new(domain: &Domain, plan: Plan) -> Option<Self> {
+        let Domain { start, mut extents } = *domain;
+        let (rows, columns) = (extents[ROWS], extents[COLUMNS]);
+        let mut lead = 0;
+        // Padding wastes at most a fifth of the lanes of such a row.
+        if plan.rank > 1 && columns >= 8 * ALIGNMENT {
+            lead = start[COLUMNS] % ALIGNMENT;
+            extents[COLUMNS] = columns.checked_add(lead)?.checked_next_multiple_of(ALIGNMENT)?;
+        }
+        let points =
+            extents.iter().try_fold(1_usize, |n, &e| n.checked_mul(e)).filter(|&n| n <= MAX_ITEMS)?;
+
+        // Lanes that walk rows shorter than a warp would scatter the warp's accesses.
+        let mut item_rows = 1;
+        if plan.rank > 1 && columns >= ALIGNMENT {
+            item_rows = (points / plan.enough_items).clamp(1, MAX_ROWS).min(rows);
+            extents[ROWS] = rows.div_ceil(item_rows);
+        }
+        let mut counts = [Divisor::ONE; MAX_RANK];
+        // The outermost axis takes what is left of an item's number, without a division.
+        for axis in MAX_RANK - plan.rank.saturating_sub(1)..MAX_RANK {
+            counts[axis] = Divisor::new(extents[axis] as u32);
+        }
+        let [items, lead, columns, rows, item_rows] =
+            [extents.iter().product(), lead, columns, rows, item_rows].map(|n| n as u32);
+        Some(Self { start, counts, items, lead, columns, rows, item_rows })
+    }
+
+    /// The blocks that give each item a lane.
+    pub(super) fn blocks(&self) -> u32 {
+        self.items.div_ceil(BLOCK)
+    }
+
+    /// The first index of an item below `items`, and its number of rows; none for padding.
+    #[inline(always)]
+    pub(super) fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
+        let mut offsets = [0; MAX_RANK];
+        offsets[COLUMNS] = item;
+        each_axis!(depth < I::RANK, {
+            let axis = COLUMNS - depth;
+            if depth + 1 < I::RANK {
+                (offsets[axis.saturating_sub(1)], offsets[axis]) = self.counts[axis].divide(offsets[axis]);
+            }
+        });
+        let mut rows = 1;
+        if I::RANK > 1 {
+            offsets[COLUMNS] = offsets[COLUMNS].wrapping_sub(self.lead);
+            if offsets[COLUMNS] >= self.columns {
+                return None;
+            }
+            offsets[ROWS] = offsets[ROWS].wrapping_mul(self.item_rows);
+            rows = self.item_rows.min(self.rows.wrapping_sub(offsets[ROWS]));
+        }
+        let mut index = [0; MAX_RANK];
+        each_axis!(depth < I::RANK, {
+            let axis = COLUMNS - depth;
+            index[axis] = self.start[axis].wrapping_add(offsets[axis] as usize);
+        });
+        Some((I::from_trailing(&index), rows as usize))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn division_by_multiplication_is_exact() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let top = MAX_ITEMS as u32;
+        for _ in 0..100_000 {
+            let value = (random.u32(..=top) >> random.u32(..32)).max(1);
+            let multiple = (top - 1) / value * value;
+            for number in [0, value - 1, multiple.saturating_sub(1), multiple, top - 1, random.u32(..top)] {
+                assert_eq!(Divisor::new(value).divide(number), (number / value, number % value));
+            }
+        }
+    }
+
+    #[test]
+    fn a_huge_domain_is_covered_by_launches_that_fit() {
+        let domain = Domain::new(&[5..8, 1..(1 << 33) + 2]);
+        let mut next = [5, 1];
+        let mut follow = |grid: &Grid| {
+            assert!(grid.items as usize <= MAX_ITEMS);
+            assert_eq!(grid.locate(grid.lead), Some((next, 1)));
+            next[1] += grid.columns as usize;
+            if next[1] == (1 << 33) + 2 {
+                next = [next[0] + 1, 1];
+            }
+            Ok(())
+        };
+        Grid::cover(&domain, Plan { rank: 2, enough_items: 1 }, &mut follow).unwrap();
+        assert_eq!(next, [8, 1]);
+    }
+}
