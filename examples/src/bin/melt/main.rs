@@ -1,0 +1,108 @@
+//! Lennard-Jones molecular dynamics, with every step on the device. `docs/melt.md` is the manual.
+
+#![forbid(unsafe_code)]
+
+mod bins;
+mod data;
+mod dynamics;
+mod lattice;
+mod neighbours;
+mod system;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use einkorn::ExecutionSpace;
+use gpoint::GPoint;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use dynamics::{Simulation, Thermo};
+
+/// A run that ends sooner shows no progress bar.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Lennard-Jones molecular dynamics in reduced units: cut-off 2.5, periodic box, time step 0.005.
+#[derive(Parser)]
+#[command(name = "melt", version)]
+struct Options {
+    /// Start from a LAMMPS data file (atomic style, one type, orthogonal box)
+    #[arg(long, value_name = "FILE", conflicts_with = "cells")]
+    data: Option<PathBuf>,
+
+    /// Start from an fcc lattice of N×N×N cells, at density 0.8442 and temperature 1.44
+    #[arg(long, value_name = "N", default_value_t = 20, allow_negative_numbers = true)]
+    cells: u64,
+
+    /// The number of time steps
+    #[arg(long, value_name = "N", default_value_t = 100, allow_negative_numbers = true)]
+    steps: u64,
+
+    /// Print a row every N steps; 0 prints only the first and the last
+    #[arg(long, value_name = "N", default_value_t = 50, allow_negative_numbers = true)]
+    thermo: u64,
+
+    /// serial, threads[:N], cuda[:ID] or emulator[:32|64] [default: EINKORN_BACKEND, else the best there is]
+    #[arg(long, value_name = "NAME")]
+    backend: Option<String>,
+}
+
+fn main() -> ExitCode {
+    let reader_left = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
+    match run(&Options::parse()) {
+        Err(error) if !error.downcast_ref().is_some_and(reader_left) => {
+            note(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(options: &Options) -> Result<()> {
+    let space = options.backend.as_deref().map_or_else(ExecutionSpace::from_env, ExecutionSpace::open)?;
+    let system = match &options.data {
+        Some(path) => data::read(path)?,
+        None => lattice::fcc(options.cells, &space).with_context(|| format!("--cells {}", options.cells))?,
+    };
+    let atoms = system.positions.len();
+    note(format_args!("{atoms} atoms on {space}"));
+
+    let (mut simulation, thermo) = Simulation::start(&space, system).context("step 0")?;
+    writeln!(io::stdout(), "Step Temp E_pair TotEng Press")?;
+    print_row(0, thermo)?;
+
+    let style = ProgressStyle::with_template("{wide_bar} step {pos} of {len}, {eta} left")?;
+    let progress = ProgressBar::new(options.steps).with_style(style).with_finish(ProgressFinish::AndClear);
+    let start = Instant::now();
+    for step in 1..=options.steps {
+        let when = || format!("step {step}");
+        if step.is_multiple_of(options.thermo) || step == options.steps {
+            let thermo = simulation.step_and_measure().with_context(when)?;
+            progress.suspend(|| print_row(step, thermo))?;
+        } else {
+            simulation.step().with_context(when)?;
+        }
+        if start.elapsed() > PATIENCE {
+            progress.set_position(step);
+        }
+    }
+    // The last step was measured, so the device has finished.
+    let seconds = start.elapsed().as_secs_f64();
+    drop(progress);
+
+    let rate = if options.steps == 0 { 0.0 } else { atoms as f64 * options.steps as f64 / seconds };
+    Ok(writeln!(io::stdout(), "{rate:.0} atom-steps per second")?)
+}
+
+fn print_row(step: u64, thermo: Thermo) -> io::Result<()> {
+    let [temperature, pair_energy, total_energy, pressure] = thermo.columns().map(GPoint);
+    writeln!(io::stdout(), "{step} {temperature:.12} {pair_energy:.12} {total_energy:.12} {pressure:.12}")
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+fn note(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "melt: {message}");
+}
