@@ -1,0 +1,92 @@
+//! What a case consists of.
+
+use einkorn::{ExecutionSpace, Result};
+
+use crate::data::{Digest, Output};
+use crate::group::Group;
+
+/// The numbers that set a case's size, or any other parameter. Both sides receive them.
+pub type Size = &'static [usize];
+
+/// One piece of work, written with einkorn and natively.
+pub struct Case {
+    /// The same as in the native sources' `BENCH_CASE`.
+    pub name: &'static str,
+    /// Sets up einkorn's side.
+    pub prepare: fn(&ExecutionSpace, Size) -> Result<Workload>,
+    /// The fewest bytes that one call reads and writes, if memory is what limits it.
+    pub bytes: Option<fn(Size) -> usize>,
+    pub baselines: &'static [Baseline],
+}
+
+/// The native side of a case in one group.
+pub struct Baseline {
+    pub group: Group,
+    /// A translation unit. Cases may share one.
+    pub source: &'static str,
+    /// Each is one row of the report.
+    pub sizes: &'static [Size],
+}
+
+/// One case, in one group, at one size.
+#[derive(Clone, Copy)]
+pub struct Trial {
+    pub case: &'static Case,
+    pub group: Group,
+    pub source: &'static str,
+    pub size: Size,
+}
+
+impl Trial {
+    /// What filters are matched against, such as `cuda/histogram/2^24x2^20`.
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.group.name(), self.case.name, size_label(self.size))
+    }
+}
+
+pub fn size_label(size: &[usize]) -> String {
+    let label = |&n: &usize| {
+        if n >= 1 << 16 && n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() }
+    };
+    size.iter().map(label).collect::<Vec<_>>().join("x")
+}
+
+/// einkorn's side of a trial: an output, and a call that writes it.
+pub struct Workload(Box<dyn Repeat>);
+
+impl Workload {
+    /// `call` is what is timed. It owns the inputs.
+    pub fn new<O: Output + 'static>(
+        output: O,
+        call: impl FnMut(&ExecutionSpace, &mut O) -> Result<()> + 'static,
+    ) -> Self {
+        Self(Box::new((output, call)))
+    }
+
+    /// Makes `calls` calls, and then waits once.
+    pub fn run(&mut self, space: &ExecutionSpace, calls: usize) -> Result<()> {
+        self.0.repeat(space, calls)?;
+        space.fence()
+    }
+
+    pub fn digest(&self) -> Result<Digest> {
+        self.0.digest()
+    }
+}
+
+/// The loop is behind the dynamic call, as it is on the native side.
+trait Repeat {
+    fn repeat(&mut self, space: &ExecutionSpace, calls: usize) -> Result<()>;
+    fn digest(&self) -> Result<Digest>;
+}
+
+impl<O: Output, F: FnMut(&ExecutionSpace, &mut O) -> Result<()>> Repeat for (O, F) {
+    fn repeat(&mut self, space: &ExecutionSpace, calls: usize) -> Result<()> {
+        let (output, call) = self;
+        (0..calls).try_for_each(|_| call(space, output))
+    }
+
+    fn digest(&self) -> Result<Digest> {
+        self.0.digest()
+    }
+}

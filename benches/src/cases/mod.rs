@@ -1,0 +1,66 @@
+//! The cases. Each is a Rust file, with its native sources beside it.
+
+mod black_scholes;
+mod dot;
+mod histogram;
+mod launch;
+mod nbody;
+mod stencil;
+mod sum;
+mod triad;
+
+use crate::case::{Case, Trial};
+
+/// In the order of the report.
+const CASES: &[Case] = &[
+    triad::CASE,
+    dot::CASE,
+    stencil::CASE,
+    nbody::CASE,
+    black_scholes::CASE,
+    histogram::CASE,
+    launch::CASE,
+    sum::CASE,
+];
+
+/// Every case, in each of its groups, at each of its sizes.
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for case in CASES {
+        for baseline in case.baselines {
+            let (group, source) = (baseline.group, baseline.source);
+            trials.extend(baseline.sizes.iter().map(|&size| Trial { case, group, source, size }));
+        }
+    }
+    trials
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use einkorn::{ExecutionSpace, Result};
+
+    use super::*;
+
+    #[test]
+    fn names_are_unique() {
+        let trials = trials();
+        assert_eq!(trials.iter().map(Trial::id).collect::<HashSet<_>>().len(), trials.len());
+    }
+
+    #[test]
+    fn small_cases_agree_on_serial_and_the_emulator() -> Result<()> {
+        for case in CASES {
+            let size = &*case.baselines[0].sizes[0].iter().map(|&n| n.min(13)).collect::<Vec<_>>().leak();
+            let digest = |backend| {
+                let space = ExecutionSpace::open(backend)?;
+                let mut workload = (case.prepare)(&space, size)?;
+                workload.run(&space, 2)?;
+                workload.digest()
+            };
+            assert!(digest("emulator")?.agrees_with(digest("serial")?), "{}", case.name);
+        }
+        Ok(())
+    }
+}

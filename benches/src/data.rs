@@ -1,0 +1,127 @@
+//! Inputs that both sides compute for themselves, and outputs that they compare without a copy.
+//!
+//! `native/bench.h` has the same functions.
+
+use einkorn::prelude::*;
+use einkorn::{Element, Result};
+
+/// The largest accepted distance between two outputs, relative to their Euclidean norm.
+///
+/// Reordering a sum of 2^27 terms moves it by about 1e-12. Dropping one term moves it by about 1e-8.
+const TOLERANCE: f64 = 1e-10;
+
+/// Scrambles the low 32 bits of an index.
+#[inline]
+pub fn hash(index: usize) -> u32 {
+    let x = (index as u32).wrapping_add(1).wrapping_mul(0x9e37_79b1);
+    let x = (x ^ (x >> 15)).wrapping_mul(0x85eb_ca6b);
+    x ^ (x >> 13)
+}
+
+/// Number `index` of the sequence `seed`, which is below 16. It is uniform in [0, 1).
+#[inline]
+pub fn uniform(seed: usize, index: usize) -> f64 {
+    f64::from(hash(index + (seed << 28))) / 4_294_967_296.0
+}
+
+/// The first `n` numbers of the sequence `seed`.
+pub fn noise(space: &ExecutionSpace, n: usize, seed: usize) -> Result<View<f64, 1>> {
+    let mut view = View::zeros(space, [n])?;
+    space.parallel_for("noise", 0..n, &mut view, move |i, x| *x = uniform(seed, i))?;
+    Ok(view)
+}
+
+/// An output in two numbers.
+///
+/// Each value enters the projection with a pseudo-random weight between 1 and 2, of either sign. So two
+/// projections differ by about the Euclidean distance of their outputs, even if values only swap places.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Digest {
+    projection: f64,
+    squares: f64,
+}
+
+impl Digest {
+    /// NaN agrees with nothing. Nor does an output of zeros, which is one that nobody wrote.
+    pub fn agrees_with(self, reference: Self) -> bool {
+        let norm = reference.squares.sqrt();
+        let close = |a: f64, b: f64| (a - b).abs() < TOLERANCE * norm;
+        close(self.projection, reference.projection) && close(self.squares.sqrt(), norm)
+    }
+}
+
+#[inline]
+fn weight(index: usize) -> f64 {
+    let centred = 2.0 * uniform(15, index) - 1.0;
+    if centred < 0.0 { centred - 1.0 } else { centred + 1.0 }
+}
+
+/// An element that is a fixed number of scalars.
+pub trait Scalars: Element {
+    /// What the element at `index` adds to the two sums of a [`Digest`].
+    fn terms(self, index: usize) -> (f64, f64);
+}
+
+impl Scalars for f64 {
+    #[inline]
+    fn terms(self, index: usize) -> (f64, f64) {
+        (weight(index) * self, self * self)
+    }
+}
+
+impl<T: Scalars, const K: usize> Scalars for [T; K]
+where
+    Self: Element,
+{
+    #[inline]
+    fn terms(self, index: usize) -> (f64, f64) {
+        (0..K).map(|k| self[k].terms(index * K + k)).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+}
+
+/// What a case computes: a view, or a number on the host.
+pub trait Output {
+    fn digest(&self) -> Result<Digest>;
+}
+
+impl Output for f64 {
+    fn digest(&self) -> Result<Digest> {
+        let (projection, squares) = self.terms(0);
+        Ok(Digest { projection, squares })
+    }
+}
+
+impl<T: Scalars, const N: usize> Output for View<T, N> {
+    fn digest(&self) -> Result<Digest> {
+        let (projection, squares) =
+            self.space().parallel_reduce("digest", 0..self.len(), self, (Sum, Sum), |i, x| {
+                x.as_slice()[i].terms(i)
+            })?;
+        Ok(Digest { projection, squares })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_sees_errors_but_not_rounding() -> Result<()> {
+        let space = ExecutionSpace::open("serial")?;
+        let values = noise(&space, 100_000, 0)?.to_vec()?;
+        let digest = |change: fn(&mut [f64])| {
+            let mut values = values.clone();
+            change(&mut values);
+            View::from_slice(&space, [values.len()], &values)?.digest()
+        };
+        let reference = digest(|_| ())?;
+        assert!(digest(|x| x.iter_mut().for_each(|x| *x = x.next_up()))?.agrees_with(reference));
+        assert!(!digest(|x| x[77_777] += 1e-6)?.agrees_with(reference));
+        assert!(!digest(|x| x.swap(5, 6))?.agrees_with(reference));
+        assert!(!digest(|x| x[0] = f64::NAN)?.agrees_with(reference));
+        let zeros = digest(|x| x.fill(0.0))?;
+        assert!(!zeros.agrees_with(zeros));
+        Ok(())
+    }
+}
