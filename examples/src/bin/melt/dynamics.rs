@@ -114,18 +114,21 @@ impl Simulation {
     /// Adds the pair forces to `f`, without waiting.
     fn forces(&mut self) -> einkorn::Result<()> {
         let Neighbours { ref table, axis, ref counts, ref shifts, .. } = self.neighbours;
+        let on_gpu = self.space.is_gpu();
         let args = (&self.x, shifts, table, counts, self.f.scatter_add());
         self.space.parallel_for("forces", 0..self.x.len(), args, move |i, args| {
-            interact(i, axis, args);
+            interact(i, axis, on_gpu, args);
         })
     }
 
     /// Adds the pair forces to `f`, and returns the potential energy and the virial.
     fn forces_and_sums(&mut self) -> einkorn::Result<[f64; 2]> {
         let Neighbours { ref table, axis, ref counts, ref shifts, .. } = self.neighbours;
+        let on_gpu = self.space.is_gpu();
         let args = (&self.x, shifts, table, counts, self.f.scatter_add());
-        self.space
-            .parallel_reduce("forces", 0..self.x.len(), args, Sum, move |i, args| interact(i, axis, args))
+        self.space.parallel_reduce("forces", 0..self.x.len(), args, Sum, move |i, args| {
+            interact(i, axis, on_gpu, args)
+        })
     }
 
     fn measure(&self, [potential, virial]: [f64; 2]) -> Result<Thermo> {
@@ -158,13 +161,19 @@ type PairArgs<'k> = (
 ///
 /// It is inlined so that a kernel that drops the result does not compute it.
 #[inline(always)]
-fn interact(i: usize, axis: usize, (x, shifts, table, counts, f): PairArgs) -> [f64; 2] {
+fn interact(i: usize, axis: usize, on_gpu: bool, (x, shifts, table, counts, f): PairArgs) -> [f64; 2] {
     let (xi, mut fi, mut energy, mut virial) = (x[i], DVec3::ZERO, 0.0, 0.0);
     for neighbour in table.lane(axis, i).iter().take(counts[i] as usize) {
         let j = neighbour.atom();
         let r = xi - x[j] - shifts[neighbour.image()];
         let r2 = r.length_squared();
-        let inverse_r2 = f64::from(r2 < CUTOFF * CUTOFF) / r2;
+        let near = r2 < CUTOFF * CUTOFF;
+        // A quarter of the list is beyond the cut-off. A GPU is spared their atomics, but a CPU adds their
+        // zeros faster than it recovers from a mispredicted branch.
+        if on_gpu & !near {
+            continue;
+        }
+        let inverse_r2 = f64::from(near) / r2;
         let inverse_r6 = inverse_r2 * inverse_r2 * inverse_r2;
         let r_dot_f = inverse_r6 * (48.0 * inverse_r6 - 24.0);
         let fij = r_dot_f * inverse_r2 * r;

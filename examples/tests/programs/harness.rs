@@ -1,0 +1,80 @@
+//! Finds and runs the programs, and reads what they print.
+
+use std::env;
+use std::io::{self, Write};
+use std::process::{Command, Output};
+
+use einkorn::ExecutionSpace;
+
+pub const FCC500_DATA: &str = include_str!("../fixtures/fcc500.data");
+pub const FCC500_THERMO: &str = include_str!("../fixtures/fcc500.thermo");
+
+/// Step, temperature, pair energy, total energy and pressure.
+pub type Row = [f64; 5];
+
+/// The program `name` beside this test, which may have been copied to another machine, or else at `built`.
+pub fn command(name: &str, built: &str) -> Command {
+    let beside = env::current_exe().unwrap().with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));
+    Command::new(if beside.is_file() { beside } else { built.into() })
+}
+
+/// Whether `test` can run. `EINKORN_REQUIRE=cuda` turns a skip into a failure.
+pub fn cuda_is_usable(test: &str) -> bool {
+    let Err(cause) = ExecutionSpace::open("cuda") else { return true };
+    let required = env::var("EINKORN_REQUIRE").is_ok_and(|names| names.split(',').any(|name| name == "cuda"));
+    assert!(!required, "EINKORN_REQUIRE asks for cuda, but: {cause}");
+    // The test harness would swallow an `eprintln!`.
+    writeln!(io::stderr(), "{test} was skipped: {cause}").unwrap();
+    false
+}
+
+/// `melt` with the words of `args`. It runs on `serial` unless they name a back end.
+pub fn melt(args: &str) -> Command {
+    let mut melt = command("melt", env!("CARGO_BIN_EXE_melt"));
+    melt.env("EINKORN_BACKEND", "serial").args(args.split_whitespace());
+    melt
+}
+
+/// Runs `melt` on a file called `in.data` that holds `data`.
+pub fn melt_file(data: impl AsRef<[u8]>, args: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("in.data");
+    std::fs::write(&path, data).unwrap();
+    melt(args).arg("--data").arg(path).output().unwrap()
+}
+
+/// The rows of a run that succeeded.
+#[track_caller]
+pub fn rows(output: &Output) -> Vec<Row> {
+    assert!(output.status.success(), "{output:?}");
+    let (table, rate) = str::from_utf8(&output.stdout).unwrap().trim_end().rsplit_once('\n').unwrap();
+    let rate: f64 = rate.strip_suffix(" atom-steps per second").unwrap().parse().unwrap();
+    assert!(rate.is_finite());
+    parse_table(table)
+}
+
+/// The rows under the header of a table.
+pub fn parse_table(table: &str) -> Vec<Row> {
+    let mut lines = table.lines();
+    assert_eq!(lines.next(), Some("Step Temp E_pair TotEng Press"));
+    let numbers = |line: &str| line.split(' ').map(|word| word.parse().unwrap()).collect::<Vec<_>>();
+    lines.map(|line| numbers(line).try_into().unwrap()).collect()
+}
+
+/// Asserts agreement to a relative 10⁻⁸.
+#[track_caller]
+pub fn assert_close(found: &[Row], expected: &[Row], case: &str) {
+    let close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-8 * b.abs();
+    let agree =
+        found.len() == expected.len() && found.as_flattened().iter().zip(expected.as_flattened()).all(close);
+    assert!(agree, "{case}:\n   found {found:?}\nexpected {expected:?}");
+}
+
+/// Asserts that a run failed in an orderly way, with `message` in its error.
+#[track_caller]
+pub fn assert_refused(output: &Output, message: &str) {
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(matches!(output.status.code(), Some(1 | 2)), "expected {message:?}, but got {output:?}");
+    assert!(stderr.contains(message), "expected {message:?} in {stderr:?}");
+    assert!(!["inf", "nan", "NaN", "atom-steps"].iter().any(|word| stdout.contains(word)), "{stdout}");
+}

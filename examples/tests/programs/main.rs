@@ -1,0 +1,30 @@
+//! Runs the example programs as a user would.
+
+mod data_files;
+mod dynamics;
+mod harness;
+mod reference;
+mod usage;
+
+use harness::{command, cuda_is_usable};
+
+fn tour_on(backend: &str) {
+    let mut tour = command("tour", env!("CARGO_BIN_EXE_tour"));
+    let output = tour.env("EINKORN_BACKEND", backend).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    // The sum of 1 + 2i below n is n², and the n deposits fall evenly on 64 counters.
+    let n = 1_u64 << 16;
+    assert_eq!(String::from_utf8_lossy(&output.stdout), format!("{} {:?}\n", n * n, [n / 64; 64]));
+}
+
+#[test]
+fn tour_on_the_cpu_and_the_emulator() {
+    ["serial", "threads:3", "emulator"].into_iter().for_each(tour_on);
+}
+
+#[test]
+fn tour_on_cuda() {
+    if cuda_is_usable("tour_on_cuda") {
+        tour_on("cuda");
+    }
+}
