@@ -11,11 +11,15 @@ use einkorn::{Element, Result};
 const TOLERANCE: f64 = 1e-10;
 
 /// Scrambles the low 32 bits of an index.
+///
+/// With one round fewer, the sequences correlate with a digest's weights. Its projection then outgrows the
+/// norm, and so does the rounding.
 #[inline]
 pub fn hash(index: usize) -> u32 {
     let x = (index as u32).wrapping_add(1).wrapping_mul(0x9e37_79b1);
-    let x = (x ^ (x >> 15)).wrapping_mul(0x85eb_ca6b);
-    x ^ (x >> 13)
+    let x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
+    let x = (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35);
+    x ^ (x >> 16)
 }
 
 /// Number `index` of the sequence `seed`, which is below 16. It is uniform in [0, 1).

@@ -22,8 +22,9 @@ using Size = std::vector<size_t>;
 // These three functions and Digest mirror data.rs, which explains them.
 BENCH_ANYWHERE uint32_t hash(size_t index) {
   uint32_t x = (uint32_t(index) + 1u) * 0x9e3779b1u;
-  x = (x ^ (x >> 15)) * 0x85ebca6bu;
-  return x ^ (x >> 13);
+  x = (x ^ (x >> 16)) * 0x85ebca6bu;
+  x = (x ^ (x >> 13)) * 0xc2b2ae35u;
+  return x ^ (x >> 16);
 }
 
 BENCH_ANYWHERE double uniform(size_t seed, size_t index) { return hash(index + (seed << 28)) / 4294967296.0; }
