@@ -4,6 +4,7 @@ pub(crate) mod memory;
 mod team;
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
 use einkorn_primitives::panics::{self, Panic};
@@ -26,6 +27,17 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
     let (each, extra) = (len / parts, len % parts);
     let start = part * each + part.min(extra);
     start..start + each + usize::from(part < extra)
+}
+
+/// Like [`panics::catch`], but it never unwinds, even if dropping the panic's payload panics.
+#[inline]
+fn catch(kernel: impl FnOnce()) -> std::result::Result<(), Box<Panic>> {
+    catch_unwind(AssertUnwindSafe(|| panics::catch(kernel))).unwrap_or_else(|second| {
+        // Dropping this one could panic again.
+        std::mem::forget(second);
+        let message = "(the payload of the panic panicked when it was dropped)".to_owned();
+        Err(Box::new(Panic { file: String::new(), line: 0, message, bounds: None }))
+    })
 }
 
 impl Host {
@@ -72,7 +84,7 @@ impl Host {
         finish: &dyn Fn(),
     ) -> Result<()> {
         admit(label, &self.name, None, buffers)?;
-        self.run(shares, work).and_then(|()| panics::catch(finish)).map_err(|panic| {
+        self.run(shares, work).and_then(|()| catch(finish)).map_err(|panic| {
             let error = Error::panicked(label, *panic);
             let poison = error.poison();
             buffers.each(&mut |buffer, access| {
@@ -86,12 +98,12 @@ impl Host {
 
     fn run(&self, shares: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {
         if shares <= 1 {
-            return panics::catch(|| (0..shares).for_each(work));
+            return catch(|| (0..shares).for_each(work));
         }
         let first: Mutex<Option<(usize, Box<Panic>)>> = Mutex::new(None);
         let team = self.team.as_ref().expect("only a team has several shares");
         let guarded = |share| {
-            if let Err(panic) = panics::catch(|| work(share)) {
+            if let Err(panic) = catch(|| work(share)) {
                 let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
                 if first.as_ref().is_none_or(|(earliest, _)| share < *earliest) {
                     *first = Some((share, panic));
