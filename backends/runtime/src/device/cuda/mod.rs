@@ -52,9 +52,9 @@ impl Drop for Current {
 }
 
 impl Cuda {
-    /// Whether this machine has a driver that sees a GPU.
+    /// Whether this machine seems to have a GPU, even one that cannot be used.
     pub(crate) fn is_present() -> bool {
-        probe::count().is_ok_and(|count| count > 0)
+        probe::has_gpu()
     }
 
     pub(crate) fn open(id: usize) -> Result<Self> {
@@ -100,6 +100,18 @@ impl Cuda {
             }
             call!(cuCtxSetCurrent(self.context))?;
             Ok(Current { displaced: current })
+        }
+    }
+
+    /// Gives each lane at least this much stack.
+    fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        // Spaces share the context's limit. Two that raised it at once could leave the lower value.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_current, stack) = (self.enter()?, sys::CUlimit::CU_LIMIT_STACK_SIZE);
+        // SAFETY: the context is current, and the first call writes to a local.
+        unsafe {
+            if get!(cuCtxGetLimit(_, stack))? < bytes { call!(cuCtxSetLimit(stack, bytes)) } else { Ok(()) }
         }
     }
 
@@ -238,12 +250,11 @@ impl Driver for Cuda {
         let image = self.device.choose(self.bundle.images(kernel.key()))?;
         let _current = self.enter()?;
         let module = self.load_module(image)?;
+        if image.stack_bytes > 0 {
+            self.reserve_stack(image.stack_bytes as usize)?;
+        }
         // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
         unsafe {
-            let stack = sys::CUlimit::CU_LIMIT_STACK_SIZE;
-            if image.stack_bytes > 0 && get!(cuCtxGetLimit(_, stack))? < image.stack_bytes as usize {
-                call!(cuCtxSetLimit(stack, image.stack_bytes as usize))?;
-            }
             let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
             let each =
                 get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, BLOCK as i32, shared_bytes))?;

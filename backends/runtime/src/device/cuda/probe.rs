@@ -9,8 +9,16 @@ use crate::{ErrorKind, Result, error};
 /// CUDA 11.8, the first driver that reads the PTX that the compiler writes.
 const OLDEST_DRIVER: i32 = 11_080;
 
+/// Whether there seems to be a GPU, usable or not. A driver that is too old or does not start counts,
+/// unless it is only the toolkit's stub.
+pub(super) fn has_gpu() -> bool {
+    // SAFETY: as in `count`.
+    let is_real = unsafe { sys::is_culib_present() && sys::cuInit(0) != CUresult::CUDA_ERROR_STUB_LIBRARY };
+    is_real && !matches!(count(), Ok(0))
+}
+
 /// The number of GPUs. The driver is loaded and initialised if this succeeds.
-pub(super) fn count() -> Result<usize> {
+fn count() -> Result<usize> {
     let no_driver = |state: &str| {
         let remedy = "install NVIDIA's driver, version 520 or later, or use the back end `threads`";
         error(ErrorKind::NoDriver, format_args!("the NVIDIA driver {state}; {remedy}"))
@@ -76,6 +84,12 @@ impl Device {
 
     /// The newest of a kernel's images that this device can run.
     pub(super) fn choose<'a>(&self, images: impl Iterator<Item = Image<'a>>) -> Result<Image<'a>> {
+        let mut images = images.peekable();
+        if images.peek().is_none() {
+            let message = "it is missing from this program's GPU code; \
+                           build every crate and library that launches kernels with `cargo einkorn`";
+            return Err(error(ErrorKind::NoDeviceCode, message));
+        }
         let needs = |image: &Image<'_>| image.target.strip_prefix("sm_")?.parse::<u32>().ok();
         let usable = images.filter(|image| needs(image).is_some_and(|needs| needs <= self.capability));
         usable.max_by_key(needs).ok_or_else(|| {
@@ -89,5 +103,33 @@ impl Device {
                 format_args!("this program has no code for {model} (sm_{capability}); {remedy}"),
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(capability: u32, targets: &[&'static str]) -> std::result::Result<&'static str, String> {
+        let model = "a GPU".to_owned();
+        let device =
+            Device { handle: 0, model, capability, multiprocessors: 1, memory_bytes: 0, has_pools: true };
+        let image = |&target| Image { kernel: [0; 16], target, symbol: "", code: &[], stack_bytes: 0 };
+        device.choose(targets.iter().map(image)).map(|image| image.target).map_err(|cause| cause.to_string())
+    }
+
+    #[test]
+    fn a_device_gets_the_newest_image_that_it_can_run() {
+        let targets = ["gfx942", "sm_100", "sm_70", "sm_90"];
+        for (capability, target) in [(70, "sm_70"), (89, "sm_70"), (90, "sm_90"), (120, "sm_100")] {
+            assert_eq!(choose(capability, &targets), Ok(target));
+        }
+    }
+
+    #[test]
+    fn each_lack_of_an_image_has_its_own_remedy() {
+        assert!(choose(80, &["sm_90"]).unwrap_err().contains("--gpu sm_80"));
+        assert!(choose(61, &["sm_70"]).unwrap_err().contains("needs sm_70"));
+        assert!(choose(90, &[]).unwrap_err().contains("missing from this program"));
     }
 }
