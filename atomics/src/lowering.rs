@@ -47,7 +47,9 @@ unsafe fn swap_loop<T: Element, W: Element + Eq>(
         // SAFETY: the caller's promise.
         let old: T = unsafe { transmute_copy(&seen) };
         // SAFETY: an element has no padding, and any bits are a word.
-        let found = exchange(seen, unsafe { transmute_copy(&new(old)) });
+        let wanted: W = unsafe { transmute_copy(&new(old)) };
+        // An update that changes nothing, such as most minima, took effect when it read.
+        let found = if wanted == seen { seen } else { exchange(seen, wanted) };
         if found == seen {
             return old;
         }
@@ -119,7 +121,12 @@ pub(crate) fn update<T: Element>(element: AtomicRef<'_, T>, new: impl Fn(T) -> T
     }
 }
 
-/// Adds with one instruction and returns the old value, if the mode has one for `T`.
+/// 2^-100. NVIDIA's atomic `f32` addition takes subnormal inputs and results for zero. From this
+/// magnitude of the addend on, that changes nothing: a subnormal element is below half its last place,
+/// and a sum that cancels is zero or normal.
+const LEAST_FLUSH_PROOF: f32 = f32::MIN_POSITIVE * (1 << 26) as f32;
+
+/// Adds with one instruction and returns the old value, if the mode has one that is exact for `value`.
 #[inline(always)]
 pub(crate) fn hardware_add<T: Element>(element: AtomicRef<'_, T>, value: T) -> Option<T> {
     macro_rules! try_add {
@@ -142,6 +149,7 @@ pub(crate) fn hardware_add<T: Element>(element: AtomicRef<'_, T>, value: T) -> O
                 try_add!(u64 | i64 | usize | isize as u64, |at, v| AtomicU64::from_ptr(at)
                     .fetch_add(v, Relaxed));
             }
+            Mode::Device if is::<T, f32>() && cast::<T, f32>(value).abs() < LEAST_FLUSH_PROOF => {}
             Mode::Device => {
                 try_add!(u32 | i32 as u32, |at, v| memory::add_u32(at, v));
                 try_add!(u64 | i64 | usize | isize as u64, |at, v| memory::add_u64(at, v));
@@ -151,4 +159,25 @@ pub(crate) fn hardware_add<T: Element>(element: AtomicRef<'_, T>, value: T) -> O
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flushing_subnormals_cannot_change_a_sum_that_the_hardware_is_given() {
+        let flush = |x: f32| if x.is_subnormal() { 0_f32.copysign(x) } else { x };
+        let around = |x: f32| (x.to_bits() - 50..x.to_bits() + 50).map(f32::from_bits);
+        let olds = [f32::from_bits(50), f32::MIN_POSITIVE, LEAST_FLUSH_PROOF].into_iter().flat_map(around);
+        for old in olds.flat_map(|old| [old, -old]) {
+            for value in around(LEAST_FLUSH_PROOF).filter(|&value| value >= LEAST_FLUSH_PROOF) {
+                assert_eq!(
+                    flush(flush(old) + value).to_bits(),
+                    (old + value).to_bits(),
+                    "{old:e} + {value:e}"
+                );
+            }
+        }
+    }
 }
