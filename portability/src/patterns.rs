@@ -19,6 +19,73 @@ use crate::{Policy, Reduction, cpu, gpu};
 /// # }
 /// ```
 ///
+/// Nor can it be written in two ways:
+///
+/// ```compile_fail,E0499
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// space.parallel_for("mix", 0..8, (v.atomic(), &mut v), |_, (all, own)| *own = all.at(0).load())
+/// # }
+/// ```
+///
+/// A view that is shared cannot be written:
+///
+/// ```compile_fail,E0594
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// space.parallel_for("first", 0..8, &v, |_, mut v| v[0] = 1.0)
+/// # }
+/// ```
+///
+/// The target of a scatter cannot be read:
+///
+/// ```compile_fail,E0608
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// space.parallel_for("double", 0..8, v.scatter_add(), |i, v| v.add(i, v[0]))
+/// # }
+/// ```
+///
+/// An accessor cannot outlive its iteration:
+///
+/// ```compile_fail,E0521
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// thread_local!(static KEPT: std::cell::Cell<Option<&'static mut f64>> = None.into());
+/// space.parallel_for("keep", 0..8, &mut v, |_, v| KEPT.set(Some(v)))
+/// # }
+/// ```
+///
+/// An atomic accessor cannot reach another thread, because on `serial` its operations are plain ones:
+///
+/// ```compile_fail,E0277
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// space.parallel_for("spawn", (0..8).host_only(), v.atomic(), |_, v| {
+///     std::thread::scope(|scope| _ = scope.spawn(move || v.at(0).store(1.0)));
+/// })
+/// # }
+/// ```
+///
+/// A kernel cannot borrow a local, since it may run after the call returns:
+///
+/// ```compile_fail,E0373
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
+/// let a = 2.0;
+/// space.parallel_for("scale", 0..8, &mut v, |_, v| *v *= a)
+/// # }
+/// ```
+///
+/// An element cannot hide a shared cell:
+///
+/// ```compile_fail,E0277
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, v: View<std::sync::atomic::AtomicU32, 1>) -> einkorn::Result<()> {
+/// space.parallel_for("hide", 0..8, &v, |_, _| ())
+/// # }
+/// ```
+///
 /// Iterations cannot share a variable:
 ///
 /// ```compile_fail,E0594
@@ -38,7 +105,16 @@ use crate::{Policy, Reduction, cpu, gpu};
 /// # }
 /// ```
 ///
-/// And an iteration owns an element only if the range has the view's rank:
+/// An iteration owns a lane only if the range has one axis less than the view:
+///
+/// ```compile_fail,E0277
+/// # use einkorn::prelude::*;
+/// # fn f(space: &ExecutionSpace, mut v: View<f64, 2>) -> einkorn::Result<()> {
+/// space.parallel_for("clash", [0..8, 0..8], v.lanes_mut(1), |_, mut row| row[0] += 1.0)
+/// # }
+/// ```
+///
+/// And it owns an element only if the range has the view's rank:
 ///
 /// ```compile_fail,E0277
 /// # use einkorn::prelude::*;
