@@ -1,0 +1,49 @@
+//! The tests of einkorn's public interface. Each is written once and runs on every back end.
+//!
+//! To add one, put a `fn name(space: &ExecutionSpace) -> Result<()>` into the `on_every_space!` of its
+//! topic, and check it against plain loops. `cargo einkorn test` compiles its kernels for the GPU, so
+//! unless they are `host_only` they must not allocate, print or capture references.
+//!
+//! | To run | Pass |
+//! |---|---|
+//! | one back end | `::serial`, `::threads`, `::emulator_32`, `::emulator_64` or `::cuda` |
+//! | on a GPU, or else fail | `EINKORN_REQUIRE=cuda` |
+//! | under compute-sanitizer | `::cuda --skip huge` |
+//! | another schedule of the emulator | `EINKORN_SEED=N` |
+
+/// Makes five tests of each function. Call it with parentheses, so that rustfmt looks inside.
+macro_rules! on_every_space {
+    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt -> $output:ty $body:block)*) => {$(
+        $(#[$attribute])*
+        fn $name $parameters -> $output $body
+
+        mod $name {
+            on_every_space!(@ $name:
+                serial "serial",
+                threads "threads:3",
+                emulator_32 "emulator:32",
+                emulator_64 "emulator:64",
+                cuda "cuda"
+            );
+        }
+    )*};
+    (@ $name:ident: $($test:ident $backend:literal),*) => {$(
+        #[test]
+        fn $test() -> einkorn::Result<()> {
+            crate::support::run($backend, super::$name)
+        }
+    )*};
+}
+
+mod arithmetic;
+mod atomics;
+mod errors;
+mod lanes;
+mod lifetimes;
+mod panics;
+mod ranges;
+mod reductions;
+mod scatter;
+mod selection;
+mod support;
+mod views;

@@ -1,0 +1,142 @@
+//! `view.scatter_add()` and `view.scatter(op)`.
+
+use std::fmt::Debug;
+
+use einkorn::prelude::*;
+use einkorn::{Element, Result, Shape};
+use num_complex::Complex;
+
+use crate::support::{Triple, assert_same, scaled};
+
+/// Joins each value into the cell that goes with it, and returns the cells.
+fn scatter<T: Element, R: Reducer<T, S>, S: Shape>(
+    space: &ExecutionSpace,
+    reducer: R,
+    start: &[T],
+    contributions: &[(usize, T)],
+) -> Result<Vec<T>> {
+    let (places, values): (Vec<usize>, Vec<T>) = contributions.iter().copied().unzip();
+    let n = places.len();
+    let (places, values) = (View::from_slice(space, [n], &places)?, View::from_slice(space, [n], &values)?);
+    let mut cells = View::from_slice(space, [start.len()], start)?;
+    let args = (&places, &values, cells.scatter(reducer));
+    space
+        .parallel_for("scatter", 0..n, args, |i, (places, values, cells)| cells.add(places[i], values[i]))?;
+    cells.to_vec()
+}
+
+/// Compares random contributions with a loop over `join`, which must be exact in any order.
+fn against_a_loop<T: Element + PartialEq + Debug, R: Reducer<T, S>, S: Shape>(
+    space: &ExecutionSpace,
+    reducer: R,
+    value: fn(u8) -> T,
+    join: fn(T, T) -> T,
+) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(9);
+    let mut cells: Vec<T> = (0..37).map(|_| value(random.u8(..))).collect();
+    let n = scaled(space, 5000, 5000, 400);
+    let contributions: Vec<_> = (0..n).map(|_| (random.usize(..37), value(random.u8(..)))).collect();
+    let found = scatter(space, reducer, &cells, &contributions)?;
+    for (place, value) in contributions {
+        cells[place] = join(cells[place], value);
+    }
+    assert_same(&found, &cells, std::any::type_name::<(R, T)>());
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Xor;
+
+impl Reducer<u64> for Xor {
+    fn identity(&self) -> u64 {
+        0
+    }
+
+    fn join(&self, a: u64, b: u64) -> u64 {
+        a ^ b
+    }
+}
+
+on_every_space!(
+    fn sums_of_numbers(space: &ExecutionSpace) -> Result<()> {
+        against_a_loop(space, Sum, |k| k, u8::wrapping_add)?;
+        against_a_loop(space, Sum, |k| i32::from(k) << 23, i32::wrapping_add)?;
+        against_a_loop(space, Sum, f32::from, |a, b| a + b)?;
+        against_a_loop(space, Sum, |k| f64::from(k) / 8.0, |a, b| a + b)
+    }
+
+    fn sums_of_arrays_and_structs(space: &ExecutionSpace) -> Result<()> {
+        let vector = |k| [f64::from(k), 1.0, -f64::from(k)];
+        against_a_loop(space, Sum, vector, |a, b| [a[0] + b[0], a[1] + b[1], a[2] + b[2]])?;
+        let nested = |k| [[u32::from(k)], [1]];
+        against_a_loop(space, Sum, nested, |a, b| [[a[0][0] + b[0][0]], [a[1][0] + b[1][0]]])?;
+        against_a_loop(space, Sum, |k| Complex::new(f32::from(k), -1.0), |a, b| a + b)?;
+        against_a_loop(space, Sum, |k| Triple(k.into(), 1, 2), |a, b| a + b)
+    }
+
+    fn other_reducers(space: &ExecutionSpace) -> Result<()> {
+        against_a_loop(space, Prod, |k| u32::from(k | 1), u32::wrapping_mul)?;
+        against_a_loop(space, Min, |k| i16::from(k) - 100, i16::min)?;
+        against_a_loop(space, Xor, |k| u64::from(k) * 0x0100_0001_0001, |a, b| a ^ b)
+    }
+
+    fn min_and_max_respect_signs(space: &ExecutionSpace) -> Result<()> {
+        assert_eq!(scatter(space, Min, &[5_i32], &[(0, -3)])?, [-3]);
+        assert_eq!(scatter(space, Min, &[5_i64], &[(0, -3)])?, [-3]);
+        assert_eq!(scatter(space, Max, &[1_u32], &[(0, 1 << 31)])?, [1 << 31]);
+        assert_eq!(scatter(space, Max, &[-1.0_f32], &[(0, 511.0)])?, [511.0]);
+        assert_eq!(scatter(space, Min, &[-1.0_f64], &[(0, -2.0)])?, [-2.0]);
+        assert_eq!(scatter(space, Min, &[2.0_f64], &[(0, f64::NAN), (0, 1.0), (0, f64::NAN)])?, [1.0]);
+        let zeros = scatter(space, Min, &[0.0_f64, -0.0], &[(0, -0.0), (1, 0.0)])?;
+        assert!(zeros.iter().all(|zero| zero.to_bits() == (-0.0_f64).to_bits()), "{zeros:?}");
+        Ok(())
+    }
+
+    fn a_cell_of_nan_ends_every_loop(space: &ExecutionSpace) -> Result<()> {
+        assert!(scatter(space, Sum, &[f64::NAN], &[(0, 2.0); 64])?[0].is_nan());
+        assert!(scatter(space, Prod, &[f64::NAN], &[(0, 2.0); 64])?[0].is_nan());
+        assert_eq!(scatter(space, Min, &[f64::NAN], &[(0, 2.0); 64])?, [2.0]);
+        assert_eq!(scatter(space, Max, &[f32::NAN], &[(0, 2.0); 64])?, [2.0]);
+        Ok(())
+    }
+
+    fn subnormal_sums_are_not_flushed_to_zero(space: &ExecutionSpace) -> Result<()> {
+        let (least, normal) = (f32::from_bits(1), f32::MIN_POSITIVE);
+        let contributions = [vec![(0, least); 64], vec![(1, 0.0), (2, -normal), (3, 0.0)]].concat();
+        let cells = scatter(space, Sum, &[0.0, least, 1.5 * normal, -0.0], &contributions)?;
+        let expected = [64.0 * least, least, 0.5 * normal, 0.0];
+        assert_eq!(cells.into_iter().map(f32::to_bits).collect::<Vec<_>>(), expected.map(f32::to_bits));
+        Ok(())
+    }
+
+    fn launches_add_to_what_is_there(space: &ExecutionSpace) -> Result<()> {
+        let mut target = View::from_slice(space, [3], &[10; 3])?;
+        for _ in 0..2 {
+            space.parallel_for("add", 0..9, target.scatter_add(), |i, target| target.add(i % 3, 1))?;
+        }
+        assert_eq!(target.to_vec()?, [16; 3]);
+        Ok(())
+    }
+
+    fn a_reduction_may_scatter_into_part_of_a_matrix(space: &ExecutionSpace) -> Result<()> {
+        let mut target = View::<u32, 2>::zeros(space, [4, 4])?;
+        let count = space.parallel_reduce("inner", 0..400, target.scatter_add(), Sum, |i, target| {
+            target.add([1 + i % 2, 1 + i / 2 % 2], 1);
+            1
+        })?;
+        assert_eq!(count, 400);
+        assert_eq!(target.to_vec()?, [[0; 4], [0, 100, 100, 0], [0, 100, 100, 0], [0; 4]].concat());
+        Ok(())
+    }
+
+    fn huge_histogram_loses_no_add(space: &ExecutionSpace) -> Result<()> {
+        let n = scaled(space, 1 << 22, 1 << 17, 1 << 13);
+        let bin = |i: usize| i.trailing_ones() as usize % 8;
+        let mut bins = View::<f64, 1>::zeros(space, [8])?;
+        space.parallel_for("histogram", 0..n, bins.scatter_add(), move |i, bins| bins.add(bin(i), 0.5))?;
+        let mut expected = [0.0; 8];
+        (0..n).for_each(|i| expected[bin(i)] += 0.5);
+        assert_eq!(bins.to_vec()?, expected);
+        Ok(())
+    }
+);
