@@ -89,6 +89,7 @@ fn errors_name_the_file_the_line_and_the_cause() {
             "LAMMPS data file via write_data, units = metal",
             "1: the file is in \"metal\" units",
         ),
+        ("\n", "\r", "1: lines end with a lone CR"),
         ("three atoms\n\n", "", "7: the header ends at \"Masses\" with no `atoms` line"),
         ("3 atoms", "3.5 atoms", "3: \"3.5\" is not a whole number"),
         ("3 atoms", "0 atoms", "3: there must be 2 to"),

@@ -13,6 +13,9 @@ fn matches_lammps(backend: &str) {
 fn unusual_systems() -> Vec<(&'static str, Atoms)> {
     let drop_in = |lo, sides| Atoms { lo, sides, ..Atoms::block([-2.0; 3], [4, 4, 4], 1.1, 1.0) };
 
+    // Longer than the block of bins that repeats in an empty box, so distant atoms share bins.
+    let wire = |counts| Atoms { sides: [500.0; 3], ..Atoms::block([-9.0; 3], counts, 1.1, 1.0) };
+
     let mut outside = Atoms::block([1.0; 3], [5, 3, 4], 1.1, 1.0);
     for (n, x) in outside.x.iter_mut().enumerate() {
         x[n % 3] += (n as f64 - 30.0) * outside.sides[n % 3];
@@ -31,6 +34,9 @@ fn unusual_systems() -> Vec<(&'static str, Atoms)> {
         ("a drop amid a huge box", drop_in([-1e6; 3], [2e6; 3])),
         ("a drop on the corner of a large box", drop_in([0.0; 3], [300.0, 1000.0, 77.0])),
         ("a drop in a long box", drop_in([0.0; 3], [1e4, 4.4, 4.4])),
+        ("a wire along x", wire([40, 2, 1])),
+        ("a wire along y", wire([1, 40, 2])),
+        ("a wire along z", wire([2, 1, 40])),
         ("atoms outside the box", outside),
         ("a collapsing gas", collapsing),
         ("two atoms", Atoms { sides: [50.0; 3], ..Atoms::block([0.0; 3], [2, 1, 1], 1.1, 4.0) }),

@@ -24,7 +24,7 @@ pub fn cuda_is_usable(test: &str) -> bool {
     let required = env::var("EINKORN_REQUIRE").is_ok_and(|names| names.split(',').any(|name| name == "cuda"));
     assert!(!required, "EINKORN_REQUIRE asks for cuda, but: {cause}");
     // The test harness would swallow an `eprintln!`.
-    writeln!(io::stderr(), "{test} was skipped: {cause}").unwrap();
+    io::stderr().write_all(format!("{test} was skipped: {cause}\n").as_bytes()).unwrap();
     false
 }
 

@@ -29,7 +29,7 @@ pub fn read(path: &Path) -> Result<System> {
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let mut lines = text.lines().zip(1..).map(|(text, number)| Line::new(path, number, text));
     let title = lines.next().with_context(|| format!("{}:1: the file is empty", path.display()))?;
-    title.check(|_| check_units(title.text))?;
+    title.check(|_| check_title(title.text))?;
 
     let lines: Vec<Line> = lines.filter(|line| !line.text.is_empty()).collect();
     let (header, body) = lines.split_at(lines.iter().position(Line::is_heading).unwrap_or(lines.len()));
@@ -150,8 +150,9 @@ impl AtomType<'_> {
     }
 }
 
-/// Recent versions of LAMMPS end the title with `units = NAME`.
-fn check_units(title: &str) -> Result<()> {
+fn check_title(title: &str) -> Result<()> {
+    ensure!(!title.contains('\r'), "lines end with a lone CR; save the file with LF or CRLF");
+    // Recent versions of LAMMPS end the title with the units.
     match title.rsplit_once(", units = ") {
         Some((_, units)) if title.starts_with("LAMMPS data file via") && units != "lj" => {
             bail!("the file is in {} units, but only lj units are supported", quoted(units))

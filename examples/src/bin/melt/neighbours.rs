@@ -88,6 +88,8 @@ impl Neighbours {
             if longest < self.table.extents()[self.axis] {
                 return Ok(());
             }
+            // The table is most of the memory, so the old one goes before the new one comes.
+            self.table = table(x.space(), self.axis, 0, 0)?;
             self.table = table(x.space(), self.axis, x.len(), longest + longest / 8)?;
         }
     }
