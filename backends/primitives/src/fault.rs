@@ -1,8 +1,8 @@
 //! A panic on a device: the first lane to fault describes it, and each faulting lane ends.
 //!
 //! The compiler redirects the entry points of `core::panicking` to the `on_*` functions here, which
-//! have the same signatures once `#[track_caller]` is written out. None may be inlined, or it would
-//! be missing from this crate's bitcode.
+//! take the same parameters, or some of them, once `#[track_caller]` is written out. None may be
+//! inlined, or it would be missing from this crate's bitcode.
 
 use std::fmt::Arguments;
 use std::panic::Location;
@@ -149,6 +149,18 @@ pub fn on_format(message: Arguments<'_>, at: &Location<'_>) -> ! {
     on_message(message.as_str().unwrap_or("(a GPU does not format the arguments of a panic message)"), at)
 }
 
+/// Stands in for the failure of `assert_eq!` and its kind.
+#[inline(never)]
+pub fn on_comparison(at: &Location<'_>) -> ! {
+    on_message("assertion on `left` and `right` failed (a GPU does not format them)", at)
+}
+
+/// Stands in for `panic_any`.
+#[inline(never)]
+pub fn on_payload(at: &Location<'_>) -> ! {
+    on_message("(the payload of the panic is not text)", at)
+}
+
 /// Stands in for `panic_bounds_check`.
 #[inline(never)]
 pub fn on_slice_index(index: usize, len: usize, at: &Location<'_>) -> ! {
@@ -161,10 +173,22 @@ pub fn on_view_index(index: usize, extent: usize, at: &Location<'_>) -> ! {
     raise_index(Cause::ViewIndex, index, extent, at)
 }
 
-/// Stands in for an abort, and for a panic that cannot unwind.
+/// Stands in for an abort.
 #[inline(never)]
 pub fn on_abort() -> ! {
-    on_message("the kernel aborted, or broke the precondition of an unsafe function", Location::caller())
+    on_message("the kernel aborted", Location::caller())
+}
+
+/// Stands in for [`lane::on_host`].
+#[inline(never)]
+pub fn on_host_code() -> ! {
+    on_message("the kernel reached code of einkorn that runs on the host only", Location::caller())
+}
+
+/// Called by the check that the compiler puts into recursive functions.
+#[inline(never)]
+pub fn on_stack_overflow() -> ! {
+    on_message("the kernel overflowed its stack; build with a larger `--recursion-bytes`", Location::caller())
 }
 
 /// Ends this lane if any lane has faulted. Every spin calls it, since what it waits for may never come.

@@ -74,7 +74,7 @@ pub extern "C-unwind" fn exit() -> ! {
     std::panic::resume_unwind(Box::new("the lane gave way to a fault"))
 }
 
-/// Marks the code behind it as never run on a device, so that the compiler leaves it out.
+/// Marks the code behind it as not for a device. There it is a fault, so the compiler leaves that code out.
 #[inline(never)]
 pub extern "C" fn on_host() {
     std::hint::black_box("on_host");

@@ -6,6 +6,7 @@
 //! and gives them their GPU bodies. The bodies written here run on the host, as the [`emulator`].
 //! Every GPU algorithm of einkorn is Rust above these functions.
 
+pub mod builtins;
 pub mod bundle;
 pub mod emulator;
 pub mod fault;

@@ -1,12 +1,14 @@
 //! The portable maths library: what the compiler calls in place of the C library when it has no
-//! vendor library, and always for operations that must be exact.
+//! vendor library.
 //!
 //! Each function has the name and the signature of its C counterpart.
 
 macro_rules! portable {
-    ($(($($arg:ident),*): $($double:ident $single:ident)*;)*) => {$(
-        portable!(@each ($($arg),*) $($double $single)*);
-    )*};
+    ($(($($arg:ident),*): $($double:ident $single:ident)*;)*) => {
+        /// The functions of this module.
+        pub const NAMES: &[&str] = &[$($(stringify!($double), stringify!($single),)*)*];
+        $(portable!(@each ($($arg),*) $($double $single)*);)*
+    };
     (@each $args:tt $($double:ident $single:ident)*) => {$(
         portable!(@one $double $args f64);
         portable!(@one $single $args f32);

@@ -66,7 +66,12 @@ where
                 }
                 item = item.wrapping_add(step);
             }
-            join_grid(*reducer, mine, memory::global(workspace.cast()).cast(), *total);
+            join_grid(
+                *reducer,
+                mine,
+                memory::global(workspace.cast()).cast(),
+                memory::global(total.cast()).cast(),
+            );
         }
     }
 }

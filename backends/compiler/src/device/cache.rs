@@ -1,0 +1,48 @@
+//! Compiled kernels on disk, by a hash of all that went into them.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context as _, Result};
+
+use super::code::Code;
+
+/// An entry that no build has used for this long is deleted.
+const LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+pub struct Cache(PathBuf);
+
+impl Cache {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let entries = fs::create_dir_all(directory).and_then(|()| fs::read_dir(directory));
+        for entry in entries.with_context(|| format!("cannot use {}", directory.display()))?.flatten() {
+            let age =
+                entry.metadata().and_then(|data| data.modified()).ok().and_then(|time| time.elapsed().ok());
+            if age.is_some_and(|age| age > LIFETIME) {
+                // Another link may be deleting it too.
+                _ = fs::remove_file(entry.path());
+            }
+        }
+        Ok(Self(directory.to_owned()))
+    }
+
+    fn path(&self, key: u128) -> PathBuf {
+        self.0.join(format!("{key:032x}.json"))
+    }
+
+    /// None if the entry is missing or damaged.
+    pub fn get(&self, key: u128) -> Option<Vec<Code>> {
+        let codes = serde_json::from_slice(&fs::read(self.path(key)).ok()?).ok()?;
+        _ = File::open(self.path(key)).and_then(|file| file.set_modified(SystemTime::now()));
+        codes
+    }
+
+    pub fn put(&self, key: u128, codes: &[Code]) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(&serde_json::to_vec(codes)?)?;
+        file.persist(self.path(key))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds the kernels of a program, and reads their descriptors.
+
+use std::mem::offset_of;
+
+use anyhow::{Context as _, Result, ensure};
+use einkorn_primitives::kernel::{Descriptor, KernelId, Parameter};
+use memchr::memmem;
+
+use super::program::{Program, path_of};
+use crate::inputs::Unit;
+use crate::llvm::{Global, Piece, Value};
+
+/// What every descriptor points to, less the version that follows.
+const MARK: &str = "einkorn_primitives::kernel::ABI_";
+const VERSION: &str = "1";
+
+pub struct Kernel {
+    pub id: KernelId,
+    /// The path of the user's closure.
+    pub name: String,
+    pub args: Parameter,
+    pub captures: Parameter,
+    pub fused: bool,
+}
+
+/// A quick test, with no false negatives: both of rustc's manglings spell the mark's path like this.
+pub fn may_hold_kernels(unit: &Unit<'_>) -> bool {
+    memmem::find(unit.bitcode, b"18einkorn_primitives6kernel5ABI_").is_some()
+}
+
+/// The kernels that a unit describes, each with its entry.
+pub fn kernels<'p>(program: &'p Program<'_>, unit: usize) -> Result<Vec<(Kernel, Global<'p>)>> {
+    let mut found = Vec::new();
+    for mark in program.module(unit)?.variables() {
+        let symbol = mark.name();
+        let path = if symbol.contains("ABI_") { path_of(&symbol) } else { continue };
+        let Some(version) = path.strip_prefix(MARK) else { continue };
+        ensure!(
+            version == VERSION,
+            "this cargo-einkorn ({}) does not match the program's version of einkorn; install the same version of both",
+            env!("CARGO_PKG_VERSION")
+        );
+        for constant in mark.users() {
+            if constant
+                .users()
+                .iter()
+                .any(|user| user.as_variable().is_some_and(|variable| variable.is_constant()))
+            {
+                found.push(
+                    read(program, unit, constant).context("a kernel's descriptor has an unknown form")?,
+                );
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn read<'p>(program: &'p Program<'_>, unit: usize, constant: Value<'p>) -> Option<(Kernel, Global<'p>)> {
+    let (mut bytes, mut addresses) = (Vec::new(), Vec::new());
+    for piece in constant.pieces()? {
+        match piece {
+            Piece::Bytes(more) => bytes.extend(more),
+            Piece::Address(global) => {
+                addresses.push(global);
+                bytes.extend([0; size_of::<usize>()]);
+            }
+        }
+    }
+    let [_mark, entry, name] = addresses[..] else { return None };
+    let word = |offset: usize| Some(usize::from_le_bytes(*bytes.get(offset..)?.first_chunk()?));
+    let parameter = |offset| {
+        Some(Parameter {
+            size: word(offset + offset_of!(Parameter, size))?,
+            align: word(offset + offset_of!(Parameter, align))?,
+        })
+    };
+    let kernel = Kernel {
+        id: *bytes.get(offset_of!(Descriptor, id)..)?.first_chunk()?,
+        name: returned_text(program, unit, name).unwrap_or_else(|| "kernel".to_owned()),
+        args: parameter(offset_of!(Descriptor, args))?,
+        captures: parameter(offset_of!(Descriptor, captures))?,
+        fused: word(offset_of!(Descriptor, fused))? != 0,
+    };
+    Some((kernel, entry))
+}
+
+/// The one string that a function names.
+fn returned_text<'p>(program: &'p Program<'_>, unit: usize, function: Global<'p>) -> Option<String> {
+    let function =
+        if function.is_defined() { function } else { program.find(&function.name(), unit).ok()??.1 };
+    let function = function.aliasee().unwrap_or(function).as_function()?;
+    function.load();
+    let text = function.references().into_iter().find_map(|global| global.as_variable()?.initial_value())?;
+    match text.pieces()?.pop()? {
+        Piece::Bytes(bytes) => String::from_utf8(bytes).ok(),
+        Piece::Address(_) => None,
+    }
+}

@@ -1,0 +1,194 @@
+//! Pulls what the kernels reach out of the program, into one module without debug information.
+//!
+//! Each definition that is reached gets a number as its name, so nothing clashes, and the source map knows
+//! a function by that number.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+
+use super::descriptor::{self, Kernel};
+use super::program::{Program, SUPPORT, path_of};
+use super::rewrite::rewrite;
+use super::source_map::{Recorder, SourceMap};
+use super::substitutes::{Substitute, hook, substitute};
+use crate::inputs::Unit;
+use crate::llvm::{self, Context, Global, Type};
+use crate::settings::Settings;
+
+const PREFIX: &str = "reached.";
+
+/// The number of a definition in the gathered module.
+pub fn number_of(global: Global<'_>) -> Option<usize> {
+    global.name().strip_prefix(PREFIX)?.parse().ok()
+}
+
+pub struct Gathered {
+    pub bitcode: Vec<u8>,
+    /// Each kernel, and the name of its entry.
+    pub kernels: Vec<(Kernel, String)>,
+    /// The name of the function that reports a stack overflow.
+    pub overflow_hook: String,
+    /// The path of each definition, by its number.
+    pub paths: Vec<String>,
+    pub sources: SourceMap,
+}
+
+pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Gathered> {
+    llvm::describe_task("reading the program's bitcode".to_owned());
+    let context = Context::new();
+    let program = Program::new(&context, units)?;
+    let mut walk = Walk {
+        program: &program,
+        has_vendor_maths: settings.libdevice.is_some(),
+        names: HashMap::new(),
+        reached: Vec::new(),
+    };
+
+    let mut kernels = BTreeMap::new();
+    for unit in (0..units.len()).filter(|&unit| descriptor::may_hold_kernels(&units[unit])) {
+        for (kernel, entry) in descriptor::kernels(&program, unit)? {
+            if !kernels.contains_key(&kernel.id) {
+                kernels.insert(kernel.id, (kernel, walk.resolve(unit, entry)?));
+            }
+        }
+    }
+    let overflow_hook = walk.look_up(0, &hook("on_stack_overflow"), None)?;
+    walk.follow()?;
+    let paths = walk.reached.iter().map(|(_, global)| path_of(&global.name())).collect();
+    let used_units = walk.rename();
+
+    let mut whole = settings.architectures[0].machine()?.module(&context)?;
+    let mut recorder = Recorder::default();
+    for (_, mut module) in program.into_modules().filter(|(unit, _)| used_units.contains(unit)) {
+        module.sweep();
+        module.drop_linker_lists();
+        for global in module.globals().into_iter().filter(|global| global.is_defined()) {
+            match (number_of(global), global.as_function()) {
+                (Some(number), Some(function)) => recorder.record(number, function),
+                (Some(_), None) => {}
+                (None, _) => global.internalise(),
+            }
+        }
+        module.strip_debug_info();
+        whole.link(module)?;
+    }
+    let kernels = kernels.into_values().collect();
+    Ok(Gathered { bitcode: whole.bitcode(), kernels, overflow_hook, paths, sources: recorder.finish() })
+}
+
+struct Walk<'p, 'c> {
+    program: &'p Program<'c>,
+    has_vendor_maths: bool,
+    /// What each global that was met is called in the gathered module.
+    names: HashMap<Global<'p>, String>,
+    /// The definitions to take, with their units.
+    reached: Vec<(usize, Global<'p>)>,
+}
+
+impl<'p> Walk<'p, '_> {
+    /// Visits every definition that was reached, and those that it reaches in turn.
+    fn follow(&mut self) -> Result<()> {
+        let mut next = 0;
+        while let Some(&(unit, global)) = self.reached.get(next) {
+            if let Some(function) = global.as_function() {
+                function.load();
+                rewrite(function);
+            }
+            for other in global.references() {
+                if !self.names.contains_key(&other) {
+                    self.resolve(unit, other)?;
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    /// Decides what stands for `global` on the device, and returns its name there.
+    fn resolve(&mut self, unit: usize, global: Global<'p>) -> Result<String> {
+        if let Some(name) = self.names.get(&global) {
+            return Ok(name.clone());
+        }
+        let symbol = global.name();
+        let substitute = substitute(&symbol, self.has_vendor_maths);
+        if let (Some(Substitute::Freeze), Some(variable)) = (&substitute, global.as_variable()) {
+            variable.make_constant();
+        }
+        let name = match (substitute, global.as_function()) {
+            (Some(Substitute::Leave), _) => symbol,
+            (Some(Substitute::Rename(other)), _) if global.value_type().is_function() => {
+                self.look_up(unit, &other, Some(global.value_type()))?
+            }
+            (Some(Substitute::Exit { hook, leading, located }), Some(_)) => {
+                self.take(unit, exit(global, &hook, leading, located)?)
+            }
+            _ => match (global.aliasee(), global.as_variable()) {
+                (Some(aliasee), _) => self.resolve(unit, aliasee)?,
+                _ if symbol.starts_with("llvm.") => symbol,
+                _ if !global.is_defined() => self.look_up(unit, &symbol, Some(global.value_type()))?,
+                // A copy of its first value would be folded into the kernel, and be wrong in silence.
+                (_, Some(variable)) if !variable.is_constant() || variable.is_thread_local() => {
+                    variable.undefine();
+                    symbol
+                }
+                _ => self.take(unit, global),
+            },
+        };
+        self.names.insert(global, name.clone());
+        Ok(name)
+    }
+
+    fn look_up(&mut self, from: usize, symbol: &str, expected: Option<Type<'p>>) -> Result<String> {
+        let found = self.program.find(symbol, from)?;
+        let fits = found.is_some_and(|(_, global)| expected.is_none_or(|ty| ty == global.value_type()));
+        ensure!(
+            fits || !symbol.starts_with(SUPPORT),
+            "`{symbol}` is missing or does not fit this toolchain's standard library; \
+             use the versions of cargo-einkorn and Rust that the program's einkorn supports"
+        );
+        found.map_or_else(|| Ok(symbol.to_owned()), |(unit, global)| self.resolve(unit, global))
+    }
+
+    fn take(&mut self, unit: usize, definition: Global<'p>) -> String {
+        let name = format!("{PREFIX}{}", self.reached.len());
+        self.reached.push((unit, definition));
+        self.names.insert(definition, name.clone());
+        name
+    }
+
+    /// Makes every reference use the name that was decided. Returns the units that have something to give.
+    fn rename(self) -> BTreeSet<usize> {
+        let taken: HashSet<_> = self.reached.iter().map(|(_, global)| *global).collect();
+        for global in &taken {
+            global.set_name(&self.names[global]);
+            global.export();
+        }
+        for (global, name) in self.names.iter().filter(|(global, _)| !taken.contains(global)) {
+            if global.is_defined() || global.name() != *name {
+                global.set_name("");
+                global.replace_uses(*global.module().declare(name, global.value_type()));
+            }
+        }
+        self.reached.iter().map(|(unit, _)| *unit).collect()
+    }
+}
+
+/// A new function with the signature of `panic`, which passes some of its parameters to `hook`.
+fn exit<'p>(panic: Global<'p>, hook: &str, leading: usize, located: bool) -> Result<Global<'p>> {
+    let module = panic.module();
+    let function = |name: &str, ty| module.declare(name, ty).as_function().expect("the type is a function's");
+    let stub = function(&format!("exit.{}", panic.name()), panic.value_type());
+    let all = stub.parameters();
+    let last = all.last().filter(|last| located && last.ty().is_pointer());
+    ensure!(
+        all.len() >= leading + usize::from(located) && last.is_some() == located,
+        "this toolchain's `{}` has an unknown signature",
+        path_of(&panic.name())
+    );
+    let arguments: Vec<_> = all[..leading].iter().chain(last).copied().collect();
+    let ty = Type::void(module).function(arguments.iter().map(|argument| argument.ty()));
+    stub.define_as_exit(function(hook, ty), &arguments);
+    stub.add_attribute("noreturn");
+    Ok(*stub)
+}

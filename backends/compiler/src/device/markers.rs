@@ -1,0 +1,103 @@
+//! The primitives that stay opaque calls until the optimiser is done, since it would lose what they say.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::nvptx::{self, GLOBAL_SPACE, KERNEL};
+use super::split::OVERFLOW_HOOK;
+use crate::llvm::{Instruction, Machine, Module, Opcode, Type, Value};
+
+/// Returns its pointer, which addresses global memory.
+pub const GLOBAL: &str = "einkorn.marker.global";
+/// Returns its pointer, which addresses global memory that does not change.
+pub const READ_ONLY: &str = "einkorn.marker.read_only";
+/// Return the kernel's first two parameters.
+const PARAMETERS: [&str; 2] = ["einkorn.marker.status", "einkorn.marker.sequence"];
+
+fn calls<'m>(module: &'m Module<'_>, marker: &str) -> Vec<Instruction<'m>> {
+    module.function(marker).map(|marker| marker.calls()).unwrap_or_default()
+}
+
+/// The pointers from which an instruction makes its own, if that is all it does.
+fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
+    match instruction.opcode() {
+        Opcode::Offset => Some(vec![instruction.operand(0)]),
+        Opcode::Phi => Some(instruction.operands().collect()),
+        Opcode::Select => Some(instruction.operands().skip(1).collect()),
+        _ => None,
+    }
+}
+
+/// Marks each load that can only read from a read-only view. It may then move past stores, and use the
+/// GPU's read-only path.
+pub fn mark_read_only(module: &Module<'_>) {
+    fn users<'m>(pointer: Value<'m>) -> impl Iterator<Item = Instruction<'m>> {
+        pointer.users().into_iter().filter_map(Value::as_instruction)
+    }
+    let mut pending = calls(module, READ_ONLY);
+    let mut derived: HashSet<Value<'_>> = pending.iter().map(|call| **call).collect();
+    let mut steps = Vec::new();
+    while let Some(pointer) = pending.pop() {
+        for user in users(*pointer).filter(|user| origins(*user).is_some()) {
+            if derived.insert(*user) {
+                pending.push(user);
+                steps.push(user);
+            }
+        }
+    }
+    // A loop's pointer is read-only if it is assumed to be; drop those that also have another origin.
+    while let Some(step) = steps.pop() {
+        let is_mixed =
+            origins(step).is_some_and(|origins| origins.iter().any(|each| !derived.contains(each)));
+        if is_mixed && derived.remove(&*step) {
+            steps.extend(users(*step));
+        }
+    }
+    for load in derived.into_iter().flat_map(users).filter(|user| user.opcode() == Opcode::Load) {
+        load.mark_invariant();
+    }
+}
+
+/// Replaces every marker. `stack_limit` is what the stack checks allow, if there are any.
+pub fn lower(module: &mut Module<'_>, machine: &Machine, stack_limit: Option<u64>) -> Result<()> {
+    if let Some(hook) = module.global(OVERFLOW_HOOK).filter(|_| stack_limit.is_none()) {
+        hook.internalise();
+        module.run_passes("globaldce", machine)?;
+    }
+    if pass_parameters(module, stack_limit) {
+        module.link_needed(module.context().parse(nvptx::FRAME)?)?;
+        module.definitions().iter().filter(|each| each.name() != KERNEL).for_each(|each| each.internalise());
+        module.run_passes("always-inline,globaldce", machine)?;
+    }
+    // Any pass that simplifies would fold the two casts away, so this comes last.
+    for call in [GLOBAL, READ_ONLY].into_iter().flat_map(|marker| calls(module, marker)) {
+        call.replace(call.cast_through(call.operand(0), GLOBAL_SPACE));
+    }
+    module.sweep();
+    Ok(())
+}
+
+/// Gives the kernel its own parameters. If other functions need them, or a stack limit, the kernel stores
+/// them in shared memory first; returns whether it does.
+fn pass_parameters(module: &Module<'_>, stack_limit: Option<u64>) -> bool {
+    let kernel = module.function(KERNEL).expect("the kernel is exported");
+    let parameters = kernel.parameters();
+    let mut is_shared = stack_limit.is_some();
+    for (marker, parameter) in PARAMETERS.into_iter().zip(&parameters) {
+        for call in calls(module, marker) {
+            if call.function() == kernel { call.replace(*parameter) } else { is_shared = true }
+        }
+    }
+    if is_shared {
+        let first = kernel.instructions().into_iter().find(|each| each.opcode() != Opcode::Alloca);
+        let limit = parameters[1].ty().constant(stack_limit.unwrap_or(0));
+        let arguments = [parameters[0], parameters[1], limit];
+        first.expect("a block has a terminator").call_before(
+            "einkorn.frame.open",
+            Type::void(module),
+            &arguments,
+        );
+    }
+    is_shared
+}

@@ -1,0 +1,140 @@
+//! All that is particular to NVIDIA's GPUs.
+
+mod ptx;
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+use einkorn_primitives::kernel::{BLOCK, Parameter};
+use einkorn_primitives::lane::SHARED_ALIGN;
+use serde::{Deserialize, Serialize};
+
+use super::descriptor::Kernel;
+use super::split::ENTRY;
+use crate::llvm::{Machine, Module, Piece};
+pub use ptx::{check_linked, complete};
+
+/// LLVM's name for the code generator.
+pub const BACKEND: &str = "NVPTX";
+
+pub const OPTIONS: &[&str] = &[
+    // In LLVM 22 this pass takes `sext(!c)` for a constant distance from `sext(c)`, which breaks sorting.
+    "-opt-disable=slsr",
+    // Every bounds check is an exit of its loop, and would otherwise keep the loop from being unrolled.
+    "-unroll-runtime-multi-exit",
+    // The upgrade verifies each module that is read, which doubles the time.
+    "-disable-auto-upgrade-debug-info",
+];
+
+pub const GLOBAL_SPACE: u32 = 1;
+
+/// CUDA's limit of 512 KiB for each lane, less room for spilled registers.
+pub const MAX_LOCAL_BYTES: u64 = 500 << 10;
+
+/// The name of the kernel until [`complete`] gives it its own.
+pub const KERNEL: &str = "einkorn_kernel";
+
+/// Defines the markers that functions other than the kernel use, and the stack check.
+pub const FRAME: &str = include_str!("frame.ll");
+
+/// A compute capability, such as `sm_90`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Architecture(u32);
+
+impl Architecture {
+    /// The oldest that einkorn supports, whose code runs on all, and the next that has instructions it uses.
+    pub const DEFAULTS: [Self; 2] = [Self(70), Self(90)];
+
+    /// Each architecture with the oldest version of PTX, from 7.8, that knows it.
+    const KNOWN: [(u32, u32); 13] = [
+        (70, 78),
+        (72, 78),
+        (75, 78),
+        (80, 78),
+        (86, 78),
+        (87, 78),
+        (89, 78),
+        (90, 78),
+        (100, 86),
+        (103, 88),
+        (110, 90),
+        (120, 87),
+        (121, 88),
+    ];
+
+    pub fn machine(self) -> Result<Machine> {
+        let version = Self::KNOWN.iter().find(|known| known.0 == self.0).map_or(78, |known| known.1);
+        Machine::new("nvptx64-nvidia-cuda", &self.to_string(), &format!("+ptx{version}"))
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = Self::KNOWN.map(|(number, _)| Self(number));
+        match known.iter().find(|each| each.to_string() == name) {
+            Some(found) => Ok(*found),
+            None => bail!(
+                "`{name}` is not a GPU that einkorn knows; choose from {}",
+                known.map(|each| each.to_string()).join(", ")
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sm_{}", self.0)
+    }
+}
+
+/// The function that the driver launches. Its parameters are those that the runtime passes.
+pub fn kernel(kernel: &Kernel) -> String {
+    // As a grid constant, a parameter can be indexed or passed on without a copy in local memory.
+    let by_value = |name, Parameter { size, align }| {
+        format!(r#", ptr noalias readonly byval([{size} x i8]) align {align} "nvvm.grid_constant" %{name}"#)
+    };
+    let args = by_value("args", kernel.args);
+    let (declared, captures) = match kernel.captures {
+        Parameter { size: 0, align } => (String::new(), format!("inttoptr (i64 {align} to ptr)")),
+        captures => (by_value("captures", captures), "%captures".to_owned()),
+    };
+    format!(
+        r#"declare void @{ENTRY}(ptr, ptr)
+           define ptx_kernel void @{KERNEL}(ptr %status, i32 %sequence{args}{declared}) "nvvm.maxntid"="{BLOCK}" {{
+             call void @{ENTRY}(ptr %args, ptr {captures}) alwaysinline
+             ret void
+           }}"#
+    )
+}
+
+/// Defines the primitives.
+pub fn primitives(architecture: Architecture) -> String {
+    include_str!("primitives.ll")
+        .replace("{BLOCK}", &BLOCK.to_string())
+        .replace("{SHARED_ALIGN}", &SHARED_ALIGN.to_string())
+        .replace("{ARCHITECTURE}", &architecture.0.to_string())
+}
+
+/// Whether a kernel's module may compile to other PTX on a newer architecture.
+pub fn depends_on_architecture(module: &Module<'_>) -> bool {
+    module.function("einkorn.lane.architecture").is_some()
+}
+
+/// Answers libdevice's questions as nvcc does by default: subnormals are kept, and division and square
+/// roots are correctly rounded.
+pub fn configure_libdevice(module: &Module<'_>, architecture: Architecture) {
+    for call in module.function("__nvvm_reflect").map(|reflect| reflect.calls()).unwrap_or_default() {
+        let mut question = Vec::new();
+        call.operand(0).collect_globals(&mut question);
+        let pieces = question.first().and_then(|global| global.as_variable()?.initial_value()?.pieces());
+        let answer = match pieces.as_deref() {
+            Some([Piece::Bytes(name)]) if name.starts_with(b"__CUDA_PREC_") => 1,
+            Some([Piece::Bytes(name)]) if name == b"__CUDA_ARCH\0" => 10 * architecture.0,
+            _ => 0,
+        };
+        call.replace(call.ty().constant(answer.into()));
+    }
+}

@@ -1,0 +1,98 @@
+//! The symbols that mean something else on a GPU than on the host.
+
+use einkorn_primitives::maths;
+
+use super::program::{SUPPORT, path_of};
+
+pub enum Substitute {
+    /// Another symbol of the same type: a path in [`SUPPORT`], or one that is defined for each target.
+    Rename(String),
+    /// A function that ends the lane, given the first `leading` parameters and, if `located`, the last,
+    /// which is where `#[track_caller]` puts the place in the source.
+    Exit { hook: String, leading: usize, located: bool },
+    /// Stays undefined, so that a kernel that needs it is refused.
+    Leave,
+    /// A mutable static whose first value is right for a GPU, and which nothing there writes.
+    Freeze,
+}
+
+/// Where libdevice keeps C's maths functions.
+pub const VENDOR_PREFIX: &str = "__nv_";
+
+/// The name under which a function of `einkorn_primitives::builtins` is found.
+pub fn builtin(name: &str) -> String {
+    format!("{SUPPORT}::builtins::{name}")
+}
+
+/// The name under which a function of `einkorn_primitives::fault` is found.
+pub fn hook(name: &str) -> String {
+    format!("{SUPPORT}::fault::{name}")
+}
+
+pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
+    let c_maths = |name: &str| {
+        let home = if has_vendor_maths { VENDOR_PREFIX.to_owned() } else { format!("{SUPPORT}::maths::") };
+        maths::NAMES.contains(&name).then(|| Substitute::Rename(home + name))
+    };
+    let rename = |name| Some(Substitute::Rename(name));
+    let exit = |name, leading, located| Some(Substitute::Exit { hook: hook(name), leading, located });
+
+    if let Some(intrinsic) = symbol.strip_prefix("llvm.") {
+        return match intrinsic.split('.').collect::<Vec<_>>()[..] {
+            ["trap" | "debugtrap"] => rename(hook("on_abort")),
+            [name @ ("powi" | "ldexp"), float @ ("f32" | "f64"), "i32"] => {
+                rename(builtin(&format!("{name}_{float}")))
+            }
+            ["fptosi", "sat", "i128", float @ ("f32" | "f64")] => {
+                rename(builtin(&format!("{float}_to_i128")))
+            }
+            ["fptoui", "sat", "i128", float @ ("f32" | "f64")] => {
+                rename(builtin(&format!("{float}_to_u128")))
+            }
+            [name, "f64"] => c_maths(name),
+            [name, "f32"] => c_maths(&format!("{name}f")),
+            _ => None,
+        };
+    }
+
+    let path = path_of(symbol);
+    if let Some(inner) = path.strip_prefix(SUPPORT) {
+        return match inner.split("::").collect::<Vec<_>>()[1..] {
+            ["lane", "on_host"] => rename(hook("on_host_code")),
+            [module @ ("lane" | "memory"), name] => rename(format!("einkorn.{module}.{name}")),
+            ["panics", "out_of_bounds"] => rename(hook("on_view_index")),
+            _ => None,
+        };
+    }
+    // Only one of rustc's two manglings spells out generic arguments.
+    match path.split_once("::<").map_or(path.as_str(), |(name, _)| name) {
+        "core::panicking::panic_fmt" | "core::panicking::panic_nounwind_fmt" => exit("on_format", 2, true),
+        "core::panicking::panic_bounds_check" => exit("on_slice_index", 2, true),
+        "core::option::expect_failed" | "core::result::unwrap_failed" => exit("on_message", 2, true),
+        "core::panicking::assert_failed" | "core::panicking::assert_failed_inner" => {
+            exit("on_comparison", 0, true)
+        }
+        "std::panicking::begin_panic" => exit("on_payload", 0, true),
+        "std::process::abort" | "std::panic::resume_unwind" => exit("on_abort", 0, false),
+
+        "std::io::stdio::_print" => rename(format!("{SUPPORT}::print::on_print")),
+        "std::io::stdio::_eprint" => rename(format!("{SUPPORT}::print::on_eprint")),
+
+        "memcmp" | "bcmp" => rename(builtin("memcmp")),
+        "ldexp" => rename(builtin("ldexp_f64")),
+        "ldexpf" => rename(builtin("ldexp_f32")),
+
+        // Code that asks for the CPU's features hears of none, and takes its portable path.
+        "std_detect::detect::cache::CACHE" => Some(Substitute::Freeze),
+        "std_detect::detect::cache::detect_and_initialize" => rename(builtin("no_features")),
+        "libm::math::arch::x86::fma::fma::FUNC" | "libm::math::arch::x86::fma::fmaf::FUNC" => {
+            Some(Substitute::Freeze)
+        }
+        "libm::math::arch::x86::fma::fma::initializer" => rename("einkorn.fma.f64".to_owned()),
+        "libm::math::arch::x86::fma::fmaf::initializer" => rename("einkorn.fma.f32".to_owned()),
+
+        "rust_eh_personality" | "alloc::alloc::handle_alloc_error" => Some(Substitute::Leave),
+        name if name.starts_with("__rustc::") => Some(Substitute::Leave),
+        name => c_maths(name),
+    }
+}

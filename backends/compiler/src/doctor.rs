@@ -1,0 +1,5 @@
+//! `cargo einkorn doctor`.
+
+pub fn run() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

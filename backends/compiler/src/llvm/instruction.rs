@@ -1,0 +1,326 @@
+//! Reading instructions, and putting new ones beside them.
+
+use std::ops::Deref;
+use std::ptr::null_mut;
+
+use super::api::{call, sys};
+use super::global::{handle, kind};
+use super::value::is;
+use super::{Function, Global, Module, Type, Value};
+
+handle!(Instruction: Value);
+
+macro_rules! opcodes {
+    ($($ours:ident = $($theirs:ident)|+,)*) => {
+        /// The kinds of instruction that the compiler tells apart.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Opcode { $($ours,)* Other }
+
+        impl Opcode {
+            fn of(number: u32) -> Self {
+                $(if $(number == sys::LLVMOpcode::$theirs as u32)||+ { return Self::$ours; })*
+                Self::Other
+            }
+        }
+    };
+}
+
+opcodes! {
+    Load = LLVMLoad,
+    Store = LLVMStore,
+    Call = LLVMCall | LLVMInvoke | LLVMCallBr,
+    Offset = LLVMGetElementPtr,
+    Alloca = LLVMAlloca,
+    Return = LLVMRet,
+    Phi = LLVMPHI,
+    Select = LLVMSelect,
+    SameBits = LLVMIntToPtr | LLVMPtrToInt | LLVMBitCast | LLVMAddrSpaceCast | LLVMFreeze,
+    Member = LLVMExtractValue | LLVMInsertValue | LLVMExtractElement | LLVMInsertElement,
+    Fusable = LLVMFAdd | LLVMFSub | LLVMFMul,
+    FloatRemainder = LLVMFRem,
+    SignedToFloat = LLVMSIToFP,
+    UnsignedToFloat = LLVMUIToFP,
+    FloatToSigned = LLVMFPToSI,
+    FloatToUnsigned = LLVMFPToUI,
+    Update = LLVMAtomicRMW,
+    Exchange = LLVMAtomicCmpXchg,
+    Fence = LLVMFence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+impl Ordering {
+    fn of(ordering: sys::LLVMAtomicOrdering) -> Self {
+        use sys::LLVMAtomicOrdering::*;
+        match ordering {
+            LLVMAtomicOrderingAcquire => Self::Acquire,
+            LLVMAtomicOrderingRelease => Self::Release,
+            LLVMAtomicOrderingAcquireRelease => Self::AcqRel,
+            LLVMAtomicOrderingSequentiallyConsistent => Self::SeqCst,
+            _ => Self::Relaxed,
+        }
+    }
+
+    /// The weakest ordering that is at least both.
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::SeqCst, _) | (_, Self::SeqCst) => Self::SeqCst,
+            (one, Self::Relaxed) | (Self::Relaxed, one) => one,
+            (one, other) if one == other => one,
+            _ => Self::AcqRel,
+        }
+    }
+}
+
+/// An atomic instruction in one of the two scopes that rustc uses.
+#[derive(Clone, Copy, Debug)]
+pub struct Atomic {
+    pub ordering: Ordering,
+    /// Whether it only orders against the same thread, as `compiler_fence` does.
+    pub is_single_thread: bool,
+    /// What an `atomicrmw` on integers does, as in textual IR.
+    pub operation: Option<&'static str>,
+}
+
+impl<'m> Instruction<'m> {
+    pub fn opcode(self) -> Opcode {
+        // SAFETY: a query on an instruction, and a C enum is returned as a number.
+        Opcode::of(unsafe { call!(LLVMGetInstructionOpcode(self.raw) -> u32) })
+    }
+
+    pub fn function(self) -> Function<'m> {
+        // SAFETY: an instruction stays in its block until it is deleted.
+        let raw = unsafe { call!(LLVMGetBasicBlockParent(call!(LLVMGetInstructionParent(self.raw)))) };
+        Function(Global(self.beside(raw)))
+    }
+
+    /// What this calls: a function, a pointer or inline assembly.
+    pub fn callee(self) -> Option<Value<'m>> {
+        // SAFETY: the kind is checked.
+        (self.opcode() == Opcode::Call).then(|| self.beside(unsafe { call!(LLVMGetCalledValue(self.raw)) }))
+    }
+
+    pub fn called_function(self) -> Option<Function<'m>> {
+        self.callee()?.as_function()
+    }
+
+    /// The type of the callee, if this calls through a pointer.
+    pub fn indirect_type(self) -> Option<Type<'m>> {
+        let callee = self.callee()?;
+        let is_indirect = callee.as_function().is_none() && !is!(callee, LLVMIsAInlineAsm);
+        // SAFETY: this is a call.
+        is_indirect
+            .then(|| Type { raw: unsafe { call!(LLVMGetCalledFunctionType(self.raw)) }, module: self.module })
+    }
+
+    /// Empty unless this is a call.
+    pub fn arguments(self) -> Vec<Value<'m>> {
+        // SAFETY: only a call is asked.
+        let count = self.callee().map_or(0, |_| unsafe { call!(LLVMGetNumArgOperands(self.raw)) });
+        self.operands().take(count as usize).collect()
+    }
+
+    /// Whether this is an ordinary call, with no successors of its own.
+    pub fn is_plain_call(self) -> bool {
+        is!(self, LLVMIsACallInst)
+    }
+
+    /// Whether this is a landing pad that stops a panic, and does not merely clean up.
+    pub fn catches(self) -> bool {
+        is!(self, LLVMIsALandingPadInst) && self.operands().any(|clause| clause.ty().is_pointer())
+    }
+
+    /// The first instruction that is not a phi where an invoke goes on a panic.
+    pub fn landing_pad(self) -> Option<Self> {
+        // SAFETY: the kind is checked, and such a block has a landing pad behind its phis.
+        is!(self, LLVMIsAInvokeInst).then(|| unsafe {
+            let mut raw = call!(LLVMGetFirstInstruction(call!(LLVMGetUnwindDest(self.raw))));
+            while !call!(LLVMIsAPHINode(raw)).is_null() {
+                raw = call!(LLVMGetNextInstruction(raw));
+            }
+            Self(self.beside(raw))
+        })
+    }
+
+    /// The bytes of an `alloca`, if their number is constant.
+    pub fn allocated_bytes(self) -> Option<u64> {
+        let count = (self.opcode() == Opcode::Alloca).then(|| self.operand(0))?.as_integer()?;
+        // SAFETY: the kind is checked.
+        Some(
+            Type { raw: unsafe { call!(LLVMGetAllocatedType(self.raw)) }, module: self.module }.size()
+                * count as u64,
+        )
+    }
+
+    /// The bytes that a `getelementptr` adds, if it has one index and that is constant.
+    pub fn constant_offset(self) -> Option<i64> {
+        let is_simple = self.opcode() == Opcode::Offset && self.operands().count() == 2;
+        let index = is_simple.then(|| self.operand(1))?.as_integer()?;
+        // SAFETY: the kind is checked.
+        let step = Type { raw: unsafe { call!(LLVMGetGEPSourceElementType(self.raw)) }, module: self.module };
+        index.checked_mul(step.size() as i64)
+    }
+
+    pub fn atomic(self) -> Option<Atomic> {
+        const OPERATIONS: [&str; 11] =
+            ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin"];
+        let (raw, opcode) = (self.raw, self.opcode());
+        // SAFETY: each query follows a test of the kind. The scopes "single thread" and "system" are always
+        // numbers 0 and 1.
+        unsafe {
+            if call!(LLVMIsAtomic(raw)) == 0 || call!(LLVMGetAtomicSyncScopeID(raw)) > 1 {
+                return None;
+            }
+            let ordering = match opcode {
+                Opcode::Exchange => Ordering::of(call!(LLVMGetCmpXchgSuccessOrdering(raw)))
+                    .join(Ordering::of(call!(LLVMGetCmpXchgFailureOrdering(raw)))),
+                _ => Ordering::of(call!(LLVMGetOrdering(raw))),
+            };
+            let operation = (opcode == Opcode::Update).then(|| call!(LLVMGetAtomicRMWBinOp(raw) -> u32));
+            Some(Atomic {
+                ordering,
+                is_single_thread: call!(LLVMIsAtomicSingleThread(raw)) != 0,
+                operation: operation.and_then(|number| OPERATIONS.get(number as usize).copied()),
+            })
+        }
+    }
+
+    /// Gives a call C's calling convention, and removes the attributes `names` from it.
+    pub fn reset_call(self, names: &[&str]) {
+        assert_eq!(self.opcode(), Opcode::Call);
+        // SAFETY: just checked.
+        unsafe {
+            call!(LLVMSetInstructionCallConv(self.raw, sys::LLVMCallConv::LLVMCCallConv as u32));
+            for name in names {
+                call!(LLVMRemoveCallSiteEnumAttribute(self.raw, sys::LLVMAttributeFunctionIndex, kind(name)));
+            }
+        }
+    }
+
+    /// Lets this operation be fused with a neighbour.
+    pub fn allow_fusion(self) {
+        assert_eq!(self.opcode(), Opcode::Fusable);
+        // SAFETY: float arithmetic has these flags.
+        unsafe {
+            let flags = call!(LLVMGetFastMathFlags(self.raw)) | sys::LLVMFastMathAllowContract;
+            call!(LLVMSetFastMathFlags(self.raw, flags));
+        }
+    }
+
+    /// Promises that what this load reads never changes.
+    pub fn mark_invariant(self) {
+        let (context, name) = (self.module.context.raw, "invariant.load");
+        // SAFETY: any instruction takes metadata.
+        unsafe {
+            let kind = call!(LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32));
+            let empty =
+                call!(LLVMMetadataAsValue(context, call!(LLVMMDNodeInContext2(context, null_mut(), 0))));
+            call!(LLVMSetMetadata(self.raw, kind, empty));
+        }
+    }
+
+    fn builder(self) -> Builder<'m> {
+        let builder = Builder::new(self.module);
+        // SAFETY: the instruction is in a block. What is built takes its source location.
+        unsafe { call!(LLVMPositionBuilderBefore(builder.raw, self.raw)) };
+        builder
+    }
+
+    /// Calls the function `name` just before this instruction, and declares it if need be.
+    pub fn call_before(self, name: &str, result: Type<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+        let ty = result.function(arguments.iter().map(|argument| argument.ty()));
+        self.builder().call(ty, *self.module.declare(name, ty), arguments)
+    }
+
+    /// Puts assembly without instructions before this one. The optimiser must assume that it reads and
+    /// writes all memory that is shared or that `arguments` address.
+    pub fn opaque_before(self, constraints: &str, arguments: &[Value<'m>]) {
+        let ty = Type::void(self.module).function(arguments.iter().map(|argument| argument.ty()));
+        let (start, len) = (constraints.as_ptr().cast(), constraints.len());
+        let dialect = sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+        // SAFETY: the type is a function's, and the lengths are the strings'.
+        let assembly =
+            unsafe { call!(LLVMGetInlineAsm(ty.raw, c"".as_ptr(), 0, start, len, 1, 0, dialect, 0)) };
+        self.builder().call(ty, self.beside(assembly), arguments);
+    }
+
+    /// Casts `pointer` to an address space and back, just before this instruction.
+    pub fn cast_through(self, pointer: Value<'m>, address_space: u32) -> Value<'m> {
+        assert!(pointer.ty().is_pointer());
+        let builder = self.builder();
+        // SAFETY: both casts are between pointers.
+        self.beside(unsafe {
+            let ty = call!(LLVMPointerTypeInContext(self.module.context.raw, address_space));
+            let there = call!(LLVMBuildAddrSpaceCast(builder.raw, pointer.raw, ty, c"".as_ptr()));
+            call!(LLVMBuildAddrSpaceCast(builder.raw, there, pointer.ty().raw, c"".as_ptr()))
+        })
+    }
+
+    /// Gives this instruction's users `new`. The instruction goes at the module's next sweep.
+    pub fn replace(self, new: Value<'m>) {
+        self.replace_uses(new);
+        self.remove();
+    }
+
+    /// Replaces this instruction by a call of the function `name`.
+    pub fn replace_by_call(self, name: &str, arguments: &[Value<'m>]) {
+        self.replace(self.call_before(name, self.ty(), arguments));
+    }
+
+    /// Has the module's next sweep delete this instruction, whose result is not used.
+    pub fn remove(self) {
+        let mut retired = self.module.retired.borrow_mut();
+        assert!(self.users().is_empty() && !is!(self, LLVMIsATerminatorInst) && !retired.contains(&self.raw));
+        retired.push(self.raw);
+    }
+
+    /// Makes this call go to a declared function `name` of the same type.
+    pub fn redirect(self, name: &str) {
+        assert_eq!(self.opcode(), Opcode::Call);
+        // SAFETY: the callee is the last operand of a call, and the new one has the type of the call.
+        unsafe {
+            let ty = Type { raw: call!(LLVMGetCalledFunctionType(self.raw)), module: self.module };
+            call!(LLVMSetOperand(
+                self.raw,
+                self.operands().count() as u32 - 1,
+                self.module.declare(name, ty).raw
+            ));
+        }
+    }
+}
+
+pub(super) struct Builder<'m> {
+    pub raw: sys::LLVMBuilderRef,
+    module: &'m Module<'m>,
+}
+
+impl<'m> Builder<'m> {
+    pub(super) fn new(module: &'m Module<'m>) -> Self {
+        // SAFETY: the context is live.
+        Self { raw: unsafe { call!(LLVMCreateBuilderInContext(module.context.raw)) }, module }
+    }
+
+    /// The builder has been given a position, and `ty` is a function type.
+    pub(super) fn call(&self, ty: Type<'m>, callee: Value<'m>, arguments: &[Value<'m>]) -> Value<'m> {
+        let mut raw: Vec<_> = arguments.iter().map(|argument| argument.raw).collect();
+        let (start, count) = (raw.as_mut_ptr(), raw.len() as u32);
+        // SAFETY: the count is the array's. A mismatch of types is left to the verifier.
+        callee.beside(unsafe {
+            call!(LLVMBuildCall2(self.raw, ty.raw, callee.raw, start, count, c"".as_ptr()))
+        })
+    }
+}
+
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the owner.
+        unsafe { call!(LLVMDisposeBuilder(self.raw)) }
+    }
+}

@@ -1,0 +1,77 @@
+//! LLVM's C interface, with an owner for every object. No raw handle leaves this module.
+//!
+//! A [`Value`] borrows its [`Module`], and whatever deletes values takes the module exclusively, so no
+//! handle can dangle. Each typed handle is made by a checked cast.
+
+mod api;
+mod debug;
+mod global;
+mod instruction;
+mod machine;
+mod module;
+mod value;
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char};
+use std::path::Path;
+use std::ptr::null;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use api::{c_string, call};
+pub use debug::{Location, Scope};
+pub use global::{Function, Global, Variable};
+pub use instruction::{Atomic, Instruction, Opcode, Ordering};
+pub use machine::Machine;
+pub use module::{Context, Module};
+pub use value::{Piece, Type, Value};
+
+/// Loads libLLVM and returns its version.
+pub fn load(path: &Path) -> Result<[u32; 3]> {
+    api::open(path)?;
+    let [mut major, mut minor, mut patch] = [0; 3];
+    // SAFETY: it writes three numbers.
+    unsafe { call!(LLVMGetVersion(&mut major, &mut minor, &mut patch)) };
+    Ok([major, minor, patch])
+}
+
+/// Registers the code generator named `backend`, and sets LLVM's process-wide options. It is called once,
+/// before any other thread uses LLVM.
+pub fn initialise(path: &Path, backend: &str, options: &[&str]) -> Result<()> {
+    let library = api::open(path)?;
+    let options: Vec<_> = ["einkorn"].iter().chain(options).map(|option| c_string(option)).collect();
+    let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+    // SAFETY: the initialisers take no arguments, and LLVM copies the options.
+    unsafe {
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+            library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{backend}{part}").as_bytes())?();
+        }
+        call!(LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null()));
+        call!(LLVMInstallFatalErrorHandler(Some(fatal_error)));
+    }
+    Ok(())
+}
+
+thread_local! {
+    static TASK: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+static ON_FATAL: OnceLock<fn(&str) -> !> = OnceLock::new();
+
+/// Sets what ends the process if LLVM gives up, in place of its abort.
+pub fn on_fatal_error(exit: fn(&str) -> !) {
+    ON_FATAL.get_or_init(|| exit);
+}
+
+/// Names what this thread is doing, for the message of a fatal error.
+pub fn describe_task(task: String) {
+    TASK.set(task);
+}
+
+extern "C" fn fatal_error(reason: *const c_char) {
+    // SAFETY: LLVM passes a C string.
+    let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
+    if let Some(exit) = ON_FATAL.get() {
+        exit(&format!("LLVM failed while {}: {reason}", TASK.take()));
+    }
+}

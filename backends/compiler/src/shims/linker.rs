@@ -1,0 +1,111 @@
+//! Stands before the linker: compiles the kernels and the host's bitcode, and hands both on as objects.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context as _, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::{host, wait_for};
+use crate::inputs::Input;
+use crate::report::{self, Diagnostic};
+use crate::settings::Settings;
+use crate::{device, llvm};
+
+/// Holds the [`Job`] as JSON.
+pub const VARIABLE: &str = "EINKORN_BUILD_LINK";
+
+/// What rustc's flags say of this link.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    /// The linker that rustc would have run.
+    pub linker: PathBuf,
+    /// False for build scripts and macros.
+    pub has_kernels: bool,
+    /// Whether the profile asks for debug information.
+    pub line_tables: bool,
+}
+
+pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let job: Job = serde_json::from_str(&std::env::var(VARIABLE)?)?;
+    let (arguments, from_file) = expand(arguments)?;
+    let output =
+        arguments.iter().skip_while(|each| *each != "-o").nth(1).map(PathBuf::from).unwrap_or_default();
+    let inputs = arguments.iter().map(|argument| Input::open(argument.as_ref()));
+    let inputs: Vec<_> = inputs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let units: Vec<_> = inputs.iter().flat_map(Input::units).collect();
+    let (options, mut arguments) = host::take_options(arguments);
+
+    let scratch = tempfile::tempdir_in(&settings.cache)?;
+    if let Some(compilation) = host::Compilation::start(settings, &units, &options, scratch.path())? {
+        llvm::on_fatal_error(|message| {
+            report::fail(&[Diagnostic::plain(message.to_owned())]);
+            std::process::exit(1)
+        });
+        let images = match job.has_kernels {
+            true => device::compile(&units, settings, job.line_tables)?,
+            false => Ok(Vec::new()),
+        };
+        let images = match images {
+            Ok(images) => images,
+            Err(refusals) => {
+                report::fail(&refusals);
+                return Ok(ExitCode::FAILURE);
+            }
+        };
+        if let Some((directory, _)) = &settings.emit {
+            device::emit(&images, &directory.join(program_name(&output)))?;
+        }
+        let objects = compilation.finish(&device::bundle(&images))?;
+
+        let is_compiled =
+            |argument: &String| inputs.iter().any(|input| input.path == *argument && input.is_only_bitcode());
+        let is_input = |argument: &String| inputs.iter().any(|input| input.path == *argument);
+        let first = arguments.iter().position(is_input).unwrap_or(0);
+        arguments.splice(first..first, objects.map(|path| path.display().to_string()));
+        arguments.retain(|argument| !is_compiled(argument));
+    }
+
+    let mut linker = Command::new(&job.linker);
+    if from_file {
+        let file = scratch.path().join("arguments");
+        fs::write(&file, arguments.iter().map(|argument| escape(argument) + "\n").collect::<String>())?;
+        linker.arg(format!("@{}", file.display()));
+    } else {
+        linker.args(arguments);
+    }
+    wait_for(&mut linker)
+}
+
+/// Reads the arguments that come in files, and says whether any did.
+fn expand(arguments: Vec<OsString>) -> Result<(Vec<String>, bool)> {
+    let (mut words, mut from_file) = (Vec::new(), false);
+    for argument in arguments {
+        let argument =
+            argument.into_string().map_err(|raw| anyhow!("einkorn needs paths in UTF-8, not {raw:?}"))?;
+        match argument.strip_prefix('@').filter(|path| Path::new(path).is_file()) {
+            Some(path) => {
+                let inner =
+                    shell_words::split(&fs::read_to_string(path)?).with_context(|| format!("in {path}"))?;
+                words.extend(expand(inner.into_iter().map(OsString::from).collect())?.0);
+                from_file = true;
+            }
+            None => words.push(argument),
+        }
+    }
+    Ok((words, from_file))
+}
+
+/// An argument as linkers read it from a file.
+fn escape(argument: &str) -> String {
+    let escaped = |c: char| (c.is_whitespace() || "\\'\"".contains(c)).then_some('\\').into_iter().chain([c]);
+    argument.chars().flat_map(escaped).collect()
+}
+
+/// The output's name, without the hash that cargo adds.
+fn program_name(output: &Path) -> String {
+    let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+    stem.split('-').next().unwrap_or_default().to_owned()
+}

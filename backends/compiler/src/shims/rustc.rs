@@ -1,0 +1,147 @@
+//! Stands before rustc and rustdoc, and has them keep bitcode and link through einkorn.
+
+use std::ffi::OsString;
+use std::fs::OpenOptions;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+use annotate_snippets::Renderer;
+use anyhow::{Context as _, Result};
+
+use super::flags::Flags;
+use super::linker::{self, Job};
+use super::{Role, exit_code, wait_for};
+use crate::settings::{self, Settings};
+use crate::{report, toolchain};
+
+pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let mut arguments = arguments.into_iter();
+    let rustc = arguments.next().context("cargo did not name rustc")?;
+    let mut flags = Flags::new(arguments)?;
+    let mut command = Command::new(settings.wrapper.as_deref().map_or(&*rustc, Path::as_os_str));
+    command.args(settings.wrapper.is_some().then_some(rustc));
+
+    let is = |kinds: &[&str]| {
+        flags.values("--crate-type").flat_map(|list| list.split(',')).any(|each| kinds.contains(&each))
+    };
+    let is_compiling = flags.values("--emit").any(|list| list.split(',').any(|each| each == "link"));
+    let is_linked = is(&["bin", "cdylib", "dylib", "proc-macro"])
+        || flags.has("--test")
+        || flags.values("--crate-type").next().is_none();
+    let is_tool = is(&["proc-macro"])
+        || flags.values("--extern").any(|name| name == "proc_macro")
+        || flags.values("--crate-name").any(|name| name.starts_with("build_script_"));
+    if is_compiling && is(&["staticlib"]) && std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
+        eprintln!("warning: a staticlib is not linked, so it gets no GPU code; build a cdylib");
+    }
+    let mut reporting = None;
+    if is_compiling {
+        flags.values("--target").try_for_each(toolchain::check_target)?;
+        let job = keep_bitcode(&mut flags, !is_tool);
+        if is_linked {
+            link_through_einkorn(settings, &mut flags, job, &mut command)?;
+            reporting = flags
+                .values("--error-format")
+                .any(|format| format == "json")
+                .then(tempfile::NamedTempFile::new)
+                .transpose()?;
+        }
+    }
+    let _file = flags.pass(&mut command)?;
+    let code = match reporting {
+        Some(report) => relay(&mut command, &flags, report.path())?,
+        None => wait_for(&mut command)?,
+    };
+    if is_compiling && is_linked && !is_tool {
+        depend_on_settings(&flags)?;
+    }
+    Ok(code)
+}
+
+pub fn rustdoc(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let mut flags = Flags::new(arguments)?;
+    let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
+    if flags.has("--test") {
+        let job = keep_bitcode(&mut flags, true);
+        link_through_einkorn(settings, &mut flags, job, &mut command)?;
+    }
+    let _file = flags.pass(&mut command)?;
+    wait_for(&mut command)
+}
+
+/// Has rustc embed bitcode, with the line tables that messages need.
+fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> Job {
+    let line_tables =
+        flags.has("-g") || flags.codegen("debuginfo").is_some_and(|level| !["0", "none"].contains(&level));
+    if has_kernels {
+        flags.remove_codegen("embed-bitcode");
+        flags.add("-Cembed-bitcode=yes");
+        if !line_tables {
+            flags.add("-Cdebuginfo=line-tables-only");
+        }
+    }
+    Job { linker: flags.codegen("linker").unwrap_or("cc").into(), has_kernels, line_tables }
+}
+
+fn link_through_einkorn(
+    settings: &Settings,
+    flags: &mut Flags,
+    job: Job,
+    command: &mut Command,
+) -> Result<()> {
+    if job.has_kernels {
+        // rustc's own LTO would merge primitives and vectorise for the host before the linker saw anything.
+        // Its place is taken by lld's, on the same bitcode.
+        flags.remove_codegen("lto");
+        flags.remove_codegen("linker-plugin-lto");
+        flags.add("-Clinker-plugin-lto");
+    }
+    // rustc must take the shim for the user's linker; a name that it does not know keeps its default.
+    let name = flags
+        .codegen("linker")
+        .and_then(|linker| Path::new(linker).file_name())
+        .unwrap_or("einkorn".as_ref());
+    let shim = Role::Linker.install(settings, name)?;
+    flags.remove_codegen("linker");
+    flags.add(&format!("-Clinker={}", shim.display()));
+    command.env(linker::VARIABLE, serde_json::to_string(&job)?);
+    Ok(())
+}
+
+/// Runs rustc, and replaces its message about a failed link by the linker's own errors.
+fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode> {
+    let child = command.env(report::VARIABLE, report).stderr(Stdio::piped()).spawn();
+    let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
+    let is_coloured = flags.values("--json").any(|list| list.contains("diagnostic-rendered-ansi"));
+    let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
+    let mut stderr = std::io::stderr().lock();
+    for line in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n') {
+        let line = line?;
+        let is_link_failure = memchr::memmem::find(&line, br#""message":"linking with "#).is_some();
+        let errors = if is_link_failure { report::collect(report) } else { Vec::new() };
+        if errors.is_empty() {
+            stderr.write_all(&[line, b"\n".to_vec()].concat())?;
+        }
+        for error in errors {
+            writeln!(stderr, "{}", error.json(&renderer))?;
+        }
+    }
+    Ok(exit_code(command, child.wait()?))
+}
+
+/// Tells cargo, through rustc's list of dependencies, to build this crate again when the settings change.
+fn depend_on_settings(flags: &Flags) -> Result<()> {
+    let (Some(directory), Some(name)) =
+        (flags.values("--out-dir").next(), flags.values("--crate-name").next())
+    else {
+        return Ok(());
+    };
+    let path =
+        Path::new(directory).join(format!("{name}{}.d", flags.codegen("extra-filename").unwrap_or_default()));
+    if let Ok(mut list) = OpenOptions::new().append(true).open(path) {
+        let value = std::env::var(settings::VARIABLE)?.replace('\\', r"\\");
+        writeln!(list, "# env-dep:{}={value}", settings::VARIABLE)?;
+    }
+    Ok(())
+}
