@@ -49,7 +49,7 @@ pub struct Image<'a> {
     pub symbol: &'a str,
     /// What the driver loads.
     pub code: &'a [u8],
-    /// The stack that a lane needs if the driver cannot work it out, else zero.
+    /// The stack that a lane needs below the kernel's own frame if the driver cannot work it out, else zero.
     pub stack_bytes: u64,
 }
 

@@ -44,10 +44,12 @@ enum Cause {
     ViewIndex,
 }
 
-/// The description of a fault. Zeroed memory is a report of none.
+/// What the lanes tell the host, above all the description of a fault. Zeroed memory is a report of nothing.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Report {
+    /// Whether a lane has [printed](crate::print).
+    pub has_output: bool,
     cause: Cause,
     sequence: u32,
     line: u32,

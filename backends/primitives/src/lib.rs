@@ -15,6 +15,7 @@ pub mod lane;
 pub mod maths;
 pub mod memory;
 pub mod panics;
+pub mod print;
 pub mod status;
 
 /// Who else may be running the iterations of a launch.

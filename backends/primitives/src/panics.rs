@@ -78,7 +78,7 @@ pub fn in_kernel() -> bool {
     DEPTH.get() > 0
 }
 
-/// Runs kernel code, and turns its panic into a value.
+/// Runs kernel code, and turns its panic into a value. It never unwinds.
 pub fn catch(kernel: impl FnOnce()) -> Result<(), Box<Panic>> {
     DEPTH.set(DEPTH.get() + 1);
     // What a kernel leaves half written is marked as such by the caller.
@@ -94,5 +94,7 @@ fn describe(payload: Box<dyn Any + Send>) -> Box<Panic> {
     let (file, line) = PLACE.try_with(Cell::take).ok().flatten().unwrap_or_default();
     // A kernel may have caught an earlier bounds failure itself.
     let bounds = BOUNDS.take().filter(|bounds| bounds.to_string() == message);
+    // Dropping the payload is the user's code too, and so would be dropping that of its panic.
+    _ = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
     Box::new(Panic { file, line, message, bounds })
 }

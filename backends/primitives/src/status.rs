@@ -1,11 +1,13 @@
 //! The device memory that the launches of one queue share.
 
 use crate::fault::Report;
+use crate::print::Output;
 
 /// The base-2 logarithm of the number of locks.
 pub const LOCK_BITS: u32 = 18;
 
-/// One per queue, in device memory. All but `report` is zero between launches, unless one faulted.
+/// One per queue, in device memory. All between `report` and `output` is zero between launches, unless one
+/// faulted.
 #[repr(C)]
 pub struct Status {
     /// Where the first lane to fault describes it, in memory that the host can read.
@@ -18,4 +20,6 @@ pub struct Status {
     pub ticket: u32,
     /// The locks of elements that no instruction can update.
     pub locks: [u32; 1 << LOCK_BITS],
+    /// What the lanes have printed.
+    pub output: Output,
 }

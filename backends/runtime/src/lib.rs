@@ -14,7 +14,7 @@ mod select;
 mod space;
 
 pub use buffer::{Access, Buffer, Buffers};
-pub use device::{Launch, Queue, Shape};
+pub use device::{Launch, Queue, Shape, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, Result, error};
 pub use host::{Host, share};
 pub use space::{Backend, ExecutionSpace, backend};

@@ -46,7 +46,8 @@ pub fn find(module: &Module<'_>) -> Vec<Violation> {
     // The fault path takes an index in place of a pointer.
     let functions: Vec<_> = module.definitions().into_iter().filter(|each| each.name() != fault).collect();
     let instructions: Vec<_> = functions.iter().flat_map(|function| function.instructions()).collect();
-    let address_taken = functions.iter().copied().filter(|function| function.is_address_taken()).collect();
+    let address_taken =
+        functions.iter().copied().filter(|&each| each.is_address_taken() && !is_formatter(each)).collect();
     let mut analysis = Analysis { address_taken, ..Analysis::default() };
 
     let parameters = module.function(KERNEL).expect("the kernel is exported").parameters().split_off(2);
@@ -63,6 +64,11 @@ pub fn find(module: &Module<'_>) -> Vec<Violation> {
         .into_iter()
         .filter_map(|(cause, at)| Some(Violation { cause, chain: routes.as_ref()?.to(at) }))
         .collect()
+}
+
+/// All `fmt` methods have one type, so judged by its type, a call would hand each printed value to all.
+fn is_formatter(function: Function<'_>) -> bool {
+    function.name().ends_with("_fmt")
 }
 
 fn is_copy(call: Instruction<'_>) -> bool {
@@ -152,10 +158,15 @@ impl<'m> Analysis<'m> {
                 for (object, offset) in self.targets(instruction.operand(1)) {
                     let span = span(offset, Some(value.ty().size() as i64));
                     facts.iter().for_each(|&fact| self.write(object, span, fact));
+                    let before = self.read(object, span.map(|(start, _)| (start - 8, start)));
+                    self.format(value, before.into_iter().map(|entry| entry.1).collect());
                 }
             }
             Opcode::Call if is_copy(instruction) => self.copy(instruction),
             Opcode::Call => {
+                for pair in instruction.arguments().windows(2) {
+                    self.format(pair[1], self.facts(pair[0]));
+                }
                 let fitting =
                     |ty| self.address_taken.iter().copied().filter(move |each| each.value_type() == ty);
                 let indirect = instruction.indirect_type().into_iter().flat_map(fitting);
@@ -173,6 +184,18 @@ impl<'m> Analysis<'m> {
                     .for_each(|value| self.add(**instruction.function(), self.facts(value)));
             }
             _ => {}
+        }
+    }
+
+    /// If `method` is a `fmt` method, or a table with one, gives it the value that lies beside it.
+    fn format(&mut self, method: Value<'m>, mut value: Vec<Fact<'m>>) {
+        let Some(global) = method.as_global() else { return };
+        value.retain(|fact| matches!(fact, Fact::Into(..) | Fact::Address));
+        let table = global.as_variable().map(|table| table.references()).unwrap_or_default();
+        for function in table.into_iter().chain([global]).filter_map(|each| each.as_function()) {
+            if let Some(&receiver) = function.parameters().first().filter(|_| is_formatter(function)) {
+                self.add(receiver, value.iter().copied());
+            }
         }
     }
 

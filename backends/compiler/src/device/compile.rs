@@ -173,7 +173,10 @@ fn adapt(function: Function<'_>, fused: bool) {
         function.reset_convention();
     }
     // A maths library counts on each of its roundings.
-    let fused = fused && !name.starts_with("fn_libm_") && !name.starts_with("fn_einkorn_primitives_");
+    let fused = fused
+        && !name.split_once('_').is_some_and(|(_, path)| {
+            ["libm_", "einkorn_primitives_"].iter().any(|home| path.starts_with(home))
+        });
     for instruction in function.instructions() {
         match instruction.opcode() {
             Opcode::Call => instruction.reset_call(&["noinline"]),

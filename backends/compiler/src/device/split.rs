@@ -1,5 +1,7 @@
 //! Cuts the gathered module into one for each kernel, in a form that depends on that kernel's code alone.
 
+use std::collections::HashMap;
+
 use anyhow::{Context as _, Result};
 use rayon::prelude::*;
 
@@ -38,7 +40,9 @@ pub struct Place {
 
 /// The name that a function with this path has in a kernel's module, unless another has taken it.
 pub fn function_name(path: &str) -> String {
-    format!("fn_{}", identifier(path))
+    // A long path is cut short, but passes tell some functions by their last name.
+    let (outer, last) = path.rsplit_once("::").unwrap_or(("", path));
+    format!("fn_{}_{}", identifier(outer), identifier(last))
 }
 
 /// Calls `job` on each kernel, in parallel.
@@ -93,13 +97,17 @@ fn normalise(mut module: Module<'_>, gathered: &Gathered, entry: &str) -> Extrac
             None => variable.set_name(""),
         }
     }
-    let mut bodies = Vec::new();
+    let (mut bodies, mut counts) = (Vec::new(), HashMap::new());
+    let mut unique = |name: String| match *counts.entry(name.clone()).and_modify(|n| *n += 1).or_insert(0) {
+        0 => name,
+        repeat => name.replacen("_", &format!("{repeat}_"), 1),
+    };
     for function in module.definitions() {
         let number = number_of(*function).expect("every definition was gathered");
         function.set_name(&match function.name() {
             name if name == entry => ENTRY.to_owned(),
             name if name == gathered.overflow_hook => OVERFLOW_HOOK.to_owned(),
-            _ => function_name(&gathered.paths[number]),
+            _ => unique(function_name(&gathered.paths[number])),
         });
         bodies.push(number);
     }

@@ -86,11 +86,6 @@ impl<'m> Global<'m> {
         is!(self, LLVMIsAGlobalAlias).then(|| self.operand(0))?.as_global()
     }
 
-    pub fn is_used(self) -> bool {
-        // SAFETY: a query on a value.
-        !unsafe { call!(LLVMGetFirstUse(self.raw)) }.is_null()
-    }
-
     /// The globals that the body or the initial value names, with repeats.
     pub fn references(self) -> Vec<Global<'m>> {
         let mut found = Vec::new();

@@ -1,5 +1,6 @@
 //! Reading instructions, and putting new ones beside them.
 
+use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::null_mut;
 
@@ -298,13 +299,13 @@ impl<'m> Instruction<'m> {
 
 pub(super) struct Builder<'m> {
     pub raw: sys::LLVMBuilderRef,
-    module: &'m Module<'m>,
+    module: PhantomData<&'m Module<'m>>,
 }
 
 impl<'m> Builder<'m> {
     pub(super) fn new(module: &'m Module<'m>) -> Self {
         // SAFETY: the context is live.
-        Self { raw: unsafe { call!(LLVMCreateBuilderInContext(module.context.raw)) }, module }
+        Self { raw: unsafe { call!(LLVMCreateBuilderInContext(module.context.raw)) }, module: PhantomData }
     }
 
     /// The builder has been given a position, and `ty` is a function type.

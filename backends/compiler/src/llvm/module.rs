@@ -267,12 +267,6 @@ impl<'c> Module<'c> {
         // SAFETY: the call hands over the buffer.
         unsafe { take_buffer(call!(LLVMWriteBitcodeToMemoryBuffer(self.raw))) }
     }
-
-    /// The module as textual IR.
-    pub fn text(&self) -> String {
-        // SAFETY: the call hands over the message.
-        unsafe { take_message(call!(LLVMPrintModuleToString(self.raw))) }
-    }
 }
 
 impl Drop for Module<'_> {

@@ -7,7 +7,8 @@ use std::sync::MutexGuard;
 use einkorn_primitives::kernel::{Descriptor, MAX_PARAMETER_BYTES};
 
 use super::driver::{Function, Parameters, Shape};
-use super::queue::{Place, Queue, State};
+use super::queue::{Queue, State};
+use super::region::Place;
 use crate::buffer::admit;
 use crate::{Buffers, ErrorKind, Result, error};
 

@@ -17,116 +17,15 @@ use einkorn_primitives::kernel::KernelId;
 use einkorn_primitives::status::Status;
 
 use super::driver::{Driver, Function};
-use crate::buffer::{Poison, out_of_memory};
-use crate::{Access, Buffers, Error, ErrorKind, Result, error};
+use super::log::Log;
+use super::output;
+use super::region::{Place, Region};
+use crate::{Error, ErrorKind, Result, error};
 
 /// A GPU, or the emulator.
 pub struct Queue {
     pub(super) driver: Box<dyn Driver>,
     state: Mutex<State>,
-}
-
-/// Memory that the queue keeps for its own use.
-#[derive(Default)]
-pub(super) struct Region(Option<(NonNull<u8>, Layout)>);
-
-impl Region {
-    pub(super) fn start(&self) -> *mut u8 {
-        self.0.map_or(std::ptr::null_mut(), |(start, _)| start.as_ptr())
-    }
-
-    /// Makes the region hold `layout`. If it has to grow, its contents are lost.
-    ///
-    /// # Safety
-    ///
-    /// `driver` and `place` are the same in every call, and no queued work uses a mapped region.
-    pub(super) unsafe fn reserve(
-        &mut self,
-        driver: &dyn Driver,
-        place: Place,
-        layout: Layout,
-    ) -> Result<*mut u8> {
-        let holds = |(_, held): (_, Layout)| held.size() >= layout.size() && held.align() >= layout.align();
-        if !self.0.is_some_and(holds) {
-            // SAFETY: the caller's promise.
-            unsafe { self.release(driver, place) };
-            let layout = Layout::from_size_align(layout.size().max(4096), layout.align().max(64))
-                .map_err(|_| out_of_memory(driver.name(), layout.size()))?;
-            let start = match place {
-                Place::Device => driver.allocate(layout)?,
-                Place::Mapped => driver.allocate_mapped(layout)?,
-            };
-            self.0 = Some((start.ok_or_else(|| out_of_memory(driver.name(), layout.size()))?, layout));
-        }
-        Ok(self.start())
-    }
-
-    /// # Safety
-    ///
-    /// As for [`reserve`](Self::reserve).
-    unsafe fn release(&mut self, driver: &dyn Driver, place: Place) {
-        // SAFETY: `reserve` allocated it in this way.
-        unsafe {
-            match (self.0.take(), place) {
-                (Some((start, layout)), Place::Device) => driver.free(start, layout),
-                (Some((start, layout)), Place::Mapped) => driver.free_mapped(start, layout),
-                (None, _) => {}
-            }
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Device,
-    Mapped,
-}
-
-/// The launches since the last wait.
-#[derive(Default)]
-pub(super) struct Log {
-    labels: String,
-    written: Vec<Poison>,
-    /// For each launch, where its entries in `labels` and `written` start.
-    starts: Vec<(usize, usize)>,
-}
-
-impl Log {
-    pub(super) fn len(&self) -> usize {
-        self.starts.len()
-    }
-
-    /// Adds a launch, and returns its sequence number.
-    pub(super) fn push(&mut self, label: &str, buffers: &dyn Buffers) -> u32 {
-        self.starts.push((self.labels.len(), self.written.len()));
-        self.labels.push_str(label);
-        buffers.each(&mut |buffer, access| {
-            if access == Access::Write {
-                self.written.push(buffer.poison.clone());
-            }
-        });
-        self.starts.len() as u32
-    }
-
-    fn label(&self, launch: usize) -> &str {
-        let end = self.starts.get(launch + 1).map_or(self.labels.len(), |next| next.0);
-        &self.labels[self.starts[launch].0..end]
-    }
-
-    /// Poisons what `launch` and its successors would have written.
-    pub(super) fn poison_from(&self, launch: usize, cause: &Error) {
-        let poison = cause.poison();
-        let first = self.starts.get(launch).map_or(self.written.len(), |start| start.1);
-        for buffer in &self.written[first..] {
-            buffer.get_or_init(|| poison.clone());
-        }
-    }
-
-    fn clear(&mut self) {
-        self.labels.clear();
-        self.written.clear();
-        self.starts.clear();
-    }
 }
 
 #[derive(Default)]
@@ -155,10 +54,10 @@ impl Queue {
             let report = state.report.reserve(driver, Place::Mapped, Layout::new::<Report>())?;
             report.write_bytes(0, size_of::<Report>());
             let status = state.status.reserve(driver, Place::Device, Layout::new::<Status>())?;
+            driver.set(status, 0, size_of::<Status>())?;
             let address = report.expose_provenance().to_ne_bytes();
             driver.upload(status.wrapping_add(offset_of!(Status, report)), &address)?;
         }
-        queue.clear_status(&state)?;
         drop(state);
         Ok(queue)
     }
@@ -185,8 +84,15 @@ impl Queue {
     /// Waits for the logged launches, and reports how they went.
     pub(super) fn settle(&self, state: &mut State) -> Result<()> {
         // SAFETY: the report is null or valid, and after the wait no lane is running.
-        let take_report = || unsafe { state.report.start().cast::<Report>().as_mut() }?.take();
-        let outcome = match self.driver.wait().map(|()| take_report()) {
+        let report = self.driver.wait().map(|()| unsafe { state.report.start().cast::<Report>().as_mut() });
+        let mut has_output = false;
+        let fault = report.map(|report| {
+            report.and_then(|report| {
+                has_output = std::mem::take(&mut report.has_output);
+                report.take()
+            })
+        });
+        let outcome = match fault {
             Ok(None) => Ok(()),
             Ok(Some((sequence, panic))) => {
                 let launch = sequence as usize - 1;
@@ -200,14 +106,21 @@ impl Queue {
             }
         };
         state.log.clear();
+        if has_output {
+            let buffer = state.status.start().wrapping_add(offset_of!(Status, output));
+            // SAFETY: the status holds the buffer, a lane has written to it, and the wait succeeded.
+            return outcome.and(unsafe { output::drain(&*self.driver, buffer) });
+        }
         outcome
     }
 
     /// Clears the fault, and the tickets and locks that its lanes left behind.
     fn clear_status(&self, state: &State) -> Result<()> {
         let from = offset_of!(Status, faulted);
-        // SAFETY: the range is the tail of the status.
-        unsafe { self.driver.set(state.status.start().wrapping_add(from), 0, size_of::<Status>() - from) }
+        // SAFETY: the range is within the status.
+        unsafe {
+            self.driver.set(state.status.start().wrapping_add(from), 0, offset_of!(Status, output) - from)
+        }
     }
 
     pub(crate) fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {

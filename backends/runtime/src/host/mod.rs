@@ -4,10 +4,9 @@ pub(crate) mod memory;
 mod team;
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
-use einkorn_primitives::panics::{self, Panic};
+use einkorn_primitives::panics::{self, Panic, catch};
 
 use crate::buffer::admit;
 use crate::{Access, Buffers, Error, Result};
@@ -27,17 +26,6 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
     let (each, extra) = (len / parts, len % parts);
     let start = part * each + part.min(extra);
     start..start + each + usize::from(part < extra)
-}
-
-/// Like [`panics::catch`], but it never unwinds, even if dropping the panic's payload panics.
-#[inline]
-fn catch(kernel: impl FnOnce()) -> std::result::Result<(), Box<Panic>> {
-    catch_unwind(AssertUnwindSafe(|| panics::catch(kernel))).unwrap_or_else(|second| {
-        // Dropping this one could panic again.
-        std::mem::forget(second);
-        let message = "(the payload of the panic panicked when it was dropped)".to_owned();
-        Err(Box::new(Panic { file: String::new(), line: 0, message, bounds: None }))
-    })
 }
 
 impl Host {

@@ -63,6 +63,10 @@ impl Architecture {
         (121, 88),
     ];
 
+    pub fn runs_on(self, capability: u32) -> bool {
+        self.0 <= capability
+    }
+
     pub fn machine(self) -> Result<Machine> {
         let version = Self::KNOWN.iter().find(|known| known.0 == self.0).map_or(78, |known| known.1);
         Machine::new("nvptx64-nvidia-cuda", &self.to_string(), &format!("+ptx{version}"))

@@ -17,6 +17,7 @@ use super::driver::{Driver, Function, Parameters, Shape};
 use crate::{ErrorKind, Result, error};
 use api::{call, check, get};
 use probe::Device;
+pub use probe::{Survey, survey};
 
 /// What CUDA guarantees of every allocation.
 const ALIGNMENT: usize = 256;
@@ -250,12 +251,14 @@ impl Driver for Cuda {
         let image = self.device.choose(self.bundle.images(kernel.key()))?;
         let _current = self.enter()?;
         let module = self.load_module(image)?;
-        if image.stack_bytes > 0 {
-            self.reserve_stack(image.stack_bytes as usize)?;
-        }
         // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
         unsafe {
             let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
+            if image.stack_bytes > 0 {
+                let local = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+                let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
+                self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
+            }
             let each =
                 get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, BLOCK as i32, shared_bytes))?;
             let resident_blocks = each.max(1) as u32 * self.device.multiprocessors;

@@ -42,6 +42,27 @@ fn count() -> Result<usize> {
     }
 }
 
+/// The NVIDIA driver and its GPUs.
+pub struct Survey {
+    /// The CUDA version that the driver supports, as major and minor.
+    pub version: [i32; 2],
+    /// Each GPU's model, its compute capability as in `sm_90`, and the bytes of its memory.
+    pub devices: Vec<(String, u32, usize)>,
+}
+
+/// Asks the driver what there is, without opening a device.
+///
+/// # Errors
+///
+/// If there is no usable driver.
+pub fn survey() -> Result<Survey> {
+    let describe = |id| Device::open(id).map(|device| (device.model, device.capability, device.memory_bytes));
+    let devices = (0..count()?).map(describe).collect::<Result<_>>()?;
+    // SAFETY: `count` loaded the driver.
+    let version = unsafe { get!(cuDriverGetVersion(_)) }?;
+    Ok(Survey { version: [version / 1000, version % 1000 / 10], devices })
+}
+
 pub(super) struct Device {
     pub handle: sys::CUdevice,
     pub model: String,
