@@ -8,7 +8,8 @@ use einkorn_views::{Bind, Point};
 ///
 /// LLVM always inlines a function that has one caller, and may give up on one that has two. So this
 /// loop is shared by every back end and never inlined on the host: a CPU passes long runs, which are
-/// vectorised; a GPU lane passes constants, and the device compiler then inlines it and folds them.
+/// vectorised; a GPU lane passes constants. The device compiler knows this function by its path, inlines
+/// it and folds them.
 ///
 /// # Safety
 ///

@@ -44,12 +44,14 @@ pub extern "C-unwind" fn sequence() -> u32 {
     context().grid.sequence
 }
 
-/// Waits for every live lane of the block, orders their memory accesses, and returns their number.
+/// Waits for every live lane of the block, and orders their memory accesses.
 ///
-/// Fewer than a whole block means that a lane has faulted, and that what it owed is missing.
+/// A lane that has faulted is not waited for. The others may then end here, or go on without what it owed.
 #[inline(never)]
-pub extern "C-unwind" fn barrier() -> u32 {
-    suspend(Request::Barrier) as u32
+pub extern "C-unwind" fn barrier() {
+    if suspend(Request::Barrier) != u64::from(crate::kernel::BLOCK) {
+        crate::fault::give_way();
+    }
 }
 
 /// The lanes of this warp that execute this call together, one bit each.
@@ -78,4 +80,10 @@ pub extern "C-unwind" fn exit() -> ! {
 #[inline(never)]
 pub extern "C" fn on_host() {
     std::hint::black_box("on_host");
+}
+
+/// Returns `value`, and hides it from the host's optimiser. The device's sees through it.
+#[inline(never)]
+pub extern "C" fn opaque(value: u32) -> u32 {
+    std::hint::black_box(value)
 }

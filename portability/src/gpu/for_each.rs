@@ -7,7 +7,7 @@ use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Queue, Result};
 use einkorn_views::{Bind, Point};
 
-use super::grid::{Grid, Plan};
+use super::grid::{Grid, ITEM_ROWS, Plan};
 use crate::Policy;
 use crate::body::{self, NOWHERE};
 use crate::patterns::Job;
@@ -29,11 +29,20 @@ where
     #[inline(always)]
     unsafe fn lane((grid, args): &Self::Args, body: &F) {
         let item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
-        if item < grid.items
-            && let Some((start, rows)) = grid.locate(item)
-        {
-            // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
-            unsafe { body::run(&args.on_device(), body, Mode::Device, start, rows, 1, NOWHERE) };
+        let Some((start, rows)) = (item < grid.items).then(|| grid.locate::<I>(item)).flatten() else {
+            return;
+        };
+        // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
+        unsafe {
+            let args = args.on_device();
+            if I::RANK > 1 && rows == ITEM_ROWS {
+                // Unrolled by the device compiler, if the body is small, and not before.
+                for row in 0..lane::opaque(ITEM_ROWS as u32) as usize {
+                    body::run(&args, body, Mode::Device, start.moved(row, 0), 1, 1, NOWHERE);
+                }
+            } else {
+                body::run(&args, body, Mode::Device, start, rows, 1, NOWHERE);
+            }
         }
     }
 }

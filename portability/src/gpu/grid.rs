@@ -17,9 +17,9 @@ const MAX_ITEMS: usize = 1 << 31;
 /// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
 const ALIGNMENT: usize = 32;
 
-/// The most rows that one lane walks. They share its index arithmetic and most of its bounds checks,
-/// and a stencil finds its neighbours in registers.
-const MAX_ROWS: usize = 8;
+/// The rows that a lane takes in a large launch. They share its index arithmetic and most of its bounds
+/// checks, their loads are in flight together, and a stencil finds its neighbours in registers.
+pub(super) const ITEM_ROWS: usize = 4;
 
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
@@ -108,8 +108,8 @@ impl Grid {
 
         // Lanes that walk rows shorter than a warp would scatter the warp's accesses.
         let mut item_rows = 1;
-        if plan.rank > 1 && columns >= ALIGNMENT {
-            item_rows = (points / plan.enough_items).clamp(1, MAX_ROWS).min(rows);
+        if plan.rank > 1 && columns >= ALIGNMENT && points / ITEM_ROWS >= plan.enough_items {
+            item_rows = ITEM_ROWS.min(rows);
             extents[ROWS] = rows.div_ceil(item_rows);
         }
         let mut counts = [Divisor::ONE; MAX_RANK];

@@ -54,10 +54,11 @@ where
         // SAFETY: the grid lies in a domain that was checked, and each of its one-row items goes to one
         // lane. `reduce` sized the workspace and the shared memory.
         unsafe {
-            let args = args.on_device();
+            let (args, workspace) = (args.on_device(), memory::global(workspace.cast()).cast::<T>());
+            let tree = Tree::new(workspace);
+            let mut mine = tree.open(*reducer);
             let step = lane::blocks().wrapping_mul(BLOCK);
             let mut item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
-            let mut mine = reducer.neutral();
             while item < grid.items {
                 if let Some((index, _)) = grid.locate(item) {
                     let mut value = MaybeUninit::uninit();
@@ -66,93 +67,116 @@ where
                 }
                 item = item.wrapping_add(step);
             }
-            join_grid(
-                *reducer,
-                mine,
-                memory::global(workspace.cast()).cast(),
-                memory::global(total.cast()).cast(),
-            );
+            tree.join_grid(*reducer, mine, workspace, memory::global(total.cast()).cast());
         }
     }
 }
 
-/// Joins the values of all lanes into `*total`.
+/// Where a block joins its lanes' values.
 ///
-/// # Safety
-///
-/// Every lane calls it once, with the memory that [`reduce`] provides.
-#[inline(always)]
-unsafe fn join_grid<R: Combine<T, S>, T: Copy, S>(reducer: R, mut mine: T, workspace: *mut T, total: *mut T) {
-    let [thread, block, blocks] = [lane::thread(), lane::block(), lane::blocks()].map(|n| n as usize);
-    // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
-    // reads. The fences around the ticket order the blocks' results before the last block's reads.
-    unsafe {
-        let is_last = lane::shared().cast::<bool>();
-        let tree = match const { tree_is_shared::<T>() } {
-            true => lane::shared().add(TREE_OFFSET).cast(),
-            false => workspace.add(blocks + block * BLOCK as usize),
+/// Each test of a lane's number reads it anew. The host's optimiser does not know what a barrier is, and
+/// would give each outcome of one test its own copy of the barriers behind it.
+struct Tree<T> {
+    /// One for each lane.
+    places: *mut T,
+    is_last: *mut bool,
+}
+
+impl<T: Copy> Tree<T> {
+    #[inline(always)]
+    fn new(workspace: *mut T) -> Self {
+        let places = match const { tree_is_shared::<T>() } {
+            true => lane::shared().wrapping_add(TREE_OFFSET).cast(),
+            false => {
+                workspace.wrapping_add(lane::blocks() as usize + lane::block() as usize * BLOCK as usize)
+            }
         };
-        let ticket = &raw mut (*lane::status()).ticket;
-        // The last block goes round twice, so that the code of the tree is there once.
-        let mut is_final = blocks == 1;
-        loop {
-            join_block(reducer, mine, tree);
-            if is_final {
-                break;
+        Self { places, is_last: lane::shared().cast() }
+    }
+
+    /// Initialises this lane's part, so that the others read valid values even if it faults. Returns the
+    /// identity.
+    ///
+    /// # Safety
+    ///
+    /// Every lane calls it first, with the memory that [`reduce`] provides.
+    #[inline(always)]
+    unsafe fn open<R: Combine<T, S>, S>(&self, reducer: R) -> T {
+        // SAFETY: the caller's promise; no lane reads before a barrier.
+        unsafe {
+            if lane::thread() == 0 {
+                self.is_last.write(false);
             }
-            if thread == 0 {
-                workspace.add(block).write(tree.read());
-                memory::fence();
-                is_last.write(memory::add_u32(ticket, 1) as usize == blocks - 1);
-                memory::fence();
-            }
-            meet();
-            if !is_last.read() {
-                return;
-            }
-            is_final = true;
-            mine = reducer.neutral();
-            let mut other = thread;
-            while other < blocks {
-                mine = reducer.combine(mine, workspace.add(other).read());
-                other += BLOCK as usize;
-            }
-        }
-        if thread == 0 {
-            total.write(tree.read());
-            ticket.write(0);
+            let identity = reducer.neutral();
+            self.places.add(lane::thread() as usize).write(identity);
+            identity
         }
     }
-}
 
-/// Joins the values of a block's lanes into `*tree`, where lane 0 may read it.
-///
-/// # Safety
-///
-/// Every lane of the block calls it, and `tree` has a place for each, which no lane is still reading.
-#[inline(always)]
-unsafe fn join_block<R: Combine<T, S>, T: Copy, S>(reducer: R, mut mine: T, tree: *mut T) {
-    let thread = lane::thread() as usize;
-    let mut width = BLOCK as usize;
-    // SAFETY: in each round the upper half is only read, and each lane of the lower writes its own place.
-    unsafe {
-        tree.add(thread).write(mine);
-        while width > 1 {
-            width /= 2;
-            meet();
-            if thread < width {
-                mine = reducer.combine(mine, tree.add(thread + width).read());
-                tree.add(thread).write(mine);
+    /// Joins the values of all lanes into `*total`.
+    ///
+    /// # Safety
+    ///
+    /// Every lane calls it once, after [`open`](Self::open).
+    #[inline(always)]
+    unsafe fn join_grid<R: Combine<T, S>, S>(&self, reducer: R, mut mine: T, results: *mut T, total: *mut T) {
+        // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
+        // reads. The fences around the ticket order the blocks' results before the last block's reads.
+        unsafe {
+            let ticket = &raw mut (*lane::status()).ticket;
+            // The last block goes round twice, so that the code of the tree is there once.
+            let mut is_final = lane::blocks() == 1;
+            loop {
+                self.join_block(reducer, mine);
+                if is_final {
+                    break;
+                }
+                if lane::thread() == 0 {
+                    results.add(lane::block() as usize).write(self.places.read());
+                    memory::fence();
+                    self.is_last.write(memory::add_u32(ticket, 1) == lane::blocks() - 1);
+                    memory::fence();
+                }
+                lane::barrier();
+                if !self.is_last.read() {
+                    return;
+                }
+                is_final = true;
+                mine = reducer.neutral();
+                let mut other = lane::thread();
+                while other < lane::blocks() {
+                    mine = reducer.combine(mine, results.add(other as usize).read());
+                    other = other.wrapping_add(BLOCK);
+                }
+            }
+            if lane::thread() == 0 {
+                total.write(self.places.read());
+                ticket.write(0);
             }
         }
     }
-}
 
-/// A barrier that ends the lane if another has faulted, since that one's value will never come.
-#[inline(always)]
-fn meet() {
-    if lane::barrier() != BLOCK {
-        lane::exit();
+    /// Joins the values of a block's lanes into the first place, where lane 0 may read it.
+    ///
+    /// # Safety
+    ///
+    /// Every lane of the block calls it, and none is still reading a place.
+    #[inline(always)]
+    unsafe fn join_block<R: Combine<T, S>, S>(&self, reducer: R, mut mine: T) {
+        let mut width = BLOCK as usize;
+        // SAFETY: in each round the upper half is only read, and each lane of the lower writes its own place.
+        unsafe {
+            self.places.add(lane::thread() as usize).write(mine);
+            while width > 1 {
+                width /= 2;
+                lane::barrier();
+                let thread = lane::thread() as usize;
+                if thread < width {
+                    mine = reducer.combine(mine, self.places.add(thread + width).read());
+                    self.places.add(thread).write(mine);
+                }
+            }
+        }
     }
 }
 

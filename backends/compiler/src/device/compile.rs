@@ -12,7 +12,7 @@ use super::descriptor::Kernel;
 use super::nvptx::{self, KERNEL};
 use super::split::{OVERFLOW_HOOK, function_name};
 use super::substitutes::{VENDOR_PREFIX, hook};
-use super::{Architecture, atomics, captures, host_intrinsics, lines, markers, refusals, stack};
+use super::{Architecture, atomics, captures, checks, host_intrinsics, lines, markers, refusals, stack};
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
 
@@ -169,6 +169,10 @@ fn adapt(function: Function<'_>, fused: bool) {
         // The inliner shuns these, but only inlining frees a panic of its formatting.
         function.add_attribute("alwaysinline");
     }
+    // Its callers pass constants that remove its loops, and pointers whose origin must stay in sight.
+    if name == function_name("einkorn::body::run") {
+        function.add_attribute("alwaysinline");
+    }
     if name != KERNEL {
         function.reset_convention();
     }
@@ -196,5 +200,6 @@ fn optimise(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
     }
     module.run_passes("globaldce,default<O3>", machine)?;
     markers::mark_read_only(module);
+    checks::gather(module);
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! Each definition that is reached gets a number as its name, so nothing clashes, and the source map knows
 //! a function by that number.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
@@ -48,8 +49,8 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Gathered> {
     let mut kernels = BTreeMap::new();
     for unit in (0..units.len()).filter(|&unit| descriptor::may_hold_kernels(&units[unit])) {
         for (kernel, entry) in descriptor::kernels(&program, unit)? {
-            if !kernels.contains_key(&kernel.id) {
-                kernels.insert(kernel.id, (kernel, walk.resolve(unit, entry)?));
+            if let Entry::Vacant(new) = kernels.entry(kernel.id) {
+                new.insert((kernel, walk.resolve(unit, entry)?));
             }
         }
     }

@@ -29,13 +29,13 @@ fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
     }
 }
 
-/// Marks each load that can only read from a read-only view. It may then move past stores, and use the
-/// GPU's read-only path.
-pub fn mark_read_only(module: &Module<'_>) {
-    fn users<'m>(pointer: Value<'m>) -> impl Iterator<Item = Instruction<'m>> {
-        pointer.users().into_iter().filter_map(Value::as_instruction)
-    }
-    let mut pending = calls(module, READ_ONLY);
+fn users<'m>(pointer: Value<'m>) -> impl Iterator<Item = Instruction<'m>> {
+    pointer.users().into_iter().filter_map(Value::as_instruction)
+}
+
+/// The pointers that can only come from calls of `marker`.
+pub fn derived<'m>(module: &'m Module<'_>, marker: &str) -> HashSet<Value<'m>> {
+    let mut pending = calls(module, marker);
     let mut derived: HashSet<Value<'_>> = pending.iter().map(|call| **call).collect();
     let mut steps = Vec::new();
     while let Some(pointer) = pending.pop() {
@@ -46,7 +46,7 @@ pub fn mark_read_only(module: &Module<'_>) {
             }
         }
     }
-    // A loop's pointer is read-only if it is assumed to be; drop those that also have another origin.
+    // A loop's pointer counts if it is assumed to; drop those that also have another origin.
     while let Some(step) = steps.pop() {
         let is_mixed =
             origins(step).is_some_and(|origins| origins.iter().any(|each| !derived.contains(each)));
@@ -54,9 +54,14 @@ pub fn mark_read_only(module: &Module<'_>) {
             steps.extend(users(*step));
         }
     }
-    for load in derived.into_iter().flat_map(users).filter(|user| user.opcode() == Opcode::Load) {
-        load.mark_invariant();
-    }
+    derived
+}
+
+/// Marks each load that can only read from a read-only view. It may then move past stores, and use the
+/// GPU's read-only path.
+pub fn mark_read_only(module: &Module<'_>) {
+    let users = derived(module, READ_ONLY).into_iter().flat_map(users);
+    users.filter(|user| user.opcode() == Opcode::Load).for_each(Instruction::mark_invariant);
 }
 
 /// Replaces every marker. `stack_limit` is what the stack checks allow, if there are any.

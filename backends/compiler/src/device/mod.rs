@@ -6,6 +6,7 @@
 mod atomics;
 mod cache;
 mod captures;
+mod checks;
 mod code;
 mod compile;
 mod descriptor;

@@ -41,6 +41,7 @@ pub struct Place {
 /// The name that a function with this path has in a kernel's module, unless another has taken it.
 pub fn function_name(path: &str) -> String {
     // A long path is cut short, but passes tell some functions by their last name.
+    let path = path.split_once("::<").filter(|_| path.ends_with('>')).map_or(path, |(plain, _)| plain);
     let (outer, last) = path.rsplit_once("::").unwrap_or(("", path));
     format!("fn_{}_{}", identifier(outer), identifier(last))
 }

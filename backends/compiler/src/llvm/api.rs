@@ -91,12 +91,11 @@ pub(super) fn c_string(text: &str) -> CString {
 ///
 /// `start` is null or addresses `len` bytes.
 pub(super) unsafe fn copy_bytes(start: *const c_char, len: usize) -> Vec<u8> {
-    // SAFETY: the caller's promise.
     if start.is_null() {
-        Vec::new()
-    } else {
-        unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec()
+        return Vec::new();
     }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec()
 }
 
 /// # Safety

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::ptr::null_mut;
 
-use super::api::{call, list, sys};
+use super::api::{call, sys};
 use super::instruction::Builder;
 use super::value::is;
 use super::{Instruction, Type, Value};
@@ -149,18 +149,6 @@ impl<'m> Function<'m> {
     pub fn return_type(self) -> Type<'m> {
         // SAFETY: a function's value type is a function type.
         Type { raw: unsafe { call!(LLVMGetReturnType(self.value_type().raw)) }, module: self.module }
-    }
-
-    pub fn instructions(self) -> Vec<Instruction<'m>> {
-        // SAFETY: the lists do not change while they are read.
-        unsafe {
-            list(call!(LLVMGetFirstBasicBlock(self.raw)), |block| call!(LLVMGetNextBasicBlock(block)))
-                .flat_map(|block| {
-                    list(call!(LLVMGetFirstInstruction(block)), |at| call!(LLVMGetNextInstruction(at)))
-                })
-                .map(|raw| Instruction(self.beside(raw)))
-                .collect()
-        }
     }
 
     /// The instructions that call this function directly.

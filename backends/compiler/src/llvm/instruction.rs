@@ -33,11 +33,14 @@ opcodes! {
     Offset = LLVMGetElementPtr,
     Alloca = LLVMAlloca,
     Return = LLVMRet,
+    Branch = LLVMBr | LLVMUnreachable,
     Phi = LLVMPHI,
     Select = LLVMSelect,
     SameBits = LLVMIntToPtr | LLVMPtrToInt | LLVMBitCast | LLVMAddrSpaceCast | LLVMFreeze,
     Member = LLVMExtractValue | LLVMInsertValue | LLVMExtractElement | LLVMInsertElement,
     Fusable = LLVMFAdd | LLVMFSub | LLVMFMul,
+    Arithmetic = LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMLShr | LLVMAShr | LLVMAnd | LLVMOr | LLVMXor
+        | LLVMTrunc | LLVMZExt | LLVMSExt | LLVMFPTrunc | LLVMFPExt | LLVMFNeg | LLVMFDiv | LLVMICmp | LLVMFCmp,
     FloatRemainder = LLVMFRem,
     SignedToFloat = LLVMSIToFP,
     UnsignedToFloat = LLVMUIToFP,
@@ -117,8 +120,8 @@ impl<'m> Instruction<'m> {
         let callee = self.callee()?;
         let is_indirect = callee.as_function().is_none() && !is!(callee, LLVMIsAInlineAsm);
         // SAFETY: this is a call.
-        is_indirect
-            .then(|| Type { raw: unsafe { call!(LLVMGetCalledFunctionType(self.raw)) }, module: self.module })
+        let raw = unsafe { call!(LLVMGetCalledFunctionType(self.raw)) };
+        is_indirect.then_some(Type { raw, module: self.module })
     }
 
     /// Empty unless this is a call.
@@ -154,10 +157,8 @@ impl<'m> Instruction<'m> {
     pub fn allocated_bytes(self) -> Option<u64> {
         let count = (self.opcode() == Opcode::Alloca).then(|| self.operand(0))?.as_integer()?;
         // SAFETY: the kind is checked.
-        Some(
-            Type { raw: unsafe { call!(LLVMGetAllocatedType(self.raw)) }, module: self.module }.size()
-                * count as u64,
-        )
+        let raw = unsafe { call!(LLVMGetAllocatedType(self.raw)) };
+        Some(Type { raw, module: self.module }.size() * count as u64)
     }
 
     /// The bytes that a `getelementptr` adds, if it has one index and that is constant.
@@ -167,6 +168,13 @@ impl<'m> Instruction<'m> {
         // SAFETY: the kind is checked.
         let step = Type { raw: unsafe { call!(LLVMGetGEPSourceElementType(self.raw)) }, module: self.module };
         index.checked_mul(step.size() as i64)
+    }
+
+    /// Whether this is a load or a store that is neither atomic nor volatile.
+    pub fn is_plain_access(self) -> bool {
+        // SAFETY: the kind is checked.
+        matches!(self.opcode(), Opcode::Load | Opcode::Store)
+            && unsafe { call!(LLVMIsAtomic(self.raw)) == 0 && call!(LLVMGetVolatile(self.raw)) == 0 }
     }
 
     pub fn atomic(self) -> Option<Atomic> {
@@ -215,16 +223,28 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    fn invariant_kind(self) -> u32 {
+        let name = "invariant.load";
+        // SAFETY: the length is the string's.
+        unsafe {
+            call!(LLVMGetMDKindIDInContext(self.module.context.raw, name.as_ptr().cast(), name.len() as u32))
+        }
+    }
+
     /// Promises that what this load reads never changes.
     pub fn mark_invariant(self) {
-        let (context, name) = (self.module.context.raw, "invariant.load");
+        let context = self.module.context.raw;
         // SAFETY: any instruction takes metadata.
         unsafe {
-            let kind = call!(LLVMGetMDKindIDInContext(context, name.as_ptr().cast(), name.len() as u32));
             let empty =
                 call!(LLVMMetadataAsValue(context, call!(LLVMMDNodeInContext2(context, null_mut(), 0))));
-            call!(LLVMSetMetadata(self.raw, kind, empty));
+            call!(LLVMSetMetadata(self.raw, self.invariant_kind(), empty));
         }
+    }
+
+    pub fn is_invariant(self) -> bool {
+        // SAFETY: a query on an instruction.
+        !unsafe { call!(LLVMGetMetadata(self.raw, self.invariant_kind())) }.is_null()
     }
 
     fn builder(self) -> Builder<'m> {

@@ -4,6 +4,7 @@
 //! handle can dangle. Each typed handle is made by a checked cast.
 
 mod api;
+mod block;
 mod debug;
 mod global;
 mod instruction;
@@ -19,6 +20,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use api::{c_string, call};
+pub use block::Block;
 pub use debug::{Location, Scope};
 pub use global::{Function, Global, Variable};
 pub use instruction::{Atomic, Instruction, Opcode, Ordering};

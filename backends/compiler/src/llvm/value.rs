@@ -189,10 +189,8 @@ impl<'m> Type<'m> {
     pub fn function(self, parameters: impl IntoIterator<Item = Self>) -> Self {
         let mut raw: Vec<_> = parameters.into_iter().map(|ty| ty.raw).collect();
         // SAFETY: the count is the array's.
-        Self {
-            raw: unsafe { call!(LLVMFunctionType(self.raw, raw.as_mut_ptr(), raw.len() as u32, 0)) },
-            ..self
-        }
+        let raw = unsafe { call!(LLVMFunctionType(self.raw, raw.as_mut_ptr(), raw.len() as u32, 0)) };
+        Self { raw, ..self }
     }
 
     fn is(self, kind: sys::LLVMTypeKind) -> bool {

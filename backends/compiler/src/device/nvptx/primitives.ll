@@ -40,10 +40,11 @@ define i32 @einkorn.lane.sequence() #1 {
   ret i32 %sequence
 }
 
-; Without `.aligned`, the lanes of a warp may arrive by different copies of the instruction.
-define i32 @einkorn.lane.barrier() #2 {
-  %arrived = call i32 asm sideeffect "barrier.red.popc.u32 $0, 0, 1;", "=r,~{memory}"() convergent nounwind
-  ret i32 %arrived
+; Without `.aligned`, the lanes of a warp may arrive by different copies of the instruction. That does not
+; hold for `barrier.red`, whose result then counts only some of them.
+define void @einkorn.lane.barrier() #2 {
+  call void @llvm.nvvm.barrier.cta.sync.all(i32 0)
+  ret void
 }
 
 define i64 @einkorn.lane.active() #2 {
@@ -64,6 +65,10 @@ define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
 define void @einkorn.lane.exit() noreturn #2 {
   call void @llvm.nvvm.exit()
   unreachable
+}
+
+define i32 @einkorn.lane.opaque(i32 %value) #1 {
+  ret i32 %value
 }
 
 define ptr @einkorn.memory.global(ptr %pointer) #1 {
