@@ -2,7 +2,7 @@
 //!
 //! To add one, put a `fn name(space: &ExecutionSpace) -> Result<()>` into the `on_every_space!` of its
 //! topic, and check it against plain loops. `cargo einkorn test` compiles its kernels for the GPU, so
-//! unless they are `host_only` they must not allocate, print or capture references.
+//! unless they are `host_only` they must not allocate or capture references.
 //!
 //! | To run | Pass |
 //! |---|---|
@@ -11,29 +11,8 @@
 //! | under compute-sanitizer | `::cuda --skip huge` |
 //! | another schedule of the emulator | `EINKORN_SEED=N` |
 
-/// Makes five tests of each function. Call it with parentheses, so that rustfmt looks inside.
-macro_rules! on_every_space {
-    ($($(#[$attribute:meta])* fn $name:ident $parameters:tt -> $output:ty $body:block)*) => {$(
-        $(#[$attribute])*
-        fn $name $parameters -> $output $body
-
-        mod $name {
-            on_every_space!(@ $name:
-                serial "serial",
-                threads "threads:3",
-                emulator_32 "emulator:32",
-                emulator_64 "emulator:64",
-                cuda "cuda"
-            );
-        }
-    )*};
-    (@ $name:ident: $($test:ident $backend:literal),*) => {$(
-        #[test]
-        fn $test() -> einkorn::Result<()> {
-            crate::support::run($backend, super::$name)
-        }
-    )*};
-}
+#[macro_use]
+mod harness;
 
 mod arithmetic;
 mod atomics;

@@ -1,64 +1,13 @@
 //! What the topics share.
 
-use std::fmt::{Debug, Display};
-use std::io::Write;
+use std::fmt::Debug;
 use std::ops::{Add, Range};
-use std::process::Command;
-use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
 use einkorn::{Error, ErrorKind, ExecutionSpace, Result};
 use num_traits::Zero;
 
-/// Runs `test` on a space of its own, so that one test's panic cannot reach another's launches.
-pub fn run(backend: &str, test: fn(&ExecutionSpace) -> Result<()>) -> Result<()> {
-    // It stays open, or CUDA would destroy and rebuild its context between tests.
-    static CUDA: OnceLock<Result<ExecutionSpace>> = OnceLock::new();
-    if backend == "cuda"
-        && let Err(cause) = CUDA.get_or_init(|| ExecutionSpace::open("cuda"))
-    {
-        let required = std::env::var("EINKORN_REQUIRE").unwrap_or_default();
-        assert!(required.is_empty(), "EINKORN_REQUIRE={required}, but cuda does not open: {cause}");
-        return skip(cause);
-    }
-    let space = ExecutionSpace::open(backend)?;
-    test(&space)?;
-    space.fence()
-}
-
-fn test_name() -> String {
-    std::thread::current().name().expect("the harness names a test's thread after it").to_owned()
-}
-
-/// Says why the running test does nothing. The harness would capture `eprintln!`.
-pub fn skip(reason: impl Display) -> Result<()> {
-    let line = format!("skipped {}: {reason}\n", test_name());
-    std::io::stderr().write_all(line.as_bytes()).expect("standard error is open");
-    Ok(())
-}
-
-/// Whether this process is one that [`in_child`] started.
-pub fn is_child() -> bool {
-    std::env::var_os("EINKORN_SUITE_CHILD").is_some()
-}
-
-/// Runs the current test again, alone in a process with these variables, and returns all that it printed.
-pub fn in_child(variables: &[(&str, &str)]) -> String {
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args([&test_name(), "--exact", "--nocapture"])
-        .env("EINKORN_SUITE_CHILD", "1")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && printed.contains("1 passed"), "{}\n{printed}", output.status);
-    printed
-}
-
-/// Whether the space is a GPU and not the emulator.
-pub fn is_hardware(space: &ExecutionSpace) -> bool {
-    space.is_gpu() && !space.name().starts_with("emulator")
-}
+pub use crate::harness::{in_child, is_child, is_hardware, skip};
 
 /// Picks a problem size that the back end gets through quickly in a debug build.
 pub fn scaled<T>(space: &ExecutionSpace, gpu: T, cpu: T, emulator: T) -> T {

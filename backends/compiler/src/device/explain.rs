@@ -27,10 +27,12 @@ pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>)
     let mut cases: Vec<_> =
         violations.iter().map(|each| (steps(sources.frames(&each.chain)), &each.cause)).collect();
     let places = |steps: &[&Frame]| {
+        let has_own = steps.iter().any(|step| step.file.is_in_workspace);
         let own = steps.iter().filter(|step| step.routine.author() == Author::User);
+        let own = own.filter(|step| step.file.is_in_workspace == has_own);
         own.map(|step| (step.line, step.column)).collect::<Vec<_>>()
     };
-    // One call into std can break many rules. The first in the order of the causes says most.
+    // One call into a library can break many rules. The first in the order of the causes says most.
     cases.sort_by_key(|(steps, cause)| (places(steps), *cause));
     cases.dedup_by_key(|(steps, cause)| (places(steps), steps.is_empty().then_some(*cause)));
     // What is built on one line is often freed on another.

@@ -113,8 +113,13 @@ impl<'p> Walk<'p, '_> {
         }
         let symbol = global.name();
         let substitute = substitute(&symbol, self.has_vendor_maths);
-        if let (Some(Substitute::Freeze), Some(variable)) = (&substitute, global.as_variable()) {
+        if let (Some(kind @ (Substitute::Freeze | Substitute::Zero)), Some(variable)) =
+            (&substitute, global.as_variable())
+        {
             variable.make_constant();
+            if matches!(kind, Substitute::Zero) && variable.is_defined() {
+                variable.zero();
+            }
         }
         let name = match (substitute, global.as_function()) {
             (Some(Substitute::Leave), _) => symbol,

@@ -5,7 +5,7 @@
 //! position in the kernel's module before optimisation, from one.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::program::path_of;
@@ -13,9 +13,23 @@ use crate::llvm::{Function, Location, Scope};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct File {
-    /// As rustc's messages show it.
+    /// From the workspace's root, or else with the folder of its package.
     pub name: String,
     pub path: PathBuf,
+    pub is_in_workspace: bool,
+}
+
+impl File {
+    /// rustc ran in `directory`, which for the workspace's own crates is also where the linker runs.
+    fn new(directory: PathBuf, name: String) -> Self {
+        let is_in_workspace = std::env::current_dir().is_ok_and(|root| root == directory);
+        let package = directory.file_name().filter(|_| !is_in_workspace).unwrap_or_default();
+        Self {
+            name: Path::new(package).join(&name).display().to_string(),
+            path: directory.join(name),
+            is_in_workspace,
+        }
+    }
 }
 
 /// Whose code a function is.
@@ -207,9 +221,7 @@ impl Recorder {
 
     fn file(&mut self, scope: Scope<'_>) -> Option<Arc<File>> {
         remember!(self.files, scope.key(), {
-            scope
-                .file()
-                .map(|(directory, name)| Arc::new(File { path: PathBuf::from(directory).join(&name), name }))
+            scope.file().map(|(directory, name)| Arc::new(File::new(directory.into(), name)))
         })
     }
 }

@@ -14,6 +14,8 @@ pub enum Substitute {
     Leave,
     /// A mutable static whose first value is right for a GPU, and which nothing there writes.
     Freeze,
+    /// The same, with zero in place of its first value.
+    Zero,
 }
 
 /// Where libdevice keeps C's maths functions.
@@ -85,6 +87,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
         // Code that asks for the CPU's features hears of none, and takes its portable path.
         "std_detect::detect::cache::CACHE" => Some(Substitute::Freeze),
         "std_detect::detect::cache::detect_and_initialize" => rename(builtin("no_features")),
+        "chacha20::avx2_cpuid::STORAGE" | "chacha20::avx512_cpuid::STORAGE" => Some(Substitute::Zero),
         "libm::math::arch::x86::fma::fma::FUNC" | "libm::math::arch::x86::fma::fmaf::FUNC" => {
             Some(Substitute::Freeze)
         }

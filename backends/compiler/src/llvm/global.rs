@@ -118,6 +118,12 @@ impl<'m> Variable<'m> {
         unsafe { call!(LLVMSetGlobalConstant(self.raw, 1)) }
     }
 
+    /// Makes the initial value all zeros.
+    pub fn zero(self) {
+        // SAFETY: the constant has the variable's type.
+        unsafe { call!(LLVMSetInitializer(self.raw, call!(LLVMConstNull(self.value_type().raw)))) }
+    }
+
     /// Turns the definition into a declaration.
     pub fn undefine(self) {
         // SAFETY: null removes the initial value.
