@@ -21,6 +21,10 @@ const SIMPLIFY: &str = "function(lower-invoke,simplifycfg,sroa,early-cse),global
     cgscc(devirt<4>(inline,function-attrs,function(sroa,early-cse<memssa>,simplifycfg,\
     instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse,adce))),globaldce";
 
+/// The ends of the names of functions that are always inlined. The first is given constants that remove its
+/// loops, and pointers whose origin must stay in sight. The second finds that a panic has no plain message.
+const INLINED: [&str; 2] = ["_einkorn_body_run", "_core_fmt_Arguments_as_str"];
+
 /// The attributes that tie a function to the host, or to the profile that the host's code is built with.
 const HOST_ATTRIBUTES: [&str; 13] = [
     "target-cpu",
@@ -165,12 +169,8 @@ fn adapt(function: Function<'_>, fused: bool) {
     ["nounwind", "convergent"].iter().for_each(|attribute| function.add_attribute(attribute));
     if name == fault_function() {
         ["noinline", "optsize", "minsize"].iter().for_each(|attribute| function.add_attribute(attribute));
-    } else if function.has_attribute("noreturn") {
-        // The inliner shuns these, but only inlining frees a panic of its formatting.
-        function.add_attribute("alwaysinline");
-    }
-    // Its callers pass constants that remove its loops, and pointers whose origin must stay in sight.
-    if name == function_name("einkorn::body::run") {
+    } else if function.has_attribute("noreturn") || INLINED.iter().any(|end| name.ends_with(end)) {
+        // The inliner shuns what does not return, but only inlining frees a panic of its formatting.
         function.add_attribute("alwaysinline");
     }
     if name != KERNEL {

@@ -1,5 +1,7 @@
 //! Turns a kernel's violations into messages: where, through which calls, why, and what to do.
 
+use std::mem::discriminant;
+
 use einkorn_primitives::kernel::MAX_PARAMETER_BYTES;
 
 use super::code::{Cause, Violation};
@@ -26,6 +28,11 @@ const PORTABLE: [(&str, &str); 6] = [
 pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>) -> Vec<Diagnostic> {
     let mut cases: Vec<_> =
         violations.iter().map(|each| (steps(sources.frames(&each.chain)), &each.cause)).collect();
+    // An instruction that the optimiser moved has no line. It adds nothing to one of its kind that has.
+    let has_line = |steps: &[&Frame]| steps.first().is_some_and(|step| step.line > 0);
+    let located: Vec<_> =
+        cases.iter().filter(|case| has_line(&case.0)).map(|case| discriminant(case.1)).collect();
+    cases.retain(|(steps, cause)| has_line(steps) || !located.contains(&discriminant(*cause)));
     let places = |steps: &[&Frame]| {
         let has_own = steps.iter().any(|step| step.file.is_in_workspace);
         let own = steps.iter().filter(|step| step.routine.author() == Author::User);

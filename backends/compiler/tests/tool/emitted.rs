@@ -1,0 +1,136 @@
+//! What `--emit-device` writes, and what the code in it must and must not hold.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::OnceLock;
+
+use crate::build::{succeed, tool_in};
+
+type Files = BTreeMap<String, String>;
+
+/// The files for `probes`, in a debug build and in a release build.
+fn profiles() -> &'static [Files; 2] {
+    static BOTH: OnceLock<[Files; 2]> = OnceLock::new();
+    BOTH.get_or_init(|| {
+        ["dev", "release"].map(|profile| {
+            let folder = tempfile::tempdir().unwrap();
+            succeed(
+                tool_in("default", &format!("build -p probes --profile {profile} --emit-device"))
+                    .arg(folder.path()),
+            );
+            let entries = fs::read_dir(folder.path().join("probes")).unwrap().map(Result::unwrap);
+            entries
+                .map(|entry| {
+                    (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap())
+                })
+                .collect()
+        })
+    })
+}
+
+/// The kernel's own function, in each profile.
+fn code(kernel: &str) -> [&'static str; 2] {
+    profiles().each_ref().map(|files| {
+        let file =
+            files.iter().find(|(name, _)| name.starts_with(&format!("probes_{kernel}_L"))).expect(kernel).1;
+        file.split_once(".entry ").unwrap().1.split_once("\n}\n").unwrap().0
+    })
+}
+
+/// The instructions that start with one of `prefixes`, in order and without their operands.
+fn instructions<'c>(code: &'c str, prefixes: &[&str]) -> Vec<&'c str> {
+    let words =
+        code.lines().filter_map(|line| line.split_whitespace().next()).map(|word| word.trim_end_matches(';'));
+    words.filter(|word| prefixes.iter().any(|prefix| word.starts_with(prefix))).collect()
+}
+
+#[test]
+fn each_kernel_has_a_file_named_after_it_and_a_host_kernel_has_none() {
+    for files in profiles() {
+        assert!(files.contains_key("probes_stencil_L10.sm_70.ptx"), "{:?}", files.keys());
+        assert!(!files.keys().any(|name| name.contains("on_the_cpu")));
+    }
+}
+
+#[test]
+fn line_tables_follow_the_profile() {
+    let source = include_str!("../workspace/probes/src/main.rs");
+    let line = 1 + source.lines().position(|line| line.ends_with("the stencil's line")).unwrap();
+    let [debug, release] = profiles().each_ref().map(|files| &files["probes_stencil_L10.sm_70.ptx"]);
+    let file = debug
+        .lines()
+        .find(|line| line.starts_with(".file") && line.ends_with("probes/src/main.rs\""))
+        .unwrap();
+    assert!(debug.contains(&format!(".loc {} {line} ", file.split(' ').nth(1).unwrap())));
+    assert!(!debug.contains(", debug") && !release.contains(".loc "));
+}
+
+#[test]
+fn a_stencil_reads_through_the_read_only_path_and_needs_no_memory_of_its_own() {
+    for code in code("stencil") {
+        let accesses = instructions(code, &["ld.", "st."]);
+        assert!(accesses.contains(&"ld.global.nc.b64"));
+        assert!(
+            accesses.iter().all(|access| access.contains(".global") || access.contains(".param")),
+            "{accesses:?}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_that_does_not_print_has_no_code_for_it() {
+    for code in code("plain") {
+        assert_eq!(instructions(code, &["atom", "bar", "st.g", "st.l", "st.s"]), ["st.global.b64"]);
+        assert!(!code.contains("fmt"), "{code}");
+    }
+}
+
+#[test]
+fn no_barrier_of_a_reduction_is_duplicated() {
+    // One for each level of a block's tree, and one for the ticket. The tree's loop may stay rolled.
+    for code in code("sum") {
+        assert!((2..=9).contains(&instructions(code, &["bar"]).len()), "{code}");
+    }
+}
+
+#[test]
+fn only_a_fused_range_contracts() {
+    for (plain, fused) in code("plain").into_iter().zip(code("fused")) {
+        let arithmetic = |code| instructions(code, &["mul.rn.f", "add.rn.f", "mul.f", "add.f", "fma"]);
+        assert_eq!(
+            (arithmetic(plain), arithmetic(fused)),
+            (vec!["mul.rn.f64", "add.rn.f64"], vec!["fma.rn.f64"])
+        );
+    }
+}
+
+#[test]
+fn a_remainder_does_not_round_a_quotient() {
+    for code in code("remainder") {
+        assert!(instructions(code, &["cvt.rzi.f64"]).is_empty(), "{code}");
+    }
+}
+
+#[test]
+fn opposite_steps_do_not_become_a_constant_offset() {
+    for code in code("opposite_steps") {
+        let loads: Vec<_> = code.lines().filter(|line| line.contains("ld.global.nc")).skip(1).collect();
+        assert!(loads.len() == 2 && loads.iter().all(|load| !load.contains('+')), "{code}");
+    }
+}
+
+#[test]
+fn the_atomics_of_std_keep_their_orderings() {
+    let (add, fence) = ("atom.global.add.u32", "fence.acq_rel.sys");
+    let cases = [
+        ("relaxed", vec![add]),
+        ("acquire", vec![add, fence]),
+        ("release", vec![fence, add]),
+        ("sequential", vec!["fence.sc.sys", add, fence]),
+    ];
+    for (kernel, expected) in cases {
+        for code in code(kernel) {
+            assert_eq!(instructions(code, &["atom", "fence", "membar"]), expected, "{kernel}");
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs `cargo einkorn` as a user would, through the real cargo, rustc and linker, on `tests/workspace`.
+//!
+//! `UPDATE_EXPECT=1` rewrites the snapshots of the error messages.
+
+mod build;
+mod command;
+mod emitted;
+mod refusals;
+mod shapes;

@@ -1,0 +1,49 @@
+//! What cannot run on a GPU fails the build, with all its messages at once.
+
+use expect_test::expect_file;
+
+use crate::build::{attempt, tool_in};
+
+fn errors(program: &str, profile: &str) -> String {
+    let arguments = format!("build --quiet --profile {profile} -p refused --bin {program}");
+    let (printed, success) = attempt(&mut tool_in("default", &arguments));
+    assert!(!success, "{printed}");
+    printed
+}
+
+/// The whole text in a debug build. The optimiser shortens chains of calls, but must hide no error.
+fn check(program: &str) {
+    let debug = errors(program, "dev");
+    expect_file![format!("{}/tests/snapshots/{program}.txt", env!("CARGO_MANIFEST_DIR"))].assert_eq(&debug);
+    let kernels = |text: &str| {
+        let mut notes: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.split_once("the kernel is"))
+            .map(|parts| parts.1.to_owned())
+            .collect();
+        notes.dedup();
+        notes
+    };
+    let release = errors(program, "release");
+    assert_eq!(kernels(&release), kernels(&debug), "{release}");
+}
+
+#[test]
+fn allocation_io_foreign_calls_and_catching() {
+    check("system");
+}
+
+#[test]
+fn mutable_statics_and_thread_locals() {
+    check("statics");
+}
+
+#[test]
+fn captured_addresses_and_oversized_data() {
+    check("captures");
+}
+
+#[test]
+fn the_hosts_instructions() {
+    if cfg!(target_arch = "x86_64") { check("x86") } else { crate::build::skip("the host is not x86-64") }
+}

@@ -1,0 +1,31 @@
+use einkorn::prelude::*;
+
+fn sorted(space: &ExecutionSpace) -> einkorn::Result<View<f64, 1>> {
+    let mut x = View::zeros(space, [1000])?;
+    space.parallel_for("sorted", 0..1000, &mut x, |i, x| {
+        let mut list = [i % 7, i % 11, i % 3, i % 5, i % 13];
+        list.sort_unstable();
+        *x = (0..i % 9).map(|k| (list[k % 5] * k) as f64).sum();
+    })?;
+    Ok(x)
+}
+
+fn unused(space: &ExecutionSpace) -> einkorn::Result<()> {
+    space.parallel_for("unused", 0..9, (), |i, ()| assert!(i < 9))
+}
+
+fn main() -> einkorn::Result<()> {
+    let space = ExecutionSpace::from_env()?;
+    if std::env::args().len() > 1 {
+        unused(&space)?;
+    }
+    let mut x = sorted(&space)?;
+    dependency::map(&mut x, |x| x % 50.0)?;
+    println!("{} {}", dependency::norm(&x)?, cfg!(users_flag));
+    Ok(())
+}
+
+#[test]
+fn unit() -> einkorn::Result<()> {
+    ExecutionSpace::from_env()?.parallel_for("unit", 0..9, (), |i, ()| assert!(i < 9))
+}
