@@ -38,6 +38,15 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut reporting = None;
     if is_compiling {
         flags.values("--target").try_for_each(toolchain::check_target)?;
+        // With the checks of a debug build, reporting a fault could fault, and every kernel would recurse.
+        if flags.values("--crate-name").any(|name| name == "einkorn_primitives") && !is_linked {
+            for (option, value) in
+                [("opt-level", "3"), ("debug-assertions", "off"), ("overflow-checks", "off")]
+            {
+                flags.remove_codegen(option);
+                flags.add(&format!("-C{option}={value}"));
+            }
+        }
         let job = keep_bitcode(&mut flags, !is_tool);
         if is_linked {
             link_through_einkorn(settings, &mut flags, job, &mut command)?;
