@@ -84,7 +84,13 @@ pub unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
     (0..len).map(difference).find(|&difference| difference != 0).unwrap_or(0)
 }
 
-/// The answer to std's detection of CPU features: a GPU has none of them.
+/// The answer to a test for a CPU feature that a GPU has too.
+#[inline(never)]
+pub fn has_feature() -> bool {
+    true
+}
+
+/// The answer to std's detection of all other CPU features.
 #[inline(never)]
 pub fn no_features() -> u128 {
     0

@@ -130,9 +130,7 @@ impl<'s> Compiler<'s> {
         stack.guard(&module);
         markers::lower(&mut module, &machine, stack.limit())?;
         let lines = if tracked { lines::flatten(&module) } else { Vec::new() };
-        module.verify()?;
-        let assembly = machine.assembly(module)?;
-        nvptx::check_linked(&assembly)?;
+        let assembly = nvptx::assembly(module, &machine)?;
         Ok(Ok(Code { architecture, assembly, lines, stack_bytes: stack.bytes() }))
     }
 

@@ -1,13 +1,17 @@
 //! Turns the instructions that a GPU lacks into calls, which are then resolved like any other.
 
+use super::program::path_of;
 use super::refusals::{ASSEMBLY, CATCH};
-use super::substitutes::builtin;
+use super::substitutes::{FEATURE_CACHE, HALF_FLOATS, builtin};
 use crate::llvm::{Function, Instruction, Opcode, Type};
 
 pub fn rewrite(function: Function<'_>) {
     for instruction in function.instructions() {
         match instruction.opcode() {
             Opcode::Call => call(instruction),
+            Opcode::Load if asks_for_half_floats(instruction) => {
+                instruction.replace(instruction.ty().constant(u64::MAX));
+            }
             // LLVM would expand it to `x - trunc(x / y) * y`, which is not exact.
             Opcode::FloatRemainder => {
                 if let Some(float) = float_name(instruction.ty()) {
@@ -20,6 +24,16 @@ pub fn rewrite(function: Function<'_>) {
             _ => {}
         }
     }
+}
+
+/// Whether this reads std's cache of CPU features for [`HALF_FLOATS`], in a copy that rustc has inlined.
+fn asks_for_half_floats(load: Instruction<'_>) -> bool {
+    let mut globals = Vec::new();
+    load.operand(0).collect_globals(&mut globals);
+    let mut scopes = std::iter::successors(load.location(), |at| at.inlined_at())
+        .flat_map(|at| std::iter::successors(Some(at.scope()), |scope| scope.parent()));
+    globals.first().is_some_and(|global| path_of(&global.name()) == FEATURE_CACHE)
+        && scopes.any(|scope| scope.as_function().is_some_and(|(symbol, _)| path_of(&symbol) == HALF_FLOATS))
 }
 
 fn float_name(ty: Type<'_>) -> Option<&'static str> {

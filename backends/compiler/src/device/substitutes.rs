@@ -21,6 +21,12 @@ pub enum Substitute {
 /// Where libdevice keeps C's maths functions.
 pub const VENDOR_PREFIX: &str = "__nv_";
 
+/// Where std keeps the CPU's features.
+pub const FEATURE_CACHE: &str = "std_detect::detect::cache::CACHE";
+
+/// The one feature that a GPU claims. It has the conversions, and the `half` crate rounds otherwise without.
+pub const HALF_FLOATS: &str = "std_detect::detect::arch::x86::__is_feature_detected::f16c";
+
 /// The name under which a function of `einkorn_primitives::builtins` is found.
 pub fn builtin(name: &str) -> String {
     format!("{SUPPORT}::builtins::{name}")
@@ -84,8 +90,9 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
         "ldexp" => rename(builtin("ldexp_f64")),
         "ldexpf" => rename(builtin("ldexp_f32")),
 
-        // Code that asks for the CPU's features hears of none, and takes its portable path.
-        "std_detect::detect::cache::CACHE" => Some(Substitute::Freeze),
+        // Code that asks for the CPU's features hears of no other, and takes its portable path.
+        HALF_FLOATS => rename(builtin("has_feature")),
+        FEATURE_CACHE => Some(Substitute::Freeze),
         "std_detect::detect::cache::detect_and_initialize" => rename(builtin("no_features")),
         "chacha20::avx2_cpuid::STORAGE" | "chacha20::avx512_cpuid::STORAGE" => Some(Substitute::Zero),
         "libm::math::arch::x86::fma::fma::FUNC" | "libm::math::arch::x86::fma::fmaf::FUNC" => {

@@ -272,6 +272,15 @@ impl<'m> Instruction<'m> {
         self.builder().call(ty, self.beside(assembly), arguments);
     }
 
+    /// Chooses the first of two values if `flag` is set, just before this instruction.
+    pub fn select_before(self, flag: Value<'m>, [set, clear]: [Value<'m>; 2]) -> Value<'m> {
+        assert!(flag.ty().integer_bits() == Some(1) && set.ty() == clear.ty());
+        // SAFETY: the types are checked.
+        self.beside(unsafe {
+            call!(LLVMBuildSelect(self.builder().raw, flag.raw, set.raw, clear.raw, c"".as_ptr()))
+        })
+    }
+
     /// Casts `pointer` to an address space and back, just before this instruction.
     pub fn cast_through(self, pointer: Value<'m>, address_space: u32) -> Value<'m> {
         assert!(pointer.ty().is_pointer());

@@ -28,6 +28,11 @@ pub use machine::Machine;
 pub use module::{Context, Module};
 pub use value::{Piece, Type, Value};
 
+/// An option for every LLVM that sees a kernel, rustc's included. LLVM 22 trusts across the rounds of a loop
+/// what an inlined function promises of one call's references, and so miscompiles `list[k..].reverse()` in
+/// a loop, for any target.
+pub const NO_ALIAS_SCOPES: &str = "-enable-scoped-noalias=false";
+
 /// Loads libLLVM and returns its version.
 pub fn load(path: &Path) -> Result<[u32; 3]> {
     api::open(path)?;

@@ -228,6 +228,13 @@ impl<'m> Type<'m> {
         }
     }
 
+    /// A constant of this float type.
+    pub fn float(self, number: f64) -> Value<'m> {
+        assert!(["half", "bfloat", "float", "double"].contains(&self.to_string().as_str()));
+        // SAFETY: just checked.
+        Value { raw: unsafe { call!(LLVMConstReal(self.raw, number)) }, module: self.module }
+    }
+
     /// A constant of this integer type.
     pub fn constant(self, number: u64) -> Value<'m> {
         assert!(self.integer_bits().is_some());

@@ -12,6 +12,7 @@ use einkorn_primitives::bundle::SECTION;
 use object::{BinaryFormat, Object, SectionFlags, SectionKind, elf, write};
 
 use crate::inputs::Unit;
+use crate::llvm::NO_ALIAS_SCOPES;
 use crate::settings::Settings;
 
 /// Takes the options for link-time optimisation out of a linker's arguments. Returns them, and the rest.
@@ -61,6 +62,7 @@ impl Compilation {
                 "--thinlto-cache-policy=cache_size_bytes=2g",
             ])
             .arg(cache)
+            .args(["-mllvm", NO_ALIAS_SCOPES])
             .args(options)
             .spawn();
         Ok(Some(Self { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))

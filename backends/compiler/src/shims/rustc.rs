@@ -12,6 +12,7 @@ use anyhow::{Context as _, Result};
 use super::flags::Flags;
 use super::linker::{self, Job};
 use super::{Role, exit_code, wait_for};
+use crate::llvm::NO_ALIAS_SCOPES;
 use crate::settings::{self, Settings};
 use crate::{report, toolchain};
 
@@ -86,6 +87,7 @@ fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> Job {
     if has_kernels {
         flags.remove_codegen("embed-bitcode");
         flags.add("-Cembed-bitcode=yes");
+        flags.add(&format!("-Cllvm-args={NO_ALIAS_SCOPES}"));
         if !line_tables {
             flags.add("-Cdebuginfo=line-tables-only");
         }

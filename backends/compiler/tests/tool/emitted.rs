@@ -134,3 +134,10 @@ fn the_atomics_of_std_keep_their_orderings() {
         }
     }
 }
+
+#[test]
+fn what_the_assembler_gets_wrong_is_not_emitted() {
+    for code in code("errata") {
+        assert_eq!(instructions(code, &["neg.s16", "abs.s16", "sub.s16", "cvt.rn.f32"]), [""; 0]);
+    }
+}

@@ -62,7 +62,7 @@ agree!(
 );
 
 on_every_space!(
-    fn a_gpu_has_none_of_the_hosts_features(space: &ExecutionSpace) -> Result<()> {
+    fn a_gpu_lacks_the_hosts_features(space: &ExecutionSpace) -> Result<()> {
         let found = space
             .parallel_reduce("detect", 0..1, (), Sum, |_, ()| u32::from(is_x86_feature_detected!("sha")))?;
         // What the build was told to assume needs no detection.

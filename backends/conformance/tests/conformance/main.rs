@@ -21,6 +21,7 @@ macro_rules! agree {
 
 mod compare;
 mod crates;
+mod errata;
 mod floats;
 mod input;
 mod integers;

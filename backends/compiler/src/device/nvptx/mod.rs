@@ -1,5 +1,6 @@
 //! All that is particular to NVIDIA's GPUs.
 
+mod errata;
 mod ptx;
 
 use std::fmt;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::descriptor::Kernel;
 use super::split::ENTRY;
 use crate::llvm::{Machine, Module, Piece};
-pub use ptx::{check_linked, complete};
+pub use ptx::complete;
 
 /// LLVM's name for the code generator.
 pub const BACKEND: &str = "NVPTX";
@@ -21,6 +22,7 @@ pub const BACKEND: &str = "NVPTX";
 pub const OPTIONS: &[&str] = &[
     // In LLVM 22 this pass takes `sext(!c)` for a constant distance from `sext(c)`, which breaks sorting.
     "-opt-disable=slsr",
+    crate::llvm::NO_ALIAS_SCOPES,
     // Every bounds check is an exit of its loop, and would otherwise keep the loop from being unrolled.
     "-unroll-runtime-multi-exit",
     // The upgrade verifies each module that is read, which doubles the time.
@@ -112,6 +114,15 @@ pub fn kernel(kernel: &Kernel) -> String {
              ret void
            }}"#
     )
+}
+
+/// Generates the PTX of a finished module.
+pub fn assembly(mut module: Module<'_>, machine: &Machine) -> Result<String> {
+    errata::avoid_converting_flags(&module);
+    module.verify()?;
+    let assembly = machine.assembly(module)?;
+    ptx::check_linked(&assembly)?;
+    Ok(errata::widen_negations(&assembly))
 }
 
 /// Defines the primitives.

@@ -37,6 +37,12 @@ fn opposite_steps(space: &ExecutionSpace, x: &View<u32, 1>, y: &mut View<u32, 1>
     })
 }
 
+fn errata(space: &ExecutionSpace, x: &mut View<u32, 1>) -> Result<()> {
+    space.parallel_for("errata", 0..9, x, |i, x| {
+        *x = f32::from((*x as i16).wrapping_abs() < (i as i16).wrapping_neg()).to_bits();
+    })
+}
+
 macro_rules! orderings {
     ($($name:ident $order:ident)*) => {$(
         fn $name(space: &ExecutionSpace, x: &mut View<u32, 1>) -> Result<()> {
@@ -58,7 +64,7 @@ fn main() -> Result<()> {
     stencil(space, &View::zeros(space, [10; 2])?, &mut View::zeros(space, [10; 2])?)?;
     sum(space, x)?;
     [plain, fused, remainder].iter().try_for_each(|kernel| kernel(space, x))?;
-    [relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
+    [errata, relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
     opposite_steps(space, n, &mut View::zeros(space, [9])?)?;
     on_the_cpu(space)
 }

@@ -1,0 +1,43 @@
+//! Valid PTX that NVIDIA's assembler, in CUDA 13.0 and its driver, turns into wrong code.
+
+use std::fmt::Write;
+
+use crate::llvm::{Module, Opcode};
+
+/// The assembler can drop the conversion of a flag to a float, and leave the integer 1. A choice between
+/// two floats is safe, and shorter.
+pub fn avoid_converting_flags(module: &Module<'_>) {
+    for cast in module.definitions().into_iter().flat_map(|function| function.instructions()) {
+        let set = match cast.opcode() {
+            Opcode::UnsignedToFloat => 1.0,
+            Opcode::SignedToFloat => -1.0,
+            _ => continue,
+        };
+        if cast.operand(0).ty().integer_bits() == Some(1) {
+            cast.replace(cast.select_before(cast.operand(0), [set, 0.0].map(|value| cast.ty().float(value))));
+        }
+    }
+}
+
+/// The assembler negates 16 bits in 32, and does not wrap the result: `-i16::MIN` then compares as 32768.
+/// It also takes a difference from zero for a negation. Narrowing in so many words is safe.
+pub fn widen_negations(assembly: &str) -> String {
+    let mut text = String::with_capacity(assembly.len());
+    for line in assembly.lines() {
+        let words: Vec<_> = line.split([' ', '\t', ',', ';']).filter(|word| !word.is_empty()).collect();
+        let (result, steps) = match words[..] {
+            [name @ ("neg.s16" | "abs.s16"), result, a] => {
+                (result, format!("cvt.s32.s16 a, {a}; {}.s32 a, a;", &name[..3]))
+            }
+            ["sub.s16", result, a, b] => {
+                (result, format!("cvt.s32.s16 a, {a}; cvt.s32.s16 b, {b}; sub.s32 a, a, b;"))
+            }
+            _ => {
+                _ = writeln!(text, "{line}");
+                continue;
+            }
+        };
+        _ = writeln!(text, "\t{{ .reg .b32 a, b; {steps} cvt.u16.u32 {result}, a; }}");
+    }
+    text
+}

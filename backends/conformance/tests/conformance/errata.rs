@@ -1,0 +1,43 @@
+//! Faults of LLVM and of NVIDIA's assembler that the compiler works around.
+
+use std::hint::black_box;
+
+use einkorn::Result;
+use einkorn::prelude::*;
+
+use crate::harness::skip;
+
+agree!(
+    negating_the_least_short = |input| {
+        let n = input.a as i16;
+        (
+            n.wrapping_neg(),
+            n < n.wrapping_neg(),
+            n.wrapping_abs(),
+            f32::from(n.wrapping_abs()),
+            (input.b as i16).wrapping_sub(n),
+        )
+    },
+    flags_as_floats = |input| {
+        let flags = [input.a < input.b, (input.c as i8 > 0) & (input.q as usize == input.a as i8 as usize)];
+        (flags.map(f32::from), flags.map(|flag| f64::from(-i8::from(flag))))
+    },
+);
+
+on_every_space!(
+    fn reversing_part_of_a_list_in_a_loop(space: &ExecutionSpace) -> Result<()> {
+        #[inline(never)]
+        fn reversed(mut list: [u16; 4], start: usize, times: usize) -> [u16; 4] {
+            (0..times).for_each(|_| list[start % 4..].reverse());
+            list
+        }
+        if einkorn_primitives::bundle::linked().is_none() {
+            return skip("only `cargo einkorn` guards against this fault of rustc's");
+        }
+        let (list, times) = black_box(([1, 2, 3, 4], 3));
+        let mut found = View::<[u16; 4], 1>::zeros(space, [4])?;
+        space.parallel_for("reverse", 0..4, &mut found, move |i, found| *found = reversed(list, i, times))?;
+        assert_eq!(found.to_vec()?, [[4, 3, 2, 1], [1, 4, 3, 2], [1, 2, 4, 3], [1, 2, 3, 4]]);
+        Ok(())
+    }
+);
