@@ -33,7 +33,8 @@ macro_rules! words {
 words! {
     u8 | u16 | u32 | u64 | usize | i8 | i16 | i32 | i64 | isize | bool | char | Ordering => |n| [n as u64];
     u128 | i128 => |n| [n as u64, (n >> 64) as u64];
-    f32 | f64 => |x| [if x.is_nan() { 1 << 63 | 1 } else { u64::from(x.to_bits()) }];
+    f32 => |x| [if x.is_nan() { 1 << 63 | 1 } else { x.to_bits().into() }];
+    f64 => |x| [if x.is_nan() { 1 << 63 | 1 } else { x.to_bits() }];
     () => |_nothing| [0];
 }
 
