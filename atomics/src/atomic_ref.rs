@@ -2,80 +2,205 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::sync::atomic::compiler_fence;
 
 use einkorn_primitives::Mode;
 
-use crate::{Element, Reducer, Shape, Sum, lowering};
+use crate::op::Swap;
+use crate::order::{Both, Failure, LoadOrdering, Ordering, Relaxed, StoreOrdering};
+use crate::scope::{Device, Scope, System};
+use crate::{Element, Lowering, Operation, lowering};
 
-/// One element, of any size, on which every operation is indivisible.
+/// One element, of any size, on which every operation is indivisible. An array changes as a whole.
 ///
-/// Operations are relaxed: they do not order accesses to other memory.
+/// Its operations have the [ordering](crate::order) `O` and the [scope](crate::scope) `S`.
+///
+/// ```
+/// use einkorn_atomics::order::{Acquire, Release};
+/// use einkorn_atomics::{AtomicSlice, Sum};
+///
+/// let mut cells = [5_u32, 0];
+/// let cells = AtomicSlice::new(&mut cells);
+/// let (count, done) = (cells.at(0), cells.at(1));
+///
+/// assert_eq!(count.fetch_mul(3), 5);
+/// assert!(!count.apply_if(Sum, 10, |new| new <= 20));
+/// done.ordered(Release).store(1);
+/// assert_eq!((done.ordered(Acquire).load(), count.load()), (1, 15));
+/// ```
 #[derive(Clone, Copy, Debug)]
-pub struct AtomicRef<'a, T> {
+pub struct AtomicRef<'a, T, O = Relaxed, S = Device> {
     pub(crate) target: *mut T,
     pub(crate) mode: Mode,
-    element: PhantomData<&'a Cell<T>>,
+    element: PhantomData<(&'a Cell<T>, O, S)>,
 }
 
-impl<'a, T: Element> AtomicRef<'a, T> {
+impl<T: Element> AtomicRef<'_, T> {
     /// # Safety
     ///
-    /// For `'a`, `target` is valid, `mode` says who else runs, and every access to the element goes
-    /// through an `AtomicRef<T>` of that mode.
+    /// For its lifetime, `target` is valid, `mode` says who else runs, and every access to the element goes
+    /// through an `AtomicRef<T>` of that mode. On a device, the aligned four bytes around it are valid too.
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn from_raw(target: *mut T, mode: Mode) -> Self {
         Self { target, mode, element: PhantomData }
     }
+}
+
+impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
+    #[inline(always)]
+    pub(crate) fn with<NewO, NewS>(self) -> AtomicRef<'a, T, NewO, NewS> {
+        AtomicRef { target: self.target, mode: self.mode, element: PhantomData }
+    }
+
+    /// The same element, with another ordering.
+    #[inline(always)]
+    pub fn ordered<NewO: Ordering>(self, _: NewO) -> AtomicRef<'a, T, NewO, S> {
+        self.with()
+    }
+
+    /// The same element, at the widest scope.
+    #[inline(always)]
+    pub fn system(self) -> AtomicRef<'a, T, O, System> {
+        self.with()
+    }
+
+    /// The same element, at any scope.
+    ///
+    /// # Safety
+    ///
+    /// Whoever accesses the element at the same time as the result does is within that scope of the caller.
+    #[inline(always)]
+    pub unsafe fn scoped<NewS: Scope>(self, _: NewS) -> AtomicRef<'a, T, O, NewS> {
+        self.with()
+    }
 
     /// Reads the element.
     #[inline(always)]
-    pub fn load(self) -> T {
+    pub fn load(self) -> T
+    where
+        O: LoadOrdering,
+    {
         lowering::load(self)
+    }
+
+    /// Reads the element from memory, relaxed and at system scope. The read is never dropped or merged.
+    #[inline(always)]
+    pub fn volatile_load(self) -> T {
+        if self.mode == Mode::Serial {
+            // SAFETY: the element is valid, and no other thread has it.
+            return unsafe { self.target.read_volatile() };
+        }
+        compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        self.ordered(Relaxed).system().load()
     }
 
     /// Writes the element.
     #[inline(always)]
-    pub fn store(self, value: T) {
-        self.swap(value);
+    pub fn store(self, value: T)
+    where
+        O: StoreOrdering,
+    {
+        lowering::store(self, value);
     }
 
     /// Writes the element, and returns what it held.
     #[inline(always)]
     pub fn swap(self, value: T) -> T {
-        self.update(|_| value)
+        self.fetch_apply::<_, ()>(Swap, value)
     }
 
-    /// Adds as [`Sum`] does, and returns what the element held. An array changes as a whole.
-    #[inline(always)]
-    pub fn fetch_add<S: Shape>(self, value: T) -> T
-    where
-        Sum: Reducer<T, S>,
-    {
-        Sum.fetch_join(self, value)
-    }
-
-    /// Replaces the element by `new(old)`, and returns `old`. `new` may run several times, or under a
-    /// lock, so it must not reach an atomic itself.
-    #[inline(always)]
-    pub(crate) fn update(self, new: impl Fn(T) -> T) -> T {
-        lowering::update(self, new)
-    }
-
-    /// Whether one thread makes all accesses.
-    #[inline(always)]
-    pub(crate) fn is_exclusive(self) -> bool {
-        self.mode == Mode::Serial
-    }
-}
-
-impl<'a, T: Element, const K: usize> AtomicRef<'a, [T; K]> {
-    /// # Safety
+    /// Writes `new` if the element has the bits of `current`, and returns what it held: as `Ok` if it wrote.
+    /// So −0.0 is not 0.0, and a NaN equals itself.
     ///
-    /// `k` is below `K`, and no concurrent access treats the array as a whole.
+    /// A failure has the ordering `O` without its release.
     #[inline(always)]
-    pub(crate) unsafe fn component(self, k: usize) -> AtomicRef<'a, T> {
-        // SAFETY: the caller's promise.
-        unsafe { AtomicRef::from_raw(self.target.cast::<T>().add(k), self.mode) }
+    pub fn compare_exchange(self, current: T, new: T) -> Result<T, T> {
+        lowering::compare_exchange::<_, _, _, false>(self, current, new)
+    }
+
+    /// Like [`compare_exchange`](Self::compare_exchange), but it may fail although the bits are equal. In a
+    /// loop, that is faster on some CPUs.
+    #[inline(always)]
+    pub fn compare_exchange_weak(self, current: T, new: T) -> Result<T, T> {
+        lowering::compare_exchange::<_, _, _, true>(self, current, new)
+    }
+
+    /// [`compare_exchange`](Self::compare_exchange), with an ordering for each outcome in place of `O`.
+    #[inline(always)]
+    pub fn compare_exchange_explicit<Success: Ordering, Fail: LoadOrdering>(
+        self,
+        current: T,
+        new: T,
+        _success: Success,
+        _failure: Fail,
+    ) -> Result<T, T> {
+        self.with::<Both<Success, Fail>, S>().compare_exchange(current, new)
+    }
+
+    /// [`compare_exchange_weak`](Self::compare_exchange_weak), with an ordering for each outcome in place of `O`.
+    #[inline(always)]
+    pub fn compare_exchange_weak_explicit<Success: Ordering, Fail: LoadOrdering>(
+        self,
+        current: T,
+        new: T,
+        _success: Success,
+        _failure: Fail,
+    ) -> Result<T, T> {
+        self.with::<Both<Success, Fail>, S>().compare_exchange_weak(current, new)
+    }
+
+    /// Replaces the element by what `update` makes of it, and returns what it held: as `Err` if `update`
+    /// gave `None`, and nothing was written.
+    ///
+    /// `update` runs again whenever the element has changed meanwhile. It never runs under a lock, so it may
+    /// panic, and use any atomic.
+    #[inline(always)]
+    pub fn fetch_update(self, mut update: impl FnMut(T) -> Option<T>) -> Result<T, T> {
+        let mut seen = self.with::<Failure<O>, S>().load();
+        while let Some(new) = update(seen) {
+            match self.compare_exchange_weak(seen, new) {
+                Ok(old) => return Ok(old),
+                Err(now) => seen = now,
+            }
+        }
+        Err(seen)
+    }
+
+    /// Replaces the element by `operation` of it and `operand`, and returns what it held.
+    #[inline(always)]
+    pub fn fetch_apply<P: Operation<T, K>, K>(self, operation: P, operand: T) -> T {
+        lowering::apply::<_, _, _, _, K, true>(self, operation, operand)
+    }
+
+    /// Like [`fetch_apply`](Self::fetch_apply), but a GPU need not wait for the old value. So a later
+    /// acquiring [`fence`](crate::fence) does not count it as a read.
+    #[inline(always)]
+    pub fn apply<P: Operation<T, K>, K>(self, operation: P, operand: T) {
+        lowering::apply::<_, _, _, _, K, false>(self, operation, operand);
+    }
+
+    /// Applies `operation` only if `accept` holds for the value that it would store, and says whether it did.
+    /// `accept` runs as the closure of [`fetch_update`](Self::fetch_update) does.
+    #[inline(always)]
+    pub fn apply_if<P: Operation<T, K>, K>(
+        self,
+        operation: P,
+        operand: T,
+        mut accept: impl FnMut(T) -> bool,
+    ) -> bool {
+        self.fetch_update(|old| Some(operation.apply(old, operand)).filter(|&new| accept(new))).is_ok()
+    }
+
+    /// How `operation` is carried out on this element, on the hardware that runs the caller.
+    #[inline(always)]
+    pub fn lowering<P: Operation<T, K>, K>(self, _operation: P) -> Lowering {
+        lowering::of(self, P::KIND)
+    }
+
+    /// Hints that the element will soon be updated.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        crate::hints::prefetch::<true>(self.target.cast());
     }
 }

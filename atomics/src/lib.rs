@@ -1,18 +1,40 @@
 //! Atomic operations on elements of any size, with one meaning on CPUs and GPUs.
 //!
-//! An [`AtomicRef`] uses a hardware instruction where there is one, a compare-and-swap loop where
-//! the element fits a machine word, and a hashed table of locks otherwise. [`Sum`], [`Prod`], [`Min`]
-//! and [`Max`] are the operations as values, which reductions and scatters share.
+//! An [`AtomicRef`] uses a hardware instruction where there is one, a compare-and-swap loop where the
+//! element fits a machine word, and a hashed table of locks otherwise; see [`Lowering`]. A kernel of einkorn
+//! gets one from a view, and any other threads from an [`AtomicSlice`].
+//!
+//! The operations are also values. [`Sum`], [`Min`] and the other [`Reducer`]s serve reductions and scatters
+//! too, and those in [`op`] do not.
 
 mod atomic_ref;
-mod locks;
+mod components;
+mod hints;
 mod lowering;
-mod operations;
+mod named;
+mod number;
+pub mod op;
+pub mod order;
 mod reducer;
+mod reducers;
+pub mod scope;
+mod slice;
 
 pub use atomic_ref::AtomicRef;
-pub use operations::{Max, Min, Prod, Sum};
+pub use components::ByComponent;
+pub use hints::{fence, prefetch_for_load, prefetch_for_store};
+pub use lowering::Lowering;
+#[doc(hidden)]
+pub use lowering::same_bits;
+pub use op::Operation;
 pub use reducer::{Each, Reducer, Shape};
+pub use reducers::{And, LogicalAnd, LogicalOr, Max, Min, Or, Prod, Sum, Xor};
+pub use slice::AtomicSlice;
+
+mod sealed {
+    /// Public in a private module, so other crates can neither name nor implement it.
+    pub trait Sealed {}
+}
 
 /// A type that a view can hold: plain bytes, with no pointers, padding or interior mutability.
 ///

@@ -2,7 +2,11 @@
 
 use std::marker::PhantomData;
 
-use crate::{AtomicRef, Element};
+use crate::op::{Joins, Kind};
+use crate::order::Relaxed;
+use crate::scope::Scope;
+use crate::sealed::Sealed;
+use crate::{AtomicRef, Element, lowering};
 
 /// A commutative and associative operation on `T`, with its identity.
 ///
@@ -29,7 +33,7 @@ use crate::{AtomicRef, Element};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot combine values of type `{T}`",
-    note = "`Sum` needs `num_traits::Zero`, `Prod` needs `One`, and `Min` and `Max` need a primitive number; \
+    note = "`Sum` needs `num_traits::Zero`, `Prod` needs `One`, and the other built-in ones a primitive number; \
             arrays of these work too"
 )]
 pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
@@ -39,11 +43,29 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// Combines two values.
     fn join(&self, a: T, b: T) -> T;
 
-    /// Joins `value` into `target` in one indivisible step, and returns what it held.
+    /// The instruction that does the same, if `T` is a primitive number.
+    #[doc(hidden)]
+    const KIND: Kind = Kind::Other;
+
+    /// What a scatter's copies start as. The identity need not do: `-0.0 + 0.0` is `0.0`.
     #[doc(hidden)]
     #[inline(always)]
-    fn fetch_join(&self, target: AtomicRef<'_, T>, value: T) -> T {
-        target.update(|old| self.join(old, value))
+    fn blank(&self) -> T {
+        self.identity()
+    }
+
+    /// Whether joining the blank leaves every element alone.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_blank(&self) -> bool {
+        true
+    }
+
+    /// The bytes that [`scatter`](Self::scatter) updates at a time.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn piece_bytes(&self) -> usize {
+        size_of::<T>()
     }
 
     /// Joins `value` into `target`, perhaps one component at a time.
@@ -53,9 +75,19 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// Every concurrent access to the element is a call of this method, for this type of reducer.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn scatter(&self, target: AtomicRef<'_, T>, value: T) {
-        self.fetch_join(target, value);
+    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+        join_whole(*self, target, value);
     }
+}
+
+/// Joins `value` into `target` in one indivisible step.
+#[inline(always)]
+pub(crate) fn join_whole<T: Element, S: Shape, C: Scope>(
+    reducer: impl Reducer<T, S>,
+    target: AtomicRef<'_, T, Relaxed, C>,
+    value: T,
+) {
+    lowering::apply::<_, _, _, _, Joins<S>, false>(target, reducer, value);
 }
 
 /// Tells a [`Reducer`] of whole values, `()`, from one that works on arrays component by component,
@@ -63,7 +95,7 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
 ///
 /// It exists because Rust would otherwise see an overlap between "every number" and "every array".
 /// It is sealed so that a built-in reducer has one implementation per element, and so one lowering.
-pub trait Shape: sealed::Sealed + 'static {}
+pub trait Shape: Sealed + 'static {}
 
 /// The [`Shape`] of a reducer that is applied to each component of an array.
 #[derive(Debug)]
@@ -71,9 +103,5 @@ pub struct Each<S>(PhantomData<S>);
 
 impl Shape for () {}
 impl<S: Shape> Shape for Each<S> {}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for () {}
-    impl<S> Sealed for super::Each<S> {}
-}
+impl Sealed for () {}
+impl<S> Sealed for Each<S> {}

@@ -11,9 +11,12 @@ fn main() -> anyhow::Result<()> {
         eprintln!("nothing is measured without --bench, which `cargo bench` passes");
         return Ok(());
     }
-    if env::var_os("OMP_PROC_BIND").is_none() {
-        // SAFETY: the process has no other thread yet.
-        unsafe { env::set_var("OMP_PROC_BIND", "spread") };
+    // The stacks hold the copies of an array reduction.
+    for (name, value) in [("OMP_PROC_BIND", "spread"), ("OMP_STACKSIZE", "160M")] {
+        if env::var_os(name).is_none() {
+            // SAFETY: the process has no other thread yet.
+            unsafe { env::set_var(name, value) };
+        }
     }
     einkorn_benches::run(&Options::parse())
 }

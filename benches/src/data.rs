@@ -28,6 +28,15 @@ pub fn uniform(seed: usize, index: usize) -> f64 {
     f64::from(hash(index + (seed << 28))) / 4_294_967_296.0
 }
 
+/// One of `2^bits` cells, at most 2^24. If `skewed`, each power of two is about as likely as any other, so
+/// the first cells are crowded.
+#[inline]
+pub fn cell(index: usize, bits: u32, skewed: bool) -> usize {
+    let hash = hash(index);
+    let shift = if skewed { ((hash >> 24) * (bits + 1)) >> 8 } else { 0 };
+    ((hash & ((1 << bits) - 1)) >> shift) as usize
+}
+
 /// The first `n` numbers of the sequence `seed`.
 pub fn noise(space: &ExecutionSpace, n: usize, seed: usize) -> Result<View<f64, 1>> {
     let mut view = View::zeros(space, [n])?;
@@ -73,6 +82,19 @@ impl Scalars for f64 {
         (weight(index) * self, self * self)
     }
 }
+
+macro_rules! as_f64 {
+    ($($number:ty)*) => {$(
+        impl Scalars for $number {
+            #[inline]
+            fn terms(self, index: usize) -> (f64, f64) {
+                (self as f64).terms(index)
+            }
+        }
+    )*};
+}
+
+as_f64!(f32 u32 u64);
 
 impl<T: Scalars, const K: usize> Scalars for [T; K]
 where

@@ -31,11 +31,15 @@ mod patterns;
 mod policy;
 mod reduction;
 
-pub use einkorn_atomics::{AtomicRef, Each, Element, Max, Min, Prod, Reducer, Shape, Sum};
+pub use einkorn_atomics::{
+    And, AtomicRef, AtomicSlice, ByComponent, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
+    Operation, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load, prefetch_for_store,
+    scope,
+};
 pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, Result};
 pub use einkorn_views::{
     Arg, Atomic, AtomicArg, Coordinates, Drops, Item, Lane, LaneMut, LanesArg, Read, Scatter, ScatterArg,
-    View,
+    Strategy, View,
 };
 pub use patterns::Patterns;
 pub use policy::{Fused, HostOnly, Policy};

@@ -10,7 +10,7 @@ use einkorn_atomics::{Element, Reducer, Shape};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot reduce values of type `{T}`",
     note = "a kernel that returns a tuple needs a tuple of reducers, such as `(Sum, Max)`",
-    note = "`Sum` needs `num_traits::Zero`, `Prod` needs `One`, and `Min` and `Max` need a primitive number; \
+    note = "`Sum` needs `num_traits::Zero`, `Prod` needs `One`, and the other built-in ones a primitive number; \
             arrays of these work too"
 )]
 pub trait Reduction<T, S>: Combine<T, S> {}

@@ -3,8 +3,8 @@
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, Buffer, Buffers, Result};
 
-use crate::Point;
 use crate::sealed::Sealed;
+use crate::{Point, Visit};
 
 /// What a pattern can pass to its kernel: a view, in one of the ways below, or a tuple of up to 16
 /// arguments.
@@ -40,12 +40,23 @@ pub trait Raw: Sealed + Copy + 'static {
     /// What one iteration gets.
     type Item<'k>;
 
+    /// Whether it has a scatter, which a pattern must route before it binds an iteration.
+    const SCATTERS: bool = false;
+
     /// The same argument, with what the device compiler may assume of its pointers.
     ///
     /// # Safety
     ///
     /// The caller is a lane of a launch of this argument.
     unsafe fn on_device(self) -> Self;
+
+    /// Shows each scatter to `step`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Visit::visit`].
+    #[inline(always)]
+    unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {}
 }
 
 /// An argument that suits a range whose indices are `I`.
@@ -101,6 +112,15 @@ macro_rules! tuple {
         #[allow(clippy::unused_unit, reason = "the empty tuple")]
         impl<$($A: Raw),*> Raw for ($($A,)*) {
             type Item<'k> = ($($A::Item<'k>,)*);
+
+            const SCATTERS: bool = false $(|| $A::SCATTERS)*;
+
+            #[inline(always)]
+            unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {
+                let ($($a,)*) = self;
+                // SAFETY: the caller's promise covers each member.
+                ($(unsafe { $a.each_scatter(_step) },)*);
+            }
 
             #[inline(always)]
             unsafe fn on_device(self) -> Self {

@@ -7,9 +7,10 @@
 use std::fmt::Arguments;
 use std::panic::Location;
 
+use crate::instruction::{Opcode, relaxed};
 use crate::panics::{Bounds, Panic};
 use crate::status::Status;
-use crate::{lane, memory};
+use crate::{atomic, lane};
 
 /// Text of a bounded length.
 #[derive(Debug)]
@@ -118,7 +119,7 @@ unsafe extern "C-unwind" fn raise(
     // SAFETY: the exchange succeeds for one lane, which alone writes the report; the host reads it
     // after the launch.
     unsafe {
-        if memory::compare_exchange_u32(&raw mut (*status).faulted, 0, sequence) == 0 {
+        if atomic!(relaxed::<u32>(Opcode::CompareSwap), &raw mut (*status).faulted, 0, sequence.into()) == 0 {
             let (message, bounds) = match cause {
                 Cause::Message => {
                     (std::str::from_utf8_unchecked(std::slice::from_raw_parts(data, len)), NO_BOUNDS)
@@ -197,7 +198,7 @@ pub fn on_stack_overflow() -> ! {
 #[inline]
 pub fn give_way() {
     // SAFETY: the status outlives the launch, and lanes change the flag only atomically.
-    if unsafe { memory::load_u32(&raw mut (*lane::status()).faulted) } != 0 {
+    if unsafe { atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*lane::status()).faulted, 0, 0) } != 0 {
         lane::exit()
     }
 }

@@ -2,13 +2,27 @@
 //!
 //! None may be inlined, or the compiler would not find the call. Outside a launch they panic.
 
-use crate::emulator::{Request, context, suspend};
+use crate::emulator::{Question, Request, context, suspend};
+use crate::instruction::feature;
 use crate::status::Status;
 
 /// The number of this lane in its block.
 #[inline(never)]
 pub extern "C-unwind" fn thread() -> u32 {
     context().thread
+}
+
+/// The number of this lane in its warp.
+#[inline(never)]
+pub extern "C-unwind" fn in_warp() -> u32 {
+    context().thread % context().grid.warp
+}
+
+/// The [`feature`]s of this GPU, which its compiler takes as a constant. The emulator has all of them in
+/// warps of 32 and none in warps of 64, so that tests meet both.
+#[inline(never)]
+pub extern "C-unwind" fn features() -> u32 {
+    if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { 0 }
 }
 
 /// The number of this lane's block.
@@ -67,7 +81,28 @@ pub extern "C-unwind" fn active() -> u64 {
 /// `mask` includes the caller, and every live lane in it makes this call with the same mask.
 #[inline(never)]
 pub unsafe extern "C-unwind" fn ballot(mask: u64, vote: u32) -> u64 {
-    suspend(Request::Ballot { mask, vote: vote != 0 })
+    suspend(Request::Meet { mask, question: Question::Ballot, value: vote.into() })
+}
+
+/// Waits for the live lanes of `mask`, and returns those that bring the same `key`.
+///
+/// # Safety
+///
+/// As for [`ballot`].
+#[inline(never)]
+pub unsafe extern "C-unwind" fn matching(mask: u64, key: u64) -> u64 {
+    suspend(Request::Meet { mask, question: Question::Matching, value: key })
+}
+
+/// Waits for the live lanes of `mask`, and returns the `value` of lane `from`; any number if that is not
+/// among them.
+///
+/// # Safety
+///
+/// As for [`ballot`].
+#[inline(never)]
+pub unsafe extern "C-unwind" fn shuffle(mask: u64, value: u32, from: u32) -> u32 {
+    suspend(Request::Meet { mask, question: Question::Shuffle { from }, value: value.into() }) as u32
 }
 
 /// Ends this lane. A fault must have been recorded, or its work would be lost in silence.

@@ -10,6 +10,7 @@ pub mod builtins;
 pub mod bundle;
 pub mod emulator;
 pub mod fault;
+pub mod instruction;
 pub mod kernel;
 pub mod lane;
 pub mod maths;

@@ -1,12 +1,9 @@
-//! Primitives on device memory. Atomic operations have device scope, and are relaxed unless they
-//! say otherwise.
-//!
-//! The emulator runs one lane at a time, so its bodies are plain accesses that first let other
-//! lanes run.
+//! Primitives on device memory.
 
 use std::hint::black_box;
 
-use crate::emulator::{Request, suspend};
+use crate::emulator;
+use crate::instruction::Instruction;
 
 /// Returns `pointer`, and tells the compiler that it addresses global memory.
 ///
@@ -29,62 +26,16 @@ pub unsafe extern "C" fn read_only(pointer: *mut u8) -> *mut u8 {
     black_box((pointer, "read_only")).0
 }
 
-/// Lets other lanes run, then replaces `*target` and returns what it held.
-unsafe fn update<T: Copy>(target: *mut T, new: impl FnOnce(T) -> T) -> T {
-    suspend(Request::Step);
-    // SAFETY: the primitives' callers pass a valid address, and no other lane runs meanwhile.
-    unsafe { target.replace(new(*target)) }
-}
-
-macro_rules! atomics {
-    ($($(#[$doc:meta])* fn $name:ident($($arg:ident),*) -> $ty:ty = $new:expr;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// # Safety
-        ///
-        /// `target` is valid and aligned, and concurrent accesses to it are atomic and of this size.
-        #[inline(never)]
-        pub unsafe extern "C-unwind" fn $name(target: *mut $ty, $($arg: $ty),*) -> $ty {
-            // SAFETY: the caller's promise.
-            unsafe { update(target, $new) }
-        }
-    )*};
-}
-
-atomics! {
-    /// Reads.
-    fn load_u32() -> u32 = |old| old;
-    /// Reads.
-    fn load_u64() -> u64 = |old| old;
-    /// Adds, wrapping, and returns the old value.
-    fn add_u32(value) -> u32 = |old| old.wrapping_add(value);
-    /// Adds, wrapping, and returns the old value.
-    fn add_u64(value) -> u64 = |old| old.wrapping_add(value);
-    /// Adds, and returns the old value.
-    fn add_f32(value) -> f32 = |old| old + value;
-    /// Adds, and returns the old value.
-    fn add_f64(value) -> f64 = |old| old + value;
-    /// Stores `new` over `expected`, and returns the old value.
-    fn compare_exchange_u32(expected, new) -> u32 = |old| if old == expected { new } else { old };
-    /// Stores `new` over `expected`, and returns the old value.
-    fn compare_exchange_u64(expected, new) -> u64 = |old| if old == expected { new } else { old };
-    /// Stores one, with acquire ordering. The lock is the caller's if this returns zero.
-    fn try_lock() -> u32 = |_| 1;
-}
-
-/// Stores zero, with release ordering.
+/// Executes the [`Instruction`] with this code, which must be a constant: use [`atomic!`](crate::atomic).
+/// The operands and the result lie in the low bytes, and the others are zero.
 ///
 /// # Safety
 ///
-/// The caller took `lock` with [`try_lock`].
+/// Unless the instruction is a fence, the caller is a lane and the GPU has the instruction. `at` is then
+/// valid and aligned, in global or shared memory, and all concurrent accesses are atomic for each other.
 #[inline(never)]
-pub unsafe extern "C-unwind" fn unlock(lock: *mut u32) {
-    // SAFETY: `try_lock` needed the same address to be valid.
-    unsafe { update(lock, |_| 0) };
-}
-
-/// An acquire and release fence among all lanes of the device.
-#[inline(never)]
-pub extern "C-unwind" fn fence() {
-    suspend(Request::Step);
+pub unsafe extern "C-unwind" fn atomic(code: u64, at: *mut u8, a: u128, b: u128) -> u128 {
+    let instruction = Instruction::decode(code).expect("the code is an instruction's");
+    // SAFETY: the caller's promise.
+    unsafe { emulator::atomic::execute(instruction, at, a, b) }
 }

@@ -8,7 +8,8 @@ use std::fmt::{self, Arguments, Write};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{lane, memory};
+use crate::instruction::{Opcode, relaxed};
+use crate::{atomic, lane};
 
 /// The chunks that fit between two waits.
 pub const CHUNKS: usize = 1 << 15;
@@ -77,7 +78,8 @@ impl Writer {
         // SAFETY: the status and its report outlive the launch. The ticket gives this lane a chunk of its
         // own, and one lane gets the first.
         unsafe {
-            let number = memory::add_u64(&raw mut (*status).output.tally.taken, 1) as usize;
+            let number =
+                atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*status).output.tally.taken, 1, 0) as usize;
             if number >= CHUNKS {
                 return Err(fmt::Error);
             }
@@ -112,7 +114,9 @@ fn print(stream: Stream, message: Arguments<'_>) {
     });
     if outcome.is_err() {
         // SAFETY: the status outlives the launch, and lanes change the tally only atomically.
-        unsafe { memory::add_u64(&raw mut (*lane::status()).output.tally.dropped, 1) };
+        unsafe {
+            atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*lane::status()).output.tally.dropped, 1, 0)
+        };
     }
 }
 

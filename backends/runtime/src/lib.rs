@@ -16,5 +16,5 @@ mod space;
 pub use buffer::{Access, Buffer, Buffers};
 pub use device::{Launch, Queue, Shape, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, Result, error};
-pub use host::{Host, share};
+pub use host::{Host, Workspace, share};
 pub use space::{Backend, ExecutionSpace, backend};

@@ -1,10 +1,11 @@
 //! The cases. Each is a Rust file, with its native sources beside it.
 
+mod atomics;
 mod black_scholes;
 mod dot;
-mod histogram;
 mod launch;
 mod nbody;
+mod scatter;
 mod stencil;
 mod sum;
 mod triad;
@@ -18,9 +19,18 @@ const CASES: &[Case] = &[
     stencil::CASE,
     nbody::CASE,
     black_scholes::CASE,
-    histogram::CASE,
     launch::CASE,
     sum::CASE,
+    atomics::HISTOGRAM,
+    atomics::ADD_F32,
+    atomics::MAX,
+    atomics::TICKET,
+    atomics::LOCKED_ADD,
+    atomics::WIDE_SWAP,
+    scatter::F64_UNIFORM,
+    scatter::F64_SKEWED,
+    scatter::U32_UNIFORM,
+    scatter::U32_SKEWED,
 ];
 
 /// Every case, in each of its groups, at each of its sizes.

@@ -19,7 +19,7 @@ namespace bench {
 using std::size_t;
 using Size = std::vector<size_t>;
 
-// These three functions and Digest mirror data.rs, which explains them.
+// These four functions and Digest mirror data.rs, which explains them.
 BENCH_ANYWHERE uint32_t hash(size_t index) {
   uint32_t x = (uint32_t(index) + 1u) * 0x9e3779b1u;
   x = (x ^ (x >> 16)) * 0x85ebca6bu;
@@ -28,6 +28,11 @@ BENCH_ANYWHERE uint32_t hash(size_t index) {
 }
 
 BENCH_ANYWHERE double uniform(size_t seed, size_t index) { return hash(index + (seed << 28)) / 4294967296.0; }
+
+BENCH_ANYWHERE uint32_t cell(size_t index, unsigned bits, bool skewed) {
+  uint32_t x = hash(index);
+  return (x & ((1u << bits) - 1)) >> (skewed ? (x >> 24) * (bits + 1) >> 8 : 0);
+}
 
 BENCH_ANYWHERE double weight(size_t index) {
   double centred = 2.0 * uniform(15, index) - 1.0;

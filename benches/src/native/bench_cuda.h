@@ -55,6 +55,8 @@ struct Mapped {
   ~Mapped() { cudaFreeHost(data); }
 };
 
-Digest digest_of(const Array<double>& values);
+// For double, float, unsigned and unsigned long long.
+template <class T>
+Digest digest_of(const Array<T>& values);
 
 }  // namespace bench

@@ -27,6 +27,8 @@ struct Noise : Array<double> {
   Noise(size_t len, size_t seed);
 };
 
-Digest digest_of(const Array<double>& values);
+// For double and unsigned.
+template <class T>
+Digest digest_of(const Array<T>& values);
 
 }  // namespace bench

@@ -14,17 +14,19 @@ Noise::Noise(size_t len, size_t seed) : Array<double>(len) {
   fill_noise<<<blocks(len), BLOCK, 0, stream>>>(data, len, seed);
 }
 
-static __global__ void add_terms(Digest* total, const double* values, size_t n) {
+template <class T>
+static __global__ void add_terms(Digest* total, const T* values, size_t n) {
   Digest own{0.0, 0.0};
   for (size_t i = thread_index(); i < n; i += size_t(gridDim.x) * blockDim.x) {
     own.projection += weight(i) * values[i];
-    own.squares += values[i] * values[i];
+    own.squares += double(values[i]) * values[i];
   }
   atomicAdd(&total->projection, own.projection);
   atomicAdd(&total->squares, own.squares);
 }
 
-Digest digest_of(const Array<double>& values) {
+template <class T>
+Digest digest_of(const Array<T>& values) {
   Array<Digest> total(1);
   add_terms<<<256, BLOCK, 0, stream>>>(total.data, values.data, values.len);
   check(cudaGetLastError());
@@ -33,6 +35,11 @@ Digest digest_of(const Array<double>& values) {
   wait_for_stream();
   return digest;
 }
+
+template Digest digest_of(const Array<double>&);
+template Digest digest_of(const Array<float>&);
+template Digest digest_of(const Array<unsigned>&);
+template Digest digest_of(const Array<unsigned long long>&);
 
 }  // namespace bench
 

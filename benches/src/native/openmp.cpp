@@ -10,15 +10,19 @@ Noise::Noise(size_t len, size_t seed) : Array<double>(len) {
   for (size_t i = 0; i < len; ++i) data[i] = uniform(seed, i);
 }
 
-Digest digest_of(const Array<double>& values) {
+template <class T>
+Digest digest_of(const Array<T>& values) {
   double projection = 0.0, squares = 0.0;
 #pragma omp parallel for schedule(static) reduction(+ : projection, squares)
   for (size_t i = 0; i < values.len; ++i) {
     projection += weight(i) * values.data[i];
-    squares += values.data[i] * values.data[i];
+    squares += double(values.data[i]) * values.data[i];
   }
   return {projection, squares};
 }
+
+template Digest digest_of(const Array<double>&);
+template Digest digest_of(const Array<unsigned>&);
 
 }  // namespace bench
 

@@ -1,6 +1,7 @@
 //! The patterns on a CPU: each thread runs plain loops over a contiguous share of the iterations.
 
 mod reduce;
+mod scatter;
 
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Host, Result, share};
@@ -10,6 +11,7 @@ use crate::body::{self, NOWHERE};
 use crate::domain::Patch;
 use crate::patterns::Job;
 pub(crate) use reduce::reduce;
+use scatter::Routed;
 
 /// Raw arguments or addresses that the threads of one launch use without a race.
 struct Shared<T>(T);
@@ -41,27 +43,32 @@ pub(crate) unsafe fn for_each<I: Point, A: Bind<I>, F>(
 where
     F: for<'k> Fn(I, A::Item<'k>) + Copy + Sync,
 {
-    let args = Shared(args);
-    // SAFETY: the caller's promise, and the patches cover each index once.
-    each_patch(host, job, &move |mode, patch| unsafe {
-        body::run(
-            args.get(),
-            &body,
-            mode,
-            I::from_trailing(&patch.start),
-            patch.rows,
-            patch.columns,
-            NOWHERE,
-        );
-    })
+    let shares = host.shares(job.count);
+    let routed = Routed::new(host, job, shares, args);
+    // SAFETY: the caller's promise. The patches cover each index once, and a share opens before its first.
+    unsafe {
+        let run = |part, patch: &Patch| {
+            let start = I::from_trailing(&patch.start);
+            body::run(&routed.of_share(part), &body, mode(shares), start, patch.rows, patch.columns, NOWHERE);
+        };
+        each_patch(host, job, shares, &|part| routed.open(part), &run)?;
+        routed.merge(host, job)
+    }
 }
 
-fn each_patch(host: &Host, job: &Job<'_>, run: &(dyn Fn(Mode, &Patch) + Sync)) -> Result<()> {
-    let (domain, count, shares) = (job.domain, job.count, host.shares(job.count));
+fn each_patch(
+    host: &Host,
+    job: &Job<'_>,
+    shares: usize,
+    open: &(dyn Fn(usize) + Sync),
+    run: &(dyn Fn(usize, &Patch) + Sync),
+) -> Result<()> {
+    let (domain, count) = (job.domain, job.count);
     let work = move |part| {
+        open(part);
         let mut walk = domain.walk(share(count, shares, part));
         while let Some(patch) = walk.next_patch(usize::MAX) {
-            run(mode(shares), &patch);
+            run(part, &patch);
         }
     };
     host.launch(job.label, job.buffers, shares, &work, &|| ())

@@ -11,7 +11,7 @@ use einkorn_primitives::Mode;
 use einkorn_runtime::{Host, Result, share};
 use einkorn_views::{Bind, Point};
 
-use super::{Shared, mode};
+use super::{Routed, Shared, mode};
 use crate::body;
 use crate::domain::Walk;
 use crate::patterns::Job;
@@ -41,13 +41,14 @@ where
 {
     let leaves = leaf_count(job.count, size_of::<T>());
     let mut memory = Box::<[T]>::new_uninit_slice(leaves);
-    let (args, partials) = (Shared(args), Shared(memory.as_mut_ptr().cast::<T>()));
+    let (shares, partials) = (host.shares(leaves), Shared(memory.as_mut_ptr().cast::<T>()));
+    let routed = Routed::new(host, job, shares, args);
 
     // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
     // result to one thread at a time, which writes it before any reads it.
     unsafe {
-        let leaf = |mode, number: usize, walk: Walk<'_>| {
-            let (args, out) = (args.get(), partials.get().add(number));
+        let leaf = |part, number: usize, walk: Walk<'_>| {
+            let (args, mode, out) = (&routed.of_share(part), mode(shares), partials.get().add(number));
             // The batch stays in the first-level cache, and the accumulators in registers.
             if const { size_of::<T>() <= 8 } {
                 out.write(fold::<_, _, _, _, _, _, 512, 16>(args, &body, reducer, mode, walk));
@@ -61,7 +62,8 @@ where
             let (left, right) = (partials.get().add(left), partials.get().add(right));
             left.write(reducer.combine(left.read(), right.read()));
         };
-        run_tree(host, job, leaves, &leaf, &join)?;
+        run_tree(host, job, [leaves, shares], &|part| routed.open(part), &leaf, &join)?;
+        routed.merge(host, job)?;
         Ok(if leaves == 0 { reducer.neutral() } else { partials.get().read() })
     }
 }
@@ -117,15 +119,17 @@ where
 fn run_tree(
     host: &Host,
     job: &Job<'_>,
-    leaves: usize,
-    leaf: &(dyn Fn(Mode, usize, Walk<'_>) + Sync),
+    [leaves, shares]: [usize; 2],
+    open: &(dyn Fn(usize) + Sync),
+    leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
     join: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<()> {
-    let (domain, count, shares) = (job.domain, job.count, host.shares(leaves));
+    let (domain, count) = (job.domain, job.count);
     let work = move |part| {
+        open(part);
         let mine = share(leaves, shares, part);
         for number in mine.clone() {
-            leaf(mode(shares), number, domain.walk(share(count, leaves, number)));
+            leaf(part, number, domain.walk(share(count, leaves, number)));
         }
         let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
         visit(0..leaves, &touches, &|node, middle| {

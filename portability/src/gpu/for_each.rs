@@ -1,4 +1,4 @@
-//! `parallel_for`: one lane for each item.
+//! `parallel_for`: one lane for each item, or for several if the blocks keep copies of a scatter's view.
 
 use std::marker::PhantomData;
 
@@ -8,6 +8,7 @@ use einkorn_runtime::{Queue, Result};
 use einkorn_views::{Bind, Point};
 
 use super::grid::{Grid, ITEM_ROWS, Plan};
+use super::scatter::{self, Clear, Merge};
 use crate::Policy;
 use crate::body::{self, NOWHERE};
 use crate::patterns::Job;
@@ -28,6 +29,15 @@ where
 
     #[inline(always)]
     unsafe fn lane((grid, args): &Self::Args, body: &F) {
+        if const { A::SCATTERS } {
+            // SAFETY: as below, with items of one row. Every lane takes both steps.
+            unsafe {
+                let mut args = args.on_device();
+                args.each_scatter(&mut Clear);
+                grid.stride(|index| body::run(&args, body, Mode::Device, index, 1, 1, NOWHERE));
+                return args.each_scatter(&mut Merge);
+            }
+        }
         let item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
         let Some((start, rows)) = (item < grid.items).then(|| grid.locate::<I>(item)).flatten() else {
             return;
@@ -53,21 +63,26 @@ where
 pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F>(
     queue: &Queue,
     job: &Job<'_>,
-    args: A,
+    mut args: A,
     body: F,
 ) -> Result<()>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy + 'static,
 {
     let kernel = P::descriptor::<ForEach<P::Index, A, F>, false>();
-    let mut launch = queue.prepare(job.label, job.buffers, kernel, 0)?;
+    let mut launch = queue.prepare(job.label, job.buffers, kernel)?;
     if job.count == 0 {
         return Ok(());
     }
-    let enough_items = launch.resident_blocks() as usize * BLOCK as usize * ROUNDS;
+    let routed = scatter::route(&mut launch, &mut args, job.count, 0)?;
+    let max_blocks = if routed.has_copies { routed.resident_blocks } else { u32::MAX };
+    let enough_items =
+        if A::SCATTERS { usize::MAX } else { routed.resident_blocks as usize * BLOCK as usize * ROUNDS };
     Grid::cover(&job.domain, Plan { rank: P::Index::RANK, enough_items }, &mut |grid| {
         let args = (*grid, args);
         // SAFETY: the caller's promise, and these are the kernel's parameter types.
-        unsafe { launch.enqueue(grid.blocks(), (&raw const args).cast(), (&raw const body).cast()) }
+        unsafe {
+            launch.enqueue(grid.blocks().min(max_blocks), (&raw const args).cast(), (&raw const body).cast())
+        }
     })
 }

@@ -4,7 +4,7 @@
 //! rows, and consecutive items are neighbours along the last axis, so a warp's accesses coalesce.
 
 use einkorn_primitives::kernel::BLOCK;
-use einkorn_primitives::{MAX_RANK, each_axis};
+use einkorn_primitives::{MAX_RANK, each_axis, lane};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
 
@@ -125,6 +125,19 @@ impl Grid {
     /// The blocks that give each item a lane.
     pub(super) fn blocks(&self) -> u32 {
         self.items.div_ceil(BLOCK)
+    }
+
+    /// Calls `visit` on this lane's items, which lie a whole launch apart and have one row each.
+    #[inline(always)]
+    pub(super) fn stride<I: Point>(&self, mut visit: impl FnMut(I)) {
+        let step = lane::blocks().wrapping_mul(BLOCK);
+        let mut item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
+        while item < self.items {
+            if let Some((index, _)) = self.locate(item) {
+                visit(index);
+            }
+            item = item.wrapping_add(step);
+        }
     }
 
     /// The first index of an item below `items`, and its number of rows; none for padding.

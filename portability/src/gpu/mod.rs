@@ -3,6 +3,7 @@
 mod for_each;
 mod grid;
 mod reduce;
+mod scatter;
 
 pub(crate) use for_each::for_each;
 pub(crate) use reduce::reduce;

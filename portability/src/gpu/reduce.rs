@@ -8,12 +8,15 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
+use einkorn_atomics::AtomicRef;
+use einkorn_atomics::order::AcqRel;
 use einkorn_primitives::kernel::{BLOCK, Kernel};
 use einkorn_primitives::{Mode, lane, memory};
 use einkorn_runtime::{ErrorKind, Queue, Result, error};
 use einkorn_views::{Bind, Point};
 
 use super::grid::{Grid, Plan};
+use super::scatter::{self, Clear, Merge};
 use crate::patterns::Job;
 use crate::reduction::Combine;
 use crate::{Policy, body};
@@ -54,19 +57,16 @@ where
         // SAFETY: the grid lies in a domain that was checked, and each of its one-row items goes to one
         // lane. `reduce` sized the workspace and the shared memory.
         unsafe {
-            let (args, workspace) = (args.on_device(), memory::global(workspace.cast()).cast::<T>());
+            let (mut args, workspace) = (args.on_device(), memory::global(workspace.cast()).cast::<T>());
             let tree = Tree::new(workspace);
             let mut mine = tree.open(*reducer);
-            let step = lane::blocks().wrapping_mul(BLOCK);
-            let mut item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
-            while item < grid.items {
-                if let Some((index, _)) = grid.locate(item) {
-                    let mut value = MaybeUninit::uninit();
-                    body::run(&args, body, Mode::Device, index, 1, 1, value.as_mut_ptr());
-                    mine = reducer.combine(mine, value.assume_init());
-                }
-                item = item.wrapping_add(step);
-            }
+            args.each_scatter(&mut Clear);
+            grid.stride(|index| {
+                let mut value = MaybeUninit::uninit();
+                body::run(&args, body, Mode::Device, index, 1, 1, value.as_mut_ptr());
+                mine = reducer.combine(mine, value.assume_init());
+            });
+            args.each_scatter(&mut Merge);
             tree.join_grid(*reducer, mine, workspace, memory::global(total.cast()).cast());
         }
     }
@@ -121,7 +121,7 @@ impl<T: Copy> Tree<T> {
     #[inline(always)]
     unsafe fn join_grid<R: Combine<T, S>, S>(&self, reducer: R, mut mine: T, results: *mut T, total: *mut T) {
         // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
-        // reads. The fences around the ticket order the blocks' results before the last block's reads.
+        // reads. The ticket orders the blocks' results before the last block's reads.
         unsafe {
             let ticket = &raw mut (*lane::status()).ticket;
             // The last block goes round twice, so that the code of the tree is there once.
@@ -133,9 +133,8 @@ impl<T: Copy> Tree<T> {
                 }
                 if lane::thread() == 0 {
                     results.add(lane::block() as usize).write(self.places.read());
-                    memory::fence();
-                    self.is_last.write(memory::add_u32(ticket, 1) == lane::blocks() - 1);
-                    memory::fence();
+                    let delivered = AtomicRef::from_raw(ticket, Mode::Device).ordered(AcqRel).fetch_inc();
+                    self.is_last.write(delivered == lane::blocks() - 1);
                 }
                 lane::barrier();
                 if !self.is_last.read() {
@@ -193,7 +192,7 @@ pub(crate) unsafe fn reduce<
 >(
     queue: &Queue,
     job: &Job<'_>,
-    args: A,
+    mut args: A,
     reducer: R,
     body: F,
 ) -> Result<T>
@@ -203,14 +202,17 @@ where
     let tree_bytes = BLOCK as usize * size_of::<T>();
     let shared_bytes = TREE_OFFSET + if tree_is_shared::<T>() { tree_bytes } else { 0 };
     let kernel = P::descriptor::<Reduce<P::Index, A, R, T, S, F>, false>();
-    let mut launch = queue.prepare(job.label, job.buffers, kernel, shared_bytes)?;
+    let mut launch = queue.prepare(job.label, job.buffers, kernel)?;
     if job.count == 0 {
-        return launch.wait().map(|()| reducer.neutral());
+        launch.wait()?;
+        drop(launch);
+        return Ok(reducer.neutral());
     }
 
+    let resident_blocks = scatter::route(&mut launch, &mut args, job.count, shared_bytes)?.resident_blocks;
     let (max_blocks, values_per_block) = match tree_is_shared::<T>() {
-        true => (launch.resident_blocks(), 1),
-        false => (launch.resident_blocks().min((SPILL_BYTES / tree_bytes.max(1)).max(1) as u32), 1 + BLOCK),
+        true => (resident_blocks, 1),
+        false => (resident_blocks.min((SPILL_BYTES / tree_bytes.max(1)).max(1) as u32), 1 + BLOCK),
     };
     let layout = Layout::array::<T>((max_blocks * values_per_block) as usize).map_err(|_| {
         error(ErrorKind::TooLarge, format_args!("the value that kernel {:?} reduces is too large", job.label))

@@ -63,9 +63,8 @@ on_every_space!(
         tickets(space, |k| -300 * i16::from(k))
     }
 
-    fn locked_elements_hand_out_each_ticket_once(space: &ExecutionSpace) -> Result<()> {
+    fn compound_elements_hand_out_each_ticket_once(space: &ExecutionSpace) -> Result<()> {
         tickets(space, |k| u128::from(k) << 63)?;
-        // The size of a word but not its alignment, and neighbours that share a lock.
         tickets(space, |k| [f32::from(k), 2.0 * f32::from(k)])?;
         tickets(space, |k| [k, 2 * k, k])?;
         tickets(space, |k| [1, 2, 3].map(|m| f64::from(k) * f64::from(m)))
@@ -99,7 +98,9 @@ on_every_space!(
         let n = scaled(space, 4000, 30_000, 300);
         let whole = space.parallel_reduce("mix", 0..n, cells.atomic(), Sum, |i, cells| {
             let (cell, pair) = (cells.at(i % 2), [i as u64; 2]);
-            let [low, high] = match i % 3 {
+            let [low, high] = match i % 5 {
+                3 => cell.compare_exchange(cell.load(), pair).unwrap_or_else(|now| now),
+                4 => (cell.store(pair), pair).1,
                 0 => cell.swap(pair),
                 1 => cell.fetch_add(pair),
                 _ => cell.load(),

@@ -1,15 +1,16 @@
-//! `view.scatter_add()` and `view.scatter(op)`.
+//! `view.scatter_add()` and `view.scatter(op)`, whose results are the same under every strategy.
 
 use std::fmt::Debug;
 
 use einkorn::prelude::*;
-use einkorn::{Element, Result, Shape};
+use einkorn::{And, Element, LogicalAnd, LogicalOr, Or, Result, Shape};
+use half::f16;
 use num_complex::Complex;
 
-use crate::support::{Triple, assert_same, scaled};
+use crate::support::{STRATEGIES, Triple, assert_same, scaled};
 
-/// Joins each value into the cell that goes with it, and returns the cells.
-fn scatter<T: Element, R: Reducer<T, S>, S: Shape>(
+/// Joins each value into the cell that goes with it, under each strategy, and returns the cells.
+fn scatter<T: Element + Debug, R: Reducer<T, S>, S: Shape>(
     space: &ExecutionSpace,
     reducer: R,
     start: &[T],
@@ -18,11 +19,18 @@ fn scatter<T: Element, R: Reducer<T, S>, S: Shape>(
     let (places, values): (Vec<usize>, Vec<T>) = contributions.iter().copied().unzip();
     let n = places.len();
     let (places, values) = (View::from_slice(space, [n], &places)?, View::from_slice(space, [n], &values)?);
-    let mut cells = View::from_slice(space, [start.len()], start)?;
-    let args = (&places, &values, cells.scatter(reducer));
-    space
-        .parallel_for("scatter", 0..n, args, |i, (places, values, cells)| cells.add(places[i], values[i]))?;
-    cells.to_vec()
+    let mut outcomes = Vec::new();
+    for strategy in STRATEGIES {
+        let mut cells = View::from_slice(space, [start.len()], start)?;
+        let args = (&places, &values, cells.scatter(reducer).using(strategy));
+        space.parallel_for("scatter", 0..n, args, |i, (places, values, cells)| {
+            cells.add(places[i], values[i])
+        })?;
+        outcomes.push(cells.to_vec()?);
+        // As text, in which all NaNs are alike and the two zeros are not.
+        assert_eq!(format!("{:?}", outcomes.last()), format!("{:?}", outcomes.first()), "{strategy:?}");
+    }
+    Ok(outcomes.swap_remove(0))
 }
 
 /// Compares random contributions with a loop over `join`, which must be exact in any order.
@@ -35,7 +43,7 @@ fn against_a_loop<T: Element + PartialEq + Debug, R: Reducer<T, S>, S: Shape>(
     let mut random = fastrand::Rng::with_seed(9);
     let mut cells: Vec<T> = (0..37).map(|_| value(random.u8(..))).collect();
     let n = scaled(space, 5000, 5000, 400);
-    let contributions: Vec<_> = (0..n).map(|_| (random.usize(..37), value(random.u8(..)))).collect();
+    let contributions: Vec<_> = (0..n).map(|_| (random.usize(..35), value(random.u8(..)))).collect();
     let found = scatter(space, reducer, &cells, &contributions)?;
     for (place, value) in contributions {
         cells[place] = join(cells[place], value);
@@ -57,10 +65,19 @@ impl Reducer<u64> for Xor {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Fluid {
+    mass: f64,
+    momentum: [f64; 2],
+}
+
 on_every_space!(
     fn sums_of_numbers(space: &ExecutionSpace) -> Result<()> {
         against_a_loop(space, Sum, |k| k, u8::wrapping_add)?;
         against_a_loop(space, Sum, |k| i32::from(k) << 23, i32::wrapping_add)?;
+        against_a_loop(space, Sum, |k| u128::from(k) << 60, |a, b| a + b)?;
+        against_a_loop(space, Sum, |k| f16::from(k % 4), |a, b| a + b)?;
         against_a_loop(space, Sum, f32::from, |a, b| a + b)?;
         against_a_loop(space, Sum, |k| f64::from(k) / 8.0, |a, b| a + b)
     }
@@ -71,12 +88,21 @@ on_every_space!(
         let nested = |k| [[u32::from(k)], [1]];
         against_a_loop(space, Sum, nested, |a, b| [[a[0][0] + b[0][0]], [a[1][0] + b[1][0]]])?;
         against_a_loop(space, Sum, |k| Complex::new(f32::from(k), -1.0), |a, b| a + b)?;
+        against_a_loop(space, Sum, |k| Complex::new(0.5, f64::from(k)), |a, b| a + b)?;
+        let fluid = |k| Fluid { mass: 1.0, momentum: [f64::from(k), -2.0] };
+        against_a_loop(space, Sum.by_component::<f64>(), fluid, |a, b| Fluid {
+            mass: a.mass + b.mass,
+            momentum: [a.momentum[0] + b.momentum[0], a.momentum[1] + b.momentum[1]],
+        })?;
         against_a_loop(space, Sum, |k| Triple(k.into(), 1, 2), |a, b| a + b)
     }
 
     fn other_reducers(space: &ExecutionSpace) -> Result<()> {
         against_a_loop(space, Prod, |k| u32::from(k | 1), u32::wrapping_mul)?;
         against_a_loop(space, Min, |k| i16::from(k) - 100, i16::min)?;
+        against_a_loop(space, And, |k| [!k.leading_zeros() as u8; 3], |a, b| [a[0] & b[0]; 3])?;
+        against_a_loop(space, Or, |k| k == 0, |a, b| a || b)?;
+        against_a_loop(space, LogicalAnd, u32::from, |a, b| u32::from(a * b != 0))?;
         against_a_loop(space, Xor, |k| u64::from(k) * 0x0100_0001_0001, |a, b| a ^ b)
     }
 
@@ -89,6 +115,26 @@ on_every_space!(
         assert_eq!(scatter(space, Min, &[2.0_f64], &[(0, f64::NAN), (0, 1.0), (0, f64::NAN)])?, [1.0]);
         let zeros = scatter(space, Min, &[0.0_f64, -0.0], &[(0, -0.0), (1, 0.0)])?;
         assert!(zeros.iter().all(|zero| zero.to_bits() == (-0.0_f64).to_bits()), "{zeros:?}");
+        Ok(())
+    }
+
+    fn a_nan_is_ignored_in_any_order(space: &ExecutionSpace) -> Result<()> {
+        for nan in [f32::NAN, -f32::NAN] {
+            for [a, b, c] in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+                let values = [1.0, nan, 2.0];
+                assert_eq!(scatter(space, Min, &[values[a]], &[(0, values[b]), (0, values[c])])?, [1.0]);
+            }
+        }
+        Ok(())
+    }
+
+    fn an_element_without_contributions_keeps_its_bits(space: &ExecutionSpace) -> Result<()> {
+        assert!(scatter(space, Sum, &[0.0, -0.0_f64], &[(0, 1.0); 64])?[1].is_sign_negative());
+        assert!(scatter(space, Min, &[0.0, f64::NAN], &[(0, 1.0); 64])?[1].is_nan());
+        assert!(scatter(space, Max, &[0.0, f32::NAN], &[(0, 1.0); 64])?[1].is_nan());
+        assert_eq!(scatter(space, LogicalOr, &[1, 5_u8], &[(0, 2); 64])?, [1, 5]);
+        let (one, far) = (Complex::new(1.0, 0.0), Complex::new(f32::INFINITY, 0.0));
+        assert_eq!(scatter(space, Prod, &[one, far], &[(0, one); 64])?, [one, far]);
         Ok(())
     }
 
@@ -110,22 +156,30 @@ on_every_space!(
     }
 
     fn launches_add_to_what_is_there(space: &ExecutionSpace) -> Result<()> {
-        let mut target = View::from_slice(space, [3], &[10; 3])?;
-        for _ in 0..2 {
-            space.parallel_for("add", 0..9, target.scatter_add(), |i, target| target.add(i % 3, 1))?;
+        for strategy in STRATEGIES {
+            let mut target = View::from_slice(space, [3], &[10; 3])?;
+            for _ in 0..2 {
+                let args = target.scatter_add().using(strategy);
+                space.parallel_for("add", [0..3, 0..3], args, |[_, j], target| target.add(j, 1))?;
+            }
+            assert_eq!(target.to_vec()?, [16; 3], "{strategy:?}");
         }
-        assert_eq!(target.to_vec()?, [16; 3]);
         Ok(())
     }
 
-    fn a_reduction_may_scatter_into_part_of_a_matrix(space: &ExecutionSpace) -> Result<()> {
-        let mut target = View::<u32, 2>::zeros(space, [4, 4])?;
-        let count = space.parallel_reduce("inner", 0..400, target.scatter_add(), Sum, |i, target| {
-            target.add([1 + i % 2, 1 + i / 2 % 2], 1);
-            1
-        })?;
-        assert_eq!(count, 400);
-        assert_eq!(target.to_vec()?, [[0; 4], [0, 100, 100, 0], [0, 100, 100, 0], [0; 4]].concat());
+    fn a_reduction_may_scatter_into_two_views(space: &ExecutionSpace) -> Result<()> {
+        for strategy in STRATEGIES {
+            let (mut matrix, mut bytes) =
+                (View::<u32, 2>::zeros(space, [4, 4])?, View::<u8, 1>::zeros(space, [5])?);
+            let args = (bytes.scatter(Max).using(strategy), matrix.scatter_add().using(strategy));
+            let count = space.parallel_reduce("inner", 0..400, args, Sum, |i, (bytes, matrix)| {
+                matrix.add([1 + i % 2, 1 + i / 2 % 2], 1);
+                bytes.add(i % 5, (i % 250) as u8);
+                1
+            })?;
+            assert_eq!((count, bytes.to_vec()?), (400, vec![245, 246, 247, 248, 249]), "{strategy:?}");
+            assert_eq!(matrix.to_vec()?, [[0; 4], [0, 100, 100, 0], [0, 100, 100, 0], [0; 4]].concat());
+        }
         Ok(())
     }
 

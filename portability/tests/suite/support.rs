@@ -4,10 +4,16 @@ use std::fmt::Debug;
 use std::ops::{Add, Range};
 
 use bytemuck::{Pod, Zeroable};
-use einkorn::{Error, ErrorKind, ExecutionSpace, Result};
+use einkorn::{Error, ErrorKind, ExecutionSpace, Result, Strategy};
 use num_traits::Zero;
 
 pub use crate::harness::{in_child, is_child, is_hardware, skip};
+
+/// All that a scatter can be asked for.
+pub const STRATEGIES: [Strategy; 6] = {
+    use Strategy::*;
+    [Automatic, Direct, Atomic, ThreadCopies, BlockCopies, WarpCombine]
+};
 
 /// Picks a problem size that the back end gets through quickly in a debug build.
 pub fn scaled<T>(space: &ExecutionSpace, gpu: T, cpu: T, emulator: T) -> T {
@@ -74,7 +80,7 @@ impl Add for Triple {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        assert!(other.0 != Self::FORBIDDEN.0, "a forbidden triple");
+        assert!(self.0.max(other.0) != Self::FORBIDDEN.0, "a forbidden triple");
         Self(self.0 + other.0, self.1 + other.1, self.2 + other.2)
     }
 }

@@ -12,7 +12,9 @@ use super::descriptor::Kernel;
 use super::nvptx::{self, KERNEL};
 use super::split::{OVERFLOW_HOOK, function_name};
 use super::substitutes::{VENDOR_PREFIX, hook};
-use super::{Architecture, atomics, captures, checks, host_intrinsics, lines, markers, refusals, stack};
+use super::{
+    Architecture, atomics, captures, checks, host_intrinsics, instructions, lines, markers, refusals, stack,
+};
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
 
@@ -128,6 +130,7 @@ impl<'s> Compiler<'s> {
         }
 
         stack.guard(&module);
+        instructions::lower(&mut module);
         markers::lower(&mut module, &machine, stack.limit())?;
         let lines = if tracked { lines::flatten(&module) } else { Vec::new() };
         let assembly = nvptx::assembly(module, &machine)?;
@@ -137,6 +140,7 @@ impl<'s> Compiler<'s> {
     /// Defines what the target supplies, and hides all but the kernel.
     fn complete<'c>(&'c self, module: &mut Module<'c>, architecture: Architecture) -> Result<()> {
         let context = module.context();
+        instructions::declare(module)?;
         let translations = host_intrinsics::translate(module);
         module.link_needed(context.parse(&(nvptx::primitives(architecture) + &translations))?)?;
         if let Some(libdevice) = &self.libdevice

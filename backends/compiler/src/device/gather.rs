@@ -35,7 +35,8 @@ pub struct Gathered {
     pub sources: SourceMap,
 }
 
-pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Gathered> {
+/// None if the program has no kernels.
+pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Option<Gathered>> {
     llvm::describe_task("reading the program's bitcode".to_owned());
     let context = Context::new();
     let program = Program::new(&context, units)?;
@@ -53,6 +54,9 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Gathered> {
                 new.insert((kernel, walk.resolve(unit, entry)?));
             }
         }
+    }
+    if kernels.is_empty() {
+        return Ok(None);
     }
     let overflow_hook = walk.look_up(0, &hook("on_stack_overflow"), None)?;
     walk.follow()?;
@@ -75,7 +79,7 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Gathered> {
         whole.link(module)?;
     }
     let kernels = kernels.into_values().collect();
-    Ok(Gathered { bitcode: whole.bitcode(), kernels, overflow_hook, paths, sources: recorder.finish() })
+    Ok(Some(Gathered { bitcode: whole.bitcode(), kernels, overflow_hook, paths, sources: recorder.finish() }))
 }
 
 struct Walk<'p, 'c> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::nvptx::{self, GLOBAL_SPACE, KERNEL};
+use super::nvptx::{self, GLOBAL_SPACE, KERNEL, SHARED};
 use super::split::OVERFLOW_HOOK;
 use crate::llvm::{Instruction, Machine, Module, Opcode, Type, Value};
 
@@ -12,10 +12,12 @@ use crate::llvm::{Instruction, Machine, Module, Opcode, Type, Value};
 pub const GLOBAL: &str = "einkorn.marker.global";
 /// Returns its pointer, which addresses global memory that does not change.
 pub const READ_ONLY: &str = "einkorn.marker.read_only";
+/// Returns the address of the queue's status.
+pub const STATUS: &str = "einkorn.marker.status";
 /// Return the kernel's first two parameters.
-const PARAMETERS: [&str; 2] = ["einkorn.marker.status", "einkorn.marker.sequence"];
+const PARAMETERS: [&str; 2] = [STATUS, "einkorn.marker.sequence"];
 
-fn calls<'m>(module: &'m Module<'_>, marker: &str) -> Vec<Instruction<'m>> {
+pub fn calls<'m>(module: &'m Module<'_>, marker: &str) -> Vec<Instruction<'m>> {
     module.function(marker).map(|marker| marker.calls()).unwrap_or_default()
 }
 
@@ -35,13 +37,28 @@ fn users<'m>(pointer: Value<'m>) -> impl Iterator<Item = Instruction<'m>> {
 
 /// The pointers that can only come from calls of `marker`.
 pub fn derived<'m>(module: &'m Module<'_>, marker: &str) -> HashSet<Value<'m>> {
-    let mut pending = calls(module, marker);
-    let mut derived: HashSet<Value<'_>> = pending.iter().map(|call| **call).collect();
+    derived_from(calls(module, marker).into_iter().map(|call| *call).collect())
+}
+
+/// The constant pointers into a block's shared memory.
+pub fn shared_constants<'m>(module: &'m Module<'_>) -> Vec<Value<'m>> {
+    let (mut found, mut pending) = (Vec::new(), Vec::from_iter(module.global(SHARED).map(|shared| *shared)));
+    while let Some(constant) = pending.pop() {
+        found.push(constant);
+        let offsets = constant.users().into_iter().filter(|user| user.as_instruction().is_none());
+        pending.extend(offsets.filter(|user| user.ty().is_pointer()));
+    }
+    found
+}
+
+/// The pointers that can only come from `roots`.
+pub fn derived_from(mut pending: Vec<Value<'_>>) -> HashSet<Value<'_>> {
+    let mut derived: HashSet<_> = pending.iter().copied().collect();
     let mut steps = Vec::new();
     while let Some(pointer) = pending.pop() {
-        for user in users(*pointer).filter(|user| origins(*user).is_some()) {
+        for user in users(pointer).filter(|user| origins(*user).is_some()) {
             if derived.insert(*user) {
-                pending.push(user);
+                pending.push(*user);
                 steps.push(user);
             }
         }
@@ -77,7 +94,7 @@ pub fn lower(module: &mut Module<'_>, machine: &Machine, stack_limit: Option<u64
     }
     // Any pass that simplifies would fold the two casts away, so this comes last.
     for call in [GLOBAL, READ_ONLY].into_iter().flat_map(|marker| calls(module, marker)) {
-        call.replace(call.cast_through(call.operand(0), GLOBAL_SPACE));
+        call.replace(call.cast_before(call.cast_before(call.operand(0), GLOBAL_SPACE), 0));
     }
     module.sweep();
     Ok(())

@@ -13,6 +13,7 @@ mod descriptor;
 mod explain;
 mod gather;
 mod host_intrinsics;
+mod instructions;
 mod lines;
 mod markers;
 mod nvptx;
@@ -62,7 +63,7 @@ pub fn compile(
         return Ok(Ok(Vec::new()));
     }
     llvm::initialise(&settings.toolchain.llvm, nvptx::BACKEND, nvptx::OPTIONS)?;
-    let gathered = gather::gather(units, settings)?;
+    let Some(gathered) = gather::gather(units, settings)? else { return Ok(Ok(Vec::new())) };
     let compiler = Compiler::new(settings, line_tables)?;
     let mut results = split::each_kernel(&gathered, settings, &|kernel, extract| {
         finish(kernel, &extract, &gathered.sources, &compiler)

@@ -7,7 +7,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::code::{Cause, Violation};
 use super::lines;
-use super::nvptx::KERNEL;
+use super::nvptx::{KERNEL, SHARED};
 use super::program::path_of;
 use super::split::PLACE;
 use super::stack::has_cycle;
@@ -99,13 +99,13 @@ fn missing(declaration: Global<'_>) -> Option<Cause> {
     let path = path_of(&symbol);
     if let Some(variable) = declaration.as_variable() {
         return match () {
-            () if symbol.starts_with(PLACE) || symbol.starts_with("einkorn_shared") => None,
+            () if symbol.starts_with(PLACE) || symbol.starts_with(SHARED) => None,
             () if variable.is_thread_local() => Some(Cause::ThreadLocal(path)),
             () => Some(Cause::MutableStatic(path)),
         };
     }
     match symbol.split('.').collect::<Vec<_>>()[..] {
-        ["einkorn", "marker", _] => None,
+        ["einkorn", "marker" | "instruction", _] => None,
         ["llvm", "x86" | "aarch64" | "ppc" | "riscv", ..] => Some(Cause::HostIntrinsic(symbol)),
         ["llvm", family, ..] if INTRINSICS.split_whitespace().any(|known| known == family) => None,
         ["llvm", ..] => Some(Cause::Unsupported(format!("`{symbol}`"))),

@@ -263,13 +263,24 @@ impl<'m> Instruction<'m> {
     /// Puts assembly without instructions before this one. The optimiser must assume that it reads and
     /// writes all memory that is shared or that `arguments` address.
     pub fn opaque_before(self, constraints: &str, arguments: &[Value<'m>]) {
-        let ty = Type::void(self.module).function(arguments.iter().map(|argument| argument.ty()));
-        let (start, len) = (constraints.as_ptr().cast(), constraints.len());
+        self.assembly_before(["", constraints], Type::void(self.module), arguments);
+    }
+
+    /// Puts assembly with side effects before this instruction.
+    pub fn assembly_before(
+        self,
+        [template, constraints]: [&str; 2],
+        result: Type<'m>,
+        arguments: &[Value<'m>],
+    ) -> Value<'m> {
+        let ty = result.function(arguments.iter().map(|argument| argument.ty()));
+        let [(code, code_len), (rules, rules_len)] =
+            [template, constraints].map(|text| (text.as_ptr().cast(), text.len()));
         let dialect = sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
         // SAFETY: the type is a function's, and the lengths are the strings'.
         let assembly =
-            unsafe { call!(LLVMGetInlineAsm(ty.raw, c"".as_ptr(), 0, start, len, 1, 0, dialect, 0)) };
-        self.builder().call(ty, self.beside(assembly), arguments);
+            unsafe { call!(LLVMGetInlineAsm(ty.raw, code, code_len, rules, rules_len, 1, 0, dialect, 0)) };
+        self.builder().call(ty, self.beside(assembly), arguments)
     }
 
     /// Chooses the first of two values if `flag` is set, just before this instruction.
@@ -281,15 +292,13 @@ impl<'m> Instruction<'m> {
         })
     }
 
-    /// Casts `pointer` to an address space and back, just before this instruction.
-    pub fn cast_through(self, pointer: Value<'m>, address_space: u32) -> Value<'m> {
+    /// Casts `pointer` to an address space, just before this instruction.
+    pub fn cast_before(self, pointer: Value<'m>, address_space: u32) -> Value<'m> {
         assert!(pointer.ty().is_pointer());
-        let builder = self.builder();
-        // SAFETY: both casts are between pointers.
+        // SAFETY: the cast is between pointers.
         self.beside(unsafe {
             let ty = call!(LLVMPointerTypeInContext(self.module.context.raw, address_space));
-            let there = call!(LLVMBuildAddrSpaceCast(builder.raw, pointer.raw, ty, c"".as_ptr()));
-            call!(LLVMBuildAddrSpaceCast(builder.raw, there, pointer.ty().raw, c"".as_ptr()))
+            call!(LLVMBuildAddrSpaceCast(self.builder().raw, pointer.raw, ty, c"".as_ptr()))
         })
     }
 

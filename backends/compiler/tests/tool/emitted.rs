@@ -28,17 +28,21 @@ fn profiles() -> &'static [Files; 2] {
     })
 }
 
-/// The kernel's own function, in each profile.
+/// The kernel's own function for the oldest architecture, in each profile.
 fn code(kernel: &str) -> [&'static str; 2] {
+    code_for(kernel, "sm_70")
+}
+
+pub fn code_for(kernel: &str, architecture: &str) -> [&'static str; 2] {
+    let is_it = |name: &str| name.starts_with(&format!("probes_{kernel}_L")) && name.contains(architecture);
     profiles().each_ref().map(|files| {
-        let file =
-            files.iter().find(|(name, _)| name.starts_with(&format!("probes_{kernel}_L"))).expect(kernel).1;
+        let file = files.iter().find(|(name, _)| is_it(name)).expect(kernel).1;
         file.split_once(".entry ").unwrap().1.split_once("\n}\n").unwrap().0
     })
 }
 
 /// The instructions that start with one of `prefixes`, in order and without their operands.
-fn instructions<'c>(code: &'c str, prefixes: &[&str]) -> Vec<&'c str> {
+pub fn instructions<'c>(code: &'c str, prefixes: &[&str]) -> Vec<&'c str> {
     let words =
         code.lines().filter_map(|line| line.split_whitespace().next()).map(|word| word.trim_end_matches(';'));
     words.filter(|word| prefixes.iter().any(|prefix| word.starts_with(prefix))).collect()

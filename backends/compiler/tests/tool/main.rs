@@ -2,6 +2,7 @@
 //!
 //! `UPDATE_EXPECT=1` rewrites the snapshots of the error messages.
 
+mod atomics;
 mod build;
 mod command;
 mod emitted;

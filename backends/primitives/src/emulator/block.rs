@@ -1,13 +1,13 @@
 //! One resident block of the emulator: its lanes, and the rules by which they wait for each other.
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, discriminant};
 use std::sync::{Mutex, PoisonError};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::{Context, Grid, RUNNING, Request};
+use super::{Context, Grid, Question, RUNNING, Request};
 use crate::kernel::BLOCK;
 use crate::lane::SHARED_ALIGN;
 use crate::{fault, panics};
@@ -93,7 +93,7 @@ impl<'a> Block<'a> {
                 }
             };
         }
-        answer_votes(warp);
+        answer_meetings(warp);
 
         if self.at_barrier == self.live {
             for lane in self.lanes.iter_mut().filter(|lane| lane.state != State::Done) {
@@ -105,31 +105,47 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Answers the lanes of a warp that ask who is active, and the ballots that are complete.
-fn answer_votes(warp: &mut [Lane]) {
-    for asker in 0..warp.len() {
-        let lanes_in =
-            |state| warp.iter().rev().fold(0, |mask, lane: &Lane| mask << 1 | u64::from(lane.state == state));
-        let (released, answer) = match warp[asker].state {
-            State::Waiting(Request::Active) => {
-                let active = lanes_in(State::Waiting(Request::Active));
-                (active, active)
-            }
-            // One lane of a ballot counts the votes for all.
-            State::Waiting(Request::Ballot { mask, .. })
-                if (0..asker).all(|lane| mask >> lane & 1 == 0 || warp[lane].state == State::Done) =>
+fn members(mask: u64) -> impl Iterator<Item = usize> + Clone {
+    (0..64).filter(move |number| mask >> number & 1 == 1)
+}
+
+/// Answers the lanes of a warp that ask who is active, and the meetings that are complete.
+fn answer_meetings(warp: &mut [Lane]) {
+    let lanes_in = |warp: &[Lane], state| {
+        warp.iter().rev().fold(0, |mask, lane: &Lane| mask << 1 | u64::from(lane.state == state))
+    };
+    let active = lanes_in(warp, State::Waiting(Request::Active));
+    members(active).for_each(|number| warp[number].state = State::Ready { answer: active });
+
+    let live = !lanes_in(warp, State::Done);
+    for first in 0..warp.len() {
+        // The first live lane of a meeting answers all.
+        let State::Waiting(Request::Meet { mask, question, .. }) = warp[first].state else { continue };
+        if (mask & live).trailing_zeros() as usize != first {
+            continue;
+        }
+        let arrived = |number: usize| match warp[number].state {
+            State::Waiting(Request::Meet { mask: theirs, question: asked, value })
+                if theirs == mask && discriminant(&asked) == discriminant(&question) =>
             {
-                let [ayes, noes] =
-                    [true, false].map(|vote| lanes_in(State::Waiting(Request::Ballot { mask, vote })));
-                if mask & !(ayes | noes | lanes_in(State::Done)) != 0 {
-                    continue;
-                }
-                (ayes | noes, ayes)
+                Some((number, asked, value))
             }
-            _ => continue,
+            _ => None,
         };
-        for (_, lane) in warp.iter_mut().enumerate().filter(|(number, _)| released >> number & 1 == 1) {
-            lane.state = State::Ready { answer };
+        let Some(present) = members(mask & live).map(arrived).collect::<Option<Vec<_>>>() else { continue };
+        let whose = |test: &dyn Fn(u64) -> bool| {
+            present.iter().fold(0, |mask, &(number, _, value)| mask | u64::from(test(value)) << number)
+        };
+        let ayes = whose(&|value| value != 0);
+        for &(number, question, own) in &present {
+            let answer = match question {
+                Question::Ballot => ayes,
+                Question::Matching => whose(&|value| value == own),
+                Question::Shuffle { from } => {
+                    present.iter().find(|other| other.0 == from as usize).map_or(0xA5A5_A5A5, |other| other.2)
+                }
+            };
+            warp[number].state = State::Ready { answer };
         }
     }
 }

@@ -4,6 +4,7 @@
 //! once, and the seed decides which block starts next, which warp moves, and in what order its
 //! lanes do. So code that relies on an order that a GPU does not promise fails here too, repeatably.
 
+pub(crate) mod atomic;
 mod block;
 
 use std::cell::Cell;
@@ -37,7 +38,23 @@ pub(crate) enum Request {
     Step,
     Barrier,
     Active,
-    Ballot { mask: u64, vote: bool },
+    /// Waits for the live lanes of `mask` to ask the same kind of question.
+    Meet {
+        mask: u64,
+        question: Question,
+        value: u64,
+    },
+}
+
+/// What a lane wants to know of the values that the lanes of a warp bring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Question {
+    /// Whose is not zero.
+    Ballot,
+    /// Whose is the same as its own.
+    Matching,
+    /// That of one lane.
+    Shuffle { from: u32 },
 }
 
 /// What the primitives know of the running lane.

@@ -17,14 +17,9 @@ pub struct Shape {
     pub shared_bytes: usize,
 }
 
-/// A kernel that is ready to launch.
-#[derive(Clone, Copy)]
-pub(crate) struct Function {
-    /// Means something to the driver that loaded it.
-    pub handle: *const (),
-    /// The blocks that the whole device can hold at once.
-    pub resident_blocks: u32,
-}
+/// A kernel that is ready to launch. The handle means something to the driver that loaded it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Function(pub *const ());
 
 /// The parameters of a launch, in the order in which the compiler declares them.
 pub(crate) struct Parameters {
@@ -68,8 +63,11 @@ pub(crate) trait Driver: Send + Sync {
     /// Copies to the host, and waits for it.
     unsafe fn download(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
 
-    /// Prepares a kernel whose blocks use `shared_bytes`. It stays valid as long as the driver.
-    fn load(&self, kernel: &'static Descriptor, shared_bytes: usize) -> Result<Function>;
+    /// Prepares a kernel. It stays valid as long as the driver.
+    fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
+
+    /// The blocks of a kernel of this driver's that the whole device can hold at once.
+    unsafe fn resident_blocks(&self, function: Function, shared_bytes: usize) -> Result<u32>;
 
     /// Also needs parameters that are what the kernel expects, and no other launch call at the same
     /// time. It has read them when it returns.

@@ -82,8 +82,12 @@ impl Driver for Emulator {
         unsafe { self.copy(target, source, len) }
     }
 
-    fn load(&self, kernel: &'static Descriptor, _: usize) -> Result<Function> {
-        Ok(Function { handle: std::ptr::from_ref(kernel).cast(), resident_blocks: RESIDENT_BLOCKS })
+    fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
+        Ok(Function(std::ptr::from_ref(kernel).cast()))
+    }
+
+    unsafe fn resident_blocks(&self, _: Function, _: usize) -> Result<u32> {
+        Ok(RESIDENT_BLOCKS)
     }
 
     unsafe fn launch(&self, function: Function, shape: Shape, parameters: Parameters) -> Result<()> {
@@ -99,7 +103,7 @@ impl Driver for Emulator {
         // SAFETY: `load` made the handle from a descriptor. The caller vouches for the parameters, and
         // the queue refuses calls from a lane.
         let outcome = unsafe {
-            let entry = (*function.handle.cast::<Descriptor>()).entry;
+            let entry = (*function.0.cast::<Descriptor>()).entry;
             emulator::run(grid, &mut schedule, &|| entry(args, captures))
         };
         outcome.map_err(|cause| {

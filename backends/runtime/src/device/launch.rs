@@ -34,7 +34,6 @@ impl Queue {
         label: &'a str,
         buffers: &'a dyn Buffers,
         kernel: Option<&'static Descriptor>,
-        shared_bytes: usize,
     ) -> Result<Launch<'a>> {
         let name = self.name();
         let kernel = kernel.ok_or_else(|| {
@@ -48,13 +47,13 @@ impl Queue {
         admit(label, name, Some(self), buffers)?;
         let function = match state.functions.entry(kernel.key()) {
             Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(self.load(label, kernel, shared_bytes)?),
+            Entry::Vacant(new) => *new.insert(self.load(label, kernel)?),
         };
-        Ok(Launch { queue: self, state, label, buffers, function, shared_bytes })
+        Ok(Launch { queue: self, state, label, buffers, function, shared_bytes: 0 })
     }
 
     #[cold]
-    fn load(&self, label: &str, kernel: &'static Descriptor, shared_bytes: usize) -> Result<Function> {
+    fn load(&self, label: &str, kernel: &'static Descriptor) -> Result<Function> {
         let bytes = kernel.args.size + kernel.captures.size;
         if bytes > MAX_PARAMETER_BYTES {
             return Err(error(
@@ -65,15 +64,25 @@ impl Queue {
                 ),
             ));
         }
-        let loaded = self.driver.load(kernel, shared_bytes);
+        let loaded = self.driver.load(kernel);
         loaded.map_err(|cause| error(cause.kind(), format_args!("cannot load kernel {label:?}: {cause}")))
     }
 }
 
 impl Launch<'_> {
-    /// The blocks of this kernel that the device can hold at once.
-    pub fn resident_blocks(&self) -> u32 {
-        self.function.resident_blocks
+    /// Gives each block this much shared memory, at most 48 KiB. Returns how many such blocks the device
+    /// can hold at once.
+    pub fn share(&mut self, bytes: usize) -> Result<u32> {
+        self.shared_bytes = bytes;
+        // In steps, so that few answers are kept.
+        let step = bytes.next_multiple_of(1024);
+        Ok(match self.state.resident_blocks.entry((self.function, step)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                // SAFETY: this queue's driver loaded the function.
+                *new.insert(unsafe { self.queue.driver.resident_blocks(self.function, step) }?)
+            }
+        })
     }
 
     /// Uninitialised device memory, for the launches of this turn.

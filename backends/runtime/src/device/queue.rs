@@ -31,6 +31,8 @@ pub struct Queue {
 #[derive(Default)]
 pub(super) struct State {
     pub functions: BTreeMap<KernelId, Function>,
+    /// By function, and bytes of shared memory.
+    pub resident_blocks: BTreeMap<(Function, usize), u32>,
     pub log: Log,
     /// A [`Status`], on the device.
     pub status: Region,
@@ -124,7 +126,16 @@ impl Queue {
     }
 
     pub(crate) fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        self.driver.allocate(layout)
+        let Some(padded) = whole_words(layout) else { return Ok(None) };
+        let (start, tail) = (self.driver.allocate(padded)?, padded.size() - layout.size());
+        if let Some(start) = start.filter(|_| tail > 0) {
+            // SAFETY: the tail is part of the new allocation, which is not used after a failure.
+            unsafe {
+                let outcome = self.driver.set(start.as_ptr().wrapping_add(layout.size()), 0, tail);
+                outcome.inspect_err(|_| self.driver.free(start, padded))?;
+            }
+        }
+        Ok(start)
     }
 
     /// # Safety
@@ -132,7 +143,7 @@ impl Queue {
     /// `start` came from [`allocate`](Self::allocate) with this layout, and no new work will use it.
     pub(crate) unsafe fn free(&self, start: NonNull<u8>, layout: Layout) {
         // SAFETY: the caller's promise.
-        unsafe { self.driver.free(start, layout) }
+        unsafe { self.driver.free(start, whole_words(layout).expect("`allocate` accepted it")) }
     }
 
     /// # Safety
@@ -181,6 +192,11 @@ impl Queue {
         // SAFETY: the caller's promise.
         if size > 0 { unsafe { self.driver.download(target, source, size) } } else { Ok(()) }
     }
+}
+
+/// An atomic operation on one or two bytes accesses the four around them.
+fn whole_words(layout: Layout) -> Option<Layout> {
+    Some(layout.align_to(4).ok()?.pad_to_align())
 }
 
 impl Drop for Queue {

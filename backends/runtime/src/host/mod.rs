@@ -2,6 +2,7 @@
 
 pub(crate) mod memory;
 mod team;
+mod workspace;
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -11,11 +12,14 @@ use einkorn_primitives::panics::{self, Panic, catch};
 use crate::buffer::admit;
 use crate::{Access, Buffers, Error, Result};
 use team::Team;
+use workspace::Allocation;
+pub use workspace::Workspace;
 
 /// `serial` or `threads`.
 pub struct Host {
     name: String,
     team: Option<Team>,
+    spare: Mutex<Option<Allocation>>,
 }
 
 /// Part `part` of `0..len`, cut into `parts` contiguous pieces whose lengths differ by at most one.
@@ -30,13 +34,14 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
 
 impl Host {
     pub(crate) fn serial() -> Self {
-        Self { name: "serial".to_owned(), team: None }
+        Self { name: "serial".to_owned(), team: None, spare: Mutex::default() }
     }
 
     pub(crate) fn threads(count: usize) -> Result<Self> {
         Ok(Self {
             name: format!("threads:{count}"),
             team: (count > 1).then(|| Team::new(count)).transpose()?,
+            spare: Mutex::default(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! All that is particular to NVIDIA's GPUs.
 
+pub mod atomic;
 mod errata;
 mod ptx;
 
@@ -7,6 +8,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
+use einkorn_primitives::instruction::feature;
 use einkorn_primitives::kernel::{BLOCK, Parameter};
 use einkorn_primitives::lane::SHARED_ALIGN;
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,10 @@ pub const OPTIONS: &[&str] = &[
 ];
 
 pub const GLOBAL_SPACE: u32 = 1;
+pub const SHARED_SPACE: u32 = 3;
+
+/// The variable that stands for a block's shared memory.
+pub const SHARED: &str = "einkorn_shared";
 
 /// CUDA's limit of 512 KiB for each lane, less room for spilled registers.
 pub const MAX_LOCAL_BYTES: u64 = 500 << 10;
@@ -122,20 +128,21 @@ pub fn assembly(mut module: Module<'_>, machine: &Machine) -> Result<String> {
     module.verify()?;
     let assembly = machine.assembly(module)?;
     ptx::check_linked(&assembly)?;
-    Ok(errata::widen_negations(&assembly))
+    Ok(atomic::raise_version(errata::widen_negations(&assembly)))
 }
 
 /// Defines the primitives.
 pub fn primitives(architecture: Architecture) -> String {
+    let features = if architecture.0 >= 90 { feature::WIDE | feature::BRAIN_FLOAT } else { 0 };
     include_str!("primitives.ll")
         .replace("{BLOCK}", &BLOCK.to_string())
         .replace("{SHARED_ALIGN}", &SHARED_ALIGN.to_string())
-        .replace("{ARCHITECTURE}", &architecture.0.to_string())
+        .replace("{FEATURES}", &features.to_string())
 }
 
 /// Whether a kernel's module may compile to other PTX on a newer architecture.
 pub fn depends_on_architecture(module: &Module<'_>) -> bool {
-    module.function("einkorn.lane.architecture").is_some()
+    module.function("einkorn.lane.features").is_some()
 }
 
 /// Answers libdevice's questions as nvcc does by default: subnormals are kept, and division and square

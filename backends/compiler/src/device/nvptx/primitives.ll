@@ -16,6 +16,15 @@ define i32 @einkorn.lane.thread() #1 {
   ret i32 %id
 }
 
+define i32 @einkorn.lane.in_warp() #1 {
+  %id = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+  ret i32 %id
+}
+
+define i32 @einkorn.lane.features() #1 {
+  ret i32 {FEATURES}
+}
+
 define i32 @einkorn.lane.block() #1 {
   %id = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   ret i32 %id
@@ -61,6 +70,19 @@ define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
   ret i64 %wide
 }
 
+define i64 @einkorn.lane.matching(i64 %mask, i64 %key) #2 {
+  %narrow = trunc i64 %mask to i32
+  %peers = call i32 @llvm.nvvm.match.any.sync.i64(i32 %narrow, i64 %key)
+  %wide = zext i32 %peers to i64
+  ret i64 %wide
+}
+
+define i32 @einkorn.lane.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
+  %narrow = trunc i64 %mask to i32
+  %theirs = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %narrow, i32 %value, i32 %from, i32 31)
+  ret i32 %theirs
+}
+
 ; Not `trap`, which would destroy the context.
 define void @einkorn.lane.exit() noreturn #2 {
   call void @llvm.nvvm.exit()
@@ -79,64 +101,6 @@ define ptr @einkorn.memory.global(ptr %pointer) #1 {
 define ptr @einkorn.memory.read_only(ptr %pointer) #1 {
   %marked = call ptr @einkorn.marker.read_only(ptr %pointer)
   ret ptr %marked
-}
-
-define i32 @einkorn.memory.load_u32(ptr %at) #1 {
-  %value = load atomic i32, ptr %at syncscope("device") monotonic, align 4
-  ret i32 %value
-}
-
-define i64 @einkorn.memory.load_u64(ptr %at) #1 {
-  %value = load atomic i64, ptr %at syncscope("device") monotonic, align 8
-  ret i64 %value
-}
-
-define i32 @einkorn.memory.add_u32(ptr %at, i32 %value) #1 {
-  %old = atomicrmw add ptr %at, i32 %value syncscope("device") monotonic
-  ret i32 %old
-}
-
-define i64 @einkorn.memory.add_u64(ptr %at, i64 %value) #1 {
-  %old = atomicrmw add ptr %at, i64 %value syncscope("device") monotonic
-  ret i64 %old
-}
-
-define float @einkorn.memory.add_f32(ptr %at, float %value) #1 {
-  %old = atomicrmw fadd ptr %at, float %value syncscope("device") monotonic
-  ret float %old
-}
-
-define double @einkorn.memory.add_f64(ptr %at, double %value) #1 {
-  %old = atomicrmw fadd ptr %at, double %value syncscope("device") monotonic
-  ret double %old
-}
-
-define i32 @einkorn.memory.compare_exchange_u32(ptr %at, i32 %expected, i32 %new) #1 {
-  %pair = cmpxchg ptr %at, i32 %expected, i32 %new syncscope("device") monotonic monotonic
-  %old = extractvalue { i32, i1 } %pair, 0
-  ret i32 %old
-}
-
-define i64 @einkorn.memory.compare_exchange_u64(ptr %at, i64 %expected, i64 %new) #1 {
-  %pair = cmpxchg ptr %at, i64 %expected, i64 %new syncscope("device") monotonic monotonic
-  %old = extractvalue { i64, i1 } %pair, 0
-  ret i64 %old
-}
-
-; LLVM's `atomicrmw` would lose the ordering.
-define i32 @einkorn.memory.try_lock(ptr %lock) #1 {
-  %old = call i32 asm sideeffect "atom.acquire.gpu.exch.b32 $0, [$1], 1;", "=r,l,~{memory}"(ptr %lock) nounwind
-  ret i32 %old
-}
-
-define void @einkorn.memory.unlock(ptr %lock) #1 {
-  store atomic i32 0, ptr %lock syncscope("device") release, align 4
-  ret void
-}
-
-define void @einkorn.memory.fence() #1 {
-  fence syncscope("device") acq_rel
-  ret void
 }
 
 ; What the libm crate would choose at run time.

@@ -37,8 +37,11 @@ fn failure(what: &str, status: CUresult) -> Error {
         sys::cuGetErrorString(status, &mut words);
         if words.is_null() { c"unknown error" } else { CStr::from_ptr(words) }
     };
-    let kind =
-        if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY { ErrorKind::OutOfMemory } else { ErrorKind::System };
+    let kind = match () {
+        () if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        () if status == CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::NoDriver,
+        () => ErrorKind::System,
+    };
     error(kind, format_args!("CUDA error {} in {what}: {}", status as u32, words.to_string_lossy()))
 }
 

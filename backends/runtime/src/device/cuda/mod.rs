@@ -247,10 +247,17 @@ impl Driver for Cuda {
         self.wait()
     }
 
-    fn load(&self, kernel: &'static Descriptor, shared_bytes: usize) -> Result<Function> {
-        let image = self.device.choose(self.bundle.images(kernel.key()))?;
-        let _current = self.enter()?;
-        let module = self.load_module(image)?;
+    fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
+        let images = || self.bundle.images(kernel.key());
+        let (_current, mut image) = (self.enter()?, self.device.choose(images())?);
+        let module = match self.load_module(image) {
+            // The newest instructions need a newer driver than the GPU that has them does.
+            Err(cause) if cause.kind() == ErrorKind::NoDriver => {
+                image = self.device.choose(images().filter(|other| *other != image)).map_err(|_| cause)?;
+                self.load_module(image)?
+            }
+            outcome => outcome?,
+        };
         // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
         unsafe {
             let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
@@ -259,11 +266,17 @@ impl Driver for Cuda {
                 let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
                 self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
             }
-            let each =
-                get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, BLOCK as i32, shared_bytes))?;
-            let resident_blocks = each.max(1) as u32 * self.device.multiprocessors;
-            Ok(Function { handle: function.cast_const().cast(), resident_blocks })
+            Ok(Function(function.cast_const().cast()))
         }
+    }
+
+    unsafe fn resident_blocks(&self, function: Function, shared_bytes: usize) -> Result<u32> {
+        let (_current, function) = (self.enter()?, function.0.cast_mut().cast());
+        // SAFETY: the caller's promise.
+        let each = unsafe {
+            get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, BLOCK as i32, shared_bytes))
+        }?;
+        Ok(each.max(1) as u32 * self.device.multiprocessors)
     }
 
     unsafe fn launch(&self, function: Function, shape: Shape, parameters: Parameters) -> Result<()> {
@@ -276,7 +289,7 @@ impl Driver for Cuda {
             args.cast_mut().cast(),
             captures.cast_mut().cast(),
         ];
-        let (function, shared) = (function.handle.cast_mut().cast(), shape.shared_bytes as u32);
+        let (function, shared) = (function.0.cast_mut().cast(), shape.shared_bytes as u32);
         let (addresses, blocks) = (addresses.as_mut_ptr(), shape.blocks);
         // SAFETY: the caller's promise.
         unsafe {

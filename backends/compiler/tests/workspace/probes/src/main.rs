@@ -66,5 +66,8 @@ fn main() -> Result<()> {
     [plain, fused, remainder].iter().try_for_each(|kernel| kernel(space, x))?;
     [errata, relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
     opposite_steps(space, n, &mut View::zeros(space, [9])?)?;
+    atomics::run(space)?;
     on_the_cpu(space)
 }
+
+mod atomics;

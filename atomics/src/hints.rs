@@ -1,0 +1,47 @@
+//! Fences and prefetches, which belong to no element.
+
+use einkorn_primitives::atomic;
+use einkorn_primitives::instruction::{Instruction, Opcode};
+
+use crate::order::{FenceOrdering, Ordering};
+use crate::scope::Scope;
+
+/// Orders the caller's accesses before and after it for all within `scope`, as
+/// [`std::sync::atomic::fence`] does.
+#[inline(always)]
+pub fn fence<O: FenceOrdering, S: Scope>(_ordering: O, _scope: S) {
+    any_fence::<O, S>();
+}
+
+#[inline(always)]
+pub(crate) fn any_fence<O: Ordering, S: Scope>() {
+    // SAFETY: a fence has no address, and works outside a launch too.
+    unsafe {
+        atomic!(Instruction::new(Opcode::Fence, 4, O::ORDER, S::SCOPE), std::ptr::null_mut::<u8>(), 0, 0)
+    };
+}
+
+/// Hints that `value` will soon be read, once. It changes no result.
+///
+/// An x86-64 host fetches it past the outer caches, and its GPU into the second-level cache. With other
+/// hosts it does nothing.
+#[inline(always)]
+pub fn prefetch_for_load<T>(value: &T) {
+    prefetch::<false>(std::ptr::from_ref(value).cast());
+}
+
+/// Like [`prefetch_for_load`], for a value that will soon be written.
+#[inline(always)]
+pub fn prefetch_for_store<T>(value: &T) {
+    prefetch::<true>(std::ptr::from_ref(value).cast());
+}
+
+#[inline(always)]
+pub(crate) fn prefetch<const STORE: bool>(_at: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch accesses nothing. The third bit of a hint means "to write".
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+        if STORE { _mm_prefetch::<{ _MM_HINT_NTA | 4 }>(_at) } else { _mm_prefetch::<_MM_HINT_NTA>(_at) }
+    }
+}

@@ -1,0 +1,95 @@
+//! Tells the primitive numbers from other elements, in generic code. All of it folds to constants.
+
+use std::any::TypeId;
+use std::mem::transmute_copy;
+
+use einkorn_primitives::instruction::Number;
+
+use crate::Element;
+
+/// Whether `T` and `U` are one type.
+#[inline(always)]
+pub(crate) fn is<T: 'static, U: 'static>() -> bool {
+    (const { is_like::<T, U>() }) && TypeId::of::<T>() == TypeId::of::<U>()
+}
+
+/// Whether they may be. Unlike [`is`], it keeps the code behind it from being instantiated.
+pub(crate) const fn is_like<T, U>() -> bool {
+    size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()
+}
+
+/// Renames a type, where [`is`] holds.
+#[inline(always)]
+pub(crate) fn cast<T: Element, U: Element>(value: T) -> U {
+    assert!(is::<T, U>());
+    // SAFETY: the types are the same.
+    unsafe { transmute_copy(&value) }
+}
+
+/// Runs `$body` if `$T` is one of the listed types, which it may call `$Alias`.
+macro_rules! if_one_of {
+    ($T:ty as $Alias:ident in [$($ty:ty),*] $body:block) => {$(
+        if const { $crate::number::is_like::<$T, $ty>() } && $crate::number::is::<$T, $ty>() {
+            #[allow(dead_code, reason = "a body need not name it")]
+            type $Alias = $ty;
+            $body
+        }
+    )*};
+}
+
+/// Returns `$a.$method($b)` if `$T` is a primitive integer. With an operator, whether an overflow panics
+/// would depend on the profile, on the order of the updates, and on whether the hardware did them.
+macro_rules! return_wrapped {
+    ($T:ty, $a:ident.$method:ident($b:ident)) => {
+        $crate::number::if_one_of!($T as Int in [u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, u128, i128] {
+            return $crate::number::cast($crate::number::cast::<$T, Int>($a).$method($crate::number::cast($b)));
+        })
+    };
+}
+
+pub(crate) use {if_one_of, return_wrapped};
+
+/// What an instruction would take `T` for, if it is a primitive number of up to eight bytes.
+#[inline(always)]
+pub(crate) fn number<T: 'static>() -> Option<Number> {
+    if_one_of!(T as Any in [u8, u16, u32, u64, usize] { return Some(Number::Unsigned) });
+    if_one_of!(T as Any in [i8, i16, i32, i64, isize] { return Some(Number::Signed) });
+    if_one_of!(T as Any in [f32, f64] { return Some(Number::Float) });
+    #[cfg(feature = "half")]
+    {
+        if_one_of!(T as Any in [half::f16] { return Some(Number::Float) });
+        if_one_of!(T as Any in [half::bf16] { return Some(Number::BrainFloat) });
+    }
+    None
+}
+
+/// The bits of an element of 1, 2, 4, 8 or 16 bytes. For another size, the result means nothing.
+#[inline(always)]
+pub(crate) fn to_bits<T: Element>(value: T) -> u128 {
+    let at = &raw const value;
+    // SAFETY: an element has no padding, and each read is within it.
+    unsafe {
+        match size_of::<T>() {
+            0 => 0,
+            1 => at.cast::<u8>().read().into(),
+            2..4 => at.cast::<u16>().read_unaligned().into(),
+            4..8 => at.cast::<u32>().read_unaligned().into(),
+            8..16 => at.cast::<u64>().read_unaligned().into(),
+            _ => at.cast::<u128>().read_unaligned(),
+        }
+    }
+}
+
+/// # Safety
+///
+/// `T` has at most 16 bytes, and the low bytes of `bits` are those of a `T`.
+#[inline(always)]
+pub(crate) unsafe fn from_bits<T: Element>(bits: u128) -> T {
+    // SAFETY: the caller's promise, on a little-endian host.
+    unsafe { transmute_copy(&bits) }
+}
+
+/// The highest bit of a number.
+pub(crate) const fn sign_bit<T>() -> u128 {
+    1_u128.wrapping_shl((8 * size_of::<T>() as u32).wrapping_sub(1))
+}

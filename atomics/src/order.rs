@@ -1,0 +1,128 @@
+//! How an atomic operation orders other accesses. The meanings are those of [`std::sync::atomic::Ordering`].
+//!
+//! Each ordering is a type, so that one that an operation cannot have does not compile:
+//!
+//! ```compile_fail,E0277
+//! # use einkorn_atomics::{AtomicRef, order::Release};
+//! # fn f(cell: AtomicRef<'_, u32>) {
+//! cell.ordered(Release).load();
+//! # }
+//! ```
+//!
+//! ```compile_fail,E0277
+//! # use einkorn_atomics::{AtomicRef, order::AcqRel};
+//! # fn f(cell: AtomicRef<'_, u32>) {
+//! cell.ordered(AcqRel).store(1);
+//! # }
+//! ```
+//!
+//! ```compile_fail,E0277
+//! # use einkorn_atomics::{AtomicRef, order::Release};
+//! # fn f(cell: AtomicRef<'_, u32>) {
+//! cell.compare_exchange_explicit(0, 1, Release, Release);
+//! # }
+//! ```
+//!
+//! ```compile_fail,E0277
+//! # use einkorn_atomics::{fence, order::Relaxed, scope::Device};
+//! fence(Relaxed, Device);
+//! ```
+
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering as Std;
+
+use einkorn_primitives::instruction::Order;
+
+use crate::sealed::Sealed;
+
+/// One of the five orderings.
+pub trait Ordering: Sealed + Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const ORDER: Order;
+}
+
+/// The orderings of a load, and of a compare-and-exchange that fails.
+#[diagnostic::on_unimplemented(
+    message = "a load cannot be `{Self}`",
+    note = "a load, or a compare-and-exchange that fails, is `Relaxed`, `Acquire` or `SeqCst`"
+)]
+pub trait LoadOrdering: Ordering {}
+
+/// The orderings of a store.
+#[diagnostic::on_unimplemented(
+    message = "a store cannot be `{Self}`",
+    note = "a store is `Relaxed`, `Release` or `SeqCst`"
+)]
+pub trait StoreOrdering: Ordering {}
+
+/// The orderings of a fence.
+#[diagnostic::on_unimplemented(message = "a fence cannot be `{Self}`, since it would order nothing")]
+pub trait FenceOrdering: Ordering {}
+
+macro_rules! orderings {
+    ($($(#[$doc:meta])* $name:ident: $($legal:ident)*;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name;
+
+        impl Sealed for $name {}
+        $(impl $legal for $name {})*
+
+        impl Ordering for $name {
+            const ORDER: Order = Order::$name;
+        }
+    )*};
+}
+
+orderings! {
+    /// Orders nothing else. It is the default.
+    Relaxed: LoadOrdering StoreOrdering;
+    /// Sees all that came before the release whose value it reads.
+    Acquire: LoadOrdering FenceOrdering;
+    /// Publishes all that came before it.
+    Release: StoreOrdering FenceOrdering;
+    /// Acquires and releases.
+    AcqRel: FenceOrdering;
+    /// Acquires and releases, and all such operations of one scope have one order.
+    SeqCst: LoadOrdering StoreOrdering FenceOrdering;
+}
+
+/// What remains of `O` when nothing is stored.
+#[derive(Clone, Copy)]
+pub(crate) struct Failure<O>(PhantomData<O>);
+
+impl<O> Sealed for Failure<O> {}
+impl<O: Ordering> LoadOrdering for Failure<O> {}
+
+impl<O: Ordering> Ordering for Failure<O> {
+    const ORDER: Order = match O::ORDER {
+        Order::Release => Order::Relaxed,
+        Order::AcqRel => Order::Acquire,
+        same => same,
+    };
+}
+
+/// The weakest ordering that is at least both. A GPU's compare-and-swap has only one.
+#[derive(Clone, Copy)]
+pub(crate) struct Both<A, B>(PhantomData<(A, B)>);
+
+impl<A, B> Sealed for Both<A, B> {}
+
+impl<A: Ordering, B: LoadOrdering> Ordering for Both<A, B> {
+    const ORDER: Order = match (A::ORDER, B::ORDER) {
+        (Order::Release, Order::Acquire) => Order::AcqRel,
+        (Order::Relaxed, stronger) | (_, stronger @ Order::SeqCst) => stronger,
+        (stronger, _) => stronger,
+    };
+}
+
+#[inline(always)]
+pub(crate) const fn on_host<O: Ordering>() -> Std {
+    match O::ORDER {
+        Order::Relaxed => Std::Relaxed,
+        Order::Acquire => Std::Acquire,
+        Order::Release => Std::Release,
+        Order::AcqRel => Std::AcqRel,
+        Order::SeqCst => Std::SeqCst,
+    }
+}

@@ -1,0 +1,193 @@
+//! The built-in reducers, on single values. [`components`](crate::components) extends them to arrays.
+
+use einkorn_primitives::instruction::Number;
+use num_complex::Complex;
+use num_traits::{One, Zero};
+
+use crate::components::scatter_each;
+use crate::number::{cast, from_bits, if_one_of, is, number, return_wrapped, sign_bit};
+use crate::op::Kind;
+use crate::order::Relaxed;
+use crate::reducer::join_whole;
+use crate::scope::Scope;
+use crate::{AtomicRef, Element, Reducer};
+
+macro_rules! reducers {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name;
+    )*};
+}
+
+reducers! {
+    /// Addition, for any type with [`Zero`], and for arrays by component. Primitive integers wrap.
+    Sum
+    /// Multiplication, for any type with [`One`], and for arrays by component. Primitive integers wrap.
+    Prod
+    /// The least value, for primitive numbers, and for arrays by component.
+    ///
+    /// It ignores NaN and puts −0.0 below 0.0. The minimum of no floats is +∞.
+    Min
+    /// The greatest value, for primitive numbers, and for arrays by component.
+    ///
+    /// It ignores NaN and puts 0.0 above −0.0. The maximum of no floats is −∞.
+    Max
+    /// `&`, for integers and `bool`, and for arrays by component.
+    And
+    /// `|`, for integers and `bool`, and for arrays by component.
+    Or
+    /// `^`, for integers and `bool`, and for arrays by component.
+    Xor
+    /// One if no value is zero, else zero; for integers and `bool`, and for arrays by component.
+    LogicalAnd
+    /// One if any value is not zero, else zero; for integers and `bool`, and for arrays by component.
+    LogicalOr
+}
+
+/// Runs `$body` if `$T` is a complex number whose parts are of the primitive type `$Part`.
+macro_rules! if_complex {
+    ($T:ty, $Part:ident, $body:block) => {
+        if_complex!(@ $T, $Part, $body, f32 f64 i8 i16 i32 i64)
+    };
+    (@ $T:ty, $Part:ident, $body:block, $($part:ty)*) => {$(
+        if_one_of!($T as Whole in [Complex<$part>] {
+            type $Part = $part;
+            $body
+        });
+    )*};
+}
+
+impl<T: Element + Zero> Reducer<T> for Sum {
+    const KIND: Kind = Kind::Add;
+
+    #[inline(always)]
+    fn identity(&self) -> T {
+        T::zero()
+    }
+
+    #[inline(always)]
+    fn join(&self, a: T, b: T) -> T {
+        return_wrapped!(T, a.wrapping_add(b));
+        if_complex!(T, Part, {
+            let (a, b): (Complex<Part>, Complex<Part>) = (cast(a), cast(b));
+            return cast(Complex::<Part>::new(Self.join(a.re, b.re), Self.join(a.im, b.im)));
+        });
+        a + b
+    }
+
+    #[inline(always)]
+    fn blank(&self) -> T {
+        if_complex!(T, Part, {
+            return cast(Complex::<Part>::new(Self.blank(), Self.blank()));
+        });
+        match number::<T>() {
+            // SAFETY: any bits are a float, and these are −0.0.
+            Some(Number::Float | Number::BrainFloat) => unsafe { from_bits(sign_bit::<T>()) },
+            _ => T::zero(),
+        }
+    }
+
+    #[inline(always)]
+    fn piece_bytes(&self) -> usize {
+        if_complex!(T, Part, { return size_of::<Part>() });
+        size_of::<T>()
+    }
+
+    #[inline(always)]
+    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+        if_complex!(T, Part, {
+            let Complex::<Part> { re, im } = cast(value);
+            // SAFETY: a complex number is laid out as its two parts, and the caller promises the rest.
+            return unsafe { scatter_each::<_, Part, (), _>(Self, target, &[re, im]) };
+        });
+        join_whole::<T, (), C>(Self, target, value);
+    }
+}
+
+impl<T: Element + One> Reducer<T> for Prod {
+    #[inline(always)]
+    fn identity(&self) -> T {
+        T::one()
+    }
+
+    #[inline(always)]
+    fn join(&self, a: T, b: T) -> T {
+        return_wrapped!(T, a.wrapping_mul(b));
+        a * b
+    }
+
+    #[inline(always)]
+    fn has_blank(&self) -> bool {
+        // An infinite complex number times one has a NaN in it.
+        !is::<T, Complex<f32>>() && !is::<T, Complex<f64>>()
+    }
+}
+
+macro_rules! reducer {
+    ($name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr) => {
+        impl Reducer<$ty> for $name {
+            const KIND: Kind = Kind::$kind;
+
+            #[inline(always)]
+            fn identity(&self) -> $ty {
+                $identity
+            }
+
+            #[inline(always)]
+            fn join(&self, $a: $ty, $b: $ty) -> $ty {
+                $join
+            }
+
+            #[inline(always)]
+            fn blank(&self) -> $ty {
+                Option::unwrap_or($blank, $identity)
+            }
+
+            #[inline(always)]
+            fn has_blank(&self) -> bool {
+                Option::<$ty>::is_some(&$blank)
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($int:ty)*) => {$(
+        reducer!(Min as Min, $int, <$int>::MAX, Some(<$int>::MAX), |a, b| a.min(b));
+        reducer!(Max as Max, $int, <$int>::MIN, Some(<$int>::MIN), |a, b| a.max(b));
+        reducer!(And as And, $int, !0, Some(!0), |a, b| a & b);
+        reducer!(Or as Or, $int, 0, Some(0), |a, b| a | b);
+        reducer!(Xor as Xor, $int, 0, Some(0), |a, b| a ^ b);
+        // Joining any value turns a 5 into a 0 or a 1.
+        reducer!(LogicalAnd as LogicalAnd, $int, 1, None, |a, b| (a != 0 && b != 0).into());
+        reducer!(LogicalOr as LogicalOr, $int, 0, None, |a, b| (a != 0 || b != 0).into());
+    )*};
+}
+
+integers!(u8 i8 u16 i16 u32 i32 u64 i64 usize isize u128 i128);
+
+reducer!(And as And, bool, true, Some(true), |a, b| a & b);
+reducer!(Or as Or, bool, false, Some(false), |a, b| a | b);
+reducer!(Xor as Xor, bool, false, Some(false), |a, b| a ^ b);
+reducer!(LogicalAnd as And, bool, true, Some(true), |a, b| a & b);
+reducer!(LogicalOr as Or, bool, false, Some(false), |a, b| a | b);
+
+// Equal floats differ at most in the sign of zero, which `f64::min` leaves unspecified. Each blank is the
+// NaN that a GPU's instruction replaces.
+macro_rules! floats {
+    ($($float:ty)*) => {$(
+        reducer!(Min as Min, $float, <$float>::INFINITY, Some(<$float>::from_bits(!0 >> 1)), |a, b| match a == b {
+            true => <$float>::from_bits(a.to_bits() | b.to_bits()),
+            false => if (a < b) | b.is_nan() { a } else { b },
+        });
+        reducer!(Max as Max, $float, <$float>::NEG_INFINITY, Some(<$float>::from_bits(!0)), |a, b| match a == b {
+            true => <$float>::from_bits(a.to_bits() & b.to_bits()),
+            false => if (a > b) | b.is_nan() { a } else { b },
+        });
+    )*};
+}
+
+floats!(f32 f64);
+#[cfg(feature = "half")]
+floats!(half::f16 half::bf16);

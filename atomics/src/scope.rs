@@ -1,0 +1,37 @@
+//! For whom an atomic operation is indivisible and ordered. A narrower scope can be cheaper on a GPU. On a
+//! CPU, every scope is the system's.
+
+use einkorn_primitives::instruction;
+
+use crate::sealed::Sealed;
+
+/// One of the four scopes.
+pub trait Scope: Sealed + Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    const SCOPE: instruction::Scope;
+}
+
+macro_rules! scopes {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name;
+
+        impl Sealed for $name {}
+
+        impl Scope for $name {
+            const SCOPE: instruction::Scope = instruction::Scope::$name;
+        }
+    )*};
+}
+
+scopes! {
+    /// The lanes of one warp.
+    Subgroup
+    /// The lanes of one block.
+    Team
+    /// All iterations on one device. It is the default.
+    Device
+    /// All devices and the host.
+    System
+}

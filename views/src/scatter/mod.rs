@@ -1,0 +1,221 @@
+//! `view.scatter(op)`: every iteration contributes to any element, and none can read.
+//!
+//! A pattern chooses each scatter's [`Route`], and prepares and merges its copies. The accessor follows it.
+
+mod strategy;
+mod warp;
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use einkorn_atomics::scope::Team;
+use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, Sum};
+use einkorn_primitives::{Mode, lane};
+use einkorn_runtime::{Access, Buffer, Result};
+
+use crate::map::Map;
+use crate::sealed::Sealed;
+use crate::{Arg, Bind, Coordinates, Point, Raw, View};
+pub use strategy::{Route, Strategy};
+pub use warp::MAX_WARP_BYTES;
+
+/// What a kernel gets for [`View::scatter_add`] and [`View::scatter`].
+#[derive(Clone, Copy, Debug)]
+pub struct Scatter<'k, T, const N: usize, R = Sum> {
+    map: Map<T, N>,
+    reducer: R,
+    route: Route,
+    mode: Mode,
+    elements: PhantomData<&'k [Cell<T>]>,
+}
+
+impl<T: Element, const N: usize, R> Scatter<'_, T, N, R> {
+    /// The length of each axis.
+    #[inline(always)]
+    pub fn extents(&self) -> [usize; N] {
+        self.map.extents
+    }
+
+    /// The strategy that this launch uses. It is never [`Strategy::Automatic`].
+    #[inline(always)]
+    pub fn strategy(&self) -> Strategy {
+        self.route.strategy
+    }
+
+    /// Joins `value` into the element at `index`, by the time that the launch ends.
+    ///
+    /// # Panics
+    ///
+    /// If the index is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn add<S: Shape>(&self, index: impl Coordinates<N>, value: T)
+    where
+        R: Reducer<T, S>,
+    {
+        let at = self.map.checked(index.axes());
+        // SAFETY: the launch reaches the view, and its copies, only with this type of reducer. In the serial
+        // mode, no other thread has this map.
+        unsafe {
+            match self.mode {
+                Mode::Serial => at.write(self.reducer.join(at.read(), value)),
+                Mode::Threads => self.reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value),
+                Mode::Device => deliver(self.reducer, self.route, self.map.start, at, value),
+            }
+        }
+    }
+}
+
+/// Takes a lane's contribution to `at`, an element of the view at `start`, along its route. It is not inlined
+/// on the host, whose loops it would only lengthen.
+///
+/// # Safety
+///
+/// The caller is a lane of a launch that prepared `route`, and every access to the view has this reducer.
+#[inline(never)]
+unsafe fn deliver<T: Element, S: Shape>(
+    reducer: impl Reducer<T, S>,
+    route: Route,
+    start: *mut T,
+    at: *mut T,
+    mut value: T,
+) {
+    // SAFETY: the caller's promise. Only this block has its shared memory.
+    unsafe {
+        if route.strategy == Strategy::BlockCopies {
+            let own_copy = lane::thread() & !(!0_u32).wrapping_shl(route.copy_bits.into());
+            let bytes = (at.addr().wrapping_sub(start.addr()) as u32)
+                .wrapping_shl(route.copy_bits.into())
+                .wrapping_add(own_copy.wrapping_mul(size_of::<T>() as u32))
+                .wrapping_add(route.offset);
+            let place = AtomicRef::from_raw(lane::shared().add(bytes as usize).cast(), Mode::Device);
+            return reducer.scatter(place.scoped(Team), value);
+        }
+        if const { size_of::<T>() <= MAX_WARP_BYTES } && route.strategy == Strategy::WarpCombine {
+            let Some(all) = warp::combine(reducer, at.addr(), value) else { return };
+            value = all;
+        }
+        reducer.scatter(AtomicRef::from_raw(at, Mode::Device), value);
+    }
+}
+
+/// The argument that [`View::scatter_add`] and [`View::scatter`] make. `S` is always inferred.
+#[derive(Debug)]
+#[must_use = "pass it to a pattern"]
+pub struct ScatterArg<'a, T, const N: usize, R, S> {
+    view: &'a mut View<T, N>,
+    reducer: R,
+    strategy: Strategy,
+    shape: PhantomData<S>,
+}
+
+impl<T, const N: usize, R, S> ScatterArg<'_, T, N, R, S> {
+    /// Asks for a strategy, on the back ends and at the sizes where it applies.
+    pub fn using(self, strategy: Strategy) -> Self {
+        Self { strategy, ..self }
+    }
+}
+
+impl<T: Element, const N: usize> View<T, N> {
+    /// An argument that lets each iteration add to any element, through a [`Scatter`].
+    ///
+    /// Arrays and complex numbers are added component by component, with hardware instructions where the
+    /// components have them. For a struct, pass [`Sum::by_component`] to [`scatter`](Self::scatter). The order
+    /// of the additions varies, and with it the rounding of a float sum.
+    pub fn scatter_add<S: Shape>(&mut self) -> ScatterArg<'_, T, N, Sum, S>
+    where
+        Sum: Reducer<T, S>,
+    {
+        self.scatter(Sum)
+    }
+
+    /// Like [`scatter_add`](Self::scatter_add), with any reducer.
+    pub fn scatter<R: Reducer<T, S>, S: Shape>(&mut self, reducer: R) -> ScatterArg<'_, T, N, R, S> {
+        ScatterArg { view: self, reducer, strategy: Strategy::Automatic, shape: PhantomData }
+    }
+}
+
+/// The raw form of [`ScatterArg`].
+pub struct RawScatter<T, const N: usize, R, S> {
+    map: Map<T, N>,
+    reducer: R,
+    route: Route,
+    shape: PhantomData<S>,
+}
+
+impl<T, const N: usize, R: Copy, S> Clone for RawScatter<T, N, R, S> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const N: usize, R: Copy, S> Copy for RawScatter<T, N, R, S> {}
+
+/// A scatter, as a pattern sees it: `len` contiguous elements.
+pub struct Target<'a, T, R> {
+    /// The first element. A pattern may point a thread at a copy.
+    pub start: &'a mut *mut T,
+    /// The number of elements.
+    pub len: usize,
+    /// What joins the contributions.
+    pub reducer: R,
+    /// How they travel.
+    pub route: &'a mut Route,
+}
+
+/// One step of a pattern's work on each scatter among its arguments.
+pub trait Visit {
+    /// Does it for one.
+    ///
+    /// # Safety
+    ///
+    /// The scatter is one of the launch that this value was made for, which is at this step.
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>);
+}
+
+impl<T, const N: usize, R, S> Sealed for ScatterArg<'_, T, N, R, S> {}
+impl<T, const N: usize, R, S> Sealed for RawScatter<T, N, R, S> {}
+
+impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Arg for ScatterArg<'_, T, N, R, S> {
+    type Raw = RawScatter<T, N, R, S>;
+
+    #[inline(always)]
+    fn raw(&self) -> Result<Self::Raw> {
+        let route = Route { strategy: self.strategy, ..Route::default() };
+        Ok(RawScatter { map: self.view.map, reducer: self.reducer, route, shape: PhantomData })
+    }
+
+    #[inline(always)]
+    fn buffers(&self, visit: &mut dyn FnMut(&Buffer, Access)) {
+        visit(&self.view.buffer, Access::Write);
+    }
+}
+
+impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Raw for RawScatter<T, N, R, S> {
+    type Item<'k> = Scatter<'k, T, N, R>;
+
+    const SCATTERS: bool = true;
+
+    #[inline(always)]
+    unsafe fn on_device(self) -> Self {
+        // SAFETY: the caller's promise.
+        Self { map: unsafe { self.map.global() }, ..self }
+    }
+
+    #[inline(always)]
+    unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
+        let (len, reducer) = (self.map.len(), self.reducer);
+        // SAFETY: the caller's promise.
+        unsafe { step.visit(Target { start: &mut self.map.start, len, reducer, route: &mut self.route }) }
+    }
+}
+
+impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, I: Point> Bind<I> for RawScatter<T, N, R, S> {
+    #[inline(always)]
+    unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
+        let is_private = mode == Mode::Threads && self.route.strategy == Strategy::ThreadCopies;
+        let mode = if is_private { Mode::Serial } else { mode };
+        Scatter { map: self.map, reducer: self.reducer, route: self.route, mode, elements: PhantomData }
+    }
+}
