@@ -22,7 +22,7 @@ pub use atomic::{Atomic, AtomicArg};
 pub use index::{Coordinates, Drops, Point};
 pub use lane::{Lane, LaneMut, LanesArg};
 pub use read::Read;
-pub use scatter::{MAX_WARP_BYTES, Route, Scatter, ScatterArg, Strategy, Target, Visit};
+pub use scatter::{Cache, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, Strategy, Target, Visit};
 pub use view::View;
 
 mod sealed {

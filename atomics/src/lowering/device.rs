@@ -220,7 +220,7 @@ impl Hardware for Gpu {
             }
         };
         order_further();
-        let result = locks::on_device(at.addr(), access);
+        let result = locks::on_device(at, access);
         order_further();
         result
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 use crossbeam_utils::{Backoff, CachePadded};
-use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope};
+use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::status::LOCK_BITS;
 use einkorn_primitives::{atomic, fault, lane};
 
@@ -80,14 +80,16 @@ pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
     HOST_LOCKS[slot(address, 6, HOST_LOCK_BITS)].hold(access)
 }
 
-/// Runs `access` while this lane holds the lock of `address`.
+/// Runs `access` while this lane holds the lock of `at`.
 ///
 /// Taking the lock, the access and the release are one branch, and the lanes that came together
 /// leave together. Otherwise lanes in lockstep would spin while the holder, masked off, waits for
 /// them. If a holder panics, its lock stays taken: the others give way to the fault, and the runtime
 /// clears the table.
 #[inline(always)]
-pub(super) fn on_device<R>(address: usize, access: impl Fn() -> R) -> R {
+pub(super) fn on_device<T, R>(at: *mut T, access: impl Fn() -> R) -> R {
+    // A lane that has failed this often is in a crowd, whose swaps would delay the holder. It reads first.
+    const CROWDED_ROUNDS: u32 = 16;
     const TAKE: Instruction = Instruction::new(Opcode::Swap, 4, Order::Acquire, Scope::Device);
     const RELEASE: Instruction = Instruction::new(Opcode::Store, 4, Order::Release, Scope::Device);
     let company = lane::active();
@@ -95,11 +97,14 @@ pub(super) fn on_device<R>(address: usize, access: impl Fn() -> R) -> R {
     // SAFETY: the status outlives the launch, and `slot` is within its table. Every lane of `company`
     // runs this loop until all are done, and each writes `result` before it is.
     unsafe {
-        // Elements in one 32-byte sector are one transaction to the memory system anyway.
-        let lock = (&raw mut (*lane::status()).locks).cast::<u32>().add(slot(address, 5, LOCK_BITS));
+        // Neighbours get different locks: the time of a crowded view is that of its busiest lock.
+        let slot = slot(at.addr(), const { (size_of::<T>() | 1).ilog2() }, LOCK_BITS);
+        let lock = (&raw mut (*lane::status()).locks).cast::<u32>().add(slot);
         let mut rounds = 0_u32;
         loop {
-            if !done && atomic!(TAKE, lock, 1, 0) == 0 {
+            let may_try =
+                !done && (rounds < CROWDED_ROUNDS || atomic!(relaxed::<u32>(Opcode::Load), lock, 0, 0) == 0);
+            if may_try && atomic!(TAKE, lock, 1, 0) == 0 {
                 result.write(access());
                 atomic!(RELEASE, lock, 0, 0);
                 done = true;

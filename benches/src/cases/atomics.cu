@@ -38,14 +38,16 @@ __device__ unsigned locks[1 << LOCK_BITS];
 
 struct LockedSwap {
   __device__ void operator()(size_t, unsigned number, u64* at) const {
-    unsigned slot = unsigned(uintptr_t(at) >> 5) * 0x9e3779b9u >> (32 - LOCK_BITS);
+    unsigned slot = unsigned(uintptr_t(at) >> 4) * 0x9e3779b9u >> (32 - LOCK_BITS);
     cuda::atomic_ref<unsigned, cuda::thread_scope_device> lock(locks[slot]);
     auto pair = reinterpret_cast<ulonglong2*>(at);
     ulonglong2 old{0, 0};
     unsigned company = __activemask();
     bool done = false;
+    unsigned rounds = 0;
     do {
-      if (!done && lock.exchange(1, cuda::memory_order_acquire) == 0) {
+      bool may_try = !done && (rounds++ < 16 || lock.load(cuda::memory_order_relaxed) == 0);
+      if (may_try && lock.exchange(1, cuda::memory_order_acquire) == 0) {
         old = *pair;
         *pair = {number + 1ull, number + 1ull};
         lock.store(0, cuda::memory_order_release);

@@ -27,6 +27,9 @@ impl<T> Shared<T> {
     }
 }
 
+/// Calls the iterations of a share, between what its scatters need before and after.
+type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
+
 fn mode(shares: usize) -> Mode {
     if shares > 1 { Mode::Threads } else { Mode::Serial }
 }
@@ -45,13 +48,13 @@ where
 {
     let shares = host.shares(job.count);
     let routed = Routed::new(host, job, shares, args);
-    // SAFETY: the caller's promise. The patches cover each index once, and a share opens before its first.
+    // SAFETY: the caller's promise. The patches cover each index once, and each share runs once.
     unsafe {
         let run = |part, patch: &Patch| {
             let start = I::from_trailing(&patch.start);
             body::run(&routed.of_share(part), &body, mode(shares), start, patch.rows, patch.columns, NOWHERE);
         };
-        each_patch(host, job, shares, &|part| routed.open(part), &run)?;
+        each_patch(host, job, shares, &|part, iterations| routed.run(part, iterations), &run)?;
         routed.merge(host, job)
     }
 }
@@ -60,16 +63,17 @@ fn each_patch(
     host: &Host,
     job: &Job<'_>,
     shares: usize,
-    open: &(dyn Fn(usize) + Sync),
+    around: Around<'_>,
     run: &(dyn Fn(usize, &Patch) + Sync),
 ) -> Result<()> {
     let (domain, count) = (job.domain, job.count);
     let work = move |part| {
-        open(part);
-        let mut walk = domain.walk(share(count, shares, part));
-        while let Some(patch) = walk.next_patch(usize::MAX) {
-            run(part, &patch);
-        }
+        around(part, &|| {
+            let mut walk = domain.walk(share(count, shares, part));
+            while let Some(patch) = walk.next_patch(usize::MAX) {
+                run(part, &patch);
+            }
+        });
     };
     host.launch(job.label, job.buffers, shares, &work, &|| ())
 }

@@ -11,7 +11,7 @@ use einkorn_primitives::Mode;
 use einkorn_runtime::{Host, Result, share};
 use einkorn_views::{Bind, Point};
 
-use super::{Routed, Shared, mode};
+use super::{Around, Routed, Shared, mode};
 use crate::body;
 use crate::domain::Walk;
 use crate::patterns::Job;
@@ -62,7 +62,14 @@ where
             let (left, right) = (partials.get().add(left), partials.get().add(right));
             left.write(reducer.combine(left.read(), right.read()));
         };
-        run_tree(host, job, [leaves, shares], &|part| routed.open(part), &leaf, &join)?;
+        run_tree(
+            host,
+            job,
+            [leaves, shares],
+            &|part, iterations| routed.run(part, iterations),
+            &leaf,
+            &join,
+        )?;
         routed.merge(host, job)?;
         Ok(if leaves == 0 { reducer.neutral() } else { partials.get().read() })
     }
@@ -120,17 +127,16 @@ fn run_tree(
     host: &Host,
     job: &Job<'_>,
     [leaves, shares]: [usize; 2],
-    open: &(dyn Fn(usize) + Sync),
+    around: Around<'_>,
     leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
     join: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<()> {
     let (domain, count) = (job.domain, job.count);
     let work = move |part| {
-        open(part);
         let mine = share(leaves, shares, part);
-        for number in mine.clone() {
-            leaf(part, number, domain.walk(share(count, leaves, number)));
-        }
+        around(part, &|| {
+            mine.clone().for_each(|number| leaf(part, number, domain.walk(share(count, leaves, number))))
+        });
         let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
         visit(0..leaves, &touches, &|node, middle| {
             if mine.start <= node.start && node.end <= mine.end {

@@ -1,19 +1,25 @@
-//! Scatters on a CPU: the choice of a strategy, and the threads' copies.
+//! Scatters on a CPU: the choice of a strategy, and the threads' copies and caches.
 //!
-//! The first share updates the view itself. Each other share has one block of the space's workspace, with a
-//! copy of every view that takes [`Strategy::ThreadCopies`].
+//! Those lie in the space's workspace, in one block for each share. The first share leaves its copies
+//! untouched, and updates the views themselves.
 
 use std::alloc::Layout;
 
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_runtime::{Host, Result, Workspace, share};
-use einkorn_views::{Raw, Strategy, Target, Visit};
+use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 use super::Shared;
 use crate::patterns::Job;
 
-/// The most bytes of copies for one thread.
+/// The most bytes of copies and caches for one thread.
 const BUDGET: usize = 128 << 20;
+
+/// A larger copy does not stay in its core's cache, and is made only on request.
+const AUTOMATIC_COPY_BYTES: usize = 2 << 20;
+
+/// With fewer iterations a thread, clearing and flushing a [`Cache`] costs more than it can save.
+const CACHE_ITERATIONS: usize = 512;
 
 /// Clearing and merging this many bytes of a copy costs about as much as one atomic update.
 const BYTES_PER_ATOMIC: usize = 256;
@@ -31,24 +37,32 @@ const MERGE_CHUNK_BYTES: usize = 8 << 10;
 pub(super) struct Routed<'a, A> {
     args: Shared<A>,
     shares: usize,
+    has_copies: bool,
     blocks: Shared<Blocks>,
     _workspace: Shared<Option<Workspace<'a>>>,
 }
 
-/// The blocks of all shares but the first.
+/// The blocks of all shares.
 #[derive(Clone, Copy)]
 struct Blocks {
     start: *mut u8,
-    /// The size of each. It is zero if nothing is copied.
+    /// The size of each. It is zero if no scatter needs memory.
     bytes: usize,
 }
 
 impl Blocks {
-    /// The elements that share `part` updates.
+    /// The memory of share `part` for a scatter, if that has this strategy.
+    fn memory<T, R>(self, target: &Target<'_, T, R>, strategy: Strategy, part: usize) -> Option<*mut u8> {
+        let offset = part * self.bytes + target.route.offset as usize;
+        (target.route.strategy == strategy).then(|| self.start.wrapping_add(offset))
+    }
+
     fn copy<T, R>(self, target: &Target<'_, T, R>, part: usize) -> Option<*mut T> {
-        let offset = |other: usize| other * self.bytes + target.route.offset as usize;
-        let other = part.checked_sub(1).filter(|_| target.route.strategy == Strategy::ThreadCopies)?;
-        Some(self.start.wrapping_add(offset(other)).cast())
+        Some(self.memory(target, Strategy::ThreadCopies, part).filter(|_| part > 0)?.cast())
+    }
+
+    fn cache<T: Copy, R>(self, target: &Target<'_, T, R>, part: usize) -> Option<*mut Cache<T>> {
+        Some(self.memory(target, Strategy::ThreadCache, part)?.cast())
     }
 }
 
@@ -56,27 +70,23 @@ impl<'a, A: Raw> Routed<'a, A> {
     #[inline]
     pub(super) fn new(host: &'a Host, job: &Job<'_>, shares: usize, asked: A) -> Self {
         let choose = |budget| {
-            let (mut args, mut step) = (asked, Choose { shares, iterations: job.count, budget, bytes: 0 });
+            let mut args = asked;
+            let mut step = Choose { shares, iterations: job.count, budget, bytes: 0, has_copies: false };
             // SAFETY: choosing touches no element.
             unsafe { args.each_scatter(&mut step) };
-            (args, step.bytes)
+            (args, step)
         };
-        let ((mut args, mut bytes), mut workspace) = (choose(BUDGET), None);
-        if A::SCATTERS && bytes > 0 {
-            workspace = Layout::from_size_align(bytes * (shares - 1), ALIGNMENT)
-                .ok()
-                .and_then(|all| host.workspace(all));
+        let ((mut args, mut choice), mut workspace) = (choose(BUDGET), None);
+        if A::SCATTERS && choice.bytes > 0 {
+            let all = Layout::from_size_align(choice.bytes * shares, ALIGNMENT);
+            workspace = all.ok().and_then(|all| host.workspace(all));
             if workspace.is_none() {
-                (args, bytes) = choose(0);
+                (args, choice) = choose(0);
             }
         }
         let start = workspace.as_ref().map_or(std::ptr::null_mut(), Workspace::start);
-        Self {
-            args: Shared(args),
-            shares,
-            blocks: Shared(Blocks { start, bytes }),
-            _workspace: Shared(workspace),
-        }
+        let (blocks, has_copies) = (Shared(Blocks { start, bytes: choice.bytes }), choice.has_copies);
+        Self { args: Shared(args), shares, has_copies, blocks, _workspace: Shared(workspace) }
     }
 
     /// # Safety
@@ -90,15 +100,19 @@ impl<'a, A: Raw> Routed<'a, A> {
         args
     }
 
-    /// Clears the copies of a share.
+    /// Has `iterations` run those of a share.
     ///
     /// # Safety
     ///
-    /// The share's thread calls it, before its first iteration.
+    /// It is called once for the share, while the views are valid.
     #[inline]
-    pub(super) unsafe fn open(&self, part: usize) {
+    pub(super) unsafe fn run(&self, part: usize, iterations: &dyn Fn()) {
         // SAFETY: the caller's promise.
-        unsafe { self.step(Clear(*self.blocks.get(), part)) };
+        unsafe {
+            self.step(Clear(*self.blocks.get(), part));
+            iterations();
+            self.step(Flush(*self.blocks.get(), part));
+        }
     }
 
     /// The arguments for the iterations of a share.
@@ -112,11 +126,11 @@ impl<'a, A: Raw> Routed<'a, A> {
     ///
     /// # Safety
     ///
-    /// Every share was opened and has ended, and the views are still valid.
+    /// Every share has run, and the views are still valid.
     #[inline]
     pub(super) unsafe fn merge(&self, host: &Host, job: &Job<'_>) -> Result<()> {
         let bytes = self.blocks.get().bytes;
-        if !A::SCATTERS || bytes == 0 {
+        if !A::SCATTERS || !self.has_copies {
             return Ok(());
         }
         let parts = if bytes * self.shares < PARALLEL_MERGE_BYTES { 1 } else { self.shares };
@@ -134,27 +148,40 @@ struct Choose {
     budget: usize,
     /// What the scatters so far take of the budget.
     bytes: usize,
+    has_copies: bool,
 }
 
 impl Visit for Choose {
     #[inline]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
-        let bytes = (target.len * size_of::<T>()).next_multiple_of(ALIGNMENT);
-        let fits = (1..=self.budget - self.bytes).contains(&bytes) && align_of::<T>() <= ALIGNMENT;
+        let Target { len, reducer, route, .. } = target;
+        let [copy, cache] = [len * size_of::<T>(), cache_bytes::<T>()].map(|n| n.next_multiple_of(ALIGNMENT));
+        let fits = |bytes| (1..=self.budget - self.bytes).contains(&bytes) && align_of::<T>() <= ALIGNMENT;
+        let can_copy = fits(copy) && reducer.has_blank();
         // An iteration is taken to make one contribution, with an atomic update for each piece.
-        let pieces = size_of::<T>() / target.reducer.piece_bytes().max(1);
-        let pays = || bytes / BYTES_PER_ATOMIC <= (self.iterations / self.shares).saturating_mul(pieces);
-        target.route.strategy = match target.route.strategy {
-            _ if self.shares <= 1 => Strategy::Direct,
-            Strategy::Atomic => Strategy::Atomic,
-            asked if fits && (asked == Strategy::ThreadCopies || pays()) && target.reducer.has_blank() => {
-                target.route.offset = self.bytes as u32;
-                self.bytes += bytes;
-                Strategy::ThreadCopies
-            }
-            _ => Strategy::Atomic,
+        let (iterations, pieces) =
+            (self.iterations / self.shares.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
+        let copy_pays =
+            copy <= AUTOMATIC_COPY_BYTES && copy / BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
+        let bytes;
+        (route.strategy, bytes) = match route.strategy {
+            _ if self.shares <= 1 => (Strategy::Direct, 0),
+            Strategy::Atomic => (Strategy::Atomic, 0),
+            Strategy::ThreadCopies if can_copy => (Strategy::ThreadCopies, copy),
+            Strategy::ThreadCache if fits(cache) => (Strategy::ThreadCache, cache),
+            _ if can_copy && copy_pays => (Strategy::ThreadCopies, copy),
+            _ if fits(cache) && iterations >= CACHE_ITERATIONS => (Strategy::ThreadCache, cache),
+            _ => (Strategy::Atomic, 0),
         };
+        route.offset = self.bytes as u32;
+        self.bytes += bytes;
+        self.has_copies |= route.strategy == Strategy::ThreadCopies;
     }
+}
+
+/// Zero if the elements are too large for a cache.
+const fn cache_bytes<T: Copy>() -> usize {
+    if size_of::<T>() <= MAX_MOVED_BYTES { size_of::<Cache<T>>() } else { 0 }
 }
 
 struct Clear(Blocks, usize);
@@ -166,6 +193,21 @@ impl Visit for Clear {
             let blank = target.reducer.blank();
             // SAFETY: the copy is this share's, and has room for the view.
             (0..target.len).for_each(|k| unsafe { copy.add(k).write(blank) });
+        } else if let Some(cache) = self.0.cache(&target, self.1) {
+            // SAFETY: the memory is this share's.
+            unsafe { Cache::clear(cache) }
+        }
+    }
+}
+
+struct Flush(Blocks, usize);
+
+impl Visit for Flush {
+    #[inline]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        if let Some(cache) = self.0.cache(&target, self.1) {
+            // SAFETY: this share cleared the cache and filled it, and the launch has not ended.
+            unsafe { (*cache).flush(target.reducer) }
         }
     }
 }
@@ -176,6 +218,7 @@ impl Visit for Redirect {
     #[inline(always)]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         *target.start = self.0.copy(&target, self.1).unwrap_or(*target.start);
+        *target.cache = self.0.cache(&target, self.1).unwrap_or_default().cast();
     }
 }
 

@@ -4,7 +4,7 @@ use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, same_bits};
 use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Launch, Result};
-use einkorn_views::{MAX_WARP_BYTES, Raw, Strategy, Target, Visit};
+use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 /// The shared memory that every GPU gives a block, less what the compiler may take.
 const BUDGET: usize = 47 << 10;
@@ -56,13 +56,13 @@ impl Visit for Choose {
             && align_of::<T>() <= lane::SHARED_ALIGN
             && is_word
             && reducer.has_blank();
-        let can_combine = size_of::<T>() <= MAX_WARP_BYTES;
+        let can_combine = size_of::<T>() <= MAX_MOVED_BYTES;
         route.strategy = match route.strategy {
             Strategy::Atomic => Strategy::Atomic,
             Strategy::WarpCombine if can_combine => Strategy::WarpCombine,
             Strategy::BlockCopies if can_copy => Strategy::BlockCopies,
-            // Merging a copy takes up to one atomic update for each element.
-            _ if can_copy && self.block_iterations >= 2 * len => Strategy::BlockCopies,
+            // Merging a copy takes up to one atomic update for each element, and those coalesce.
+            _ if can_copy && self.block_iterations >= len => Strategy::BlockCopies,
             _ if can_combine && !is_word => Strategy::WarpCombine,
             _ => Strategy::Atomic,
         };
@@ -94,7 +94,7 @@ impl Visit for Clear {
 impl Visit for Merge {
     #[inline(always)]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
-        let Target { start, len, reducer, route } = target;
+        let Target { start, len, reducer, route, .. } = target;
         if route.strategy == Strategy::BlockCopies {
             // SAFETY: the caller's promise.
             unsafe { merge(reducer, route.offset, route.copy_bits.into(), *start, len as u32) }

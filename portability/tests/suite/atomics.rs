@@ -121,6 +121,18 @@ on_every_space!(
         Ok(())
     }
 
+    /// A multiplicative hash gives addresses that are a large Fibonacci number of keys apart one lock, mostly.
+    fn cells_of_one_warp_may_share_a_lock(space: &ExecutionSpace) -> Result<()> {
+        const FAR: usize = 317_811 * 2 / 3;
+        let mut cells = View::<[u8; 3], 1>::zeros(space, [FAR + 8])?;
+        space.parallel_for("add", 0..64, cells.atomic(), |i, cells| {
+            cells.at(i % 2 * FAR + i / 2 % 8).add([1, 2, 3])
+        })?;
+        let cells = cells.to_vec()?;
+        assert_eq!([&cells[..8], &cells[FAR..]], [[[4, 8, 12]; 8]; 2]);
+        Ok(())
+    }
+
     fn lanes_that_diverge_still_get_their_locks(space: &ExecutionSpace) -> Result<()> {
         let mut cells = View::<Triple, 1>::zeros(space, [5])?;
         space.parallel_for("diverge", 0..150, cells.atomic(), |i, cells| {

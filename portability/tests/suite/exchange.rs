@@ -74,7 +74,7 @@ on_every_space!(
         Ok(())
     }
 
-    /// The two cells are in one sector and one cache line, and so have one lock.
+    /// On a CPU, the two cells are in one cache line, and so have one lock.
     fn an_update_may_use_the_atomics_that_share_its_lock(space: &ExecutionSpace) -> Result<()> {
         let mut cells = View::<[u32; 3], 1>::zeros(space, [2])?;
         let runs = space.parallel_reduce("nest", 0..40, cells.atomic(), Sum, |_, cells| {

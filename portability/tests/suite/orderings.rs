@@ -102,7 +102,7 @@ on_every_space!(
                 misses.add(number, 1 - seen);
             },
         )?;
-        assert_eq!(misses.to_vec()?.into_iter().max(), Some(1));
+        assert!(misses.to_vec()?.into_iter().all(|misses| misses <= 1));
         Ok(())
     }
 

@@ -10,9 +10,9 @@ use num_traits::Zero;
 pub use crate::harness::{in_child, is_child, is_hardware, skip};
 
 /// All that a scatter can be asked for.
-pub const STRATEGIES: [Strategy; 6] = {
+pub const STRATEGIES: [Strategy; 7] = {
     use Strategy::*;
-    [Automatic, Direct, Atomic, ThreadCopies, BlockCopies, WarpCombine]
+    [Automatic, Direct, Atomic, ThreadCopies, ThreadCache, BlockCopies, WarpCombine]
 };
 
 /// Picks a problem size that the back end gets through quickly in a debug build.

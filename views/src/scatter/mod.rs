@@ -2,6 +2,7 @@
 //!
 //! A pattern chooses each scatter's [`Route`], and prepares and merges its copies. The accessor follows it.
 
+mod cache;
 mod strategy;
 mod warp;
 
@@ -16,8 +17,8 @@ use einkorn_runtime::{Access, Buffer, Result};
 use crate::map::Map;
 use crate::sealed::Sealed;
 use crate::{Arg, Bind, Coordinates, Point, Raw, View};
-pub use strategy::{Route, Strategy};
-pub use warp::MAX_WARP_BYTES;
+pub use cache::Cache;
+pub use strategy::{MAX_MOVED_BYTES, Route, Strategy};
 
 /// What a kernel gets for [`View::scatter_add`] and [`View::scatter`].
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +26,8 @@ pub struct Scatter<'k, T, const N: usize, R = Sum> {
     map: Map<T, N>,
     reducer: R,
     route: Route,
+    /// What [`deliver`] takes.
+    memory: *mut u8,
     mode: Mode,
     elements: PhantomData<&'k [Cell<T>]>,
 }
@@ -57,23 +60,49 @@ impl<T: Element, const N: usize, R> Scatter<'_, T, N, R> {
         // SAFETY: the launch reaches the view, and its copies, only with this type of reducer. In the serial
         // mode, no other thread has this map.
         unsafe {
-            match self.mode {
-                Mode::Serial => at.write(self.reducer.join(at.read(), value)),
-                Mode::Threads => self.reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value),
-                Mode::Device => deliver(self.reducer, self.route, self.map.start, at, value),
+            if self.mode == Mode::Serial {
+                at.write(self.reducer.join(at.read(), value));
+            } else {
+                deliver(self.reducer, self.mode, self.route, self.memory, at, value);
             }
         }
     }
 }
 
-/// Takes a lane's contribution to `at`, an element of the view at `start`, along its route. It is not inlined
-/// on the host, whose loops it would only lengthen.
+/// Takes a contribution to `at` along its route. `memory` is a thread's cache, or for a block's copies the start of the view.
+///
+/// It is not inlined on the host. A loop with only the plain update in it is short enough for the optimiser
+/// to take the test of the mode out.
 ///
 /// # Safety
 ///
-/// The caller is a lane of a launch that prepared `route`, and every access to the view has this reducer.
+/// The caller is an iteration of a launch that prepared `route`, and every access to the view has this reducer.
 #[inline(never)]
 unsafe fn deliver<T: Element, S: Shape>(
+    reducer: impl Reducer<T, S>,
+    mode: Mode,
+    route: Route,
+    memory: *mut u8,
+    at: *mut T,
+    value: T,
+) {
+    // SAFETY: the caller's promise. The cache is this thread's, and a reducer cannot reach it.
+    unsafe {
+        if mode == Mode::Device {
+            deliver_from_lane(reducer, route, memory.cast(), at, value);
+        } else if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
+            (*memory.cast::<Cache<T>>()).add(reducer, at, value);
+        } else {
+            reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value);
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`deliver`], and the caller is a lane.
+#[inline(never)]
+unsafe fn deliver_from_lane<T: Element, S: Shape>(
     reducer: impl Reducer<T, S>,
     route: Route,
     start: *mut T,
@@ -91,7 +120,7 @@ unsafe fn deliver<T: Element, S: Shape>(
             let place = AtomicRef::from_raw(lane::shared().add(bytes as usize).cast(), Mode::Device);
             return reducer.scatter(place.scoped(Team), value);
         }
-        if const { size_of::<T>() <= MAX_WARP_BYTES } && route.strategy == Strategy::WarpCombine {
+        if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::WarpCombine {
             let Some(all) = warp::combine(reducer, at.addr(), value) else { return };
             value = all;
         }
@@ -140,6 +169,7 @@ pub struct RawScatter<T, const N: usize, R, S> {
     map: Map<T, N>,
     reducer: R,
     route: Route,
+    cache: *mut u8,
     shape: PhantomData<S>,
 }
 
@@ -162,6 +192,8 @@ pub struct Target<'a, T, R> {
     pub reducer: R,
     /// How they travel.
     pub route: &'a mut Route,
+    /// The running thread's [`Cache`], if the route has one.
+    pub cache: &'a mut *mut u8,
 }
 
 /// One step of a pattern's work on each scatter among its arguments.
@@ -183,7 +215,13 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Arg for ScatterArg<
     #[inline(always)]
     fn raw(&self) -> Result<Self::Raw> {
         let route = Route { strategy: self.strategy, ..Route::default() };
-        Ok(RawScatter { map: self.view.map, reducer: self.reducer, route, shape: PhantomData })
+        Ok(RawScatter {
+            map: self.view.map,
+            reducer: self.reducer,
+            route,
+            cache: std::ptr::null_mut(),
+            shape: PhantomData,
+        })
     }
 
     #[inline(always)]
@@ -205,9 +243,9 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Raw for RawScatter<
 
     #[inline(always)]
     unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
-        let (len, reducer) = (self.map.len(), self.reducer);
+        let (len, Self { map, reducer, route, cache, .. }) = (self.map.len(), self);
         // SAFETY: the caller's promise.
-        unsafe { step.visit(Target { start: &mut self.map.start, len, reducer, route: &mut self.route }) }
+        unsafe { step.visit(Target { start: &mut map.start, len, reducer: *reducer, route, cache }) }
     }
 }
 
@@ -216,6 +254,8 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, I: Point> Bind<I> f
     unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
         let is_private = mode == Mode::Threads && self.route.strategy == Strategy::ThreadCopies;
         let mode = if is_private { Mode::Serial } else { mode };
-        Scatter { map: self.map, reducer: self.reducer, route: self.route, mode, elements: PhantomData }
+        let Self { map, reducer, route, cache, .. } = self;
+        let memory = if route.strategy == Strategy::BlockCopies { map.start.cast() } else { cache };
+        Scatter { map, reducer, route, memory, mode, elements: PhantomData }
     }
 }

@@ -19,6 +19,9 @@ pub enum Strategy {
     /// Each CPU thread but the first updates a copy of its own, and the copies are merged at the end. It
     /// applies while a launch's copies take at most 128 MiB a thread. The space keeps that memory.
     ThreadCopies,
+    /// Each CPU thread joins its contributions in a small table, and updates the view atomically with what that
+    /// displaces. It applies to elements of up to 128 bytes.
+    ThreadCache,
     /// Each block of a GPU updates copies in its shared memory, and merges them at its end. It applies while
     /// a launch's copies fit 47 KiB, and if the components of an element have at most 8 bytes.
     BlockCopies,
@@ -27,6 +30,9 @@ pub enum Strategy {
     WarpCombine,
 }
 
+/// The largest element that a thread keeps in a table, or that lanes pass to each other.
+pub const MAX_MOVED_BYTES: usize = 128;
+
 /// The strategy of one scatter in one launch, and where its copies lie.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Route {
@@ -34,6 +40,6 @@ pub struct Route {
     pub strategy: Strategy,
     /// A block has two to this power of copies, whose elements are interleaved.
     pub copy_bits: u8,
-    /// The bytes before the copies, in a thread's or a block's memory.
+    /// The bytes before the copies or the table, in a thread's or a block's memory.
     pub offset: u32,
 }

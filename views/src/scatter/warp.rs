@@ -5,9 +5,6 @@ use std::mem::MaybeUninit;
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::lane;
 
-/// The largest element that lanes pass to each other.
-pub const MAX_WARP_BYTES: usize = 128;
-
 /// Returns the join of all values that go to `address` to one of their lanes, and none to the others.
 ///
 /// The lanes of an element form a list. In each round, a lane joins its successor's value and takes over
@@ -15,7 +12,7 @@ pub const MAX_WARP_BYTES: usize = 128;
 ///
 /// # Safety
 ///
-/// The caller is a lane, and `T` has at most [`MAX_WARP_BYTES`].
+/// The caller is a lane.
 #[inline(always)]
 pub(super) unsafe fn combine<T: Element, S: Shape>(
     reducer: impl Reducer<T, S>,

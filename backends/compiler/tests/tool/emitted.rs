@@ -144,4 +144,5 @@ fn what_the_assembler_gets_wrong_is_not_emitted() {
     for code in code("errata") {
         assert_eq!(instructions(code, &["neg.s16", "abs.s16", "sub.s16", "cvt.rn.f32"]), [""; 0]);
     }
+    assert!(profiles().iter().flat_map(Files::values).all(|file| file.contains("\n.pragma \"nounroll\";\n")));
 }

@@ -18,6 +18,13 @@ agree!(
             (input.b as i16).wrapping_sub(n),
         )
     },
+    a_counter_that_passes_the_sign_bit = |input| {
+        let (list, mut sum) = ([input.c, input.c, input.a, input.b, input.a, input.c], input.b);
+        for value in list.into_iter().skip(input.b as usize % 6) {
+            sum = sum.wrapping_mul(5).wrapping_add(list[sum as usize % 6]) ^ value;
+        }
+        sum
+    },
     flags_as_floats = |input| {
         let flags = [input.a < input.b, (input.c as i8 > 0) & (input.q as usize == input.a as i8 as usize)];
         (flags.map(f32::from), flags.map(|flag| f64::from(-i8::from(flag))))

@@ -41,3 +41,10 @@ pub fn widen_negations(assembly: &str) -> String {
     }
     text
 }
+
+/// The assembler unrolls a loop that ends on `==` into one that ends on a signed `>`, which runs on, or stops
+/// early, if the counter passes the sign bit. LLVM has already unrolled where that pays.
+pub fn forbid_unrolling(assembly: &str) -> String {
+    let header = "\n.address_size 64\n";
+    assembly.replacen(header, &format!("{header}.pragma \"nounroll\";\n"), 1)
+}

@@ -27,6 +27,8 @@ pub const OPTIONS: &[&str] = &[
     crate::llvm::NO_ALIAS_SCOPES,
     // Every bounds check is an exit of its loop, and would otherwise keep the loop from being unrolled.
     "-unroll-runtime-multi-exit",
+    // A longer fill or copy of a known size becomes a loop over bytes.
+    "-mem-intrinsic-expand-size=127",
     // The upgrade verifies each module that is read, which doubles the time.
     "-disable-auto-upgrade-debug-info",
 ];
@@ -128,7 +130,7 @@ pub fn assembly(mut module: Module<'_>, machine: &Machine) -> Result<String> {
     module.verify()?;
     let assembly = machine.assembly(module)?;
     ptx::check_linked(&assembly)?;
-    Ok(atomic::raise_version(errata::widen_negations(&assembly)))
+    Ok(atomic::raise_version(errata::forbid_unrolling(&errata::widen_negations(&assembly))))
 }
 
 /// Defines the primitives.

@@ -5,6 +5,7 @@ mod api;
 mod probe;
 
 use std::alloc::Layout;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::{Mutex, PoisonError};
@@ -22,6 +23,10 @@ pub use probe::{Survey, survey};
 /// What CUDA guarantees of every allocation.
 const ALIGNMENT: usize = 256;
 
+/// A GPU spreads each aligned block of this size evenly over the slices of its cache, and a block that
+/// straddles two up to twice as unevenly. Atomics run at the pace of the busiest slice.
+const EVEN_BLOCK: usize = 32 << 10;
+
 pub(crate) struct Cuda {
     name: String,
     device: Device,
@@ -30,6 +35,8 @@ pub(crate) struct Cuda {
     stream: sys::CUstream,
     pool: sys::CUmemoryPool,
     modules: Mutex<Vec<sys::CUmodule>>,
+    /// Where each allocation that was moved up to an [`EVEN_BLOCK`] really starts.
+    bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
 
 // SAFETY: the handles belong to a context, not to a thread, and the CUDA driver is thread-safe.
@@ -74,9 +81,9 @@ impl Cuda {
         // that `cuda` exists, dropping it releases the handles that are set.
         unsafe {
             let context = get!(cuDevicePrimaryCtxRetain(_, device.handle))?;
-            let (stream, pool, modules) = (null_mut(), null_mut(), Mutex::default());
+            let (stream, pool, modules, bases) = (null_mut(), null_mut(), Mutex::default(), Mutex::default());
             let mut cuda =
-                Self { name: format!("cuda:{id}"), device, bundle, context, stream, pool, modules };
+                Self { name: format!("cuda:{id}"), device, bundle, context, stream, pool, modules, bases };
             let _current = cuda.enter()?;
             cuda.stream = get!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             if cuda.device.has_pools {
@@ -168,12 +175,13 @@ impl Driver for Cuda {
             return Ok(None);
         }
         let _current = self.enter()?;
-        let mut start = 0;
+        let slack = if layout.size() >= EVEN_BLOCK { EVEN_BLOCK - ALIGNMENT } else { 0 };
+        let (mut start, size) = (0, layout.size() + slack);
         // SAFETY: the handles are valid, and `start` receives the address.
         unsafe {
             let mut attempt = || match self.pool.is_null() {
-                true => sys::cuMemAlloc_v2(&mut start, layout.size()),
-                false => sys::cuMemAllocFromPoolAsync(&mut start, layout.size(), self.pool, self.stream),
+                true => sys::cuMemAlloc_v2(&mut start, size),
+                false => sys::cuMemAllocFromPoolAsync(&mut start, size, self.pool, self.stream),
             };
             let mut status = attempt();
             if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY && !self.pool.is_null() {
@@ -187,19 +195,26 @@ impl Driver for Cuda {
             }
             check("an allocation", status)?;
         }
+        if slack > 0 {
+            let base = start;
+            start = base.next_multiple_of(EVEN_BLOCK as CUdeviceptr);
+            self.bases.lock().unwrap_or_else(PoisonError::into_inner).insert(start, base);
+        }
         Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
     }
 
     unsafe fn free(&self, start: NonNull<u8>, _: Layout) {
+        let start = address(start.as_ptr());
+        let base = self.bases.lock().unwrap_or_else(PoisonError::into_inner).remove(&start).unwrap_or(start);
         // A failure means that the context is lost or the process is ending; either frees the memory.
         let Ok(_current) = self.enter() else { return };
         // SAFETY: the caller's promise. Without a pool, the wait keeps queued work from losing its memory.
         unsafe {
             if self.pool.is_null() {
                 _ = self.wait();
-                sys::cuMemFree_v2(address(start.as_ptr()));
+                sys::cuMemFree_v2(base);
             } else {
-                sys::cuMemFreeAsync(address(start.as_ptr()), self.stream);
+                sys::cuMemFreeAsync(base, self.stream);
             }
         }
     }
