@@ -15,11 +15,12 @@ use crate::patterns::Job;
 /// The most bytes of copies and caches for one thread.
 const BUDGET: usize = 128 << 20;
 
-/// A larger copy does not stay in its core's cache, and is made only on request.
-const AUTOMATIC_COPY_BYTES: usize = 2 << 20;
+/// Beyond this many bytes for each piece of an element, a copy misses its core's cache so often that atomic
+/// updates are no slower. It is then made only on request.
+const AUTOMATIC_COPY_BYTES: usize = 4 << 20;
 
 /// With fewer iterations a thread, clearing and flushing a [`Cache`] costs more than it can save.
-const CACHE_ITERATIONS: usize = 512;
+const CACHE_ITERATIONS: usize = 2048;
 
 /// Clearing and merging this many bytes of a copy costs about as much as one atomic update.
 const BYTES_PER_ATOMIC: usize = 256;
@@ -161,8 +162,8 @@ impl Visit for Choose {
         // An iteration is taken to make one contribution, with an atomic update for each piece.
         let (iterations, pieces) =
             (self.iterations / self.shares.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
-        let copy_pays =
-            copy <= AUTOMATIC_COPY_BYTES && copy / BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
+        let copy_pays = copy <= AUTOMATIC_COPY_BYTES.saturating_mul(pieces)
+            && copy / BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
         let bytes;
         (route.strategy, bytes) = match route.strategy {
             _ if self.shares <= 1 => (Strategy::Direct, 0),

@@ -41,7 +41,7 @@ on_every_space!(
             taken::<f64, _>(space, BlockCopies, 6100, 9)?,
             taken::<f64, _>(space, WarpCombine, 8, 1000)?,
             taken::<f64, _>(space, Direct, 8, 1000)?,
-            taken::<f64, _>(space, Automatic, 300_000, 2000)?,
+            taken::<f64, _>(space, Automatic, 600_000, 6200)?,
         ];
         let (a, t, b, w) = (Atomic, ThreadCopies, BlockCopies, WarpCombine);
         let expected = match space.name() {

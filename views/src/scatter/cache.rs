@@ -1,14 +1,17 @@
 //! A CPU thread's cache of contributions, for a view that is too large to copy.
 //!
-//! Contributions to a crowded element are joined in a small table. What the table displaces waits in a short
-//! queue while its element is fetched, since a CPU overlaps no other miss with an atomic update.
+//! Contributions to a crowded element are joined in a small table. What finds no place there waits in a
+//! short queue while its element is fetched, since a CPU overlaps no other miss with an atomic update.
 
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::{Mode, lane};
 
-const TABLE_BITS: u32 = 11;
+const TABLE_BITS: u32 = 12;
+
+/// The most misses that an entry outlasts. Without credit, rare elements would keep displacing crowded ones.
+const MAX_CREDIT: u32 = 15;
 
 /// About as many misses as a core can have in flight.
 const QUEUE: usize = 16;
@@ -18,6 +21,8 @@ const QUEUE: usize = 16;
 struct Pending<T: Copy> {
     at: *mut T,
     value: MaybeUninit<T>,
+    /// One more for each hit, and one less for each miss.
+    credit: u32,
 }
 
 /// The contributions that one thread has not yet delivered to one view.
@@ -65,9 +70,14 @@ impl<T: Element> Cache<T> {
         if entry.at == at {
             // SAFETY: a contribution has its value.
             entry.value.write(reducer.join(unsafe { entry.value.assume_init() }, value));
+            entry.credit = (entry.credit + 1).min(MAX_CREDIT);
             return;
         }
-        let displaced = std::mem::replace(entry, Pending { at, value: MaybeUninit::new(value) });
+        let mut displaced = Pending { at, value: MaybeUninit::new(value), credit: 0 };
+        match entry.credit {
+            0 => std::mem::swap(entry, &mut displaced),
+            _ => entry.credit -= 1,
+        }
         if !displaced.at.is_null() {
             fetch_to_write(displaced.at.cast());
             self.turn = (self.turn + 1) % QUEUE;
