@@ -173,7 +173,7 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         lowering::apply::<_, _, _, _, K, true>(self, operation, operand)
     }
 
-    /// Like [`fetch_apply`](Self::fetch_apply), but a GPU need not wait for the old value. So a later
+    /// Like [`fetch_apply`](Self::fetch_apply), but a GPU need not wait for an instruction's result. So a later
     /// acquiring [`fence`](crate::fence) does not count it as a read.
     #[inline(always)]
     pub fn apply<P: Operation<T, K>, K>(self, operation: P, operand: T) {

@@ -39,6 +39,10 @@ use crate::sealed::Sealed;
 pub trait Ordering: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const ORDER: Order;
+
+    /// Whether an update that changes nothing may leave out its write.
+    #[doc(hidden)]
+    const MAY_SKIP: bool = false;
 }
 
 /// The orderings of a load, and of a compare-and-exchange that fails.
@@ -85,6 +89,17 @@ orderings! {
     AcqRel: FenceOrdering;
     /// Acquires and releases, and all such operations of one scope have one order.
     SeqCst: LoadOrdering StoreOrdering FenceOrdering;
+}
+
+/// Relaxed, for a scatter. Nothing reads its elements, so no fence can count on a write to one.
+#[derive(Clone, Copy)]
+pub(crate) struct Unobserved;
+
+impl Sealed for Unobserved {}
+
+impl Ordering for Unobserved {
+    const ORDER: Order = Order::Relaxed;
+    const MAY_SKIP: bool = true;
 }
 
 /// What remains of `O` when nothing is stored.

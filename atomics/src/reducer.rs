@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::op::{Joins, Kind};
-use crate::order::Relaxed;
+use crate::order::{Relaxed, Unobserved};
 use crate::scope::Scope;
 use crate::sealed::Sealed;
 use crate::{AtomicRef, Element, lowering};
@@ -54,7 +54,7 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
         self.identity()
     }
 
-    /// Whether joining the blank leaves every element alone.
+    /// Whether contributions that join to the blank may be dropped.
     #[doc(hidden)]
     #[inline(always)]
     fn has_blank(&self) -> bool {
@@ -87,7 +87,7 @@ pub(crate) fn join_whole<T: Element, S: Shape, C: Scope>(
     target: AtomicRef<'_, T, Relaxed, C>,
     value: T,
 ) {
-    lowering::apply::<_, _, _, _, Joins<S>, false>(target, reducer, value);
+    lowering::apply::<_, _, _, _, Joins<S>, false>(target.ordered(Unobserved), reducer, value);
 }
 
 /// Tells a [`Reducer`] of whole values, `()`, from one that works on arrays component by component,

@@ -5,7 +5,7 @@ use num_complex::Complex;
 use num_traits::{One, Zero};
 
 use crate::components::scatter_each;
-use crate::number::{cast, from_bits, if_one_of, is, number, return_wrapped, sign_bit};
+use crate::number::{cast, from_bits, if_one_of, number, return_wrapped, sign_bit};
 use crate::op::Kind;
 use crate::order::Relaxed;
 use crate::reducer::join_whole;
@@ -48,7 +48,9 @@ reducers! {
 /// Runs `$body` if `$T` is a complex number whose parts are of the primitive type `$Part`.
 macro_rules! if_complex {
     ($T:ty, $Part:ident, $body:block) => {
-        if_complex!(@ $T, $Part, $body, f32 f64 i8 i16 i32 i64)
+        if_complex!(@ $T, $Part, $body, f32 f64 u8 i8 u16 i16 u32 i32 u64 i64 usize isize u128 i128);
+        #[cfg(feature = "half")]
+        if_complex!(@ $T, $Part, $body, half::f16 half::bf16);
     };
     (@ $T:ty, $Part:ident, $body:block, $($part:ty)*) => {$(
         if_one_of!($T as Whole in [Complex<$part>] {
@@ -115,12 +117,6 @@ impl<T: Element + One> Reducer<T> for Prod {
     fn join(&self, a: T, b: T) -> T {
         return_wrapped!(T, a.wrapping_mul(b));
         a * b
-    }
-
-    #[inline(always)]
-    fn has_blank(&self) -> bool {
-        // An infinite complex number times one has a NaN in it.
-        !is::<T, Complex<f32>>() && !is::<T, Complex<f64>>()
     }
 }
 

@@ -22,7 +22,8 @@ const fn on<T, O: Ordering, S: Scope>(opcode: Opcode) -> Instruction {
     Instruction::new(opcode, size_of::<T>(), O::ORDER, S::SCOPE)
 }
 
-/// The four aligned bytes that hold an element of one or two.
+/// The four aligned bytes that hold an element of one or two. Even loads and stores take all four, since
+/// PTX orders only accesses of one size.
 #[derive(Clone, Copy)]
 struct Around {
     word: *mut u32,
@@ -89,14 +90,27 @@ impl Hardware for Gpu {
 
     #[inline(always)]
     unsafe fn load<T, O: Ordering, S: Scope>(at: *mut T) -> u128 {
-        // SAFETY: the caller's promise.
-        unsafe { atomic!(on::<T, O, S>(Opcode::Load), at, 0, 0) }
+        // SAFETY: as in `compare_swap`.
+        unsafe {
+            if const { size_of::<T>() < 4 } {
+                let around = Around::of(at);
+                around.get(Self::load::<u32, O, S>(around.word))
+            } else {
+                atomic!(on::<T, O, S>(Opcode::Load), at, 0, 0)
+            }
+        }
     }
 
     #[inline(always)]
     unsafe fn store<T, O: Ordering, S: Scope>(at: *mut T, bits: u128) {
         // SAFETY: the caller's promise.
-        unsafe { atomic!(on::<T, O, S>(Opcode::Store), at, bits, 0) };
+        unsafe {
+            if const { size_of::<T>() < 4 } {
+                Self::update::<T, O, S>(at, |_| bits);
+            } else {
+                atomic!(on::<T, O, S>(Opcode::Store), at, bits, 0);
+            }
+        }
     }
 
     #[inline(always)]

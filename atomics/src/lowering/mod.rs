@@ -8,7 +8,7 @@ mod host;
 mod locks;
 
 use einkorn_primitives::Mode;
-use einkorn_primitives::instruction::{Number, Order};
+use einkorn_primitives::instruction::Number;
 
 use crate::number::{from_bits, is, number, sign_bit, to_bits};
 use crate::op::{Apply, Kind, Swap};
@@ -111,8 +111,8 @@ unsafe fn swap_loop<H: Hardware + ?Sized, T, O: Ordering, S: Scope>(
         let mut seen = H::load::<T, Failure<O>, S>(at);
         loop {
             let wanted = new(seen);
-            // A relaxed update that changes nothing, as most minima are, took effect when it read.
-            if const { matches!(O::ORDER, Order::Relaxed) } && wanted == seen {
+            // Most minima change nothing.
+            if O::MAY_SKIP && wanted == seen {
                 return seen;
             }
             match H::compare_swap::<T, O, S, true>(at, seen, wanted) {

@@ -14,9 +14,9 @@ macro_rules! fields {
 fields! {
     /// What an instruction does with the memory, and with its operands `a` and `b`.
     Opcode {
-        /// Reads 1 to 16 bytes.
+        /// Reads 4 to 16 bytes.
         Load,
-        /// Writes `a`, of 1 to 16 bytes.
+        /// Writes `a`, of 4 to 16 bytes.
         Store,
         /// Writes `a`, of 4 to 16 bytes.
         Swap,

@@ -5,7 +5,7 @@
 
 use std::alloc::Layout;
 
-use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_atomics::{Element, Reducer, Shape, same_bits};
 use einkorn_runtime::{Host, Result, Workspace, share};
 use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
@@ -238,6 +238,7 @@ impl Visit for Merge {
         }
         let (mine, chunk) =
             (share(target.len, self.parts, self.part), (MERGE_CHUNK_BYTES / size_of::<T>().max(1)).max(1));
+        let blank = target.reducer.blank();
         for first in mine.clone().step_by(chunk) {
             let len = chunk.min(mine.end - first);
             for copy in (1..self.shares).filter_map(|part| self.blocks.copy(&target, part)) {
@@ -248,7 +249,10 @@ impl Visit for Merge {
                         std::slice::from_raw_parts(copy.add(first), len),
                     )
                 };
-                into.iter_mut().zip(from).for_each(|(into, &from)| *into = target.reducer.join(*into, from));
+                for (into, from) in into.iter_mut().zip(from) {
+                    // An infinite complex number times one has a NaN in it.
+                    *into = if same_bits(from, &blank) { *into } else { target.reducer.join(*into, *from) };
+                }
             }
         }
     }

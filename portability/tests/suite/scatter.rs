@@ -89,6 +89,8 @@ on_every_space!(
         against_a_loop(space, Sum, nested, |a, b| [[a[0][0] + b[0][0]], [a[1][0] + b[1][0]]])?;
         against_a_loop(space, Sum, |k| Complex::new(f32::from(k), -1.0), |a, b| a + b)?;
         against_a_loop(space, Sum, |k| Complex::new(0.5, f64::from(k)), |a, b| a + b)?;
+        let wrapping = |a: Complex<u64>, b: Complex<u64>| Complex::new(a.re.wrapping_add(b.re), a.im + b.im);
+        against_a_loop(space, Sum, |k| Complex::new(u64::from(k) << 56, 1), wrapping)?;
         let fluid = |k| Fluid { mass: 1.0, momentum: [f64::from(k), -2.0] };
         against_a_loop(space, Sum.by_component::<f64>(), fluid, |a, b| Fluid {
             mass: a.mass + b.mass,

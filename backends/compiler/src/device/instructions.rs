@@ -30,7 +30,7 @@ pub fn declare(module: &mut Module<'_>) -> Result<()> {
 
 /// Has the primitive's type, and narrows the operands to a register's.
 fn wrapper(name: &str, instruction: Instruction) -> String {
-    let (code, ty) = (instruction.code(), format!("i{}", 8 * u32::from(instruction.bytes.max(2))));
+    let (code, ty) = (instruction.code(), format!("i{}", 8 * u32::from(instruction.bytes)));
     let [narrow, widen] = if ty == "i128" { ["bitcast"; 2] } else { ["trunc", "zext"] };
     let is_relaxed = instruction.order == Order::Relaxed && instruction.opcode != Opcode::Fence;
     let effects = if is_relaxed { "memory(argmem: readwrite, inaccessiblemem: readwrite)" } else { "" };

@@ -44,7 +44,7 @@ fn an_integer_operation_is_one_instruction_and_a_reduction_if_it_returns_nothing
         is_exactly(probe, "sm_70", &format!("{} red.min.u{n} {} {rest}", each("red"), each("atom")));
     }
     is_exactly("counting", "sm_70", "red.inc.u32 red.dec.u32 atom.inc.u32 atom.dec.u32");
-    is_exactly("byte_bits", "sm_70", "red.and.b32 st.b8 ld.b8 atom.xor.b32");
+    is_exactly("byte_bits", "sm_70", "red.and.b32 ld.b32 atom.xor.b32");
 }
 
 #[test]

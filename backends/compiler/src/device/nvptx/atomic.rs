@@ -59,7 +59,7 @@ pub fn assembly(instruction: Instruction, space: Option<u32>) -> [String; 2] {
         Opcode::DecWrap => update("dec", "u"),
     };
     let register = match bytes {
-        ..=2 => 'h',
+        2 => 'h',
         4 => 'r',
         8 => 'l',
         _ => 'q',

@@ -51,8 +51,8 @@ probes! {
     of_i64: i64, |c, v| { integer!(c, v) }
     counting: u32, |c, v| { c.inc_wrap(v); c.dec_wrap(v); c.fetch_dec_wrap(c.fetch_inc_wrap(v)) }
     product: u64, |c, v| { c.fetch_mul(v) }
-    byte_bits: u8, |c, v| { c.and(v); c.store(v); c.fetch_xor(c.load()) }
-    byte_sum: u8, |c, v| { c.fetch_add(v) }
+    byte_bits: u8, |c, v| { c.and(v); c.fetch_xor(c.load()) }
+    byte_sum: u8, |c, v| { c.store(v); c.fetch_add(v) }
     of_f16: f16, |c, v| { c.sub(v); c.fetch_add(v) }
     of_bf16: bf16, |c, v| { c.sub(v); c.fetch_add(v) }
     of_f32: f32, |c, _v| { c.sub(2.0); c.fetch_add(1.0) }
