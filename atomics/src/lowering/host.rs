@@ -30,9 +30,8 @@ macro_rules! on_word {
             let $word = AtomicU64::from_ptr($at.cast());
             $body
         } else {
-            lane::on_host();
             let $word = AtomicU128::from_ptr($at.cast());
-            $body
+            lane::on_host(move || $body)
         }
     };
 }
@@ -44,8 +43,7 @@ impl Hardware for Cpu {
 
     #[inline(always)]
     fn has_wide_words() -> bool {
-        lane::on_host();
-        AtomicU128::is_lock_free()
+        lane::on_host(AtomicU128::is_lock_free)
     }
 
     #[inline(always)]

@@ -75,9 +75,8 @@ flag!(AtomicBool, Backoff::snooze);
 /// Runs `access`, which only copies and compares bytes, while this thread holds the lock of `address`.
 #[inline(always)]
 pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
-    lane::on_host();
     // Elements in one 64-byte cache line contend for it anyway.
-    HOST_LOCKS[slot(address, 6, HOST_LOCK_BITS)].hold(access)
+    lane::on_host(move || HOST_LOCKS[slot(address, 6, HOST_LOCK_BITS)].hold(access))
 }
 
 /// Runs `access` while this lane holds the lock of `at`.

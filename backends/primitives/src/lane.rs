@@ -111,10 +111,10 @@ pub extern "C-unwind" fn exit() -> ! {
     std::panic::resume_unwind(Box::new("the lane gave way to a fault"))
 }
 
-/// Marks the code behind it as not for a device. There it is a fault, so the compiler leaves that code out.
+/// Runs code that is not for a device. There this call is a fault, so the compiler leaves that code out.
 #[inline(never)]
-pub extern "C" fn on_host() {
-    std::hint::black_box("on_host");
+pub fn on_host<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 /// Returns `value`, and hides it from the host's optimiser. The device's sees through it.

@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::Mode;
 
 const TABLE_BITS: u32 = 12;
 
@@ -62,7 +62,6 @@ impl<T: Element> Cache<T> {
     /// with this reducer's `scatter`.
     #[inline(always)]
     pub(super) unsafe fn add<S: Shape>(&mut self, reducer: impl Reducer<T, S>, at: *mut T, value: T) {
-        lane::on_host();
         // 2^64 over the golden ratio spreads any constant stride over the table.
         let number = (at.addr() / size_of::<T>().max(1)) as u64;
         let entry =

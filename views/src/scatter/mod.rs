@@ -89,12 +89,15 @@ unsafe fn deliver<T: Element, S: Shape>(
     // SAFETY: the caller's promise. The cache is this thread's, and a reducer cannot reach it.
     unsafe {
         if mode == Mode::Device {
-            deliver_from_lane(reducer, route, memory.cast(), at, value);
-        } else if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
-            (*memory.cast::<Cache<T>>()).add(reducer, at, value);
-        } else {
-            reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value);
+            return deliver_from_lane(reducer, route, memory.cast(), at, value);
         }
+        lane::on_host(move || {
+            if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
+                (*memory.cast::<Cache<T>>()).add(reducer, at, value);
+            } else {
+                reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value);
+            }
+        });
     }
 }
 

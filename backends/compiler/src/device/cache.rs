@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, Result};
-
-use super::code::Code;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// An entry that no build has used for this long is deleted.
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -33,16 +33,16 @@ impl Cache {
     }
 
     /// None if the entry is missing or damaged.
-    pub fn get(&self, key: u128) -> Option<Vec<Code>> {
-        let codes = serde_json::from_slice(&fs::read(self.path(key)).ok()?).ok()?;
+    pub fn get<T: DeserializeOwned>(&self, key: u128) -> Option<T> {
+        let entry = serde_json::from_slice(&fs::read(self.path(key)).ok()?).ok()?;
         _ = File::open(self.path(key)).and_then(|file| file.set_modified(SystemTime::now()));
-        codes
+        entry
     }
 
-    pub fn put(&self, key: u128, codes: &[Code]) -> Result<()> {
+    pub fn put(&self, key: u128, entry: &impl Serialize) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&serde_json::to_vec(codes)?)?;
-        file.persist(self.path(key))?;
+        file.write_all(&serde_json::to_vec(entry)?)?;
+        file.persist(self.path(key)).context("cannot write to the cache of kernels")?;
         Ok(())
     }
 }

@@ -48,7 +48,7 @@ pub struct Compiler<'s> {
     settings: &'s Settings,
     libdevice: Option<Vec<u8>>,
     line_tables: bool,
-    cache: Cache,
+    pub cache: Cache,
     /// Has hashed what is the same for every kernel.
     hasher: Xxh3,
 }
@@ -70,12 +70,17 @@ impl<'s> Compiler<'s> {
         })
     }
 
-    pub fn compile(&self, kernel: &Kernel, bitcode: &[u8]) -> Result<Outcome> {
+    /// A key in the cache, from the settings, a kernel's parameters and `more`.
+    pub fn key(&self, kernel: &Kernel, more: &[u8]) -> u128 {
         let Kernel { args, captures, fused, .. } = kernel;
         let mut hasher = self.hasher.clone();
         hasher.update(format!("{args:?} {captures:?} {fused}").as_bytes());
-        hasher.update(bitcode);
-        let key = hasher.digest128();
+        hasher.update(more);
+        hasher.digest128()
+    }
+
+    pub fn compile(&self, kernel: &Kernel, bitcode: &[u8]) -> Result<Outcome> {
+        let key = self.key(kernel, bitcode);
         if let Some(codes) = self.cache.get(key) {
             return Ok(Outcome::Compiled(codes));
         }
@@ -97,7 +102,7 @@ impl<'s> Compiler<'s> {
                 break;
             }
         }
-        self.cache.put(key, &codes).context("cannot write to the cache of kernels")?;
+        self.cache.put(key, &codes)?;
         Ok(Outcome::Compiled(codes))
     }
 

@@ -3,10 +3,10 @@
 //! Each definition that is reached gets a number as its name, so nothing clashes, and the source map knows
 //! a function by that number.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
+use einkorn_primitives::kernel::KernelId;
 
 use super::descriptor::{self, Kernel};
 use super::program::{Program, SUPPORT, path_of};
@@ -21,7 +21,11 @@ const PREFIX: &str = "reached.";
 
 /// The number of a definition in the gathered module.
 pub fn number_of(global: Global<'_>) -> Option<usize> {
-    global.name().strip_prefix(PREFIX)?.parse().ok()
+    number_in(&global.name())
+}
+
+fn number_in(name: &str) -> Option<usize> {
+    name.strip_prefix(PREFIX)?.parse().ok()
 }
 
 pub struct Gathered {
@@ -33,10 +37,16 @@ pub struct Gathered {
     /// The path of each definition, by its number.
     pub paths: Vec<String>,
     pub sources: SourceMap,
+    /// For each kernel, the units that hold its descriptor and all that it reaches.
+    pub origins: HashMap<KernelId, BTreeSet<usize>>,
 }
 
-/// None if the program has no kernels.
-pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Option<Gathered>> {
+/// Takes the kernels for which `is_wanted` holds, which is asked once for each. None if there are no such.
+pub fn gather(
+    units: &[Unit<'_>],
+    settings: &Settings,
+    is_wanted: &mut dyn FnMut(&Kernel) -> bool,
+) -> Result<Option<Gathered>> {
     llvm::describe_task("reading the program's bitcode".to_owned());
     let context = Context::new();
     let program = Program::new(&context, units)?;
@@ -45,13 +55,15 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Option<Gathered
         has_vendor_maths: settings.libdevice.is_some(),
         names: HashMap::new(),
         reached: Vec::new(),
+        edges: Vec::new(),
     };
 
-    let mut kernels = BTreeMap::new();
+    let (mut kernels, mut homes, mut seen) = (BTreeMap::new(), HashMap::new(), HashSet::new());
     for unit in (0..units.len()).filter(|&unit| descriptor::may_hold_kernels(&units[unit])) {
         for (kernel, entry) in descriptor::kernels(&program, unit)? {
-            if let Entry::Vacant(new) = kernels.entry(kernel.id) {
-                new.insert((kernel, walk.resolve(unit, entry)?));
+            if seen.insert(kernel.id) && is_wanted(&kernel) {
+                homes.insert(kernel.id, unit);
+                kernels.insert(kernel.id, (kernel, walk.resolve(unit, entry)?));
             }
         }
     }
@@ -61,6 +73,9 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Option<Gathered
     let overflow_hook = walk.look_up(0, &hook("on_stack_overflow"), None)?;
     walk.follow()?;
     let paths = walk.reached.iter().map(|(_, global)| path_of(&global.name())).collect();
+    let origins =
+        kernels.iter().map(|(id, (_, entry))| (*id, walk.units_behind([entry, &overflow_hook], homes[id])));
+    let origins = origins.collect();
     let used_units = walk.rename();
 
     let mut whole = settings.architectures[0].machine()?.module(&context)?;
@@ -79,7 +94,14 @@ pub fn gather(units: &[Unit<'_>], settings: &Settings) -> Result<Option<Gathered
         whole.link(module)?;
     }
     let kernels = kernels.into_values().collect();
-    Ok(Some(Gathered { bitcode: whole.bitcode(), kernels, overflow_hook, paths, sources: recorder.finish() }))
+    Ok(Some(Gathered {
+        bitcode: whole.bitcode(),
+        kernels,
+        overflow_hook,
+        paths,
+        sources: recorder.finish(),
+        origins,
+    }))
 }
 
 struct Walk<'p, 'c> {
@@ -89,25 +111,37 @@ struct Walk<'p, 'c> {
     names: HashMap<Global<'p>, String>,
     /// The definitions to take, with their units.
     reached: Vec<(usize, Global<'p>)>,
+    /// For each that has been visited, the numbers of those that it names.
+    edges: Vec<BTreeSet<usize>>,
 }
 
 impl<'p> Walk<'p, '_> {
     /// Visits every definition that was reached, and those that it reaches in turn.
     fn follow(&mut self) -> Result<()> {
-        let mut next = 0;
-        while let Some(&(unit, global)) = self.reached.get(next) {
+        while let Some(&(unit, global)) = self.reached.get(self.edges.len()) {
             if let Some(function) = global.as_function() {
                 function.load();
                 rewrite(function);
             }
+            let mut edges = BTreeSet::new();
             for other in global.references() {
-                if !self.names.contains_key(&other) {
-                    self.resolve(unit, other)?;
-                }
+                edges.extend(number_in(&self.resolve(unit, other)?));
             }
-            next += 1;
+            self.edges.push(edges);
         }
         Ok(())
+    }
+
+    /// `home`, and the units of all that the definitions called `roots` reach.
+    fn units_behind(&self, roots: [&str; 2], home: usize) -> BTreeSet<usize> {
+        let (mut pending, mut seen) =
+            (Vec::from_iter(roots.into_iter().filter_map(number_in)), HashSet::new());
+        while let Some(number) = pending.pop() {
+            if seen.insert(number) {
+                pending.extend(&self.edges[number]);
+            }
+        }
+        seen.into_iter().map(|number| self.reached[number].0).chain([home]).collect()
     }
 
     /// Decides what stands for `global` on the device, and returns its name there.

@@ -16,6 +16,7 @@ mod host_intrinsics;
 mod instructions;
 mod lines;
 mod markers;
+mod memo;
 mod nvptx;
 mod program;
 mod refusals;
@@ -32,6 +33,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use einkorn_primitives::bundle;
 use einkorn_primitives::kernel::KernelId;
+use serde::{Deserialize, Serialize};
 
 use crate::inputs::Unit;
 use crate::llvm;
@@ -40,11 +42,13 @@ use crate::settings::Settings;
 use code::Outcome;
 use compile::Compiler;
 use descriptor::Kernel;
+use memo::Memo;
 pub use nvptx::Architecture;
 use source_map::SourceMap;
 use split::Extract;
 
 /// One kernel, compiled for one architecture.
+#[derive(Serialize, Deserialize)]
 pub struct Image {
     kernel: KernelId,
     target: String,
@@ -63,11 +67,16 @@ pub fn compile(
         return Ok(Ok(Vec::new()));
     }
     llvm::initialise(&settings.toolchain.llvm, nvptx::BACKEND, nvptx::OPTIONS)?;
-    let Some(gathered) = gather::gather(units, settings)? else { return Ok(Ok(Vec::new())) };
     let compiler = Compiler::new(settings, line_tables)?;
-    let mut results = split::each_kernel(&gathered, settings, &|kernel, extract| {
-        finish(kernel, &extract, &gathered.sources, &compiler)
-    })?;
+    let (memo, mut results) = (Memo::new(&compiler, units), Vec::new());
+    let mut is_new = |kernel: &Kernel| memo.recall(kernel).map(|known| results.push(known)).is_none();
+    if let Some(gathered) = gather::gather(units, settings, &mut is_new)? {
+        results.extend(split::each_kernel(&gathered, settings, &|kernel, extract| {
+            let finished = finish(kernel, &extract, &gathered.sources, &compiler)?;
+            memo.keep(kernel, &gathered.origins[&kernel.id], &finished)?;
+            Ok(finished)
+        })?);
+    }
 
     results.sort_by(|a, b| a.order.cmp(&b.order));
     let (mut images, mut refusals) = (Vec::new(), Vec::new());
@@ -83,10 +92,12 @@ pub fn compile(
     Ok(if refusals.is_empty() { Ok(images) } else { Err(refusals) })
 }
 
+#[derive(Serialize, Deserialize)]
 struct Finished {
     /// The kernel's file, line and id.
     order: (String, u32, KernelId),
     images: Vec<Image>,
+    #[serde(skip)]
     refusals: Vec<Diagnostic>,
 }
 

@@ -66,7 +66,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
     let path = path_of(symbol);
     if let Some(inner) = path.strip_prefix(SUPPORT) {
         return match inner.split("::").collect::<Vec<_>>()[1..] {
-            ["lane", "on_host"] => rename(hook("on_host_code")),
+            ["lane", name, ..] if name.starts_with("on_host") => exit("on_host_code", 0, false),
             [module @ ("lane" | "memory"), name] => rename(format!("einkorn.{module}.{name}")),
             ["panics", "out_of_bounds"] => rename(hook("on_view_index")),
             _ => None,

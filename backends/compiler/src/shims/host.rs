@@ -50,6 +50,8 @@ impl Compilation {
         fs::write(scratch.join("units"), list)?;
         let mut cache = std::ffi::OsString::from("--thinlto-cache-dir=");
         cache.push(settings.cache.join("host"));
+        // lld's code generator would optimise whatever the profile says.
+        let unoptimised = options.iter().any(|option| option == "-plugin-opt=O0").then_some("--lto-CGO0");
         let lld = Command::new(&settings.toolchain.lld)
             .current_dir(scratch)
             .args([
@@ -64,6 +66,7 @@ impl Compilation {
             .arg(cache)
             .args(["-mllvm", NO_ALIAS_SCOPES])
             .args(options)
+            .args(unoptimised)
             .spawn();
         Ok(Some(Self { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))
     }

@@ -6,5 +6,6 @@ mod atomics;
 mod build;
 mod command;
 mod emitted;
+mod rebuilds;
 mod refusals;
 mod shapes;

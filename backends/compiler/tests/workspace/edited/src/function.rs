@@ -1,0 +1,3 @@
+pub fn scale(i: usize) -> usize {
+    i
+}

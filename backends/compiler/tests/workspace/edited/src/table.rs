@@ -1,0 +1,1 @@
+pub static OFFSET: usize = 0;
