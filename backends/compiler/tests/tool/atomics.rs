@@ -70,22 +70,22 @@ fn the_rest_takes_a_loop_or_a_lock() {
 #[test]
 fn each_ordering_and_scope_reaches_the_instruction() {
     let rows = [
-        ("atom.relaxed atom.acquire atom.release atom.acq_rel sc+atom.acquire", "add.u32"),
-        ("red.relaxed atom.acquire red.release atom.acq_rel sc+atom.acquire", "add.u32"),
-        ("atom.relaxed atom.acquire atom.release atom.acq_rel sc+atom.acquire", "exch.b32"),
-        ("ld.relaxed ld.acquire sc+ld.acquire", "b32"),
-        ("st.relaxed st.release sc+st.relaxed", "b32"),
+        ("fetch", "atom.relaxed atom.acquire atom.release atom.acq_rel sc+atom.acquire", "add.u32"),
+        ("add", "red.relaxed atom.acquire red.release atom.acq_rel sc+atom.acquire", "add.u32"),
+        ("swap", "atom.relaxed atom.acquire atom.release atom.acq_rel sc+atom.acquire", "exch.b32"),
+        ("load", "ld.relaxed ld.acquire sc+ld.acquire", "b32"),
+        ("store", "st.relaxed st.release sc+st.relaxed", "b32"),
     ];
-    let mut expected = String::new();
-    for (forms, end) in rows {
+    for (probe, forms, end) in rows {
+        let mut expected = String::new();
         for form in forms.split(' ') {
             for scope in ["cta", "cta", "gpu", "sys"] {
                 expected +=
                     &format!("{}.{scope}.global.{end} ", form.replace("sc+", &format!("fence.sc.{scope} ")));
             }
         }
+        is_exactly(&format!("ordered_{probe}"), "sm_70", &expected.replace(".relaxed.gpu.global", ""));
     }
-    is_exactly("orders", "sm_70", &expected.replace(".relaxed.gpu.global", ""));
     is_exactly("two_orders", "sm_70", "atom.release.gpu.global.cas.b32 atom.acq_rel.gpu.global.cas.b32");
     let fences = "fence.acq_rel.cta fence.acq_rel.gpu fence.sc.sys";
     is_exactly("hints", "sm_70", &format!("{fences} prefetch.L2 prefetch.L2 ld.relaxed.sys.global.b32"));

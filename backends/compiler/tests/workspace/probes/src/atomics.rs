@@ -60,14 +60,11 @@ probes! {
     float_minimum: f64, |c, v| { c.fetch_min(v) }
     wide: u128, |c, v| { c.store(c.swap(v)); c.compare_exchange(c.load(), v).unwrap_or_else(|now| now) }
     locked: [f64; 3], |c, v| { c.fetch_add(v) }
-    orders: u32, |c, v| {
-        each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] fetch_add(v));
-        each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] add(v));
-        each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] swap(v));
-        each!(c, v, [Relaxed Acquire SeqCst] load());
-        each!(c, v, [Relaxed Release SeqCst] store(v));
-        v
-    }
+    ordered_fetch: u32, |c, v| { each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] fetch_add(v)); v }
+    ordered_add: u32, |c, v| { each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] add(v)); v }
+    ordered_swap: u32, |c, v| { each!(c, v, [Relaxed Acquire Release AcqRel SeqCst] swap(v)); v }
+    ordered_load: u32, |c, v| { each!(c, v, [Relaxed Acquire SeqCst] load()); v }
+    ordered_store: u32, |c, v| { each!(c, v, [Relaxed Release SeqCst] store(v)); v }
     two_orders: u32, |c, v| {
         _ = (c.compare_exchange_explicit(v, 1, Release, Relaxed), c.compare_exchange_explicit(v, 1, Release, Acquire));
         v
