@@ -1,9 +1,9 @@
-//! Inputs that both sides compute for themselves, and outputs that they compare without a copy.
+//! Inputs that both sides compute for themselves, and outputs that they compare where they lie.
 //!
 //! `native/bench.h` has the same functions.
 
 use einkorn::prelude::*;
-use einkorn::{Element, Result};
+use einkorn::{Element, Layout, Result};
 
 /// The largest accepted distance between two outputs, relative to their Euclidean norm.
 ///
@@ -118,12 +118,12 @@ impl Output for f64 {
     }
 }
 
-impl<T: Scalars, const N: usize> Output for View<T, N> {
+impl<T: Scalars, const N: usize, L: Layout> Output for View<T, N, L> {
     fn digest(&self) -> Result<Digest> {
+        let packed = View::<T, N>::uninit(self.space(), self.extents())?.copy_from(self)?;
+        let flat = packed.view().reshape([self.len()])?;
         let (projection, squares) =
-            self.space().parallel_reduce("digest", 0..self.len(), self, (Sum, Sum), |i, x| {
-                x.as_slice()[i].terms(i)
-            })?;
+            self.space().parallel_reduce("digest", 0..self.len(), flat, (Sum, Sum), |i, x| x[i].terms(i))?;
         Ok(Digest { projection, squares })
     }
 }

@@ -3,6 +3,9 @@
 use einkorn_primitives::Mode;
 use einkorn_views::{Bind, Point};
 
+use crate::Policy;
+use crate::indexer::Indexer;
+
 /// Calls `body` on `rows` runs of `columns` indices from `start`, and writes what it returns to `out`, in
 /// order.
 ///
@@ -15,22 +18,22 @@ use einkorn_views::{Bind, Point};
 ///
 /// Each index may be bound, as [`Bind::bind`] demands, and `out` has room for all results.
 #[inline(never)]
-pub(crate) unsafe fn run<I: Point, A: Bind<I>, T, F>(
-    args: &A,
+pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
+    (indexer, args): &(Indexer<P, A>, A),
     body: &F,
     mode: Mode,
-    start: I,
+    start: P::Index,
     rows: usize,
     columns: usize,
     mut out: *mut T,
 ) where
-    F: for<'k> Fn(I, A::Item<'k>) -> T + Copy,
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
     // In locals, the optimiser knows that the kernel's stores leave them alone.
-    let (args, body) = (*args, *body);
-    for row in 0..if I::RANK < 2 { 1 } else { rows } {
+    let (indexer, args, body) = (*indexer, *args, *body);
+    for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
         for column in 0..columns {
-            let index = start.moved(row, column);
+            let index = indexer.moved(start, row, column);
             // SAFETY: the caller's promise. The closure takes any lifetime, so it cannot keep an accessor.
             unsafe { out.add(column).write(body(index, args.bind(mode, index))) };
         }

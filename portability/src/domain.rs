@@ -1,4 +1,4 @@
-//! A box of indices, of any rank, in one type.
+//! A box of counters, of any rank, in one type.
 
 use std::ops::Range;
 
@@ -10,11 +10,13 @@ pub(crate) const COLUMNS: usize = MAX_RANK - 1;
 /// The second-last axis.
 pub(crate) const ROWS: usize = MAX_RANK - 2;
 
-/// The indices of a launch. A lower rank has leading axes of `0..1`.
+/// The counters of a launch. A lower rank has leading axes of `0..1`. A signed start is held as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Domain {
     pub(crate) start: [usize; MAX_RANK],
     pub(crate) extents: [usize; MAX_RANK],
+    /// The extents of a tile, none of which is zero.
+    pub(crate) tile: Option<[usize; MAX_RANK]>,
 }
 
 /// `rows` runs of `columns` consecutive indices, from `start`.
@@ -26,21 +28,7 @@ pub(crate) struct Patch {
 }
 
 impl Domain {
-    /// A reversed range is empty.
-    #[inline]
-    pub(crate) fn new<const N: usize>(ranges: &[Range<usize>; N]) -> Self {
-        const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
-        let mut domain = Self { start: [0; MAX_RANK], extents: [1; MAX_RANK] };
-        for (axis, range) in (MAX_RANK - N..).zip(ranges) {
-            (domain.start[axis], domain.extents[axis]) = (range.start, range.len());
-        }
-        domain
-    }
-
-    #[inline]
-    pub(crate) fn end(&self) -> [usize; MAX_RANK] {
-        std::array::from_fn(|axis| self.start[axis] + self.extents[axis])
-    }
+    pub(crate) const POINT: Self = Self { start: [0; MAX_RANK], extents: [1; MAX_RANK], tile: None };
 
     /// The number of indices.
     #[inline]
@@ -58,43 +46,79 @@ impl Domain {
         let axis = self.extents.iter().position(|&extent| extent > 1).expect("one index cannot be halved");
         let (mut first, mut second) = (*self, *self);
         first.extents[axis] /= 2;
-        second.start[axis] += first.extents[axis];
+        second.start[axis] = second.start[axis].wrapping_add(first.extents[axis]);
         second.extents[axis] -= first.extents[axis];
         [first, second]
     }
 
-    /// Covers the iterations whose row-major numbers are `span`, in order, with patches.
+    /// The tiles along each axis; without tiles, the iterations.
+    #[inline]
+    pub(crate) fn unit_counts(&self) -> [usize; MAX_RANK] {
+        self.tile
+            .map_or(self.extents, |tile| std::array::from_fn(|axis| self.extents[axis].div_ceil(tile[axis])))
+    }
+
+    /// The number of tiles, or else of iterations, in a domain whose count fits.
+    #[inline]
+    pub(crate) fn units(&self) -> usize {
+        self.unit_counts().iter().fold(1, |units, &count| units.wrapping_mul(count))
+    }
+
+    /// Covers the [units](Self::units) whose row-major numbers are `span`, in order, with patches.
     #[inline]
     pub(crate) fn walk(&self, span: Range<usize>) -> Walk<'_> {
-        let (mut offsets, mut number) = ([0; MAX_RANK], span.start);
-        for axis in (0..MAX_RANK).rev() {
-            if number < self.extents[axis] {
-                offsets[axis] = number;
-                break;
-            }
-            let extent = self.extents[axis].max(1);
-            (number, offsets[axis]) = (number / extent, number % extent);
-        }
-        Walk { domain: self, offsets, left: span.len() }
+        let (offsets, left, tiles) = match self.tile {
+            None => (digits(span.start, &self.extents), span.len(), 0..0),
+            Some(_) => ([0; MAX_RANK], 0, span),
+        };
+        Walk { domain: self, start: self.start, extents: self.extents, offsets, left, tiles }
     }
 }
 
-/// A position in a domain, and how many iterations are left from there.
+/// The point with this row-major number.
+#[inline]
+fn digits(mut number: usize, extents: &[usize; MAX_RANK]) -> [usize; MAX_RANK] {
+    let mut digits = [0; MAX_RANK];
+    for axis in (0..MAX_RANK).rev() {
+        if number < extents[axis] {
+            digits[axis] = number;
+            break;
+        }
+        let extent = extents[axis].max(1);
+        (number, digits[axis]) = (number / extent, number % extent);
+    }
+    digits
+}
+
+/// A position in a box, how many iterations are left from there, and the tiles that follow.
 pub(crate) struct Walk<'a> {
     domain: &'a Domain,
+    start: [usize; MAX_RANK],
+    extents: [usize; MAX_RANK],
     offsets: [usize; MAX_RANK],
     left: usize,
+    tiles: Range<usize>,
 }
 
 impl Walk<'_> {
+    fn enter_next_tile(&mut self) -> Option<()> {
+        let (corner, tile) = (digits(self.tiles.next()?, &self.domain.unit_counts()), self.domain.tile?);
+        for axis in 0..MAX_RANK {
+            let offset = corner[axis] * tile[axis];
+            self.start[axis] = self.domain.start[axis].wrapping_add(offset);
+            self.extents[axis] = tile[axis].min(self.domain.extents[axis] - offset);
+        }
+        (self.offsets, self.left) = ([0; MAX_RANK], self.extents.iter().product());
+        Some(())
+    }
+
     /// The next patch, of at most `limit` iterations, which is not zero.
     pub(crate) fn next_patch(&mut self, limit: usize) -> Option<Patch> {
-        let wanted = self.left.min(limit);
-        if wanted == 0 {
-            return None;
+        if self.left == 0 {
+            self.enter_next_tile()?;
         }
-        let Domain { start, extents } = self.domain;
-        let start = std::array::from_fn(|axis| start[axis] + self.offsets[axis]);
+        let (wanted, extents) = (self.left.min(limit), &self.extents);
+        let start = std::array::from_fn(|axis| self.start[axis].wrapping_add(self.offsets[axis]));
         let width = extents[COLUMNS];
         let (rows, columns, mut axis) = if self.offsets[COLUMNS] == 0 && wanted >= width {
             let rows = (wanted / width).min(extents[ROWS] - self.offsets[ROWS]);

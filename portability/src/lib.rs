@@ -27,8 +27,14 @@ mod body;
 mod cpu;
 mod domain;
 mod gpu;
+mod graph;
+mod indexer;
+mod job;
+mod lists;
 mod patterns;
 mod policy;
+#[cfg(doctest)]
+mod races;
 mod reduction;
 
 pub use einkorn_atomics::{
@@ -38,16 +44,24 @@ pub use einkorn_atomics::{
 };
 pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, Result};
 pub use einkorn_views::{
-    Arg, Atomic, AtomicArg, Coordinates, Drops, Item, Lane, LaneMut, LanesArg, Read, Scatter, ScatterArg,
-    Strategy, View,
+    Append, AppendArg, Arg, Atomic, AtomicArg, ChunksArg, Coordinates, Drops, DualView, Extents, Int, Item,
+    Lane, LaneMut, LanesArg, Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Mirror, Native, NewView,
+    Offset, Passed, Position, Read, Relaxed, RelaxedArg, Scalar, Scatter, ScatterArg, SegmentsArg, SelectArg,
+    SharedArg, Slice, Sliced, Span, Strategy, Uninit, View, ViewMut, ViewRef, Write, arguments, deep_copy,
+    deep_copy_on,
 };
-pub use patterns::Patterns;
-pub use policy::{Fused, HostOnly, Policy};
+pub use graph::Graph;
+pub use lists::{Offsets, UniqueIndices};
+pub use patterns::{Patterns, Plain};
+pub use policy::{Policy, Signed};
 pub use reduction::Reduction;
 
 /// What nearly every program needs: `use einkorn::prelude::*`.
 pub mod prelude {
-    pub use crate::{ExecutionSpace, Max, Min, Patterns, Policy, Prod, Reducer, Sum, View};
+    pub use crate::{
+        ExecutionSpace, Max, Min, NewView, Patterns, Policy, Prod, Reducer, Signed, Span, Sum, View,
+        deep_copy,
+    };
 }
 
 mod sealed {

@@ -1,127 +1,31 @@
 //! The parallel patterns: what users call.
 
-use einkorn_runtime::{Backend, ExecutionSpace, Result, backend};
-use einkorn_views::{Arg, Bind, Item, Point, Uses};
+use einkorn_atomics::Element;
+use einkorn_runtime::{
+    Backend, ErrorKind, ExecutionSpace, Host, Result, backend, error, refuse_while_recording,
+};
+use einkorn_views::{Arg, Bind, Coordinates, Held, Item, Layout, Raw, Store, Uninit, Uses, View, init_arg};
 
-use crate::domain::Domain;
+use crate::job::Job;
 use crate::sealed::Sealed;
-use crate::{Policy, Reduction, cpu, gpu};
+use crate::{Graph, Policy, Reduction, cpu, gpu};
+
+/// What a kernel is, and so what it may capture: values that are `Copy`, `Send` and `Sync`.
+#[diagnostic::on_unimplemented(
+    message = "this kernel captures something that is not a plain value",
+    label = "a kernel can capture only what is `Copy`, `Send` and `Sync`",
+    note = "pass a view as an argument: `parallel_for(label, range, &x, |i, x| x[i])`",
+    note = "put the contents of a `Vec` into a view, and copy a field into a local: `let dt = self.dt;`"
+)]
+pub trait Plain: Copy + Send + Sync {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Copy + Send + Sync> Plain for F {}
 
 /// The ways to run a kernel on an [`ExecutionSpace`].
 ///
-/// A kernel is a closure that captures plain values only, by `move`. Views reach it as [arguments](Arg),
-/// and the borrow checker then rejects what could race. One view cannot be both written and read:
-///
-/// ```compile_fail,E0502
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("shift", 1..8, (&mut v, &v), |i, (to, from)| *to = from[i - 1])
-/// # }
-/// ```
-///
-/// Nor can it be written in two ways:
-///
-/// ```compile_fail,E0499
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("mix", 0..8, (v.atomic(), &mut v), |_, (all, own)| *own = all.at(0).load())
-/// # }
-/// ```
-///
-/// A view that is shared cannot be written:
-///
-/// ```compile_fail,E0594
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("first", 0..8, &v, |_, mut v| v[0] = 1.0)
-/// # }
-/// ```
-///
-/// The target of a scatter cannot be read:
-///
-/// ```compile_fail,E0608
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("double", 0..8, v.scatter_add(), |i, v| v.add(i, v[0]))
-/// # }
-/// ```
-///
-/// An accessor cannot outlive its iteration:
-///
-/// ```compile_fail,E0521
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// thread_local!(static KEPT: std::cell::Cell<Option<&'static mut f64>> = None.into());
-/// space.parallel_for("keep", 0..8, &mut v, |_, v| KEPT.set(Some(v)))
-/// # }
-/// ```
-///
-/// An atomic accessor cannot reach another thread, because on `serial` its operations are plain ones:
-///
-/// ```compile_fail,E0277
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("spawn", (0..8).host_only(), v.atomic(), |_, v| {
-///     std::thread::scope(|scope| _ = scope.spawn(move || v.at(0).store(1.0)));
-/// })
-/// # }
-/// ```
-///
-/// A kernel cannot borrow a local, since it may run after the call returns:
-///
-/// ```compile_fail,E0373
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// let a = 2.0;
-/// space.parallel_for("scale", 0..8, &mut v, |_, v| *v *= a)
-/// # }
-/// ```
-///
-/// An element cannot hide a shared cell:
-///
-/// ```compile_fail,E0277
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, v: View<std::sync::atomic::AtomicU32, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("hide", 0..8, &v, |_, _| ())
-/// # }
-/// ```
-///
-/// Iterations cannot share a variable:
-///
-/// ```compile_fail,E0594
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace) -> einkorn::Result<()> {
-/// let mut total = 0;
-/// space.parallel_for("count", 0..8, (), move |i, ()| total += i)
-/// # }
-/// ```
-///
-/// A view cannot be captured, since the launch would not know of it:
-///
-/// ```compile_fail,E0277
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, v: View<f64, 1>) -> einkorn::Result<usize> {
-/// space.parallel_reduce("peek", 0..8, (), Sum, move |_, ()| v.len())
-/// # }
-/// ```
-///
-/// An iteration owns a lane only if the range has one axis less than the view:
-///
-/// ```compile_fail,E0277
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 2>) -> einkorn::Result<()> {
-/// space.parallel_for("clash", [0..8, 0..8], v.lanes_mut(1), |_, mut row| row[0] += 1.0)
-/// # }
-/// ```
-///
-/// And it owns an element only if the range has the view's rank:
-///
-/// ```compile_fail,E0277
-/// # use einkorn::prelude::*;
-/// # fn f(space: &ExecutionSpace, mut v: View<f64, 1>) -> einkorn::Result<()> {
-/// space.parallel_for("clash", [0..8, 0..8], &mut v, |_, v| *v += 1.0)
-/// # }
-/// ```
+/// A kernel is a closure that captures [plain](Plain) values only, by `move`. Views reach it as [arguments](Arg),
+/// and the borrow checker then rejects what could race.
 pub trait Patterns: Sealed {
     /// Calls `body` once for each index of `policy`, with that iteration's access to `args`.
     ///
@@ -138,7 +42,7 @@ pub trait Patterns: Sealed {
     where
         P: Policy,
         A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) + Copy + Send + Sync + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static;
 
     /// Like [`parallel_for`](Self::parallel_for), and combines what `body` returns. It waits for the result.
     ///
@@ -171,7 +75,94 @@ pub trait Patterns: Sealed {
         R: Reduction<T, S>,
         T: Copy + Send + 'static,
         S: 'static,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Copy + Send + Sync + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
+
+    /// Like [`parallel_reduce`](Self::parallel_reduce), and leaves the total in a view of rank 0 without waiting. A
+    /// tuple of reducers takes a tuple of views.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut x = View::from_slice(&space, [2], &[3.0, 4.0])?;
+    /// let mut square = View::<f64, 0>::zeros(&space, [])?;
+    /// space.parallel_reduce_into("norm", 0..2, &x, Sum, &mut square, |i, x| x[i] * x[i])?;
+    /// space.parallel_for("scale", 0..2, (&mut x, &square), |_, (x, square)| *x /= square.sqrt())?;
+    /// assert_eq!(x.to_vec()?, [0.6, 0.8]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`parallel_for`](Self::parallel_for).
+    fn parallel_reduce_into<P, A, R, T, S, O, F>(
+        &self,
+        label: &str,
+        policy: P,
+        args: A,
+        reducer: R,
+        result: O,
+        body: F,
+    ) -> Result<()>
+    where
+        P: Policy,
+        A: Arg<Raw: Bind<P::Index>>,
+        R: Reduction<T, S>,
+        T: Copy + Send + 'static,
+        S: 'static,
+        O: Arg<Raw: Store<T>>,
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
+
+    /// Makes a view of what `body` returns for each index, without clearing its memory first.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let squares = space.parallel_init("squares", 0..4, View::<usize, 1>::uninit(&space, [4])?, (), |i, ()| i * i)?;
+    /// assert_eq!(squares.to_vec()?, [0, 1, 4, 9]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the range is not all of the view, or as for [`parallel_for`](Self::parallel_for).
+    fn parallel_init<P, A, T, const N: usize, L, F>(
+        &self,
+        label: &str,
+        policy: P,
+        view: Uninit<T, N, L>,
+        args: A,
+        body: F,
+    ) -> Result<View<T, N, L>>
+    where
+        P: Policy,
+        A: Arg<Raw: Bind<P::Index>>,
+        P::Index: Coordinates<N>,
+        T: Element,
+        L: Layout,
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
+
+    /// Notes the launches that `launches` makes on this space, and runs none. The [`Graph`] replays them.
+    ///
+    /// It takes `parallel_for`, `parallel_reduce_into`, and fills and copies within the space's memory. Captured values
+    /// are those of the moment of recording; put what changes between replays into a view.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut x = View::from_slice(&space, [2], &[1, 3])?;
+    /// let mut twice = space.record(|| space.parallel_for("double", 0..2, &mut x, |_, x| *x *= 2))?;
+    /// for _ in 0..3 {
+    ///     twice.replay(&mut x)?;
+    /// }
+    /// assert_eq!(x.to_vec()?, [8, 24]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of `launches`. Within it, waiting, allocating and launching on another space are errors. So are a
+    /// `copy_within` between slices that overlap and a fill with elements of more than 128 bytes, which need a temporary.
+    fn record(&self, launches: impl FnOnce() -> Result<()>) -> Result<Graph>;
 }
 
 impl Sealed for ExecutionSpace {}
@@ -181,17 +172,9 @@ impl Patterns for ExecutionSpace {
     where
         P: Policy,
         A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) + Copy + Send + Sync + 'static,
+        F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static,
     {
-        let (uses, raw) = (Uses(&args), args.raw()?);
-        let job = Job::new(label, &policy, &uses, &raw)?;
-        // SAFETY: the job was checked against `raw`, whose views `args` borrows until the launch is queued.
-        unsafe {
-            match backend(self) {
-                Backend::Host(host) => cpu::for_each::<P::Index, _, _>(host, &job, raw, body),
-                Backend::Device(queue) => gpu::for_each::<P, _, _>(queue, &job, raw, body),
-            }
-        }
+        for_each::<P, _, F, F>(self, label, &policy, args.hold()?, body)
     }
 
     fn parallel_reduce<P, A, R, T, S, F>(
@@ -208,42 +191,120 @@ impl Patterns for ExecutionSpace {
         R: Reduction<T, S>,
         T: Copy + Send + 'static,
         S: 'static,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Copy + Send + Sync + 'static,
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
     {
-        let (uses, raw) = (Uses(&args), args.raw()?);
-        let job = Job::new(label, &policy, &uses, &raw)?;
-        // SAFETY: as in `parallel_for`.
+        refuse_while_recording("`parallel_reduce`")?;
+        let mut held = args.hold()?;
+        let (job, uses) = (Job::new(label, &policy, held.raw(), self.is_gpu())?, Uses(&held));
+        let mut total = None;
+        // SAFETY: `held` borrows the job's views until the launch has ended.
         unsafe {
             match backend(self) {
-                Backend::Host(host) => cpu::reduce::<P::Index, _, _, _, _, _>(host, &job, raw, reducer, body),
-                Backend::Device(queue) => gpu::reduce::<P, _, _, _, _, _>(queue, &job, raw, reducer, body),
+                Backend::Host(host) => host.guard(label, &uses, &mut || {
+                    cpu::reduce(host, label, &job, reducer, body).map(|value| total = Some(value))
+                })?,
+                Backend::Device(queue) => {
+                    total = Some(gpu::reduce(queue, label, &uses, job, (reducer, body))?)
+                }
             }
         }
+        held.finish(label).map(|()| total.expect("a launch that succeeds has a total"))
     }
-}
 
-/// The part of a launch that does not depend on its types. Its domain fits its arguments.
-pub(crate) struct Job<'a> {
-    pub label: &'a str,
-    pub buffers: &'a dyn einkorn_runtime::Buffers,
-    pub domain: Domain,
-    /// The number of iterations.
-    pub count: usize,
-}
+    fn parallel_reduce_into<P, A, R, T, S, O, F>(
+        &self,
+        label: &str,
+        policy: P,
+        args: A,
+        reducer: R,
+        result: O,
+        body: F,
+    ) -> Result<()>
+    where
+        P: Policy,
+        A: Arg<Raw: Bind<P::Index>>,
+        R: Reduction<T, S>,
+        T: Copy + Send + 'static,
+        S: 'static,
+        O: Arg<Raw: Store<T>>,
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
+    {
+        let mut held = (args, result).hold()?;
+        let (args, result) = held.raw();
+        let (job, uses) = (Job::new(label, &policy, args, self.is_gpu())?, Uses(&held));
+        // SAFETY: `held` borrows the views until the launch is queued, and a replay has the same borrows.
+        unsafe {
+            match backend(self) {
+                Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+                    cpu::reduce(host, label, &job, reducer, body).map(|total| result.store(total))
+                }),
+                Backend::Device(queue) => gpu::reduce_into(queue, label, &uses, job, result, (reducer, body)),
+            }
+        }?;
+        held.finish(label)
+    }
 
-impl<'a> Job<'a> {
-    #[inline]
-    fn new<P: Policy>(
-        label: &'a str,
-        policy: &P,
-        buffers: &'a dyn einkorn_runtime::Buffers,
-        raw: &impl Bind<P::Index>,
-    ) -> Result<Self> {
-        let domain = policy.domain();
-        let count = domain.count(label)?;
-        if count > 0 {
-            raw.check(label, P::Index::from_trailing(&domain.end()))?;
+    fn parallel_init<P, A, T, const N: usize, L, F>(
+        &self,
+        label: &str,
+        policy: P,
+        view: Uninit<T, N, L>,
+        args: A,
+        body: F,
+    ) -> Result<View<T, N, L>>
+    where
+        P: Policy,
+        A: Arg<Raw: Bind<P::Index>>,
+        P::Index: Coordinates<N>,
+        T: Element,
+        L: Layout,
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
+    {
+        refuse_while_recording("`parallel_init`")?;
+        // SAFETY: the view is returned only if the kernel writes every element. If that fails later, it is poisoned.
+        let mut view = unsafe { view.assume_init() };
+        let lengths = policy.request().axes.map(|axis| axis.len);
+        if lengths[..N] != view.extents() {
+            let message = format_args!(
+                "the range of kernel {label:?} has extents {:?}, and so is not all of {view:?}",
+                &lengths[..N]
+            );
+            return Err(error(ErrorKind::ShapeMismatch, message));
         }
-        Ok(Self { label, buffers, domain, count })
+        // SAFETY: the closure writes each place.
+        let held = (unsafe { init_arg(&mut view) }, args).hold()?;
+        for_each::<P, _, _, F>(self, label, &policy, held, move |index, (place, args)| {
+            _ = place.write(body(index, args))
+        })?;
+        Ok(view)
     }
+
+    fn record(&self, launches: impl FnOnce() -> Result<()>) -> Result<Graph> {
+        Graph::record(self, launches)
+    }
+}
+
+/// `Name` is the user's closure, which `body` is or calls.
+#[inline]
+fn for_each<P: Policy, H: Held<Raw: Bind<P::Index>>, F, Name: 'static>(
+    space: &ExecutionSpace,
+    label: &str,
+    policy: &P,
+    mut held: H,
+    body: F,
+) -> Result<()>
+where
+    F: for<'k> Fn(P::Index, <H::Raw as Raw>::Item<'k>) + Plain + 'static,
+{
+    let (job, uses) = (Job::new(label, policy, held.raw(), space.is_gpu())?, Uses(&held));
+    // SAFETY: `held` borrows the job's views until the launch is queued, and a replay has the same borrows.
+    unsafe {
+        match backend(space) {
+            Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+                cpu::for_each(host, label, &job, body)
+            }),
+            Backend::Device(queue) => gpu::for_each::<P, _, F, Name>(queue, label, &uses, job, body),
+        }
+    }?;
+    held.finish(label)
 }

@@ -1,106 +1,317 @@
 //! The ranges that a pattern runs over.
 
+use std::iter::StepBy;
+use std::marker::PhantomData;
 use std::ops::Range;
 
-use einkorn_primitives::kernel::{Descriptor, Kernel};
-use einkorn_views::Point;
+use einkorn_primitives::MAX_RANK;
+use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
+use einkorn_views::{Int, Layout, Order, Point, Progression};
 
-use crate::domain::Domain;
+use crate::gpu::{Grid, Items, TiledGrid};
 use crate::sealed::Sealed;
 
-/// The indices of a launch: `a..b`, or `[a..b, c..d, ...]` with up to eight axes, all of `usize`.
+/// The indices of a launch: `a..b` or `(a..b).step_by(k)` of `usize`, or an array of up to eight of either. [`Signed`]
+/// makes them `isize`.
 ///
-/// The kernel is called exactly once for each index, in no promised order. A range whose end is not
-/// above its start is empty.
+/// The kernel is called exactly once for each index, in no promised order. A range whose end is not above its start is
+/// empty. The methods other than [`fused`](Self::fused) and [`host_only`](Self::host_only) change only the speed, and
+/// the grouping of a reduction.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a kernel can run over",
-    note = "use `a..b` or `[a..b, c..d]`, of `usize`"
+    note = "use `a..b`, `(a..b).step_by(k)` or `[a..b, c..d]` of `usize`, or `Signed` of the same in `isize`"
 )]
-pub trait Policy: Sealed + Sized {
-    /// What the kernel receives: `usize` for a range, `[usize; N]` for an array of them.
+pub trait Policy: Sealed + Clone + 'static {
+    /// What the kernel receives: a number for a range, and an array for an array of them.
     type Index: Point;
 
     /// Lets a GPU contract `a * b + c` into one instruction, with one rounding, as CUDA does by default.
     ///
     /// It is faster and no less accurate, but the last bits then differ between back ends.
-    fn fused(self) -> Fused<Self> {
-        Fused(self)
+    #[must_use = "pass it to a pattern"]
+    fn fused(self) -> impl Policy<Index = Self::Index> {
+        With(self, Fused)
     }
 
     /// Marks a kernel as meant for the CPU only. It is not compiled for GPUs, so it may allocate, do I/O
     /// and call foreign code. Launching it on a GPU or the emulator is an error.
-    fn host_only(self) -> HostOnly<Self> {
-        HostOnly(self)
+    #[must_use = "pass it to a pattern"]
+    fn host_only(self) -> impl Policy<Index = Self::Index> {
+        With(self, HostOnly)
     }
 
+    /// Makes consecutive iterations follow this layout. Otherwise they follow the first view whose elements, lanes or
+    /// chunks they own, or else [`LayoutRight`](crate::LayoutRight).
+    #[must_use = "pass it to a pattern"]
+    fn order<L: Layout>(self, _layout: L) -> impl Policy<Index = Self::Index> {
+        With(self, Ordered(PhantomData::<L>))
+    }
+
+    /// Runs the indices box by box, with this many along each axis. A tile is one CPU thread's, and neighbouring lanes'
+    /// on a GPU. Zero counts as one.
+    #[must_use = "pass it to a pattern"]
+    fn tiles<const N: usize>(self, extents: [usize; N]) -> impl Policy<Index = Self::Index> {
+        const { assert!(N == Self::Index::RANK, "a tile needs an extent for each axis of the range") };
+        With(self, Tiles(std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&1))))
+    }
+
+    /// Lets CPU threads take work as they become free, for iterations of uneven cost. Otherwise each has one equal share,
+    /// in the memory that it touched first. A reduction has the same bits either way.
+    #[must_use = "pass it to a pattern"]
+    fn dynamic(self) -> impl Policy<Index = Self::Index> {
+        With(self, Dynamic)
+    }
+
+    /// The fewest iterations, or tiles, that a CPU thread takes at a time.
+    #[must_use = "pass it to a pattern"]
+    fn grain(self, iterations: usize) -> impl Policy<Index = Self::Index> {
+        With(self, Grain(iterations))
+    }
+
+    /// Gives a GPU's blocks this many lanes: 64, 128, 256, 512 or 1024. The default is 256.
+    #[must_use = "pass it to a pattern"]
+    fn block_size<const LANES: u32>(self) -> impl Policy<Index = Self::Index> {
+        self.launch_bounds::<LANES, 0>()
+    }
+
+    /// Like [`block_size`](Self::block_size), and limits the kernel's registers so that a multiprocessor can hold
+    /// `BLOCKS` blocks, as CUDA's `__launch_bounds__` does.
+    #[must_use = "pass it to a pattern"]
+    fn launch_bounds<const LANES: u32, const BLOCKS: u32>(self) -> impl Policy<Index = Self::Index> {
+        const {
+            assert!(
+                matches!(LANES, 64 | 128 | 256 | 512 | 1024),
+                "a block has 64, 128, 256, 512 or 1024 lanes"
+            );
+            assert!(BLOCKS <= 2048 / LANES, "no GPU holds more than 2048 lanes on a multiprocessor");
+        };
+        With(self, Bounds::<LANES, BLOCKS>)
+    }
+
+    /// How a GPU's lanes find their indices.
     #[doc(hidden)]
-    fn domain(&self) -> Domain;
+    type Items: Items;
+
+    #[doc(hidden)]
+    const IS_STEPPED: bool;
+
+    #[doc(hidden)]
+    const ORDER: Option<Order> = None;
+
+    #[doc(hidden)]
+    const TUNING: Tuning = Tuning::DEFAULT;
+
+    #[doc(hidden)]
+    fn request(&self) -> Request;
 
     /// The device code of `K` under this policy, if it has any.
     #[doc(hidden)]
     #[inline(always)]
-    fn descriptor<K: Kernel, const FUSED: bool>() -> Option<&'static Descriptor> {
-        Some(Descriptor::of::<K, FUSED>())
+    fn descriptor<K: Kernel>() -> Option<&'static Descriptor> {
+        Some(Descriptor::of::<K>())
     }
 }
 
-/// The policy that [`Policy::fused`] makes.
+/// A policy of `isize` indices, for views with an origin: `Signed([-1..n + 1, 0..m])`.
 #[derive(Clone, Debug)]
-#[must_use = "pass it to a pattern"]
-pub struct Fused<P>(P);
+pub struct Signed<R>(pub R);
 
-/// The policy that [`Policy::host_only`] makes.
-#[derive(Clone, Debug)]
-#[must_use = "pass it to a pattern"]
-pub struct HostOnly<P>(P);
+/// The indices along one axis, as bits.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub first: usize,
+    pub step: usize,
+    pub len: usize,
+}
 
-impl Sealed for Range<usize> {}
-impl<const N: usize> Sealed for [Range<usize>; N] {}
-impl<P> Sealed for Fused<P> {}
-impl<P> Sealed for HostOnly<P> {}
+/// What a policy asks for at run time. Its axes are the user's.
+pub struct Request {
+    pub axes: [Run; MAX_RANK],
+    pub tiles: Option<[usize; MAX_RANK]>,
+    pub schedule: Schedule,
+}
 
-impl Policy for Range<usize> {
-    type Index = usize;
+/// How CPU threads share the work.
+#[derive(Clone, Copy, Default)]
+pub struct Schedule {
+    pub is_dynamic: bool,
+    pub grain: Option<usize>,
+}
+
+impl Request {
+    #[inline]
+    fn new<R, const N: usize>(ranges: &[R; N], run: impl Fn(&R) -> Run) -> Self {
+        const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
+        let mut axes = [Run { first: 0, step: 1, len: 1 }; MAX_RANK];
+        axes.iter_mut().zip(ranges).for_each(|(axis, range)| *axis = run(range));
+        Self { axes, tiles: None, schedule: Schedule::default() }
+    }
+}
+
+#[inline]
+fn plain<X: Int>(range: &Range<X>) -> Run {
+    Run { first: range.start.axis(0), step: 1, len: (range.end.wide() - range.start.wide()).max(0) as usize }
+}
+
+#[inline]
+fn stepped<X: Int>(indices: &(impl ExactSizeIterator<Item = X> + Clone)) -> Run {
+    let Progression { first, step, len } = Progression::of(indices.clone());
+    Run { first: first as usize, step: step as usize, len }
+}
+
+/// The policies of `$X`, each inside `$Wrap`, whose field `$open` reaches.
+macro_rules! ranges {
+    ($X:ident, $Wrap:ident $(.$open:tt)?) => {
+        ranges!(@ [] $Wrap<Range<$X>>, $X, false, |it| Request::new(std::array::from_ref(ranges!(@ it $($open)?)), plain));
+        ranges!(@ [] $Wrap<StepBy<Range<$X>>>, $X, true, |it| Request::new(std::array::from_ref(ranges!(@ it $($open)?)), stepped));
+        ranges!(@ [const N: usize] $Wrap<[Range<$X>; N]>, [$X; N], false, |it| Request::new(ranges!(@ it $($open)?), plain));
+        // Without rank 0 here, `[]` is a policy that needs no annotation.
+        ranges!(@ $X, $Wrap, |it| Request::new(ranges!(@ it $($open)?), stepped), 1 2 3 4 5 6 7 8);
+    };
+    (@ $it:ident) => { $it };
+    (@ $it:ident $field:tt) => { &$it.$field };
+    (@ $X:ident, $Wrap:ident, |$it:ident| $request:expr, $($N:literal)*) => {
+        $(ranges!(@ [] $Wrap<[StepBy<Range<$X>>; $N]>, [$X; $N], true, |$it| $request);)*
+    };
+    (@ [$($N:tt)*] $Policy:ty, $Index:ty, $is_stepped:literal, |$it:ident| $request:expr) => {
+        impl<$($N)*> Sealed for $Policy {}
+
+        impl<$($N)*> Policy for $Policy {
+            type Index = $Index;
+            type Items = Grid;
+
+            const IS_STEPPED: bool = $is_stepped;
+
+            #[inline]
+            fn request(&self) -> Request {
+                let $it = self;
+                $request
+            }
+        }
+    };
+}
+
+type Bare<R> = R;
+
+ranges!(usize, Bare);
+ranges!(isize, Signed.0);
+
+/// A policy, and one change to it.
+#[derive(Clone)]
+struct With<P, C>(P, C);
+
+/// What a method of [`Policy`] changes.
+trait Change: Clone + 'static {
+    type Items<Inner: Items>: Items;
+
+    const ORDER: Option<Order> = None;
+    const FUSES: bool = false;
+    const BOUNDS: Option<[u32; 2]> = None;
 
     #[inline]
-    fn domain(&self) -> Domain {
-        Domain::new(std::array::from_ref(self))
+    fn apply(&self, _request: &mut Request) {}
+
+    #[inline(always)]
+    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
+        P::descriptor::<K>()
     }
 }
 
-impl<const N: usize> Policy for [Range<usize>; N] {
-    type Index = [usize; N];
+impl<P, C> Sealed for With<P, C> {}
 
-    #[inline]
-    fn domain(&self) -> Domain {
-        Domain::new(self)
-    }
-}
-
-impl<P: Policy> Policy for Fused<P> {
+impl<P: Policy, C: Change> Policy for With<P, C> {
     type Index = P::Index;
+    type Items = C::Items<P::Items>;
+
+    const IS_STEPPED: bool = P::IS_STEPPED;
+    const ORDER: Option<Order> = if C::ORDER.is_some() { C::ORDER } else { P::ORDER };
+    const TUNING: Tuning = {
+        let tuning = Tuning { fused: P::TUNING.fused | C::FUSES as u64, ..P::TUNING };
+        if let Some([block, min_blocks]) = C::BOUNDS {
+            Tuning { block, min_blocks, ..tuning }
+        } else {
+            tuning
+        }
+    };
 
     #[inline]
-    fn domain(&self) -> Domain {
-        self.0.domain()
+    fn request(&self) -> Request {
+        let mut request = self.0.request();
+        self.1.apply(&mut request);
+        request
     }
 
     #[inline(always)]
-    fn descriptor<K: Kernel, const FUSED: bool>() -> Option<&'static Descriptor> {
-        P::descriptor::<K, true>()
+    fn descriptor<K: Kernel>() -> Option<&'static Descriptor> {
+        C::descriptor::<P, K>()
     }
 }
 
-impl<P: Policy> Policy for HostOnly<P> {
-    type Index = P::Index;
+#[derive(Clone)]
+struct Fused;
+#[derive(Clone)]
+struct HostOnly;
+#[derive(Clone)]
+struct Ordered<L>(PhantomData<L>);
+#[derive(Clone)]
+struct Tiles([usize; MAX_RANK]);
+#[derive(Clone)]
+struct Dynamic;
+#[derive(Clone)]
+struct Grain(usize);
+#[derive(Clone)]
+struct Bounds<const LANES: u32, const BLOCKS: u32>;
 
-    #[inline]
-    fn domain(&self) -> Domain {
-        self.0.domain()
-    }
+impl Change for Fused {
+    type Items<Inner: Items> = Inner;
+
+    const FUSES: bool = true;
+}
+
+impl Change for HostOnly {
+    type Items<Inner: Items> = Inner;
 
     #[inline(always)]
-    fn descriptor<K: Kernel, const FUSED: bool>() -> Option<&'static Descriptor> {
+    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
         None
     }
+}
+
+impl<L: Layout> Change for Ordered<L> {
+    type Items<Inner: Items> = Inner;
+
+    const ORDER: Option<Order> = Some(L::ORDER);
+}
+
+impl Change for Tiles {
+    type Items<Inner: Items> = TiledGrid;
+
+    #[inline]
+    fn apply(&self, request: &mut Request) {
+        request.tiles = Some(self.0);
+    }
+}
+
+impl Change for Dynamic {
+    type Items<Inner: Items> = Inner;
+
+    #[inline]
+    fn apply(&self, request: &mut Request) {
+        request.schedule.is_dynamic = true;
+    }
+}
+
+impl Change for Grain {
+    type Items<Inner: Items> = Inner;
+
+    #[inline]
+    fn apply(&self, request: &mut Request) {
+        request.schedule.grain = Some(self.0.max(1));
+    }
+}
+
+impl<const LANES: u32, const BLOCKS: u32> Change for Bounds<LANES, BLOCKS> {
+    type Items<Inner: Items> = Inner;
+
+    const BOUNDS: Option<[u32; 2]> = Some([LANES, BLOCKS]);
 }

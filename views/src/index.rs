@@ -1,87 +1,62 @@
 //! The types of indices.
 
-use einkorn_primitives::{MAX_RANK, each_axis};
+use std::fmt::Debug;
+
+use einkorn_primitives::each_axis;
 
 use crate::sealed::Sealed;
 
-/// The index that a kernel receives: `usize` or `[usize; N]`.
-pub trait Point: Sealed + Copy + Send + Sync + 'static {
+/// The index along one axis: `usize`, or `isize` for a view with an [origin](crate::Offset).
+pub trait Int: Point {
+    /// What a view keeps of the first index of an axis: nothing, if that is always zero.
+    #[doc(hidden)]
+    type Origin: Copy + Debug + Default + Send + Sync + 'static;
+
+    /// The bits of that first index.
+    #[doc(hidden)]
+    fn first(origin: Self::Origin) -> usize;
+
+    /// The index that has these bits.
+    #[doc(hidden)]
+    fn from_bits(bits: usize) -> Self;
+
+    /// The number, in a type that holds both kinds.
+    #[doc(hidden)]
+    fn wide(self) -> i128;
+}
+
+/// The index that a kernel receives: `usize`, `isize`, or an array of either.
+pub trait Point: Sealed + Copy + Debug + Send + Sync + 'static {
     /// The number of axes.
     #[doc(hidden)]
     const RANK: usize;
 
-    /// Takes its axes from the end of `axes`.
+    /// The point whose axes have the bits that `axis` gives for their numbers.
     #[doc(hidden)]
-    fn from_trailing(axes: &[usize; MAX_RANK]) -> Self;
+    fn from_fn(axis: impl Fn(usize) -> usize) -> Self;
 
-    /// The point `rows` further along the second-last axis and `columns` further along the last. An axis
-    /// that does not exist is ignored.
+    /// The bits of one axis.
     #[doc(hidden)]
-    fn moved(self, rows: usize, columns: usize) -> Self;
+    fn axis(self, axis: usize) -> usize;
 }
 
-impl Sealed for usize {}
-impl<const N: usize> Sealed for [usize; N] {}
-
-impl Point for usize {
-    const RANK: usize = 1;
-
-    #[inline(always)]
-    fn from_trailing(axes: &[usize; MAX_RANK]) -> Self {
-        axes[MAX_RANK - 1]
-    }
-
-    #[inline(always)]
-    fn moved(self, _: usize, columns: usize) -> Self {
-        self.wrapping_add(columns)
-    }
-}
-
-impl<const N: usize> Point for [usize; N] {
-    const RANK: usize = N;
-
-    #[inline(always)]
-    fn from_trailing(axes: &[usize; MAX_RANK]) -> Self {
-        let mut point = [0; N];
-        each_axis!(axis < N, { point[axis] = axes[MAX_RANK - N + axis] });
-        point
-    }
-
-    #[inline(always)]
-    fn moved(mut self, rows: usize, columns: usize) -> Self {
-        if let [.., row, _] = self.as_mut_slice() {
-            *row = row.wrapping_add(rows);
-        }
-        if let [.., column] = self.as_mut_slice() {
-            *column = column.wrapping_add(columns);
-        }
-        self
-    }
-}
-
-/// An index into `N` axes: `[usize; N]`, or a plain `usize` for one axis.
+/// An index into `N` axes: `[X; N]`, or a plain `X` for one axis.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index of rank {N}",
-    note = "a view is indexed by `[usize; N]` of its own rank, or by `usize` if that is 1",
-    note = "`&mut view` needs a range of the view's rank, and `lanes_mut` one of a rank less"
+    label = "needs {N} of `{X}`",
+    note = "a view is indexed by an array as long as its rank, or by a plain number if that is 1",
+    note = "`&mut view` needs a range of the view's rank, and `lanes_mut` one of a rank less",
+    note = "indices are `usize`, or `isize` for a view `with_origin` and a `Signed` range"
 )]
-pub trait Coordinates<const N: usize>: Point {
-    /// One number per axis.
+pub trait Coordinates<const N: usize, X = usize>: Point {
+    /// The bits of each axis.
     #[doc(hidden)]
-    fn axes(self) -> [usize; N];
-}
-
-impl Coordinates<1> for usize {
     #[inline(always)]
-    fn axes(self) -> [usize; 1] {
-        [self]
-    }
-}
-
-impl<const N: usize> Coordinates<N> for [usize; N] {
-    #[inline(always)]
-    fn axes(self) -> Self {
-        self
+    fn axes(self) -> [usize; N] {
+        Point::from_fn(
+            #[inline(always)]
+            |axis| self.axis(axis),
+        )
     }
 }
 
@@ -90,30 +65,82 @@ impl<const N: usize> Coordinates<N> for [usize; N] {
     message = "`{Self}` does not pick a lane of a view of rank {N}",
     note = "a lane is picked by an index of one rank less than the view"
 )]
-pub trait Drops<const N: usize>: Point {
-    /// One number per remaining axis, then a zero.
+pub trait Drops<const N: usize, X = usize>: Point {
+    /// The bits of each remaining axis, then a zero.
     #[doc(hidden)]
-    fn padded(self) -> [usize; N];
-}
-
-impl Drops<2> for usize {
     #[inline(always)]
-    fn padded(self) -> [usize; 2] {
-        [self, 0]
+    fn padded(self) -> [usize; N] {
+        Point::from_fn(
+            #[inline(always)]
+            |axis| if axis < Self::RANK { self.axis(axis) } else { 0 },
+        )
     }
 }
 
-macro_rules! drops {
-    ($($rank:literal)*) => {$(
-        impl Drops<$rank> for [usize; $rank - 1] {
+macro_rules! indices {
+    ($($X:ident, $Origin:ty, |$origin:pat_param| $first:expr;)*) => {$(
+        impl Sealed for $X {}
+
+        impl Int for $X {
+            type Origin = $Origin;
+
             #[inline(always)]
-            fn padded(self) -> [usize; $rank] {
-                let mut axes = [0; $rank];
-                axes[..$rank - 1].copy_from_slice(&self);
-                axes
+            fn first($origin: $Origin) -> usize {
+                $first
+            }
+
+            #[inline(always)]
+            fn from_bits(bits: usize) -> Self {
+                bits as $X
+            }
+
+            #[inline]
+            fn wide(self) -> i128 {
+                self as i128
             }
         }
+
+        impl Point for $X {
+            const RANK: usize = 1;
+
+            #[inline(always)]
+            fn from_fn(axis: impl Fn(usize) -> usize) -> Self {
+                axis(0) as $X
+            }
+
+            #[inline(always)]
+            fn axis(self, _: usize) -> usize {
+                self as usize
+            }
+        }
+
+        impl Coordinates<1, $X> for $X {}
+        impl<const N: usize> Coordinates<N, $X> for [$X; N] {}
+        impl Drops<2, $X> for $X {}
+        indices!(@drops $X: 1 2 3 4 5 6 7 8);
     )*};
+    (@drops $X:ident: $($rank:literal)*) => {$(impl Drops<$rank, $X> for [$X; $rank - 1] {})*};
 }
 
-drops!(1 2 3 4 5 6 7 8);
+indices! {
+    usize, (), |()| 0;
+    isize, isize, |origin| origin as usize;
+}
+
+impl<X, const N: usize> Sealed for [X; N] {}
+
+impl<X: Int, const N: usize> Point for [X; N] {
+    const RANK: usize = N;
+
+    #[inline(always)]
+    fn from_fn(of_axis: impl Fn(usize) -> usize) -> Self {
+        let mut point = [X::from_bits(0); N];
+        each_axis!(axis < N, { point[axis] = X::from_bits(of_axis(axis)) });
+        point
+    }
+
+    #[inline(always)]
+    fn axis(self, axis: usize) -> usize {
+        self[axis].axis(0)
+    }
+}

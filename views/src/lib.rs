@@ -3,29 +3,50 @@
 //! This crate is internal to einkorn and has no stable interface, apart from the types that
 //! `einkorn` re-exports.
 //!
-//! An argument passes through three types. An [`Arg`], such as `&mut view`, holds the borrow on the
-//! host. Its [`Raw`] form is plain bytes that travel to the device. [`Bind`] turns those into the
-//! accessor of one iteration, such as `&mut T`.
+//! An argument passes through four types. An [`Arg`], such as `&mut view`, is what the user writes. It becomes
+//! [`Held`], which keeps the borrow on the host. Its [`Raw`] form is plain bytes that travel to the device.
+//! [`Bind`] turns those into the accessor of one iteration, such as `&mut T`.
 
-mod arg;
-mod atomic;
+mod access;
+mod args;
+mod borrowed;
+mod copy;
+mod extents;
 mod index;
-mod lane;
+mod layout;
 mod map;
-mod own;
-mod read;
+mod mirror;
+mod reshape;
 mod scatter;
+mod slice;
+mod span;
 mod view;
 
-pub use arg::{Arg, Bind, Item, Raw, Uses};
-pub use atomic::{Atomic, AtomicArg};
-pub use index::{Coordinates, Drops, Point};
-pub use lane::{Lane, LaneMut, LanesArg};
-pub use read::Read;
+pub use access::{Lane, LaneMut, Read, Write};
+pub use args::*;
+pub use borrowed::{ViewMut, ViewRef};
+pub use copy::{deep_copy, deep_copy_on};
+#[doc(hidden)]
+pub use einkorn_runtime::Result;
+pub use extents::Extents;
+pub use index::{Coordinates, Drops, Int, Point};
+pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Offset, Order};
+pub use mirror::{DualView, Mirror};
 pub use scatter::{Cache, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, Strategy, Target, Visit};
-pub use view::View;
+pub use slice::{Progression, Slice, Sliced};
+pub use span::Span;
+pub use view::{NewView, Uninit, View};
 
 mod sealed {
     /// Public in a private module, so other crates can neither name nor implement it.
     pub trait Sealed {}
 }
+
+/// An error of kind `ShapeMismatch`.
+macro_rules! mismatch {
+    ($($message:tt)*) => {
+        einkorn_runtime::error(einkorn_runtime::ErrorKind::ShapeMismatch, format_args!($($message)*))
+    };
+}
+
+use mismatch;

@@ -1,42 +1,53 @@
-//! The owning view, as the host sees it.
+//! The owning view.
 
-use std::alloc::Layout;
-use std::fmt;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
 use einkorn_atomics::Element;
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{Buffer, ErrorKind, ExecutionSpace, Result, error};
+use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, refuse_while_recording};
 
-use crate::map::Map;
+use crate::copy::{check_len, zero};
+use crate::extents::Spacing;
+use crate::map::{Map, Placed};
+use crate::sealed::Sealed;
+use crate::span::{Parts, holds_span};
+use crate::{Extents, Layout, LayoutRight, LayoutStride, Mapping, Offset, Span, ViewMut, ViewRef, deep_copy};
 
 /// An array of rank `N`, from 0 to 8, in the memory of an execution space.
 ///
-/// Elements lie in row-major order: the last index is the fastest. Kernels reach them through the
-/// [arguments](crate::Arg) of a pattern, and the host through copies.
-pub struct View<T, const N: usize> {
-    pub(crate) buffer: Buffer,
-    pub(crate) map: Map<T, N>,
+/// Kernels reach its elements through the [arguments](crate::Arg) of a pattern, and the host through copies and
+/// [mirrors](crate::Mirror). Most methods are those of [`Span`].
+pub struct View<T, const N: usize, L: Mapping = LayoutRight> {
+    /// It owns their buffer, which is boxed.
+    parts: Parts<T, N, L>,
+    /// That of the view that replaces it when it is resized.
+    spacing: Spacing<N>,
+    elements: PhantomData<T>,
 }
 
-// SAFETY: the map points into the buffer, which the view owns, as a `Vec<T>` owns its elements.
-unsafe impl<T: Element, const N: usize> Send for View<T, N> {}
-// SAFETY: a shared view can only be read.
-unsafe impl<T: Element, const N: usize> Sync for View<T, N> {}
+holds_span!(View<T, N, L>, mutable);
 
+impl<T, const N: usize, L: Mapping> Drop for View<T, N, L> {
+    fn drop(&mut self) {
+        // SAFETY: `allocate` leaked the box, and nothing borrows the view any more.
+        drop(self.parts.buffer.map(|buffer| unsafe { Box::from_raw(buffer.as_ptr()) }));
+    }
+}
+
+/// Other layouts have the same functions, through [`NewView`].
 impl<T: Element, const N: usize> View<T, N> {
     /// A view of zeros.
     ///
     /// # Errors
     ///
-    /// If its size overflows, or the space has not enough memory.
-    pub fn zeros(space: &ExecutionSpace, extents: [usize; N]) -> Result<Self>
+    /// If its size overflows, or the space has not enough memory, or given strides do not suit it.
+    pub fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
     where
         T: Zeroable,
     {
-        let mut view = Self::uninitialised(space, extents, layout::<T>(&extents)?)?;
-        view.buffer.fill(&[0])?;
-        Ok(view)
+        NewView::zeros(space, extents)
     }
 
     /// A view that holds a copy of `elements`, which are in row-major order.
@@ -44,111 +55,230 @@ impl<T: Element, const N: usize> View<T, N> {
     /// # Errors
     ///
     /// If their number is not the product of the extents, or as for [`zeros`](Self::zeros).
-    pub fn from_slice(space: &ExecutionSpace, extents: [usize; N], elements: &[T]) -> Result<Self> {
-        let layout = layout::<T>(&extents)?;
-        check_len(&extents, elements.len())?;
-        let mut view = Self::uninitialised(space, extents, layout)?;
+    pub fn from_slice(
+        space: &ExecutionSpace,
+        extents: impl Into<Extents<N>>,
+        elements: &[T],
+    ) -> Result<Self> {
+        NewView::from_slice(space, extents, elements)
+    }
+
+    /// A view of zeros in host memory, which `space` copies to and from without holding up the host, and at the
+    /// link's full speed. CPU spaces can run kernels on it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros).
+    pub fn pinned(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        NewView::pinned(space, extents)
+    }
+
+    /// Memory for a view, which nothing can read before all of it is written.
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros).
+    pub fn uninit(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Uninit<T, N>> {
+        <Self as NewView<T, N, _>>::uninit(space, extents)
+    }
+}
+
+/// Makes views of any layout: `View::<f64, 2, LayoutLeft>::zeros(&space, [n, m])`, or `NewView::zeros` where the
+/// type is known. It is in the prelude.
+///
+/// Being a trait, it lets a plain `View::zeros` mean row-major.
+pub trait NewView<T: Element, const N: usize, L: Layout>: Sealed + Sized {
+    /// Like [`View::zeros`].
+    fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
+    where
+        T: Zeroable;
+
+    /// Like [`View::from_slice`]. The elements are in row-major order for every layout.
+    fn from_slice(space: &ExecutionSpace, extents: impl Into<Extents<N>>, elements: &[T]) -> Result<Self>;
+
+    /// Like [`View::pinned`].
+    fn pinned(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
+    where
+        T: Zeroable;
+
+    /// Like [`View::uninit`].
+    fn uninit(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Uninit<T, N, L>> {
+        Uninit::allocate(space, Place::Device, extents.into(), [(); N])
+    }
+}
+
+impl<T, const N: usize, L: Mapping> Sealed for View<T, N, L> {}
+
+impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
+    fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        Self::uninit(space, extents)?.zeroed()
+    }
+
+    fn from_slice(space: &ExecutionSpace, extents: impl Into<Extents<N>>, elements: &[T]) -> Result<Self> {
+        let extents = extents.into();
+        check_len(&extents.extents, elements.len())?;
+        let Uninit(mut view) = Self::uninit(space, extents)?;
         view.copy_from_slice(elements)?;
         Ok(view)
     }
 
-    /// The caller overwrites the view before anyone else sees it.
-    fn uninitialised(space: &ExecutionSpace, extents: [usize; N], layout: Layout) -> Result<Self> {
-        const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
-        let buffer = Buffer::allocate(space, layout)?;
-        Ok(Self { map: Map::row_major(buffer.start().cast(), extents), buffer })
+    fn pinned(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        Uninit::allocate(space, Place::Pinned, extents.into(), [(); N])?.zeroed()
     }
+}
 
-    /// The length of each axis.
-    pub fn extents(&self) -> [usize; N] {
-        self.map.extents
+impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
+    /// The same view, whose indices are `isize` and start at `origin`: `[-2, -2]` for two ghost cells.
+    pub fn with_origin(self, origin: [isize; N]) -> View<T, N, Offset<L>> {
+        let Self { parts, spacing, .. } = *std::mem::ManuallyDrop::new(self);
+        View { parts: parts.with_origin(origin), spacing, elements: PhantomData }
     }
+}
 
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.map.len()
-    }
-
-    /// Whether an extent is zero.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
+impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
+    fn own_buffer(&self) -> &Buffer {
+        self.buffer().expect("a view owns a buffer")
     }
 
     /// The space that the view was made on.
     pub fn space(&self) -> &ExecutionSpace {
-        self.buffer.space()
+        self.own_buffer().space()
     }
 
-    /// Sets every element. This makes a view usable again after a panic.
+    /// The same view, with a name that errors about it show.
+    pub fn labelled(self, label: impl Into<String>) -> Self {
+        if let Some(mut buffer) = self.parts.buffer {
+            // SAFETY: the view owns its buffer, and nothing borrows the view.
+            unsafe { buffer.as_mut() }.label = label.into();
+        }
+        self
+    }
+
+    /// Gives the view new extents. Elements at indices that it had keep their values, and the others are zero.
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros), or if a panic left the view incomplete. It is then untouched.
+    pub fn resize(&mut self, extents: [usize; N]) -> Result<()>
+    where
+        T: Zeroable,
+    {
+        let old = *self.map();
+        if extents != old.extents {
+            let mut new = self.sibling(extents)?.zeroed()?;
+            let common = std::array::from_fn(|axis| extents[axis].min(old.extents[axis]));
+            let to = new.parts.narrow::<N, LayoutStride>(new.map().part([0; N], common));
+            // SAFETY: each box is part of a view that is this function's to use.
+            let (mut to, from) = unsafe {
+                (
+                    ViewMut::new(to),
+                    ViewRef::new(self.parts.narrow::<N, LayoutStride>(old.part([0; N], common))),
+                )
+            };
+            deep_copy(&mut to, &from)?;
+            std::mem::swap(self, &mut new);
+        }
+        Ok(())
+    }
+
+    /// Makes it a view of zeros with new extents. It keeps its space, label, origin and padding.
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros). The view is then untouched.
+    pub fn realloc(&mut self, extents: [usize; N]) -> Result<()>
+    where
+        T: Zeroable,
+    {
+        refuse_while_recording("`realloc`")?;
+        if extents == self.extents() {
+            return zero(self);
+        }
+        *self = self.sibling(extents)?.zeroed()?;
+        Ok(())
+    }
+
+    fn sibling(&self, extents: [usize; N]) -> Result<Uninit<T, N, L>> {
+        let (buffer, extents) = (self.own_buffer(), Extents { extents, spacing: self.spacing });
+        let Uninit(new) = Uninit::allocate(buffer.space(), buffer.place(), extents, self.map().origin)?;
+        Ok(Uninit(new.labelled(self.label())))
+    }
+}
+
+/// The memory of a view, from [`View::uninit`]. `parallel_init` computes its elements.
+#[derive(Debug)]
+#[must_use = "initialise it to get the view"]
+pub struct Uninit<T: Element, const N: usize, L: Mapping = LayoutRight>(pub(crate) View<T, N, L>);
+
+impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
+    pub(crate) fn allocate(
+        space: &ExecutionSpace,
+        place: Place,
+        shape: Extents<N>,
+        origin: [<L::Int as crate::Int>::Origin; N],
+    ) -> Result<Self> {
+        const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
+        let (strides, layout) = shape.arrange(L::ORDER.on(space.is_gpu()), std::alloc::Layout::new::<T>())?;
+        let buffer = if place == Place::Pinned {
+            Buffer::pinned(space, layout)
+        } else {
+            Buffer::allocate(space, layout)
+        }?;
+        let placed = Placed(Map { start: buffer.start().cast(), extents: shape.extents, strides, origin });
+        let parts =
+            Parts { placed, buffer: Some(NonNull::from(Box::leak(Box::new(buffer)))), is_whole: true };
+        let spacing =
+            if let Spacing::Strided(_) = shape.spacing { Spacing::Like(strides) } else { shape.spacing };
+        let mut view = View { parts, spacing, elements: PhantomData };
+        // An atomic operation on a small element reads the gaps beside it.
+        if size_of::<T>() < 4 && view.len() * size_of::<T>() < layout.size() {
+            zero(&mut view)?;
+        }
+        Ok(Self(view))
+    }
+
+    fn zeroed(mut self) -> Result<View<T, N, L>>
+    where
+        T: Zeroable,
+    {
+        zero(&mut self.0).map(|()| self.0)
+    }
+
+    /// The view, with `value` in every element.
     ///
     /// # Errors
     ///
     /// If the driver fails.
-    pub fn fill(&mut self, value: T) -> Result<()> {
-        self.buffer.fill(bytemuck::bytes_of(&value))
+    pub fn fill(mut self, value: T) -> Result<View<T, N, L>> {
+        refuse_while_recording("initialising a view")?;
+        self.0.fill(value).map(|()| self.0)
     }
 
-    /// Overwrites the view with `elements`, which are in row-major order. This makes a view usable again
-    /// after a panic.
+    /// The view, as a [`deep_copy`] of `source`.
     ///
     /// # Errors
     ///
-    /// If their number is not the view's. The view is then untouched.
-    pub fn copy_from_slice(&mut self, elements: &[T]) -> Result<()> {
-        check_len(&self.map.extents, elements.len())?;
-        // SAFETY: an element has no uninitialised bytes.
-        self.buffer
-            .write(unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) })
+    /// As for that.
+    pub fn copy_from<K: Mapping>(mut self, source: &Span<T, N, K>) -> Result<View<T, N, L>> {
+        refuse_while_recording("initialising a view")?;
+        deep_copy(&mut self.0, source).map(|()| self.0)
     }
 
-    /// Waits for the kernels that write the view, and copies it to the host in row-major order.
+    /// The view, with whatever the memory holds.
     ///
-    /// # Errors
+    /// # Safety
     ///
-    /// If a kernel has panicked since the last call that waited, or an earlier panic left this view
-    /// incomplete, or the host has not enough memory.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut elements = Vec::<T>::new();
-        elements.try_reserve_exact(self.len()).map_err(|_| {
-            error(ErrorKind::OutOfMemory, format_args!("the host is out of memory for a copy of {self:?}"))
-        })?;
-        // SAFETY: the vector has room for the buffer, which holds `len` initialised elements.
-        unsafe {
-            self.buffer.read(elements.as_mut_ptr().cast())?;
-            elements.set_len(self.len());
-        }
-        Ok(elements)
-    }
-}
-
-/// The type, the extents and the space; not the elements, which may be far away.
-impl<T, const N: usize> fmt::Debug for View<T, N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (element, space) = (std::any::type_name::<T>(), self.buffer.space().name());
-        write!(f, "View<{element}> {:?} on {space}", self.map.extents)
-    }
-}
-
-/// The number of elements, unless it overflows.
-fn count(extents: &[usize]) -> Option<usize> {
-    if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1_usize, |n, &e| n.checked_mul(e)) }
-}
-
-fn layout<T>(extents: &[usize]) -> Result<Layout> {
-    count(extents).and_then(|len| Layout::array::<T>(len).ok()).ok_or_else(|| {
-        let size = size_of::<T>();
-        let message =
-            format_args!("the size of a view with extents {extents:?} and {size}-byte elements overflows");
-        error(ErrorKind::TooLarge, message)
-    })
-}
-
-fn check_len(extents: &[usize], given: usize) -> Result<()> {
-    match count(extents) {
-        Some(len) if len != given => Err(error(
-            ErrorKind::ShapeMismatch,
-            format_args!("a view with extents {extents:?} has {len} elements, but the slice has {given}"),
-        )),
-        _ => Ok(()),
+    /// No element is read, or passed to a kernel as a reference, before it is written.
+    pub unsafe fn assume_init(self) -> View<T, N, L> {
+        self.0
     }
 }

@@ -43,6 +43,8 @@ enum Cause {
     Message,
     SliceIndex,
     ViewIndex,
+    /// The launch was to use the results of another queue, which has faulted.
+    Inherited,
 }
 
 /// What the lanes tell the host, above all the description of a fault. Zeroed memory is a report of nothing.
@@ -60,18 +62,30 @@ pub struct Report {
 }
 
 impl Report {
-    /// Clears the report, and returns the sequence number and the panic that it held.
-    pub fn take(&mut self) -> Option<(u32, Panic)> {
+    /// Whether a lane has begun to describe a fault.
+    ///
+    /// # Safety
+    ///
+    /// `report` is valid. Only the lanes of a GPU may be writing it.
+    pub unsafe fn has_fault(report: *const Self) -> bool {
+        // SAFETY: the caller's promise; a GPU writes the word at once.
+        unsafe { (&raw const (*report).cause).cast::<u32>().read_volatile() != 0 }
+    }
+
+    /// Clears the report, and returns the sequence number that it held, with the panic unless the fault was
+    /// [inherited](inherit).
+    pub fn take(&mut self) -> Option<(u32, Option<Panic>)> {
         let Bounds { index, extent } = self.bounds;
         let (message, bounds) = match std::mem::replace(&mut self.cause, Cause::Nothing) {
             Cause::Nothing => return None,
+            Cause::Inherited => return Some((self.sequence, None)),
             Cause::Message => (self.message.get(), None),
             Cause::SliceIndex => {
                 (format!("index out of bounds: the len is {extent} but the index is {index}"), None)
             }
             Cause::ViewIndex => (self.bounds.to_string(), Some(self.bounds)),
         };
-        Some((self.sequence, Panic { file: self.file.get(), line: self.line, message, bounds }))
+        Some((self.sequence, Some(Panic { file: self.file.get(), line: self.line, message, bounds })))
     }
 
     #[inline(always)]
@@ -96,6 +110,82 @@ pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
         if (*status).faulted == 0 {
             (*status).faulted = sequence;
             (*(*status).report).set(sequence, cause, bounds, &panic.file, panic.line, &panic.message);
+        }
+    }
+}
+
+/// Marks the sequence number of a launch in a replay. The rest is its place in the recording.
+pub const REPLAYED: u32 = 1 << 31;
+
+/// Another queue, up to its latest launch and its latest replay at some moment.
+#[derive(Clone, Copy)]
+pub struct Watched {
+    /// That queue's.
+    pub status: *mut Status,
+    /// The number of that launch.
+    pub sequence: u32,
+    /// What the status counts that replay as.
+    pub replays: u32,
+}
+
+/// Makes this lane's launch fault if the watched work has. A fault in later work may count too, but seldom does.
+///
+/// # Safety
+///
+/// The status is that of a queue of the same device. The caller is the only lane that does anything, and
+/// its own queue has not faulted.
+#[inline(always)]
+pub unsafe fn inherit(other: Watched) {
+    // SAFETY: the caller's promise. Lanes change the other flag only atomically, and the count not once that is set.
+    unsafe {
+        let is_watched =
+            match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*other.status).faulted, 0, 0) as u32 {
+                0 => false,
+                sequence @ ..REPLAYED => sequence <= other.sequence,
+                _ => {
+                    other.replays.wrapping_sub(atomic!(
+                        relaxed::<u32>(Opcode::Load),
+                        &raw mut (*other.status).replays,
+                        0,
+                        0
+                    ) as u32) as i32
+                        >= 0
+                }
+            };
+        if is_watched {
+            let status = lane::status();
+            atomic!(
+                relaxed::<u32>(Opcode::CompareSwap),
+                &raw mut (*status).faulted,
+                0,
+                lane::sequence().into()
+            );
+            ((*(*status).report).sequence, (*(*status).report).cause) = (lane::sequence(), Cause::Inherited);
+        }
+    }
+}
+
+/// Counts a replay. Its launches have the same sequence numbers each time, so after a fault the flag gets a
+/// number that none has.
+///
+/// # Safety
+///
+/// The caller is the only lane that does anything, in the first launch of the replay.
+#[inline(always)]
+pub unsafe fn begin_replay() {
+    let status = lane::status();
+    // SAFETY: the caller's promise; other queues read the flag atomically.
+    unsafe {
+        match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*status).faulted, 0, 0) {
+            0 => (*status).replays = (*status).replays.wrapping_add(1),
+            seen => {
+                _ = atomic!(
+                    relaxed::<u32>(Opcode::CompareSwap),
+                    &raw mut (*status).faulted,
+                    seen,
+                    u32::MAX.into()
+                )
+            }
         }
     }
 }

@@ -4,8 +4,25 @@ use std::any::{TypeId, type_name};
 
 use crate::{lane, memory};
 
-/// The lanes of a block, in every launch.
+/// The lanes of a block, unless a kernel asks for another number.
 pub const BLOCK: u32 = 256;
+
+/// How a kernel is compiled.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Tuning {
+    /// One if a multiplication and an addition may be fused, else zero.
+    pub fused: u64,
+    /// The lanes of a block: a power of two, from 64 to 1024.
+    pub block: u32,
+    /// The blocks that a multiprocessor must have registers for; zero leaves it to the GPU's compiler.
+    pub min_blocks: u32,
+}
+
+impl Tuning {
+    /// That of a plain range.
+    pub const DEFAULT: Self = Self { fused: 0, block: BLOCK, min_blocks: 0 };
+}
 
 /// The most bytes of arguments and captures in one launch: CUDA's 4 KiB, less einkorn's own
 /// parameters and their padding.
@@ -24,6 +41,11 @@ pub trait Kernel: 'static {
     type Captures: Copy;
     /// The user's closure, which gives the kernel its name.
     type Body;
+
+    /// How it is compiled.
+    const TUNING: Tuning = Tuning::DEFAULT;
+    /// Whether it runs behind a launch that has faulted.
+    const DESPITE_FAULT: bool = false;
 
     /// Runs one lane.
     ///
@@ -65,19 +87,17 @@ pub struct Descriptor {
     pub args: Parameter,
     /// The layout of [`Kernel::Captures`].
     pub captures: Parameter,
-    /// One if a multiplication and an addition may be fused, else zero.
-    pub fused: usize,
+    /// [`Kernel::TUNING`].
+    pub tuning: Tuning,
 }
 
 /// The bytes of [`Descriptor::id`], which is how both the compiler and the runtime see it.
 pub type KernelId = [u8; 16];
 
-struct Fusion<const FUSED: bool>;
-
 impl Descriptor {
     /// The descriptor of `K`. Instantiating this function is what puts `K` into the device code.
     #[inline]
-    pub fn of<K: Kernel, const FUSED: bool>() -> &'static Self {
+    pub fn of<K: Kernel>() -> &'static Self {
         // The constant must reach the linker whole, whatever the optimiser learns of its readers.
         std::hint::black_box(
             const {
@@ -85,10 +105,10 @@ impl Descriptor {
                     abi: &ABI_1,
                     entry: entry::<K>,
                     name: type_name::<K::Body>,
-                    id: TypeId::of::<(K, Fusion<FUSED>)>(),
+                    id: TypeId::of::<K>(),
                     args: Parameter::of::<K::Args>(),
                     captures: Parameter::of::<K::Captures>(),
-                    fused: FUSED as usize,
+                    tuning: K::TUNING,
                 }
             },
         )
@@ -108,6 +128,9 @@ unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u
     // The flag can change during this launch only from zero to this launch's number, and the two
     // are treated alike, so the load may come from any cache.
     unsafe {
+        if const { K::DESPITE_FAULT } {
+            return K::lane(&*args.cast(), &*captures.cast());
+        }
         let faulted = *memory::read_only((&raw mut (*lane::status()).faulted).cast()).cast::<u32>();
         if faulted == 0 || faulted == lane::sequence() {
             K::lane(&*args.cast(), &*captures.cast());

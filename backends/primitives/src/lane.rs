@@ -12,6 +12,12 @@ pub extern "C-unwind" fn thread() -> u32 {
     context().thread
 }
 
+/// The number of lanes in a block, which a GPU's compiler takes as a constant.
+#[inline(never)]
+pub extern "C-unwind" fn threads() -> u32 {
+    context().grid.threads
+}
+
 /// The number of this lane in its warp.
 #[inline(never)]
 pub extern "C-unwind" fn in_warp() -> u32 {
@@ -63,7 +69,7 @@ pub extern "C-unwind" fn sequence() -> u32 {
 /// A lane that has faulted is not waited for. The others may then end here, or go on without what it owed.
 #[inline(never)]
 pub extern "C-unwind" fn barrier() {
-    if suspend(Request::Barrier) != u64::from(crate::kernel::BLOCK) {
+    if suspend(Request::Barrier) != u64::from(threads()) {
         crate::fault::give_way();
     }
 }

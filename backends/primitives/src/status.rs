@@ -6,8 +6,8 @@ use crate::print::Output;
 /// The base-2 logarithm of the number of locks.
 pub const LOCK_BITS: u32 = 18;
 
-/// One per queue, in device memory. All between `report` and `output` is zero between launches, unless one
-/// faulted.
+/// One per queue, in device memory. All between `report` and `output` is zeroed after a fault, and but for
+/// `replays` is zero between launches.
 #[repr(C)]
 pub struct Status {
     /// Where the first lane to fault describes it, in memory that the host can read.
@@ -18,6 +18,8 @@ pub struct Status {
     _gap: [u32; 29],
     /// The blocks of the running reduction that have delivered their part.
     pub ticket: u32,
+    /// The replays of recordings that have begun without a fault before them.
+    pub replays: u32,
     /// The locks of elements that no instruction can update.
     pub locks: [u32; 1 << LOCK_BITS],
     /// What the lanes have printed.

@@ -1,52 +1,80 @@
-//! An allocation in a space, and the record of whether its contents can be trusted.
+//! An allocation in a space, and the record of who uses it and whether its contents can be trusted.
 
 use std::alloc::Layout;
+use std::fmt;
 use std::ptr::NonNull;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::{Backend, Error, ErrorKind, ExecutionSpace, Queue, Result, backend, error};
+use crate::device::{Device, Use};
+use crate::{
+    Backend, Error, ErrorKind, ExecutionSpace, Result, backend, error, host, refuse_while_recording,
+};
 
-/// What a launch does with a buffer.
+/// The kind of memory that a buffer lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// It only reads.
-    Read,
-    /// It may write, and read.
-    Write,
-}
-
-/// The arguments of a launch, as the runtime sees them.
-pub trait Buffers {
-    /// Calls `visit` on each buffer.
-    fn each(&self, visit: &mut dyn FnMut(&Buffer, Access));
+pub enum Place {
+    /// The host's.
+    Host,
+    /// The host's, which the buffer's device can copy to and from on its own.
+    Pinned,
+    /// A device's.
+    Device,
 }
 
 /// Set when a launch that writes a buffer has failed. A queue holds on to it until that is known.
 pub(crate) type Poison = Arc<OnceLock<Error>>;
 
+#[derive(Default)]
+pub(crate) struct History {
+    pub poison: Poison,
+    /// The work on the buffer's device that may not have ended, oldest first.
+    pub uses: Vec<Use>,
+}
+
 /// Memory in a space.
 pub struct Buffer {
     space: ExecutionSpace,
+    place: Place,
     start: NonNull<u8>,
     layout: Layout,
-    pub(crate) poison: Poison,
+    /// No two buffers of a process have the same.
+    pub(crate) id: u64,
+    /// What errors call it; empty for none.
+    pub label: String,
+    history: Mutex<History>,
 }
 
 // SAFETY: a buffer owns its bytes, as a `Box<[u8]>` does, and its space works from any thread.
 unsafe impl Send for Buffer {}
-// SAFETY: safe methods that take `&self` only read the bytes.
+// SAFETY: no safe method reaches the bytes.
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    /// Allocates uninitialised memory.
+    /// Allocates uninitialised memory for the kernels of `space`.
     pub fn allocate(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
+        refuse_while_recording("allocating a view")?;
+        Self::new(space, Place::Device, layout)
+    }
+
+    /// Allocates uninitialised host memory, which is pinned if `space` is a device.
+    pub fn pinned(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
+        refuse_while_recording("allocating a view")?;
+        Self::new(space, Place::Pinned, layout)
+    }
+
+    /// A CPU space has one place only.
+    pub(crate) fn new(space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (place, mut history) = (if space.is_gpu() { place } else { Place::Host }, History::default());
         let start = match backend(space) {
             _ if layout.size() == 0 => NonNull::new(std::ptr::without_provenance_mut(layout.align())),
-            Backend::Host(_) => crate::host::memory::allocate(layout),
-            Backend::Device(queue) => queue.allocate(layout)?,
+            Backend::Host(_) => host::memory::allocate(layout),
+            Backend::Device(queue) => queue.allocate(place, layout, &mut history.uses)?,
         };
         let start = start.ok_or_else(|| out_of_memory(space.name(), layout.size()))?;
-        Ok(Self { space: space.clone(), start, layout, poison: Poison::default() })
+        let (id, history) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Mutex::new(history));
+        Ok(Self { space: space.clone(), place, start, layout, id, label: String::new(), history })
     }
 
     /// The first byte, as the space's kernels address it.
@@ -61,114 +89,52 @@ impl Buffer {
         &self.space
     }
 
-    /// Repeats `element` over the whole buffer.
-    ///
-    /// # Panics
-    ///
-    /// Unless the buffer holds a whole number of elements.
-    pub fn fill(&mut self, element: &[u8]) -> Result<()> {
-        let size = self.layout.size();
-        assert!(size.is_multiple_of(element.len()), "a buffer holds whole elements");
-        // SAFETY: `size` bytes are this buffer's, and `&mut self` excludes every other user.
-        self.overwrite(|space, start| unsafe {
-            match space {
-                Backend::Host(host) => host.fill(start, size, element),
-                Backend::Device(queue) => queue.fill(start, size, element),
-            }
-        })
-    }
-
-    /// Copies `bytes` over the whole buffer.
-    ///
-    /// # Panics
-    ///
-    /// Unless the sizes agree.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        assert_eq!(bytes.len(), self.layout.size());
-        // SAFETY: as in `fill`.
-        self.overwrite(|space, start| unsafe {
-            match space {
-                Backend::Host(host) => host.copy(start, bytes.as_ptr(), bytes.len()),
-                Backend::Device(queue) => queue.upload(start, bytes),
-            }
-        })
-    }
-
-    fn overwrite(&mut self, write: impl FnOnce(&Backend, *mut u8) -> Result<()>) -> Result<()> {
-        if self.layout.size() > 0 {
-            write(backend(&self.space), self.start())?;
-        }
-        // A new record, because a launch that is still queued may yet poison the old one.
-        self.poison = Poison::default();
-        Ok(())
-    }
-
-    /// Waits for the space's work, then copies the whole buffer to the host.
-    ///
-    /// # Safety
-    ///
-    /// `target` has room for it, and the buffer is initialised.
-    pub unsafe fn read(&self, target: *mut u8) -> Result<()> {
-        let size = self.layout.size();
-        // SAFETY: the caller's promise. Nothing writes the buffer while it is shared.
-        unsafe {
-            match backend(&self.space) {
-                Backend::Host(host) => self.check().and_then(|()| host.copy(target, self.start(), size)),
-                Backend::Device(queue) => queue.download(target, self.start(), size, || self.check()),
-            }
-        }
+    /// Where it lies.
+    #[inline]
+    pub fn place(&self) -> Place {
+        self.place
     }
 
     #[inline]
-    fn check(&self) -> Result<()> {
-        self.poison.get().map_or(Ok(()), |poison| Err(poison.clone()))
+    pub(crate) fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The queue whose memory this is, or none for host memory.
+    /// The device that works on it, unless it is plain host memory.
     #[inline]
-    fn queue(&self) -> Option<&Queue> {
+    pub(crate) fn device(&self) -> Option<&Device> {
         match backend(&self.space) {
             Backend::Host(_) => None,
-            Backend::Device(queue) => Some(queue),
+            Backend::Device(queue) => Some(&queue.device),
         }
+    }
+
+    /// Fails if its contents are incomplete.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        self.history().poison.get().map_or(Ok(()), |cause| Err(cause.poison(self)))
+    }
+}
+
+/// "a view", or "view" and its label.
+impl fmt::Display for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.label.is_empty() { f.write_str("a view") } else { write!(f, "view {:?}", self.label) }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: this is the allocation that `allocate` made. A queue frees it behind the launches
-        // that still use it.
+        let uses = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).uses;
+        // SAFETY: this is the allocation that `new` made, and `uses` has all the work that is left on it.
         unsafe {
             match backend(&self.space) {
                 _ if self.layout.size() == 0 => {}
-                Backend::Host(_) => crate::host::memory::free(self.start, self.layout),
-                Backend::Device(queue) => queue.free(self.start, self.layout),
+                Backend::Host(_) => host::memory::free(self.start, self.layout),
+                Backend::Device(queue) => queue.free(self.place, self.start, self.layout, uses),
             }
         }
     }
-}
-
-/// Checks that every buffer is sound and lies in the memory of `queue`, or of the host if none.
-pub(crate) fn admit(label: &str, space: &str, queue: Option<&Queue>, buffers: &dyn Buffers) -> Result<()> {
-    let mut verdict = Ok(());
-    let mut position = 0;
-    buffers.each(&mut |buffer, _| {
-        position += 1;
-        if buffer.queue().map(std::ptr::from_ref) != queue.map(std::ptr::from_ref) {
-            let home = buffer.space.name();
-            let other = if home == space { "another space opened as " } else { "" };
-            verdict = Err(error(
-                ErrorKind::WrongSpace,
-                format_args!(
-                    "kernel {label:?} runs on {space}, but view {position} of its arguments lives on \
-                     {other}{home}; make the view on the space that launches the kernel"
-                ),
-            ));
-        } else if verdict.is_ok() {
-            verdict = buffer.check();
-        }
-    });
-    verdict
 }
 
 pub(crate) fn out_of_memory(space: &str, bytes: usize) -> Error {

@@ -32,6 +32,12 @@ pub enum ErrorKind {
     Panic,
     /// A view's contents are incomplete, because a launch that writes it panicked or was skipped.
     Poisoned,
+    /// Offsets or indices are not what their type promises.
+    InvalidIndices,
+    /// A kernel appended more than its view holds; see [`Error::needed_capacity`].
+    Overflow,
+    /// Something cannot be recorded, or a replay lacks one of its views.
+    Recording,
     /// The driver or the operating system reported a failure.
     System,
 }
@@ -46,12 +52,20 @@ struct Details {
     kind: ErrorKind,
     message: String,
     panic: Option<KernelPanic>,
+    capacity: Option<usize>,
 }
 
 /// Makes an error.
 #[cold]
 pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
-    Error(Arc::new(Details { kind, message: message.to_string(), panic: None }))
+    Error(Arc::new(Details { kind, message: message.to_string(), panic: None, capacity: None }))
+}
+
+/// Makes an error of kind [`Overflow`](ErrorKind::Overflow).
+#[cold]
+pub fn overflow(capacity: usize, message: impl fmt::Display) -> Error {
+    let (kind, message) = (ErrorKind::Overflow, message.to_string());
+    Error(Arc::new(Details { kind, message, panic: None, capacity: Some(capacity) }))
 }
 
 impl Error {
@@ -66,19 +80,35 @@ impl Error {
         self.0.panic.as_ref()
     }
 
+    /// The length that the view would have needed, for an error of kind [`Overflow`](ErrorKind::Overflow).
+    pub fn needed_capacity(&self) -> Option<usize> {
+        self.0.capacity
+    }
+
     #[cold]
     pub(crate) fn panicked(label: &str, panic: Panic) -> Self {
         let panic = KernelPanic { label: label.to_owned(), panic };
-        Self(Arc::new(Details { kind: ErrorKind::Panic, message: panic.to_string(), panic: Some(panic) }))
+        Self(Arc::new(Details {
+            kind: ErrorKind::Panic,
+            message: panic.to_string(),
+            panic: Some(panic),
+            capacity: None,
+        }))
     }
 
     /// What a view reports after this error kept a launch from writing it.
     #[cold]
-    pub(crate) fn poison(&self) -> Self {
+    pub(crate) fn poison(&self, view: impl fmt::Display) -> Self {
         let message = format!(
-            "a view is incomplete because {self}; overwrite it with `fill` or `copy_from_slice` to use it again"
+            "{view} is incomplete because {self}; overwrite all of it with `fill`, `copy_from_slice` or \
+             `deep_copy` to use it again"
         );
-        Self(Arc::new(Details { kind: ErrorKind::Poisoned, message, panic: self.0.panic.clone() }))
+        Self(Arc::new(Details {
+            kind: ErrorKind::Poisoned,
+            message,
+            panic: self.0.panic.clone(),
+            capacity: None,
+        }))
     }
 }
 

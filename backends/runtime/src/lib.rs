@@ -10,11 +10,15 @@ mod buffer;
 mod device;
 mod error;
 mod host;
+mod recording;
 mod select;
 mod space;
+mod touch;
 
-pub use buffer::{Access, Buffer, Buffers};
-pub use device::{Launch, Queue, Shape, Survey, survey};
-pub use error::{Error, ErrorKind, KernelPanic, Result, error};
+pub use buffer::{Buffer, Place};
+pub use device::{Launch, Queue, Survey, survey};
+pub use error::{Error, ErrorKind, KernelPanic, Result, error, overflow};
 pub use host::{Host, Workspace, share};
+pub use recording::{Recording, recording_space, refuse_while_recording};
 pub use space::{Backend, ExecutionSpace, backend};
+pub use touch::{Access, Buffers, Touch};

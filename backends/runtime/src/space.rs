@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Host, Queue, Result, select};
+use einkorn_primitives::kernel::Descriptor;
+
+use crate::device::Gate;
+use crate::{Host, Queue, Result, refuse_while_recording, select};
 
 /// Where views live and kernels run: one core, many cores, or a GPU.
 ///
@@ -49,7 +52,7 @@ impl ExecutionSpace {
     /// | `emulator`, `emulator:32`, `emulator:64` | the GPU algorithms, on the calling thread, in warps of 32 or 64 |
     ///
     /// The CPU spaces share host memory, so their views can be mixed. A view of any other space works
-    /// with that space and its clones.
+    /// with that space, its clones and its [instances](Self::instance).
     ///
     /// # Errors
     ///
@@ -62,6 +65,26 @@ impl ExecutionSpace {
     fn new(backend: Backend) -> Self {
         einkorn_primitives::panics::install_hook();
         Self(Arc::new(backend))
+    }
+
+    /// Another queue on the same device, like a CUDA stream. Independent work on two instances overlaps,
+    /// copies included.
+    ///
+    /// Instances share their views. A launch waits for what other instances do to its arguments, so the results
+    /// are those of one queue. On a CPU, launches end before they return, and an instance is a clone.
+    ///
+    /// # Errors
+    ///
+    /// If the driver fails.
+    // Being inline, it puts the gate's kernel only into programs that call it.
+    #[inline]
+    pub fn instance(&self) -> Result<Self> {
+        match &*self.0 {
+            Backend::Host(_) => Ok(self.clone()),
+            Backend::Device(queue) => {
+                Ok(Self::new(Backend::Device(queue.sibling(Descriptor::of::<Gate>())?)))
+            }
+        }
     }
 
     /// The name that [`open`](Self::open) takes for this back end, such as `threads:16` or `cuda:0`.
@@ -78,12 +101,13 @@ impl ExecutionSpace {
         matches!(*self.0, Backend::Device(_))
     }
 
-    /// Waits for all work on this space. It is needed for timing, never for correctness.
+    /// Waits for all work on this space, but not on its other instances. It is needed for timing, never for correctness.
     ///
     /// # Errors
     ///
     /// If a kernel has panicked since the last call that waited.
     pub fn fence(&self) -> Result<()> {
+        refuse_while_recording("a fence")?;
         match &*self.0 {
             Backend::Host(_) => Ok(()),
             Backend::Device(queue) => queue.wait(),

@@ -2,9 +2,12 @@
 
 mod atomics;
 mod black_scholes;
+mod copies;
 mod dot;
 mod launch;
+mod matmul;
 mod nbody;
+mod replay;
 mod scatter;
 mod stencil;
 mod sum;
@@ -19,8 +22,16 @@ const CASES: &[Case] = &[
     stencil::CASE,
     nbody::CASE,
     black_scholes::CASE,
+    matmul::ROWS,
+    matmul::TILES,
     launch::CASE,
+    replay::CASE,
     sum::CASE,
+    copies::CONTIGUOUS,
+    copies::ROUND_TRIP,
+    copies::TRANSPOSE,
+    copies::TRANSPOSE_F32,
+    copies::OVERLAP,
     atomics::HISTOGRAM,
     atomics::ADD_F32,
     atomics::MAX,

@@ -2,20 +2,21 @@
 //!
 //! The iterations are cut into leaves, whose number depends on theirs alone. A leaf is folded in a
 //! fixed way, and the leaves are joined as a balanced tree. Threads take runs of leaves, and join the
-//! subtrees that lie within their run; the caller joins the few that remain.
+//! subtrees that lie within their run; the caller joins the few that remain, or under a dynamic schedule all.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Host, Result, share};
-use einkorn_views::{Bind, Point};
+use einkorn_views::Bind;
 
-use super::{Around, Routed, Shared, mode};
-use crate::body;
+use super::{Around, Dealer, Routed, Shared, mode};
 use crate::domain::Walk;
-use crate::patterns::Job;
+use crate::indexer::{Indexer, trailing};
+use crate::job::{Extent, Job};
 use crate::reduction::Combine;
+use crate::{Policy, body};
 
 /// The most memory for the results of the leaves.
 const PARTIAL_BYTES: usize = 16 << 20;
@@ -28,27 +29,29 @@ fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
 
 /// # Safety
 ///
-/// `job` was checked against `args`, which stay valid during the call.
-pub(crate) unsafe fn reduce<I: Point, A: Bind<I>, R: Combine<T, S>, T: Copy + Send, S, F>(
+/// The job's arguments stay valid during the call.
+pub(crate) unsafe fn reduce<P: Policy, A: Bind<P::Index>, R: Combine<T, S>, T: Copy + Send, S, F>(
     host: &Host,
-    job: &Job<'_>,
-    args: A,
+    label: &str,
+    job: &Job<P, A>,
     reducer: R,
     body: F,
 ) -> Result<T>
 where
-    F: for<'k> Fn(I, A::Item<'k>) -> T + Copy + Sync,
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + Sync,
 {
-    let leaves = leaf_count(job.count, size_of::<T>());
+    let (extent, indexer) = (&job.extent, job.indexer);
+    let leaves = leaf_count(extent.count, size_of::<T>()).min(extent.domain.units());
     let mut memory = Box::<[T]>::new_uninit_slice(leaves);
-    let (shares, partials) = (host.shares(leaves), Shared(memory.as_mut_ptr().cast::<T>()));
-    let routed = Routed::new(host, job, shares, args);
+    let (shares, partials) = (extent.shares(host, leaves), Shared(memory.as_mut_ptr().cast::<T>()));
+    let routed = Routed::new(host, extent.count, shares, job.args);
 
     // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
     // result to one thread at a time, which writes it before any reads it.
     unsafe {
         let leaf = |part, number: usize, walk: Walk<'_>| {
-            let (args, mode, out) = (&routed.of_share(part), mode(shares), partials.get().add(number));
+            let (args, mode, out) =
+                (&(indexer, routed.of_share(part)), mode(shares), partials.get().add(number));
             // The batch stays in the first-level cache, and the accumulators in registers.
             if const { size_of::<T>() <= 8 } {
                 out.write(fold::<_, _, _, _, _, _, 512, 16>(args, &body, reducer, mode, walk));
@@ -64,13 +67,14 @@ where
         };
         run_tree(
             host,
-            job,
+            label,
+            extent,
             [leaves, shares],
             &|part, iterations| routed.run(part, iterations),
             &leaf,
             &join,
         )?;
-        routed.merge(host, job)?;
+        routed.merge(host, label)?;
         Ok(if leaves == 0 { reducer.neutral() } else { partials.get().read() })
     }
 }
@@ -84,21 +88,30 @@ where
 ///
 /// Each index of `walk` may be bound.
 #[inline(always)]
-unsafe fn fold<I: Point, A: Bind<I>, R: Combine<T, S>, T: Copy, S, F, const BATCH: usize, const WAYS: usize>(
-    args: &A,
+unsafe fn fold<
+    P: Policy,
+    A: Bind<P::Index>,
+    R: Combine<T, S>,
+    T: Copy,
+    S,
+    F,
+    const BATCH: usize,
+    const WAYS: usize,
+>(
+    args: &(Indexer<P, A>, A),
     body: &F,
     reducer: R,
     mode: Mode,
     mut walk: Walk<'_>,
 ) -> T
 where
-    F: for<'k> Fn(I, A::Item<'k>) -> T + Copy,
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
     let mut batch = [const { MaybeUninit::<T>::uninit() }; BATCH];
     let mut ways = [reducer.neutral(); WAYS];
     let mut rest = reducer.neutral();
     while let Some(patch) = walk.next_patch(BATCH) {
-        let (start, out) = (I::from_trailing(&patch.start), batch.as_mut_ptr().cast::<T>());
+        let (start, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
         // SAFETY: the caller's promise. The patch fits the batch, and `run` initialises that much of it.
         let values = unsafe {
             body::run(args, body, mode, start, patch.rows, patch.columns, out);
@@ -125,18 +138,19 @@ where
 /// Computes each leaf, and joins them so that the result of a subtree ends up at its first leaf.
 fn run_tree(
     host: &Host,
-    job: &Job<'_>,
+    label: &str,
+    extent: &Extent,
     [leaves, shares]: [usize; 2],
     around: Around<'_>,
     leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
     join: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<()> {
-    let (domain, count) = (job.domain, job.count);
+    let (domain, units, dealer) = (extent.domain, extent.domain.units(), Dealer::new(extent, leaves, shares));
+    let is_dynamic = extent.schedule.is_dynamic;
     let work = move |part| {
-        let mine = share(leaves, shares, part);
-        around(part, &|| {
-            mine.clone().for_each(|number| leaf(part, number, domain.walk(share(count, leaves, number))))
-        });
+        let one = |number| leaf(part, number, domain.walk(share(units, leaves, number)));
+        around(part, &|| dealer.deal(part, |numbers| numbers.for_each(one)));
+        let mine = if is_dynamic { 0..0 } else { share(leaves, shares, part) };
         let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
         visit(0..leaves, &touches, &|node, middle| {
             if mine.start <= node.start && node.end <= mine.end {
@@ -148,9 +162,9 @@ fn run_tree(
         let (each, extra) = (leaves / shares, leaves % shares);
         if number < extra * (each + 1) { number / (each + 1) } else { (number - extra) / each }
     };
-    let straddles = |node: &Range<usize>| owner(node.start) != owner(node.end - 1);
+    let straddles = |node: &Range<usize>| is_dynamic || owner(node.start) != owner(node.end - 1);
     let finish = || visit(0..leaves, &straddles, &|node, middle| join(node.start, middle));
-    host.launch(job.label, job.buffers, shares, &work, &finish)
+    host.launch(label, shares, &work, &finish)
 }
 
 /// Calls `inner` on each inner node that `wanted` accepts, with where it splits, children first.

@@ -10,7 +10,6 @@ use einkorn_runtime::{Host, Result, Workspace, share};
 use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 use super::Shared;
-use crate::patterns::Job;
 
 /// The most bytes of copies and caches for one thread.
 const BUDGET: usize = 128 << 20;
@@ -69,10 +68,10 @@ impl Blocks {
 
 impl<'a, A: Raw> Routed<'a, A> {
     #[inline]
-    pub(super) fn new(host: &'a Host, job: &Job<'_>, shares: usize, asked: A) -> Self {
+    pub(super) fn new(host: &'a Host, iterations: usize, shares: usize, asked: A) -> Self {
         let choose = |budget| {
             let mut args = asked;
-            let mut step = Choose { shares, iterations: job.count, budget, bytes: 0, has_copies: false };
+            let mut step = Choose { shares, iterations, budget, bytes: 0, has_copies: false };
             // SAFETY: choosing touches no element.
             unsafe { args.each_scatter(&mut step) };
             (args, step)
@@ -129,7 +128,7 @@ impl<'a, A: Raw> Routed<'a, A> {
     ///
     /// Every share has run, and the views are still valid.
     #[inline]
-    pub(super) unsafe fn merge(&self, host: &Host, job: &Job<'_>) -> Result<()> {
+    pub(super) unsafe fn merge(&self, host: &Host, label: &str) -> Result<()> {
         let bytes = self.blocks.get().bytes;
         if !A::SCATTERS || !self.has_copies {
             return Ok(());
@@ -139,7 +138,7 @@ impl<'a, A: Raw> Routed<'a, A> {
         let work = |part| unsafe {
             self.step(Merge { blocks: *self.blocks.get(), shares: self.shares, parts, part });
         };
-        host.launch(job.label, job.buffers, parts, &work, &|| ())
+        host.launch(label, parts, &work, &|| ())
     }
 }
 
@@ -155,10 +154,10 @@ struct Choose {
 impl Visit for Choose {
     #[inline]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
-        let Target { len, reducer, route, .. } = target;
+        let Target { len, has_gaps, reducer, route, .. } = target;
         let [copy, cache] = [len * size_of::<T>(), cache_bytes::<T>()].map(|n| n.next_multiple_of(ALIGNMENT));
         let fits = |bytes| (1..=self.budget - self.bytes).contains(&bytes) && align_of::<T>() <= ALIGNMENT;
-        let can_copy = fits(copy) && reducer.has_blank();
+        let can_copy = fits(copy) && !has_gaps && reducer.has_blank();
         // An iteration is taken to make one contribution, with an atomic update for each piece.
         let (iterations, pieces) =
             (self.iterations / self.shares.max(1), size_of::<T>() / reducer.piece_bytes().max(1));

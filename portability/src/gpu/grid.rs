@@ -1,18 +1,18 @@
-//! From the number of a lane to the indices that it runs.
+//! From the number of a lane to the counters that it runs.
 //!
 //! A domain is cut into *items*, numbered with 32 bits. An item is one column of a few consecutive
 //! rows, and consecutive items are neighbours along the last axis, so a warp's accesses coalesce.
 
-use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::{MAX_RANK, each_axis, lane};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
 
 use crate::domain::{COLUMNS, Domain, ROWS};
+use crate::indexer::trailing;
 
 /// The most items in one launch. Division by multiplication is exact below it, and an item's number can
 /// step past the end without wrapping.
-const MAX_ITEMS: usize = 1 << 31;
+pub(super) const MAX_ITEMS: usize = 1 << 31;
 
 /// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
 const ALIGNMENT: usize = 32;
@@ -24,18 +24,18 @@ pub(super) const ITEM_ROWS: usize = 4;
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-struct Divisor {
-    value: u32,
+pub(super) struct Divisor {
+    pub value: u32,
     multiplier: u32,
     shift: u32,
 }
 
 impl Divisor {
-    const ONE: Self = Self { value: 1, multiplier: 1 << 31, shift: 0 };
+    pub(super) const ONE: Self = Self { value: 1, multiplier: 1 << 31, shift: 0 };
 
     /// `value` is from one to [`MAX_ITEMS`].
     #[inline]
-    fn new(value: u32) -> Self {
+    pub(super) fn new(value: u32) -> Self {
         if value == 1 {
             return Self::ONE;
         }
@@ -47,7 +47,7 @@ impl Divisor {
 
     /// The quotient and the remainder of a number below [`MAX_ITEMS`].
     #[inline(always)]
-    fn divide(self, number: u32) -> (u32, u32) {
+    pub(super) fn divide(self, number: u32) -> (u32, u32) {
         let high = u64::from(number << 1).wrapping_mul(self.multiplier.into()) >> 32;
         let quotient = (high as u32).wrapping_shr(self.shift);
         (quotient, number.wrapping_sub(quotient.wrapping_mul(self.value)))
@@ -57,11 +57,11 @@ impl Divisor {
 /// The items of one launch.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Grid {
+pub struct Grid {
     start: [usize; MAX_RANK],
     /// The items along each axis.
     counts: [Divisor; MAX_RANK],
-    pub items: u32,
+    items: u32,
     /// The padding before each row, and the row's length.
     lead: u32,
     columns: u32,
@@ -72,30 +72,55 @@ pub(super) struct Grid {
 
 /// What a pattern wants of its grid.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
+pub struct Plan {
     /// The rank of the domain.
     pub rank: usize,
     /// Items cover several rows as long as this many remain; never, if it is `usize::MAX`.
     pub enough_items: usize,
 }
 
-impl Grid {
+/// A way to number the items of a launch.
+pub trait Items: Copy + 'static {
+    /// None if the domain, which is not empty, is too large for one launch.
+    fn new(domain: &Domain, plan: Plan) -> Option<Self>;
+
+    /// How many there are.
+    fn items(&self) -> u32;
+
+    /// The first counters of one of them, and its number of rows; none for padding.
+    fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)>;
+
     /// Calls `launch` with grids that cover a domain that is not empty, in row-major order.
-    pub(super) fn cover(
-        domain: &Domain,
-        plan: Plan,
-        launch: &mut dyn FnMut(&Self) -> Result<()>,
-    ) -> Result<()> {
+    fn cover(domain: &Domain, plan: Plan, launch: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
         match Self::new(domain, plan) {
             Some(grid) => launch(&grid),
             None => domain.halves().iter().try_for_each(|half| Self::cover(half, plan, launch)),
         }
     }
 
-    /// None if the domain is too large for one launch.
+    /// Calls `visit` on this lane's items, which lie a whole launch apart and have one row each.
+    #[inline(always)]
+    fn stride<I: Point>(&self, mut visit: impl FnMut(I)) {
+        let (step, mut item) = (lane::blocks().wrapping_mul(lane::threads()), first_item());
+        while item < self.items() {
+            if let Some((counters, _)) = self.locate(item) {
+                visit(counters);
+            }
+            item = item.wrapping_add(step);
+        }
+    }
+}
+
+/// The number of this lane in its launch.
+#[inline(always)]
+pub(super) fn first_item() -> u32 {
+    lane::block().wrapping_mul(lane::threads()).wrapping_add(lane::thread())
+}
+
+impl Items for Grid {
     #[inline]
     fn new(domain: &Domain, plan: Plan) -> Option<Self> {
-        let Domain { start, mut extents } = *domain;
+        let Domain { start, mut extents, .. } = *domain;
         let (rows, columns) = (extents[ROWS], extents[COLUMNS]);
         let mut lead = 0;
         // Padding wastes at most a fifth of the lanes of such a row.
@@ -122,27 +147,13 @@ impl Grid {
         Some(Self { start, counts, items, lead, columns, rows, item_rows })
     }
 
-    /// The blocks that give each item a lane.
-    pub(super) fn blocks(&self) -> u32 {
-        self.items.div_ceil(BLOCK)
+    #[inline(always)]
+    fn items(&self) -> u32 {
+        self.items
     }
 
-    /// Calls `visit` on this lane's items, which lie a whole launch apart and have one row each.
     #[inline(always)]
-    pub(super) fn stride<I: Point>(&self, mut visit: impl FnMut(I)) {
-        let step = lane::blocks().wrapping_mul(BLOCK);
-        let mut item = lane::block().wrapping_mul(BLOCK).wrapping_add(lane::thread());
-        while item < self.items {
-            if let Some((index, _)) = self.locate(item) {
-                visit(index);
-            }
-            item = item.wrapping_add(step);
-        }
-    }
-
-    /// The first index of an item below `items`, and its number of rows; none for padding.
-    #[inline(always)]
-    pub(super) fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
+    fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
         let mut offsets = [0; MAX_RANK];
         offsets[COLUMNS] = item;
         each_axis!(depth < I::RANK, {
@@ -165,7 +176,7 @@ impl Grid {
             let axis = COLUMNS - depth;
             index[axis] = self.start[axis].wrapping_add(offsets[axis] as usize);
         });
-        Some((I::from_trailing(&index), rows as usize))
+        Some((trailing(&index), rows as usize))
     }
 }
 
@@ -188,7 +199,9 @@ mod tests {
 
     #[test]
     fn a_huge_domain_is_covered_by_launches_that_fit() {
-        let domain = Domain::new(&[5..8, 1..(1 << 33) + 2]);
+        let mut domain = Domain::POINT;
+        domain.start[ROWS..].copy_from_slice(&[5, 1]);
+        domain.extents[ROWS..].copy_from_slice(&[3, (1 << 33) + 1]);
         let mut next = [5, 1];
         let mut follow = |grid: &Grid| {
             assert!(grid.items as usize <= MAX_ITEMS);

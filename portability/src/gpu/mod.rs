@@ -4,6 +4,9 @@ mod for_each;
 mod grid;
 mod reduce;
 mod scatter;
+mod tiles;
 
 pub(crate) use for_each::for_each;
-pub(crate) use reduce::reduce;
+pub use grid::{Grid, Items};
+pub(crate) use reduce::{reduce, reduce_into};
+pub use tiles::TiledGrid;

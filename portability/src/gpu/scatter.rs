@@ -1,7 +1,6 @@
 //! Scatters on a GPU: the choice of a strategy, and the blocks' copies in shared memory.
 
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, same_bits};
-use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
@@ -19,13 +18,14 @@ pub(super) fn route<A: Raw>(
     launch: &mut Launch<'_>,
     args: &mut A,
     iterations: usize,
+    block: u32,
     own_bytes: usize,
 ) -> Result<Routed> {
     let resident_blocks = launch.share(own_bytes)?;
     if const { !A::SCATTERS } {
         return Ok(Routed { resident_blocks, has_copies: false });
     }
-    let blocks = iterations.div_ceil(BLOCK as usize).clamp(1, resident_blocks as usize);
+    let blocks = iterations.div_ceil(block as usize).clamp(1, resident_blocks as usize);
     let mut step = Choose { block_iterations: iterations / blocks, bytes: own_bytes };
     // SAFETY: choosing touches no element.
     unsafe { args.each_scatter(&mut step) };
@@ -48,13 +48,14 @@ struct Choose {
 impl Visit for Choose {
     #[inline]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
-        let Target { len, reducer, route, .. } = target;
+        let Target { len, has_gaps, reducer, route, .. } = target;
         let (offset, bytes) = (self.bytes.next_multiple_of(lane::SHARED_ALIGN), len * size_of::<T>());
         let room = BUDGET.saturating_sub(offset);
         let is_word = matches!(reducer.piece_bytes(), 1 | 2 | 4 | 8);
         let can_copy = (1..=room).contains(&bytes)
             && align_of::<T>() <= lane::SHARED_ALIGN
             && is_word
+            && !has_gaps
             && reducer.has_blank();
         let can_combine = size_of::<T>() <= MAX_MOVED_BYTES;
         route.strategy = match route.strategy {
@@ -111,7 +112,7 @@ unsafe fn clear<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32, 
     while k < len {
         // SAFETY: the caller's promise, and each lane has elements of its own.
         unsafe { lane::shared().add(offset as usize).cast::<T>().add(k as usize).write(blank) };
-        k = k.wrapping_add(BLOCK);
+        k = k.wrapping_add(lane::threads());
     }
     lane::barrier();
 }
@@ -140,7 +141,7 @@ unsafe fn merge<T: Element, S: Shape>(
             if !same_bits(&total, &blank) {
                 reducer.scatter(AtomicRef::from_raw(view.add(k as usize), Mode::Device), total);
             }
-            k = k.wrapping_add(BLOCK);
+            k = k.wrapping_add(lane::threads());
         }
     }
 }

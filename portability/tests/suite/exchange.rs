@@ -25,9 +25,7 @@ fn advance<T: Element + PartialEq + Debug>(space: &ExecutionSpace, value: fn(u8)
                 };
                 match outcome {
                     Ok(old) => break if old == current { step } else { 1 << 20 },
-                    Err(now) => {
-                        step = ladder.as_slice().iter().position(|&rung| rung == now).expect("a torn value")
-                    }
+                    Err(now) => step = ladder.iter().position(|&rung| rung == now).expect("a torn value"),
                 }
             }
         })?;

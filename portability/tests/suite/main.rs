@@ -14,19 +14,28 @@
 #[macro_use]
 mod harness;
 
+mod arguments;
 mod arithmetic;
 mod atomics;
+mod copies;
 mod errors;
 mod exchange;
+mod graphs;
+mod instances;
 mod lanes;
+mod layouts;
 mod lifetimes;
+mod mirrors;
 mod operations;
 mod orderings;
 mod panics;
+mod policies;
 mod ranges;
+mod recipes;
 mod reductions;
 mod scatter;
 mod selection;
+mod slices;
 mod strategies;
 mod support;
 mod views;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::{Add, Range};
 
 use bytemuck::{Pod, Zeroable};
-use einkorn::{Error, ErrorKind, ExecutionSpace, Result, Strategy};
+use einkorn::{Error, ErrorKind, ExecutionSpace, Extents, Layout, NewView, Result, Strategy, View};
 use num_traits::Zero;
 
 pub use crate::harness::{in_child, is_child, is_hardware, skip};
@@ -64,6 +64,20 @@ pub fn whole<const N: usize>(extents: [usize; N]) -> [Range<usize>; N] {
 /// A number that is not zero, and differs between any two indices that a test is likely to use.
 pub fn tag<const N: usize>(index: [usize; N]) -> u64 {
     index.iter().fold(1, |tag: u64, &i| tag.wrapping_mul(1_000_003).wrapping_add(i as u64))
+}
+
+/// A view whose elements are their indices' [`tag`]s.
+pub fn tagged<const N: usize, L: Layout>(
+    space: &ExecutionSpace,
+    extents: [usize; N],
+    multiple: usize,
+) -> Result<View<u64, N, L>> {
+    NewView::from_slice(space, Extents::padded(extents, multiple), &tags(extents))
+}
+
+/// The [`tag`] of every index, in row-major order.
+pub fn tags<const N: usize>(extents: [usize; N]) -> Vec<u64> {
+    indices(extents).into_iter().map(tag).collect()
 }
 
 /// An element of 24 bytes that is not an array, so that even a scatter needs its lock.

@@ -63,7 +63,7 @@ on_every_space!(
         empty.copy_from_slice(&[])?;
         assert_eq!(empty.to_vec()?, []);
         let seen = space.parallel_reduce("peek", 0..3, &empty, Sum, |_, empty| {
-            [empty.len(), empty.as_slice().len(), usize::from(empty.is_empty())]
+            [empty.len(), empty.as_slice().unwrap().len(), usize::from(empty.is_empty())]
         })?;
         assert_eq!(seen, [0, 0, 3]);
         Ok(())
@@ -140,7 +140,7 @@ on_every_space!(
         let table = View::from_slice(space, [2, 3], &[1_u32, 2, 3, 4, 5, 6])?;
         let mut sums = View::<u32, 1>::zeros(space, [7])?;
         space.parallel_for("prefix", 0..7, (&table, &mut sums), |i, (table, sum)| {
-            *sum = table.as_slice().iter().take(i).sum();
+            *sum = table.as_slice().unwrap().iter().take(i).sum();
         })?;
         assert_eq!(sums.to_vec()?, [0, 1, 3, 6, 10, 15, 21]);
         Ok(())
@@ -222,7 +222,7 @@ on_every_space!(
         space.parallel_for("mark", [32767..32768, 32..33, 0..1], &mut bytes, |_, byte| *byte = 99)?;
         let all = 0..bytes.len();
         let found = space.parallel_reduce("find", all, &bytes, Sum, |k, bytes| {
-            let byte = usize::from(bytes.as_slice()[k]);
+            let byte = usize::from(bytes.as_slice().unwrap()[k]);
             [byte, if byte == 0 { 0 } else { k }]
         })?;
         assert_eq!(found, [99, (32767 * 33 + 32) * 4096]);

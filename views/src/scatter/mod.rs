@@ -12,18 +12,17 @@ use std::marker::PhantomData;
 use einkorn_atomics::scope::Team;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, Sum};
 use einkorn_primitives::{Mode, lane};
-use einkorn_runtime::{Access, Buffer, Result};
 
-use crate::map::Map;
+use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
-use crate::{Arg, Bind, Coordinates, Point, Raw, View};
+use crate::{Bind, Coordinates, Int, LayoutRight, Mapping, Passed, Point, Raw, Span};
 pub use cache::Cache;
 pub use strategy::{MAX_MOVED_BYTES, Route, Strategy};
 
-/// What a kernel gets for [`View::scatter_add`] and [`View::scatter`].
+/// What a kernel gets for [`Span::scatter_add`] and [`Span::scatter`].
 #[derive(Clone, Copy, Debug)]
-pub struct Scatter<'k, T, const N: usize, R = Sum> {
-    map: Map<T, N>,
+pub struct Scatter<'k, T, const N: usize, R = Sum, X: Int = usize> {
+    map: Map<T, N, X>,
     reducer: R,
     route: Route,
     /// What [`deliver`] takes.
@@ -32,7 +31,7 @@ pub struct Scatter<'k, T, const N: usize, R = Sum> {
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
-impl<T: Element, const N: usize, R> Scatter<'_, T, N, R> {
+impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
     /// The length of each axis.
     #[inline(always)]
     pub fn extents(&self) -> [usize; N] {
@@ -52,7 +51,7 @@ impl<T: Element, const N: usize, R> Scatter<'_, T, N, R> {
     /// If the index is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub fn add<S: Shape>(&self, index: impl Coordinates<N>, value: T)
+    pub fn add<S: Shape>(&self, index: impl Coordinates<N, X>, value: T)
     where
         R: Reducer<T, S>,
     {
@@ -69,7 +68,8 @@ impl<T: Element, const N: usize, R> Scatter<'_, T, N, R> {
     }
 }
 
-/// Takes a contribution to `at` along its route. `memory` is a thread's cache, or for a block's copies the start of the view.
+/// Takes a contribution to `at` along its route. `memory` is a thread's cache, or for a block's copies the
+/// view's lowest element.
 ///
 /// It is not inlined on the host. A loop with only the plain update in it is short enough for the optimiser
 /// to take the test of the mode out.
@@ -131,30 +131,26 @@ unsafe fn deliver_from_lane<T: Element, S: Shape>(
     }
 }
 
-/// The argument that [`View::scatter_add`] and [`View::scatter`] make. `S` is always inferred.
-#[derive(Debug)]
-#[must_use = "pass it to a pattern"]
-pub struct ScatterArg<'a, T, const N: usize, R, S> {
-    view: &'a mut View<T, N>,
-    reducer: R,
-    strategy: Strategy,
-    shape: PhantomData<S>,
-}
+/// The argument that [`Span::scatter_add`] and [`Span::scatter`] make. `S` is `Each<()>` for elements that are arrays of
+/// numbers.
+pub type ScatterArg<'a, T, const N: usize, R = Sum, S = (), L = LayoutRight> =
+    Passed<'a, RawScatter<T, N, R, S, L>>;
 
-impl<T, const N: usize, R, S> ScatterArg<'_, T, N, R, S> {
+impl<T, const N: usize, R, S, L: Mapping> ScatterArg<'_, T, N, R, S, L> {
     /// Asks for a strategy, on the back ends and at the sizes where it applies.
-    pub fn using(self, strategy: Strategy) -> Self {
-        Self { strategy, ..self }
+    pub fn using(mut self, strategy: Strategy) -> Self {
+        self.raw.route.strategy = strategy;
+        self
     }
 }
 
-impl<T: Element, const N: usize> View<T, N> {
+impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// An argument that lets each iteration add to any element, through a [`Scatter`].
     ///
     /// Arrays and complex numbers are added component by component, with hardware instructions where the
     /// components have them. For a struct, pass [`Sum::by_component`] to [`scatter`](Self::scatter). The order
     /// of the additions varies, and with it the rounding of a float sum.
-    pub fn scatter_add<S: Shape>(&mut self) -> ScatterArg<'_, T, N, Sum, S>
+    pub fn scatter_add<S: Shape>(&mut self) -> ScatterArg<'_, T, N, Sum, S, L>
     where
         Sum: Reducer<T, S>,
     {
@@ -162,35 +158,44 @@ impl<T: Element, const N: usize> View<T, N> {
     }
 
     /// Like [`scatter_add`](Self::scatter_add), with any reducer.
-    pub fn scatter<R: Reducer<T, S>, S: Shape>(&mut self, reducer: R) -> ScatterArg<'_, T, N, R, S> {
-        ScatterArg { view: self, reducer, strategy: Strategy::Automatic, shape: PhantomData }
+    pub fn scatter<R: Reducer<T, S>, S: Shape>(&mut self, reducer: R) -> ScatterArg<'_, T, N, R, S, L> {
+        let (mut placed, hull) = (self.parts.placed, self.map().hull());
+        placed.0.start = placed.0.start.wrapping_offset(hull.start);
+        let (first, len, route, cache) =
+            (hull.start.unsigned_abs(), hull.len(), Route::default(), std::ptr::null_mut());
+        self.pass(RawScatter { placed, first, len, reducer, route, cache, shape: PhantomData })
     }
 }
 
 /// The raw form of [`ScatterArg`].
-pub struct RawScatter<T, const N: usize, R, S> {
-    map: Map<T, N>,
+pub struct RawScatter<T, const N: usize, R, S, L: Mapping> {
+    /// It starts at the lowest element, and position zero is `first` elements further.
+    placed: Placed<T, N, L>,
+    first: usize,
+    len: usize,
     reducer: R,
     route: Route,
     cache: *mut u8,
     shape: PhantomData<S>,
 }
 
-impl<T, const N: usize, R: Copy, S> Clone for RawScatter<T, N, R, S> {
+impl<T, const N: usize, R: Copy, S, L: Mapping> Clone for RawScatter<T, N, R, S, L> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T, const N: usize, R: Copy, S> Copy for RawScatter<T, N, R, S> {}
+impl<T, const N: usize, R: Copy, S, L: Mapping> Copy for RawScatter<T, N, R, S, L> {}
 
-/// A scatter, as a pattern sees it: `len` contiguous elements.
+/// A scatter, as a pattern sees it: `len` places in a row.
 pub struct Target<'a, T, R> {
-    /// The first element. A pattern may point a thread at a copy.
+    /// The first place. A pattern may point a thread at a copy.
     pub start: &'a mut *mut T,
-    /// The number of elements.
+    /// The number of places.
     pub len: usize,
+    /// Whether some places are not the view's. Those must not be accessed, so it can have no copies.
+    pub has_gaps: bool,
     /// What joins the contributions.
     pub reducer: R,
     /// How they travel.
@@ -209,56 +214,38 @@ pub trait Visit {
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>);
 }
 
-impl<T, const N: usize, R, S> Sealed for ScatterArg<'_, T, N, R, S> {}
-impl<T, const N: usize, R, S> Sealed for RawScatter<T, N, R, S> {}
+impl<T, const N: usize, R, S, L: Mapping> Sealed for RawScatter<T, N, R, S, L> {}
 
-impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Arg for ScatterArg<'_, T, N, R, S> {
-    type Raw = RawScatter<T, N, R, S>;
-
-    #[inline(always)]
-    fn raw(&self) -> Result<Self::Raw> {
-        let route = Route { strategy: self.strategy, ..Route::default() };
-        Ok(RawScatter {
-            map: self.view.map,
-            reducer: self.reducer,
-            route,
-            cache: std::ptr::null_mut(),
-            shape: PhantomData,
-        })
-    }
-
-    #[inline(always)]
-    fn buffers(&self, visit: &mut dyn FnMut(&Buffer, Access)) {
-        visit(&self.view.buffer, Access::Write);
-    }
-}
-
-impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape> Raw for RawScatter<T, N, R, S> {
-    type Item<'k> = Scatter<'k, T, N, R>;
+impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping> Raw for RawScatter<T, N, R, S, L> {
+    type Item<'k> = Scatter<'k, T, N, R, L::Int>;
 
     const SCATTERS: bool = true;
 
     #[inline(always)]
     unsafe fn on_device(self) -> Self {
         // SAFETY: the caller's promise.
-        Self { map: unsafe { self.map.global() }, ..self }
+        Self { placed: unsafe { self.placed.global() }, ..self }
     }
 
     #[inline(always)]
     unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
-        let (len, Self { map, reducer, route, cache, .. }) = (self.map.len(), self);
+        let Self { placed: Placed(map), len, reducer, route, cache, .. } = self;
+        let (len, has_gaps, reducer) = (*len, *len != map.len(), *reducer);
         // SAFETY: the caller's promise.
-        unsafe { step.visit(Target { start: &mut map.start, len, reducer: *reducer, route, cache }) }
+        unsafe { step.visit(Target { start: &mut map.start, len, has_gaps, reducer, route, cache }) }
     }
 }
 
-impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, I: Point> Bind<I> for RawScatter<T, N, R, S> {
+impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping, I: Point> Bind<I>
+    for RawScatter<T, N, R, S, L>
+{
     #[inline(always)]
     unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
         let is_private = mode == Mode::Threads && self.route.strategy == Strategy::ThreadCopies;
         let mode = if is_private { Mode::Serial } else { mode };
-        let Self { map, reducer, route, cache, .. } = self;
+        let (mut map, Self { first, reducer, route, cache, .. }) = (self.placed.known(), self);
         let memory = if route.strategy == Strategy::BlockCopies { map.start.cast() } else { cache };
+        map.start = map.start.wrapping_add(first);
         Scatter { map, reducer, route, memory, mode, elements: PhantomData }
     }
 }

@@ -3,7 +3,8 @@
 /// How a scatter delivers its contributions. The results differ only in the rounding of float sums.
 ///
 /// [`ScatterArg::using`](crate::ScatterArg::using) asks for one. Where that does not apply, the choice is
-/// automatic, so one program runs on every back end. [`Scatter::strategy`](crate::Scatter::strategy) tells
+/// automatic, so one program runs on every back end. Copies apply only to a view without gaps.
+/// [`Scatter::strategy`](crate::Scatter::strategy) tells
 /// which is in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::NoUninit)]
 #[non_exhaustive]

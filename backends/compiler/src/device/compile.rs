@@ -72,9 +72,9 @@ impl<'s> Compiler<'s> {
 
     /// A key in the cache, from the settings, a kernel's parameters and `more`.
     pub fn key(&self, kernel: &Kernel, more: &[u8]) -> u128 {
-        let Kernel { args, captures, fused, .. } = kernel;
+        let Kernel { args, captures, tuning, .. } = kernel;
         let mut hasher = self.hasher.clone();
-        hasher.update(format!("{args:?} {captures:?} {fused}").as_bytes());
+        hasher.update(format!("{args:?} {captures:?} {tuning:?}").as_bytes());
         hasher.update(more);
         hasher.digest128()
     }
@@ -119,8 +119,8 @@ impl<'s> Compiler<'s> {
         if tracked {
             lines::number(&module);
         }
-        module.definitions().into_iter().for_each(|function| adapt(function, kernel.fused));
-        self.complete(&mut module, architecture)?;
+        module.definitions().into_iter().for_each(|function| adapt(function, kernel.tuning.fused != 0));
+        self.complete(&mut module, kernel, architecture)?;
         optimise(&mut module, &machine)?;
 
         let mut violations = refusals::find(&module);
@@ -143,11 +143,16 @@ impl<'s> Compiler<'s> {
     }
 
     /// Defines what the target supplies, and hides all but the kernel.
-    fn complete<'c>(&'c self, module: &mut Module<'c>, architecture: Architecture) -> Result<()> {
+    fn complete<'c>(
+        &'c self,
+        module: &mut Module<'c>,
+        kernel: &Kernel,
+        architecture: Architecture,
+    ) -> Result<()> {
         let context = module.context();
         instructions::declare(module)?;
         let translations = host_intrinsics::translate(module);
-        module.link_needed(context.parse(&(nvptx::primitives(architecture) + &translations))?)?;
+        module.link_needed(context.parse(&(nvptx::primitives(kernel, architecture) + &translations))?)?;
         if let Some(libdevice) = &self.libdevice
             && module.functions().iter().any(|function| function.name().starts_with(VENDOR_PREFIX))
         {

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use anyhow::{Context as _, Result, ensure};
-use einkorn_primitives::kernel::{Descriptor, KernelId, Parameter};
+use einkorn_primitives::kernel::{Descriptor, KernelId, Parameter, Tuning};
 use memchr::memmem;
 
 use super::program::{Program, path_of};
@@ -20,7 +20,7 @@ pub struct Kernel {
     pub name: String,
     pub args: Parameter,
     pub captures: Parameter,
-    pub fused: bool,
+    pub tuning: Tuning,
 }
 
 /// A quick test, with no false negatives: both of rustc's manglings spell the mark's path like this.
@@ -74,12 +74,19 @@ fn read<'p>(program: &'p Program<'_>, unit: usize, constant: Value<'p>) -> Optio
             align: word(offset + offset_of!(Parameter, align))?,
         })
     };
+    let tuning = |field: usize| {
+        Some(u32::from_le_bytes(*bytes.get(offset_of!(Descriptor, tuning) + field..)?.first_chunk()?))
+    };
     let kernel = Kernel {
         id: *bytes.get(offset_of!(Descriptor, id)..)?.first_chunk()?,
         name: returned_text(program, unit, name).unwrap_or_else(|| "kernel".to_owned()),
         args: parameter(offset_of!(Descriptor, args))?,
         captures: parameter(offset_of!(Descriptor, captures))?,
-        fused: word(offset_of!(Descriptor, fused))? != 0,
+        tuning: Tuning {
+            fused: tuning(offset_of!(Tuning, fused))?.into(),
+            block: tuning(offset_of!(Tuning, block))?,
+            min_blocks: tuning(offset_of!(Tuning, min_blocks))?,
+        },
     };
     Some((kernel, entry))
 }

@@ -1,6 +1,7 @@
 //! The roles in which cargo and rustc run this executable, through symbolic links to it.
 
 mod flags;
+mod hints;
 mod host;
 mod linker;
 mod rustc;

@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result};
 
 use super::flags::Flags;
 use super::linker::{self, Job};
-use super::{Role, exit_code, wait_for};
+use super::{Role, exit_code, hints, wait_for};
 use crate::llvm::NO_ALIAS_SCOPES;
 use crate::settings::{self, Settings};
 use crate::{report, toolchain};
@@ -36,7 +36,6 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     if is_compiling && is(&["staticlib"]) && std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
         eprintln!("warning: a staticlib is not linked, so it gets no GPU code; build a cdylib");
     }
-    let mut reporting = None;
     if is_compiling {
         flags.values("--target").try_for_each(toolchain::check_target)?;
         // With the checks of a debug build, reporting a fault could fault, and every kernel would recurse.
@@ -51,17 +50,15 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         let job = keep_bitcode(&mut flags, !is_tool);
         if is_linked {
             link_through_einkorn(settings, &mut flags, job, &mut command)?;
-            reporting = flags
-                .values("--error-format")
-                .any(|format| format == "json")
-                .then(tempfile::NamedTempFile::new)
-                .transpose()?;
         }
     }
     let _file = flags.pass(&mut command)?;
-    let code = match reporting {
-        Some(report) => relay(&mut command, &flags, report.path())?,
-        None => wait_for(&mut command)?,
+    let may_launch = flags.values("--extern").any(|name| name.starts_with("einkorn="));
+    let code = match flags.values("--error-format").any(|format| format == "json") {
+        true if is_linked || may_launch => {
+            relay(&mut command, &flags, tempfile::NamedTempFile::new()?.path())?
+        }
+        _ => wait_for(&mut command)?,
     };
     if is_compiling && is_linked && !is_tool {
         depend_on_settings(&flags)?;
@@ -120,7 +117,7 @@ fn link_through_einkorn(
     Ok(())
 }
 
-/// Runs rustc, and replaces its message about a failed link by the linker's own errors.
+/// Runs rustc, replaces its message about a failed link by the linker's own errors, and adds [`hints`].
 fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode> {
     let child = command.env(report::VARIABLE, report).stderr(Stdio::piped()).spawn();
     let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
@@ -132,6 +129,7 @@ fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode
         let is_link_failure = memchr::memmem::find(&line, br#""message":"linking with "#).is_some();
         let errors = if is_link_failure { report::collect(report) } else { Vec::new() };
         if errors.is_empty() {
+            let line = hints::add_remedy(&line).map_or(line, String::into_bytes);
             stderr.write_all(&[line, b"\n".to_vec()].concat())?;
         }
         for error in errors {

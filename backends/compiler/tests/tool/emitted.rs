@@ -82,6 +82,41 @@ fn a_stencil_reads_through_the_read_only_path_and_needs_no_memory_of_its_own() {
 }
 
 #[test]
+fn a_struct_of_views_costs_no_memory_either() {
+    for code in code("views_fields") {
+        let accesses = instructions(code, &["ld.", "st."]);
+        assert!(accesses.contains(&"ld.global.nc.b64"));
+        assert!(
+            accesses.iter().all(|access| access.contains(".global") || access.contains(".param")),
+            "{accesses:?}"
+        );
+    }
+}
+
+#[test]
+fn launch_bounds_reach_the_code() {
+    for code in code("views_bounded") {
+        assert!(code.contains(".maxntid 128") && code.contains(".minnctapersm 3"), "{code}");
+    }
+}
+
+#[test]
+fn relaxed_access_is_one_load_and_one_store() {
+    for code in code("views_relaxed") {
+        let accesses = instructions(code, &["ld.relaxed", "st.relaxed", "atom", "fence"]);
+        assert_eq!(accesses, ["ld.relaxed.cta.global.b64", "st.relaxed.gpu.global.b64"]);
+    }
+}
+
+#[test]
+fn a_window_of_five_is_checked_once() {
+    for (one, five) in code("views_indexed").into_iter().zip(code("views_window")) {
+        assert_eq!(instructions(five, &["ld.global.nc.b64"]).len(), 5);
+        assert!(instructions(five, &["call"]).len() <= instructions(one, &["call"]).len(), "{five}");
+    }
+}
+
+#[test]
 fn a_kernel_that_does_not_print_has_no_code_for_it() {
     for code in code("plain") {
         assert_eq!(instructions(code, &["atom", "bar", "st.g", "st.l", "st.s"]), ["st.global.b64"]);

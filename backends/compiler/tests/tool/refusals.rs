@@ -47,3 +47,22 @@ fn captured_addresses_and_oversized_data() {
 fn the_hosts_instructions() {
     if cfg!(target_arch = "x86_64") { check("x86") } else { crate::build::skip("the host is not x86-64") }
 }
+
+#[test]
+fn a_newcomers_mistakes_come_with_what_to_do() {
+    let printed = errors("mistakes", "dev");
+    let cases = [
+        ("x.len()", "pass a view as an argument"),
+        ("\"range\"", "`&mut view` needs a range of the view's rank"),
+        ("u[i]", "indexed by an array as long as its rank"),
+        ("u.slice", "an index or a range of `usize` for each axis"),
+        ("\"scalar\"", "plain values are captured by a `move` closure"),
+        ("self.dt * x[i]", "as in `let dt = self.dt;`"),
+        ("*x += dt", "use the `move` keyword"),
+        ("\"swap\"", "use `split_at_mut`"),
+    ];
+    for (code, remedy) in cases {
+        let error = printed.split("error[").find(|error| error.contains(code));
+        assert!(error.is_some_and(|error| error.contains(remedy)), "{code}: {printed}");
+    }
+}

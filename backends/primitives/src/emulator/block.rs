@@ -8,7 +8,6 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
 use super::{Context, Grid, Question, RUNNING, Request};
-use crate::kernel::BLOCK;
 use crate::lane::SHARED_ALIGN;
 use crate::{fault, panics};
 
@@ -56,7 +55,7 @@ impl<'a> Block<'a> {
         let code = unsafe { std::mem::transmute::<&'a dyn Fn(), &'static dyn Fn()>(code) };
 
         let mut spare = SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner);
-        let lanes = (0..BLOCK).map(|thread| {
+        let lanes = (0..grid.threads).map(|thread| {
             let stack = spare.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
             let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
                 RUNNING.set(Some(Context { grid, block, thread, shared, yielder }));

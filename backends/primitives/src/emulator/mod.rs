@@ -22,6 +22,8 @@ const RESIDENT_BLOCKS: usize = 3;
 pub struct Grid {
     /// The number of blocks.
     pub blocks: u32,
+    /// The lanes of each block: a multiple of the warp.
+    pub threads: u32,
     /// The shared memory of each block.
     pub shared_bytes: usize,
     /// The lanes of a warp: 32 or 64.

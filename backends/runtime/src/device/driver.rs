@@ -1,38 +1,79 @@
-//! All that the queue needs of a kind of device.
+//! All that the queues need of a kind of device.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
 
 use crate::Result;
+use crate::host::Allocation;
 
-/// The size of a launch. Every block has [`BLOCK`](einkorn_primitives::kernel::BLOCK) lanes.
-#[derive(Clone, Copy, Debug)]
-pub struct Shape {
-    /// The number of blocks, at least one.
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) struct $name(pub *mut ());
+
+        // SAFETY: it means something only to its driver, which works from any thread.
+        unsafe impl Send for $name {}
+    )*};
+}
+
+handles! {
+    /// A kernel that is ready to launch.
+    Function,
+    /// Work that is done in order.
+    Stream,
+    /// A point in a stream.
+    Event,
+    /// Launches that are queued with one call.
+    Chain,
+}
+
+/// One launch of a kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Call {
+    pub kernel: &'static Descriptor,
+    pub function: Function,
+    /// At least one.
     pub blocks: u32,
     /// The shared memory of each, at most 48 KiB.
     pub shared_bytes: usize,
-}
-
-/// A kernel that is ready to launch. The handle means something to the driver that loaded it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Function(pub *const ());
-
-/// The parameters of a launch, in the order in which the compiler declares them.
-pub(crate) struct Parameters {
     pub status: *mut Status,
     pub sequence: u32,
     pub args: *const u8,
     pub captures: *const u8,
 }
 
-/// One ordered stream of work on one device.
+/// A call that owns its arguments and captures.
+pub(crate) struct KeptCall {
+    pub call: Call,
+    _parameters: [Allocation; 2],
+}
+
+impl Call {
+    /// # Safety
+    ///
+    /// The arguments and the captures are the kernel's.
+    pub(crate) unsafe fn keep(&self) -> KeptCall {
+        let parameters = [(self.args, self.kernel.args), (self.captures, self.kernel.captures)];
+        // SAFETY: the caller's promise.
+        let kept =
+            parameters.map(|(start, shape)| unsafe { Allocation::copy_of(start, shape.size, shape.align) });
+        KeptCall {
+            call: Self { args: kept[0].start(), captures: kept[1].start(), ..*self },
+            _parameters: kept,
+        }
+    }
+}
+
+/// One device.
 ///
-/// The `unsafe` methods need addresses that this driver allocated, valid for the lengths given, and
-/// lengths above zero. Unless a method says that it waits, it only queues its work.
+/// The `unsafe` methods need handles of this driver's, addresses that are valid for the lengths given until
+/// the work is done, and lengths above zero. Unless a method says that it waits, it only queues its work.
+/// Streams, events and functions stay valid as long as the driver.
 pub(crate) trait Driver: Send + Sync {
     /// The name that opens this device.
     fn name(&self) -> &str;
@@ -40,39 +81,58 @@ pub(crate) trait Driver: Send + Sync {
     /// The maker's name for the hardware.
     fn model(&self) -> Option<&str>;
 
-    /// Allocates device memory; none if there is not enough.
-    fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>>;
+    fn stream(&self) -> Result<Stream>;
+
+    fn event(&self) -> Result<Event>;
+
+    /// Allocates device memory for the later work of `stream`; none if there is not enough.
+    unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>>;
 
     /// Frees device memory, once the work before it is done.
-    unsafe fn free(&self, start: NonNull<u8>, layout: Layout);
+    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout);
 
-    /// Allocates host memory that kernels can write at the same address.
+    /// Gives freed memory back to the system.
+    fn trim(&self) -> Result<()>;
+
+    /// Allocates pinned host memory that kernels can write at the same address.
     fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>>;
 
     /// Frees mapped memory that no queued work uses.
     unsafe fn free_mapped(&self, start: NonNull<u8>, layout: Layout);
 
-    unsafe fn set(&self, target: *mut u8, byte: u8, len: usize) -> Result<()>;
+    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()>;
 
-    /// Copies within the device.
-    unsafe fn copy(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
+    /// Copies within the device, or between it and the host.
+    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
 
-    /// Copies to the device. It has read `source` when it returns.
-    unsafe fn upload(&self, target: *mut u8, source: &[u8]) -> Result<()>;
-
-    /// Copies to the host, and waits for it.
-    unsafe fn download(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
-
-    /// Prepares a kernel. It stays valid as long as the driver.
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
 
-    /// The blocks of a kernel of this driver's that the whole device can hold at once.
-    unsafe fn resident_blocks(&self, function: Function, shared_bytes: usize) -> Result<u32>;
+    /// The blocks of a kernel that the whole device can hold at once.
+    unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32>;
 
-    /// Also needs parameters that are what the kernel expects, and no other launch call at the same
-    /// time. It has read them when it returns.
-    unsafe fn launch(&self, function: Function, shape: Shape, parameters: Parameters) -> Result<()>;
+    /// Also needs parameters that are what the kernel expects. It has read them when it returns.
+    unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()>;
 
-    /// Waits for all queued work.
-    fn wait(&self) -> Result<()>;
+    /// Joins calls as for [`launch`](Self::launch), in order; none if that gains nothing.
+    unsafe fn chain(&self, calls: &[KeptCall]) -> Result<Option<Chain>>;
+
+    unsafe fn launch_chain(&self, stream: Stream, chain: Chain) -> Result<()>;
+
+    /// Launches of it that are queued still run.
+    unsafe fn free_chain(&self, chain: Chain);
+
+    /// Moves `event` to the present end of `stream`.
+    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()>;
+
+    /// Makes the later work of `stream` wait for where `event` is now.
+    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()>;
+
+    /// Waits for the work before `event`.
+    unsafe fn reach(&self, event: Event) -> Result<()>;
+
+    /// Reads a report that lanes may be writing.
+    unsafe fn has_fault(&self, report: *const Report) -> bool;
+
+    /// Waits for all work of `stream`.
+    unsafe fn wait(&self, stream: Stream) -> Result<()>;
 }

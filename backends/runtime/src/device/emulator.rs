@@ -1,16 +1,20 @@
-//! The driver of the emulator. Work is done when it is queued; the queue above still reports a fault
-//! only at the next wait, as on a GPU.
+//! The driver of the emulator.
+//!
+//! Work is done as late as it may be: when something waits for it, or its stream grows long. So a missing
+//! dependency between two streams gives a wrong result here every time, and not only now and then.
 
 use std::alloc::Layout;
-use std::ptr::NonNull;
-use std::sync::{Mutex, PoisonError};
+use std::collections::VecDeque;
+use std::ptr::{NonNull, without_provenance_mut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use einkorn_primitives::emulator::{self, Grid};
+use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::driver::{Driver, Function, Parameters, Shape};
+use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Stream};
 use crate::host::memory;
-use crate::{ErrorKind, Result, error};
+use crate::{Error, ErrorKind, Result, error};
 
 /// Not a power of two, and more than the emulator keeps resident, to catch code that assumes either.
 const RESIDENT_BLOCKS: u32 = 5;
@@ -18,15 +22,107 @@ const RESIDENT_BLOCKS: u32 = 5;
 /// The most of a new allocation that is filled with garbage, so that a huge one stays untouched.
 const GARBAGE_BYTES: usize = 1 << 20;
 
+/// The most work that a stream puts off, which bounds the memory that waits to be freed.
+const BACKLOG: usize = 32;
+
 pub(crate) struct Emulator {
     name: String,
+    machine: Mutex<Machine>,
+}
+
+struct Machine {
     warp: u32,
-    schedule: Mutex<fastrand::Rng>,
+    schedule: fastrand::Rng,
+    /// For each stream: how much work it has done, and what is left.
+    streams: Vec<(usize, VecDeque<Work>)>,
+    events: Vec<Point>,
+    /// Once a launch could not run, nothing does: callers that saw the error have ended their borrows.
+    lost: Option<Error>,
+}
+
+// SAFETY: the addresses in queued work are valid from any thread, until it is done.
+unsafe impl Send for Machine {}
+
+/// A stream, and an amount of its work.
+type Point = (usize, usize);
+
+enum Work {
+    Launch(KeptCall),
+    Set { target: *mut u8, byte: u8, len: usize },
+    Copy { target: *mut u8, source: *const u8, len: usize },
+    Free(NonNull<u8>, Layout),
+    Follow(Point),
+}
+
+impl Machine {
+    fn end(&self, stream: Stream) -> Point {
+        let (done, left) = &self.streams[stream.0.addr()];
+        (stream.0.addr(), done + left.len())
+    }
+
+    fn run_to(&mut self, (stream, amount): Point) -> Result<()> {
+        self.lost.clone().map_or(Ok(()), Err)?;
+        while self.streams[stream].0 < amount {
+            self.streams[stream].0 += 1;
+            // SAFETY: whoever queued the work promised that it is valid until it is done.
+            unsafe {
+                match self.streams[stream].1.pop_front().expect("a point is within its stream") {
+                    Work::Launch(kept) => {
+                        self.launch(&kept.call).inspect_err(|cause| self.lost = Some(cause.clone()))?
+                    }
+                    Work::Set { target, byte, len } => target.write_bytes(byte, len),
+                    Work::Copy { target, source, len } => target.copy_from(source, len),
+                    Work::Free(start, layout) => memory::free(start, layout),
+                    Work::Follow(point) => self.run_to(point)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Driver::launch`].
+    unsafe fn launch(&mut self, call: &Call) -> Result<()> {
+        let Call { kernel, blocks, shared_bytes, status, sequence, args, captures, .. } = *call;
+        let grid =
+            Grid { blocks, threads: kernel.tuning.block, shared_bytes, warp: self.warp, status, sequence };
+        // SAFETY: the caller vouches for the parameters, and a queue refuses calls from a lane.
+        let outcome = unsafe { emulator::run(grid, &mut self.schedule, &|| (kernel.entry)(args, captures)) };
+        outcome.map_err(|cause| {
+            error(
+                ErrorKind::OutOfMemory,
+                format_args!("the emulator cannot map stacks for its lanes: {cause}"),
+            )
+        })
+    }
 }
 
 impl Emulator {
     pub(crate) fn new(warp: u32, seed: u64) -> Self {
-        Self { name: format!("emulator:{warp}"), warp, schedule: Mutex::new(fastrand::Rng::with_seed(seed)) }
+        let schedule = fastrand::Rng::with_seed(seed);
+        let machine = Machine { warp, schedule, streams: Vec::new(), events: Vec::new(), lost: None };
+        Self { name: format!("emulator:{warp}"), machine: Mutex::new(machine) }
+    }
+
+    fn machine(&self) -> MutexGuard<'_, Machine> {
+        self.machine.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn queue(&self, stream: Stream, work: Work) -> Result<()> {
+        let mut machine = self.machine();
+        let (number, end) = machine.end(stream);
+        machine.run_to((number, end.saturating_sub(BACKLOG)))?;
+        machine.streams[number].1.push_back(work);
+        Ok(())
+    }
+}
+
+impl Drop for Emulator {
+    fn drop(&mut self) {
+        let streams = self.machine().streams.len();
+        // SAFETY: the streams are this driver's. What they have left is the freeing of memory.
+        (0..streams).for_each(|number| _ = unsafe { self.wait(Stream(without_provenance_mut(number))) });
     }
 }
 
@@ -39,82 +135,99 @@ impl Driver for Emulator {
         None
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
+    fn stream(&self) -> Result<Stream> {
+        let streams = &mut self.machine().streams;
+        streams.push(Default::default());
+        Ok(Stream(without_provenance_mut(streams.len() - 1)))
+    }
+
+    fn event(&self) -> Result<Event> {
+        let events = &mut self.machine().events;
+        events.push((0, 0));
+        Ok(Event(without_provenance_mut(events.len() - 1)))
+    }
+
+    unsafe fn allocate(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        self.allocate_mapped(layout)
+    }
+
+    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout) {
+        _ = self.queue(stream, Work::Free(start, layout));
+    }
+
+    fn trim(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
         // SAFETY: the bytes were just allocated.
         let spoil =
             |start: &NonNull<u8>| unsafe { start.write_bytes(0xA5, layout.size().min(GARBAGE_BYTES)) };
         Ok(memory::allocate(layout).inspect(spoil))
     }
 
-    unsafe fn free(&self, start: NonNull<u8>, layout: Layout) {
+    unsafe fn free_mapped(&self, start: NonNull<u8>, layout: Layout) {
         // SAFETY: the caller's promise.
         unsafe { memory::free(start, layout) }
     }
 
-    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        self.allocate(layout)
+    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+        self.queue(stream, Work::Set { target, byte, len })
     }
 
-    unsafe fn free_mapped(&self, start: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { self.free(start, layout) }
-    }
-
-    unsafe fn set(&self, target: *mut u8, byte: u8, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { target.write_bytes(byte, len) };
-        Ok(())
-    }
-
-    unsafe fn copy(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { target.copy_from(source, len) };
-        Ok(())
-    }
-
-    unsafe fn upload(&self, target: *mut u8, source: &[u8]) -> Result<()> {
-        // SAFETY: the caller's promise; here the host and the device have one memory.
-        unsafe { self.copy(target, source.as_ptr(), source.len()) }
-    }
-
-    unsafe fn download(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
-        // SAFETY: as in `upload`.
-        unsafe { self.copy(target, source, len) }
+    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
+        self.queue(stream, Work::Copy { target, source, len })
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        Ok(Function(std::ptr::from_ref(kernel).cast()))
+        Ok(Function(std::ptr::from_ref(kernel).cast_mut().cast()))
     }
 
-    unsafe fn resident_blocks(&self, _: Function, _: usize) -> Result<u32> {
+    unsafe fn resident_blocks(&self, _: Function, _: u32, _: usize) -> Result<u32> {
         Ok(RESIDENT_BLOCKS)
     }
 
-    unsafe fn launch(&self, function: Function, shape: Shape, parameters: Parameters) -> Result<()> {
-        let Parameters { status, sequence, args, captures } = parameters;
-        let grid = Grid {
-            blocks: shape.blocks,
-            shared_bytes: shape.shared_bytes,
-            warp: self.warp,
-            status,
-            sequence,
-        };
-        let mut schedule = self.schedule.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: `load` made the handle from a descriptor. The caller vouches for the parameters, and
-        // the queue refuses calls from a lane.
-        let outcome = unsafe {
-            let entry = (*function.0.cast::<Descriptor>()).entry;
-            emulator::run(grid, &mut schedule, &|| entry(args, captures))
-        };
-        outcome.map_err(|cause| {
-            error(
-                ErrorKind::OutOfMemory,
-                format_args!("the emulator cannot map stacks for its lanes: {cause}"),
-            )
-        })
+    unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.queue(stream, Work::Launch(unsafe { call.keep() }))
     }
 
-    fn wait(&self) -> Result<()> {
+    unsafe fn chain(&self, _: &[KeptCall]) -> Result<Option<Chain>> {
+        Ok(None)
+    }
+
+    unsafe fn launch_chain(&self, _: Stream, _: Chain) -> Result<()> {
+        unreachable!("the emulator makes no chain")
+    }
+
+    unsafe fn free_chain(&self, _: Chain) {}
+
+    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
+        let mut machine = self.machine();
+        machine.events[event.0.addr()] = machine.end(stream);
         Ok(())
+    }
+
+    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()> {
+        let point = self.machine().events[event.0.addr()];
+        self.queue(stream, Work::Follow(point))
+    }
+
+    unsafe fn reach(&self, event: Event) -> Result<()> {
+        let mut machine = self.machine();
+        let point = machine.events[event.0.addr()];
+        machine.run_to(point)
+    }
+
+    unsafe fn has_fault(&self, report: *const Report) -> bool {
+        let _no_lane_runs = self.machine();
+        // SAFETY: the caller's promise.
+        unsafe { Report::has_fault(report) }
+    }
+
+    unsafe fn wait(&self, stream: Stream) -> Result<()> {
+        let mut machine = self.machine();
+        let end = machine.end(stream);
+        machine.run_to(end)
     }
 }

@@ -6,22 +6,20 @@ use std::sync::MutexGuard;
 
 use einkorn_primitives::kernel::{Descriptor, MAX_PARAMETER_BYTES};
 
-use super::driver::{Function, Parameters, Shape};
-use super::queue::{Queue, State};
-use super::region::Place;
-use crate::buffer::admit;
-use crate::{Buffers, ErrorKind, Result, error};
-
-/// The log is settled when it reaches this many launches. That bounds its memory, and idles the
-/// device for a few microseconds in tens of milliseconds.
-const MAX_LOGGED: usize = 1 << 14;
+use super::driver::{Call, Function};
+use super::ledger::Line;
+use super::queue::{Queue, Turn};
+use crate::recording::with_tape;
+use crate::touch::{check_places, try_each};
+use crate::{Backend, Buffer, Buffers, ErrorKind, Place, Result, error};
 
 /// A kernel that is checked and loaded, and has the queue to itself until this is dropped.
 pub struct Launch<'a> {
     queue: &'a Queue,
-    state: MutexGuard<'a, State>,
+    turn: MutexGuard<'a, Turn>,
     label: &'a str,
     buffers: &'a dyn Buffers,
+    kernel: &'static Descriptor,
     function: Function,
     shared_bytes: usize,
 }
@@ -43,13 +41,15 @@ impl Queue {
                 format_args!("kernel {label:?} is `host_only`, not for {name}; {advice}"),
             )
         })?;
-        let mut state = self.lock()?;
-        admit(label, name, Some(self), buffers)?;
-        let function = match state.functions.entry(kernel.key()) {
+        check_places(label, name, Some(&self.device), buffers)?;
+        let is_own = |own: &Backend| matches!(own, Backend::Device(own) if std::ptr::eq(own, self));
+        with_tape(|tape| tape.note(label, buffers, is_own)).transpose()?;
+        let mut turn = self.turn()?;
+        let function = match turn.functions.entry(kernel.key()) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(self.load(label, kernel)?),
         };
-        Ok(Launch { queue: self, state, label, buffers, function, shared_bytes: 0 })
+        Ok(Launch { queue: self, turn, label, buffers, kernel, function, shared_bytes: 0 })
     }
 
     #[cold]
@@ -64,7 +64,7 @@ impl Queue {
                 ),
             ));
         }
-        let loaded = self.driver.load(kernel);
+        let loaded = self.driver().load(kernel);
         loaded.map_err(|cause| error(cause.kind(), format_args!("cannot load kernel {label:?}: {cause}")))
     }
 }
@@ -76,19 +76,27 @@ impl Launch<'_> {
         self.shared_bytes = bytes;
         // In steps, so that few answers are kept.
         let step = bytes.next_multiple_of(1024);
-        Ok(match self.state.resident_blocks.entry((self.function, step)) {
+        Ok(match self.turn.resident_blocks.entry((self.function, step)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
                 // SAFETY: this queue's driver loaded the function.
-                *new.insert(unsafe { self.queue.driver.resident_blocks(self.function, step) }?)
+                *new.insert(unsafe {
+                    self.queue.driver().resident_blocks(self.function, self.kernel.tuning.block, step)
+                }?)
             }
         })
     }
 
     /// Uninitialised device memory, for the launches of this turn.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
+        // The queue's own may move, so a recording has one for each launch.
+        let recorded = with_tape(|tape| {
+            Ok(tape.workspaces.push_mut(Buffer::new(&tape.space, Place::Device, layout)?).start())
+        });
         // SAFETY: the workspace is always reserved in this way.
-        unsafe { self.state.workspace.reserve(&*self.queue.driver, Place::Device, layout) }
+        recorded.unwrap_or_else(|| unsafe {
+            self.turn.workspace.reserve(self.queue.driver(), self.queue.stream, layout)
+        })
     }
 
     /// Memory that the kernel can write and the host can read after [`wait`](Self::wait).
@@ -98,30 +106,37 @@ impl Launch<'_> {
     /// A turn that lets a kernel use it waits before it ends.
     pub unsafe fn mailbox(&mut self, layout: Layout) -> Result<*mut u8> {
         // SAFETY: the mailbox is always reserved in this way, and earlier turns have waited.
-        unsafe { self.state.mailbox.reserve(&*self.queue.driver, Place::Mapped, layout) }
+        unsafe { self.turn.mailbox.reserve(self.queue.driver(), self.queue.stream, layout) }
     }
 
-    /// Queues the kernel.
+    /// Ends a launch of no iterations, which fails where any other would.
+    pub fn skip(self) -> Result<()> {
+        with_tape(|_| Ok(())).unwrap_or_else(|| try_each(self.buffers, |touch| touch.check()))
+    }
+
+    /// Queues the kernel, or puts it on this thread's tape.
     ///
     /// # Safety
     ///
     /// `args` and `captures` address the kernel's parameters, which are valid for `blocks` blocks and
     /// touch no buffers but those that were checked.
     pub unsafe fn enqueue(&mut self, blocks: u32, args: *const u8, captures: *const u8) -> Result<()> {
-        let sequence = self.state.log.push(self.label, self.buffers);
-        let parameters = Parameters { status: self.state.status.start().cast(), sequence, args, captures };
-        let shape = Shape { blocks, shared_bytes: self.shared_bytes };
-        // SAFETY: the caller's promise, and this turn holds the queue.
-        if let Err(cause) = unsafe { self.queue.driver.launch(self.function, shape, parameters) } {
-            let cause = error(cause.kind(), format_args!("cannot launch kernel {:?}: {cause}", self.label));
-            self.state.log.poison_from(sequence as usize - 1, &cause);
-            return Err(cause);
+        let Self { queue, label, buffers, kernel, function, shared_bytes, .. } = *self;
+        let (status, sequence) = (std::ptr::null_mut(), 0);
+        let call = Call { kernel, function, blocks, shared_bytes, status, sequence, args, captures };
+        // SAFETY: the caller's promise.
+        if with_tape(|tape| tape.calls.push((label.to_owned(), unsafe { call.keep() }))).is_some() {
+            return Ok(());
         }
-        if self.state.log.len() >= MAX_LOGGED { self.wait() } else { Ok(()) }
+        // SAFETY: the caller's promise.
+        let work = |line: &mut Line, sequence| unsafe {
+            queue.driver().launch(queue.stream, &Call { status: line.status(), sequence, ..call })
+        };
+        queue.submit(&mut self.turn, label, buffers, |log| log.kernel(label), work)
     }
 
     /// Waits for everything queued, and reports how it went.
     pub fn wait(&mut self) -> Result<()> {
-        self.queue.settle(&mut self.state)
+        self.queue.settle(&mut self.turn)
     }
 }

@@ -1,51 +1,101 @@
-//! The launches that nothing has waited for yet.
+//! The work of a line that nothing has waited for yet.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use einkorn_primitives::fault::REPLAYED;
 
 use crate::buffer::Poison;
 use crate::{Access, Buffers, Error};
 
-/// Their labels, and the buffers that they write.
+/// Work that a fault before it spoils.
+pub(super) enum Entry {
+    /// Where its label is among the log's.
+    Kernel(Range<usize>),
+    Copy,
+    /// It watches the line with this number.
+    Gate(usize),
+    /// The labels of its kernels, and what the status counts it as.
+    Replay(Arc<[String]>, u32),
+}
+
+/// What a fault came from.
+pub(super) enum Culprit<'a> {
+    Kernel(&'a str),
+    Line(usize),
+}
+
+/// That work, and the buffers that it writes.
 #[derive(Default)]
 pub(super) struct Log {
     labels: String,
     written: Vec<Poison>,
-    /// For each launch, where its entries in `labels` and `written` start.
-    starts: Vec<(usize, usize)>,
+    /// Each with where its part of `written` starts.
+    entries: Vec<(Entry, usize)>,
+    can_fault: bool,
+    /// The replays since the last fault. Clearing the log leaves it.
+    pub replays: u32,
 }
 
 impl Log {
     pub(super) fn len(&self) -> usize {
-        self.starts.len()
+        self.entries.len()
     }
 
-    /// Adds a launch, and returns its sequence number.
-    pub(super) fn push(&mut self, label: &str, buffers: &dyn Buffers) -> u32 {
-        self.starts.push((self.labels.len(), self.written.len()));
+    /// Whether it holds more than copies.
+    pub(super) fn can_fault(&self) -> bool {
+        self.can_fault
+    }
+
+    #[inline]
+    pub(super) fn kernel(&mut self, label: &str) -> Entry {
         self.labels.push_str(label);
-        buffers.each(&mut |buffer, access| {
-            if access == Access::Write {
-                self.written.push(buffer.poison.clone());
-            }
+        Entry::Kernel(self.labels.len() - label.len()..self.labels.len())
+    }
+
+    /// Adds an entry, and returns its sequence number.
+    #[inline]
+    pub(super) fn push(&mut self, entry: Entry, buffers: &dyn Buffers) -> u32 {
+        self.can_fault |= !matches!(entry, Entry::Copy);
+        self.entries.push((entry, self.written.len()));
+        let (first, mut is_fill) = (self.written.len(), true);
+        buffers.each(&mut |touch| {
+            touch.renew();
+            is_fill &= touch.access == Access::Overwrite;
+            self.written.extend(touch.written());
         });
-        self.starts.len() as u32
-    }
-
-    pub(super) fn label(&self, launch: usize) -> &str {
-        let end = self.starts.get(launch + 1).map_or(self.labels.len(), |next| next.0);
-        &self.labels[self.starts[launch].0..end]
-    }
-
-    /// Poisons what `launch` and its successors would have written.
-    pub(super) fn poison_from(&self, launch: usize, cause: &Error) {
-        let poison = cause.poison();
-        let first = self.starts.get(launch).map_or(self.written.len(), |start| start.1);
-        for buffer in &self.written[first..] {
-            buffer.get_or_init(|| poison.clone());
+        // A fill runs behind a fault too, and has no input that could be spoilt.
+        if is_fill {
+            self.written.truncate(first);
         }
+        self.entries.len() as u32
+    }
+
+    /// The place of the launch that faulted, given the replays that the status had counted.
+    pub(super) fn find(&self, sequence: u32, replays: u32) -> (usize, Culprit<'_>) {
+        let is_replay = |(entry, _): &_| matches!(entry, Entry::Replay(_, number) if *number == replays);
+        let place = match sequence & REPLAYED {
+            0 => sequence as usize - 1,
+            _ => self.entries.iter().position(is_replay).expect("each replay is logged"),
+        };
+        match &self.entries[place].0 {
+            Entry::Kernel(label) => (place, Culprit::Kernel(&self.labels[label.clone()])),
+            Entry::Replay(labels, _) => (place, Culprit::Kernel(&labels[(sequence & !REPLAYED) as usize])),
+            Entry::Gate(line) => (place, Culprit::Line(*line)),
+            Entry::Copy => unreachable!("a copy has no lanes"),
+        }
+    }
+
+    /// Poisons what the entry at `place` and its successors would have written.
+    pub(super) fn poison_from(&self, place: usize, cause: &Error) {
+        let first = self.entries.get(place).map_or(self.written.len(), |entry| entry.1);
+        self.written[first..].iter().for_each(|buffer| _ = buffer.set(cause.clone()));
     }
 
     pub(super) fn clear(&mut self) {
         self.labels.clear();
         self.written.clear();
-        self.starts.clear();
+        self.entries.clear();
+        self.can_fault = false;
     }
 }

@@ -1,17 +1,25 @@
-//! The GPU back ends: one queue, above a driver for each kind of device.
+//! The GPU back ends: queues that share a device, above a driver for each kind of device.
 
 mod cuda;
 mod driver;
 mod emulator;
+mod faults;
+mod graph;
 mod launch;
+mod ledger;
 mod log;
+mod memory;
+mod order;
 mod output;
 mod queue;
 mod region;
 
 pub(crate) use cuda::Cuda;
 pub use cuda::{Survey, survey};
-pub use driver::Shape;
+pub(crate) use driver::KeptCall;
 pub(crate) use emulator::Emulator;
+pub(crate) use graph::{Graph, Prologue};
 pub use launch::Launch;
+pub(crate) use ledger::Device;
+pub(crate) use order::{Gate, Use};
 pub use queue::Queue;

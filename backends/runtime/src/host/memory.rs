@@ -11,24 +11,35 @@ use crate::{Error, Result};
 /// Below this many bytes a thread, waking the thread costs more than it saves.
 const BYTES_PER_SHARE: usize = 64 << 10;
 
-/// Aligned to a cache line, so that no vector access straddles two and no two views share one.
-fn padded(layout: Layout) -> Option<Layout> {
-    layout.align_to(64).ok()
+/// What the system's allocator gives any block. glibc seldom reuses one that it has aligned further, so that a loop
+/// over a temporary would grow the heap.
+const BASE_ALIGNMENT: usize = 16;
+
+/// The alignment of a view, and the block that has room for it behind the block's own address. A view starts on a cache
+/// line, so that no vector access straddles two.
+fn padded(layout: Layout) -> Option<(usize, Layout)> {
+    let align = layout.align().max(64);
+    Some((align, Layout::from_size_align(layout.size().checked_add(align)?, BASE_ALIGNMENT).ok()?))
 }
 
-/// `layout` must not be empty.
 pub(crate) fn allocate(layout: Layout) -> Option<NonNull<u8>> {
-    assert!(layout.size() > 0);
-    // SAFETY: the size is not zero.
-    NonNull::new(unsafe { alloc::alloc(padded(layout)?) })
+    let (align, block) = padded(layout)?;
+    // SAFETY: the size is not zero. The gap is from `BASE_ALIGNMENT` to `align` bytes, so it has room for an address.
+    unsafe {
+        let base = NonNull::new(alloc::alloc(block))?;
+        let start = base.add(align - base.addr().get() % align);
+        start.cast::<NonNull<u8>>().sub(1).write(base);
+        Some(start)
+    }
 }
 
 /// # Safety
 ///
 /// `start` came from [`allocate`] with this layout, and is not used again.
 pub(crate) unsafe fn free(start: NonNull<u8>, layout: Layout) {
+    let (_, block) = padded(layout).expect("`allocate` accepted it");
     // SAFETY: the caller's promise.
-    unsafe { alloc::dealloc(start.as_ptr(), padded(layout).expect("`allocate` accepted it")) }
+    unsafe { alloc::dealloc(start.cast::<*mut u8>().sub(1).read(), block) }
 }
 
 /// An address that the threads of a copy use on disjoint ranges.
@@ -45,10 +56,17 @@ impl Address {
 }
 
 impl Host {
+    /// How many threads should share the copying of `size` bytes.
+    pub fn copy_shares(&self, size: usize) -> usize {
+        self.shares(size.div_ceil(BYTES_PER_SHARE))
+    }
+
+    /// Repeats `element`.
+    ///
     /// # Safety
     ///
     /// `size` bytes at `target` are the caller's to write, and are a whole number of elements, not zero.
-    pub(crate) unsafe fn fill(&self, target: *mut u8, size: usize, element: &[u8]) -> Result<()> {
+    pub unsafe fn fill(&self, target: *mut u8, size: usize, element: &[u8]) -> Result<()> {
         let target = Address(target);
         // SAFETY: each thread gets a range of its own, of at least one whole element.
         self.split(size, element.len(), &|bytes| unsafe {
@@ -70,10 +88,12 @@ impl Host {
         })
     }
 
+    /// Copies `size` bytes.
+    ///
     /// # Safety
     ///
     /// As for [`std::ptr::copy_nonoverlapping`].
-    pub(crate) unsafe fn copy(&self, target: *mut u8, source: *const u8, size: usize) -> Result<()> {
+    pub unsafe fn copy(&self, target: *mut u8, source: *const u8, size: usize) -> Result<()> {
         let (target, source) = (Address(target), Address(source.cast_mut()));
         // SAFETY: the caller's promise, and each thread gets a range of its own.
         self.split(size, 1, &|bytes| unsafe {
@@ -83,7 +103,7 @@ impl Host {
 
     /// Hands each thread its share of `size` bytes, cut at multiples of `unit`.
     fn split(&self, size: usize, unit: usize, work: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
-        let shares = self.shares(size.div_ceil(BYTES_PER_SHARE).min(size / unit));
+        let shares = self.copy_shares(size).min(size / unit);
         let on_share = |part| {
             let units = share(size / unit, shares, part);
             work(units.start * unit..units.end * unit);

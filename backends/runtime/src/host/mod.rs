@@ -9,11 +9,14 @@ use std::sync::{Mutex, PoisonError};
 
 use einkorn_primitives::panics::{self, Panic, catch};
 
-use crate::buffer::admit;
-use crate::{Access, Buffers, Error, Result};
+use crate::recording::with_tape;
+use crate::touch::{check_places, poison, try_each};
+use crate::{Backend, Buffers, Error, Result};
 use team::Team;
-use workspace::Allocation;
+pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
+
+type LabelledWork = dyn Fn(&Host, &str) -> Result<()>;
 
 /// `serial` or `threads`.
 pub struct Host {
@@ -33,7 +36,8 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
 }
 
 impl Host {
-    pub(crate) fn serial() -> Self {
+    /// The calling thread alone.
+    pub fn serial() -> Self {
         Self { name: "serial".to_owned(), team: None, spare: Mutex::default() }
     }
 
@@ -58,12 +62,57 @@ impl Host {
         }
     }
 
-    /// Checks the buffers, calls `work` once for each number below `shares`, and then `finish`.
+    /// Checks the buffers, waits for a device that copies to or from them, and calls `work`.
     ///
     /// # Errors
     ///
-    /// If a buffer is foreign or poisoned, and nothing runs. Or with the panic of the lowest share, and
-    /// the buffers that the launch writes are poisoned.
+    /// If a buffer is foreign or poisoned, and nothing runs. Or as `work` does, and the buffers that it
+    /// writes are poisoned.
+    pub fn guard(
+        &self,
+        label: &str,
+        buffers: &dyn Buffers,
+        work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        check_places(label, &self.name, None, buffers)?;
+        try_each(buffers, |touch| touch.await_device().and_then(|()| touch.check()))?;
+        buffers.each(&mut |touch| touch.renew());
+        work().inspect_err(|cause| poison(buffers, cause))
+    }
+
+    /// Calls `work` under [`guard`](Self::guard), or puts it on this thread's tape.
+    ///
+    /// # Safety
+    ///
+    /// `work` may be called again, on any thread, whenever its buffers are borrowed as they are now.
+    #[inline]
+    pub unsafe fn perform<W>(&self, label: &str, buffers: &dyn Buffers, work: W) -> Result<()>
+    where
+        W: Fn(&Self, &str) -> Result<()> + 'static,
+    {
+        if with_tape(|_| ()).is_some() {
+            return self.record(label, buffers, Box::new(work));
+        }
+        self.guard(label, buffers, &mut || work(self, label))
+    }
+
+    #[cold]
+    fn record(&self, label: &str, buffers: &dyn Buffers, work: Box<LabelledWork>) -> Result<()> {
+        check_places(label, &self.name, None, buffers)?;
+        let noted = with_tape(|tape| {
+            tape.note(label, buffers, |own| matches!(own, Backend::Host(own) if std::ptr::eq(own, self)))?;
+            let label = label.to_owned();
+            tape.host_steps.push(Box::new(move |host| work(host, &label)));
+            Ok(())
+        });
+        noted.expect("the thread is recording")
+    }
+
+    /// Calls `work` once for each number below `shares`, and then `finish`.
+    ///
+    /// # Errors
+    ///
+    /// With the panic of the lowest share.
     ///
     /// # Panics
     ///
@@ -71,22 +120,11 @@ impl Host {
     pub fn launch(
         &self,
         label: &str,
-        buffers: &dyn Buffers,
         shares: usize,
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
-        admit(label, &self.name, None, buffers)?;
-        self.run(shares, work).and_then(|()| catch(finish)).map_err(|panic| {
-            let error = Error::panicked(label, *panic);
-            let poison = error.poison();
-            buffers.each(&mut |buffer, access| {
-                if access == Access::Write {
-                    buffer.poison.get_or_init(|| poison.clone());
-                }
-            });
-            error
-        })
+        self.run(shares, work).and_then(|()| catch(finish)).map_err(|panic| Error::panicked(label, *panic))
     }
 
     fn run(&self, shares: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {

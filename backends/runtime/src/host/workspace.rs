@@ -6,14 +6,33 @@ use std::sync::PoisonError;
 
 use super::{Host, memory};
 
-pub(super) struct Allocation(NonNull<u8>, Layout);
+pub(crate) struct Allocation(NonNull<u8>, Layout);
+
+impl Allocation {
+    /// A copy of the bytes at `source`, with their alignment.
+    ///
+    /// # Safety
+    ///
+    /// `source` is valid for `size` bytes, and `align` is a power of two.
+    pub(crate) unsafe fn copy_of(source: *const u8, size: usize, align: usize) -> Self {
+        let layout = Layout::from_size_align(size.max(1), align).expect("it is the layout of a type");
+        let start = memory::allocate(layout).unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
+        // SAFETY: the caller's promise, and the target is new.
+        unsafe { start.as_ptr().copy_from_nonoverlapping(source, size) };
+        Self(start, layout)
+    }
+
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.0.as_ptr()
+    }
+}
 
 // SAFETY: it owns its bytes, as a `Box<[u8]>` does.
 unsafe impl Send for Allocation {}
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: `Host::workspace` allocated it so.
+        // SAFETY: it was allocated so.
         unsafe { memory::free(self.0, self.1) }
     }
 }
@@ -38,7 +57,7 @@ impl Host {
 impl Workspace<'_> {
     /// The first byte.
     pub fn start(&self) -> *mut u8 {
-        self.allocation.as_ref().expect("it is held until the drop").0.as_ptr()
+        self.allocation.as_ref().expect("it is held until the drop").start()
     }
 }
 

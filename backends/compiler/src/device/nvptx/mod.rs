@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use einkorn_primitives::instruction::feature;
-use einkorn_primitives::kernel::{BLOCK, Parameter};
+use einkorn_primitives::kernel::{Parameter, Tuning};
 use einkorn_primitives::lane::SHARED_ALIGN;
 use serde::{Deserialize, Serialize};
 
@@ -115,9 +115,15 @@ pub fn kernel(kernel: &Kernel) -> String {
         Parameter { size: 0, align } => (String::new(), format!("inttoptr (i64 {align} to ptr)")),
         captures => (by_value("captures", captures), "%captures".to_owned()),
     };
+    let bounds = match kernel.tuning {
+        Tuning { block, min_blocks: 0, .. } => format!(r#""nvvm.maxntid"="{block}""#),
+        Tuning { block, min_blocks, .. } => {
+            format!(r#""nvvm.maxntid"="{block}" "nvvm.minctasm"="{min_blocks}""#)
+        }
+    };
     format!(
         r#"declare void @{ENTRY}(ptr, ptr)
-           define ptx_kernel void @{KERNEL}(ptr %status, i32 %sequence{args}{declared}) "nvvm.maxntid"="{BLOCK}" {{
+           define ptx_kernel void @{KERNEL}(ptr %status, i32 %sequence{args}{declared}) {bounds} {{
              call void @{ENTRY}(ptr %args, ptr {captures}) alwaysinline
              ret void
            }}"#
@@ -134,10 +140,10 @@ pub fn assembly(mut module: Module<'_>, machine: &Machine) -> Result<String> {
 }
 
 /// Defines the primitives.
-pub fn primitives(architecture: Architecture) -> String {
+pub fn primitives(kernel: &Kernel, architecture: Architecture) -> String {
     let features = if architecture.0 >= 90 { feature::WIDE | feature::BRAIN_FLOAT } else { 0 };
     include_str!("primitives.ll")
-        .replace("{BLOCK}", &BLOCK.to_string())
+        .replace("{BLOCK}", &kernel.tuning.block.to_string())
         .replace("{SHARED_ALIGN}", &SHARED_ALIGN.to_string())
         .replace("{FEATURES}", &features.to_string())
 }

@@ -16,6 +16,10 @@ define i32 @einkorn.lane.thread() #1 {
   ret i32 %id
 }
 
+define i32 @einkorn.lane.threads() #1 {
+  ret i32 {BLOCK}
+}
+
 define i32 @einkorn.lane.in_warp() #1 {
   %id = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
   ret i32 %id

@@ -21,8 +21,8 @@ macro_rules! calls {
 
 calls! {
     [cuInit | cuCtxSetCurrent | cuStreamSynchronize | cuStreamDestroy_v2 | cuModuleUnload | cuLaunchKernel
-        | cuDevicePrimaryCtxRelease_v2 | cuMemFree_v2 | cuMemFreeHost | cuMemsetD8Async | cuMemcpyHtoDAsync_v2
-        | cuMemcpyDtoHAsync_v2 | cuDeviceGetName | cuCtxSetLimit] () {}
+        | cuDevicePrimaryCtxRelease_v2 | cuMemFree_v2 | cuMemFreeHost | cuMemsetD8Async | cuMemcpyAsync
+        | cuDeviceGetName | cuCtxSetLimit] () {}
     [cuDriverGetVersion] (version: &mut i32) { *version = 13_000 }
     [cuDeviceGet | cuDeviceGetCount | cuFuncGetAttribute | cuOccupancyMaxActiveBlocksPerMultiprocessor] (out: &mut i32) {
         *out = 1

@@ -1,20 +1,22 @@
-//! The driver of NVIDIA GPUs: a stream and a memory pool in the device's primary context, which other
+//! The driver of NVIDIA GPUs: streams and a memory pool in the device's primary context, which other
 //! CUDA code in the process shares.
 
 mod api;
+mod calls;
+mod modules;
 mod probe;
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
-use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
-use einkorn_primitives::bundle::{self, Bundle, Image};
-use einkorn_primitives::kernel::{BLOCK, Descriptor};
+use einkorn_primitives::bundle::{self, Bundle};
+use einkorn_primitives::fault::Report;
+use einkorn_primitives::kernel::{Descriptor, KernelId};
 
-use super::driver::{Driver, Function, Parameters, Shape};
+use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Stream};
 use crate::{ErrorKind, Result, error};
 use api::{call, check, get};
 use probe::Device;
@@ -32,9 +34,11 @@ pub(crate) struct Cuda {
     device: Device,
     bundle: Bundle<'static>,
     context: sys::CUcontext,
-    stream: sys::CUstream,
     pool: sys::CUmemoryPool,
+    streams: Mutex<Vec<sys::CUstream>>,
+    events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
+    functions: Mutex<BTreeMap<KernelId, Function>>,
     /// Where each allocation that was moved up to an [`EVEN_BLOCK`] really starts.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
@@ -81,11 +85,11 @@ impl Cuda {
         // that `cuda` exists, dropping it releases the handles that are set.
         unsafe {
             let context = get!(cuDevicePrimaryCtxRetain(_, device.handle))?;
-            let (stream, pool, modules, bases) = (null_mut(), null_mut(), Mutex::default(), Mutex::default());
+            let (name, pool) = (format!("cuda:{id}"), null_mut());
+            let (streams, events, modules, functions, bases) = Default::default();
             let mut cuda =
-                Self { name: format!("cuda:{id}"), device, bundle, context, stream, pool, modules, bases };
+                Self { name, device, bundle, context, pool, streams, events, modules, functions, bases };
             let _current = cuda.enter()?;
-            cuda.stream = get!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             if cuda.device.has_pools {
                 let properties = api::pool_properties(cuda.device.handle);
                 cuda.pool = get!(cuMemPoolCreate(_, &properties))?;
@@ -110,40 +114,10 @@ impl Cuda {
             Ok(Current { displaced: current })
         }
     }
+}
 
-    /// Gives each lane at least this much stack.
-    fn reserve_stack(&self, bytes: usize) -> Result<()> {
-        // Spaces share the context's limit. Two that raised it at once could leave the lower value.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let (_current, stack) = (self.enter()?, sys::CUlimit::CU_LIMIT_STACK_SIZE);
-        // SAFETY: the context is current, and the first call writes to a local.
-        unsafe {
-            if get!(cuCtxGetLimit(_, stack))? < bytes { call!(cuCtxSetLimit(stack, bytes)) } else { Ok(()) }
-        }
-    }
-
-    /// Has the driver compile one kernel's PTX, which it caches on disk between runs.
-    fn load_module(&self, image: Image<'static>) -> Result<sys::CUmodule> {
-        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-        let mut log = [0_u8; 4096];
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
-        // SAFETY: a NUL follows the code in a bundle, and the log is as long as stated.
-        let module = unsafe {
-            get!(cuModuleLoadDataEx(
-                _,
-                image.code.as_ptr().cast(),
-                2,
-                options.as_mut_ptr(),
-                values.as_mut_ptr()
-            ))
-        };
-        let module =
-            module.map_err(|cause| error(cause.kind(), format_args!("{cause}\n{}", api::text(&log))))?;
-        self.modules.lock().unwrap_or_else(PoisonError::into_inner).push(module);
-        Ok(module)
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// CUDA takes no alignment, so a stricter one than its own is refused.
@@ -169,7 +143,23 @@ impl Driver for Cuda {
         Some(&self.device.model)
     }
 
-    fn allocate(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
+    fn stream(&self) -> Result<Stream> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        let stream = unsafe { get!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        locked(&self.streams).push(stream);
+        Ok(Stream(stream.cast()))
+    }
+
+    fn event(&self) -> Result<Event> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        let event = unsafe { get!(cuEventCreate(_, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)) }?;
+        locked(&self.events).push(event);
+        Ok(Event(event.cast()))
+    }
+
+    unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
         check_alignment(layout)?;
         if layout.size() > self.device.memory_bytes {
             return Ok(None);
@@ -179,17 +169,10 @@ impl Driver for Cuda {
         let (mut start, size) = (0, layout.size() + slack);
         // SAFETY: the handles are valid, and `start` receives the address.
         unsafe {
-            let mut attempt = || match self.pool.is_null() {
+            let status = match self.pool.is_null() {
                 true => sys::cuMemAlloc_v2(&mut start, size),
-                false => sys::cuMemAllocFromPoolAsync(&mut start, size, self.pool, self.stream),
+                false => sys::cuMemAllocFromPoolAsync(&mut start, size, self.pool, stream.0.cast()),
             };
-            let mut status = attempt();
-            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY && !self.pool.is_null() {
-                // The pool may hold enough, in pieces or behind launches that are still running.
-                self.wait()?;
-                call!(cuMemPoolTrimTo(self.pool, 0))?;
-                status = attempt();
-            }
             if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
                 return Ok(None);
             }
@@ -198,25 +181,31 @@ impl Driver for Cuda {
         if slack > 0 {
             let base = start;
             start = base.next_multiple_of(EVEN_BLOCK as CUdeviceptr);
-            self.bases.lock().unwrap_or_else(PoisonError::into_inner).insert(start, base);
+            locked(&self.bases).insert(start, base);
         }
         Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
     }
 
-    unsafe fn free(&self, start: NonNull<u8>, _: Layout) {
+    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
         let start = address(start.as_ptr());
-        let base = self.bases.lock().unwrap_or_else(PoisonError::into_inner).remove(&start).unwrap_or(start);
+        let base = locked(&self.bases).remove(&start).unwrap_or(start);
         // A failure means that the context is lost or the process is ending; either frees the memory.
         let Ok(_current) = self.enter() else { return };
         // SAFETY: the caller's promise. Without a pool, the wait keeps queued work from losing its memory.
         unsafe {
             if self.pool.is_null() {
-                _ = self.wait();
+                _ = self.wait(stream);
                 sys::cuMemFree_v2(base);
             } else {
-                sys::cuMemFreeAsync(base, self.stream);
+                sys::cuMemFreeAsync(base, stream.0.cast());
             }
         }
+    }
+
+    fn trim(&self) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the pool is valid.
+        if self.pool.is_null() { Ok(()) } else { unsafe { call!(cuMemPoolTrimTo(self.pool, 0)) } }
     }
 
     fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
@@ -233,101 +222,87 @@ impl Driver for Cuda {
         unsafe { sys::cuMemFreeHost(start.as_ptr().cast()) };
     }
 
-    unsafe fn set(&self, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { call!(cuMemsetD8Async(address(target), byte, len, self.stream)) }
+        unsafe { call!(cuMemsetD8Async(address(target), byte, len, stream.0.cast())) }
     }
 
-    unsafe fn copy(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
+    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
-        unsafe { call!(cuMemcpyDtoDAsync_v2(address(target), address(source), len, self.stream)) }
-    }
-
-    unsafe fn upload(&self, target: *mut u8, source: &[u8]) -> Result<()> {
-        let _current = self.enter()?;
-        // SAFETY: the caller's promise, and the source is borrowed until the wait ends.
-        unsafe {
-            call!(cuMemcpyHtoDAsync_v2(address(target), source.as_ptr().cast(), source.len(), self.stream))
-        }?;
-        // If other code has pinned the source, the call above returns before it has been read.
-        self.wait()
-    }
-
-    unsafe fn download(&self, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
-        let _current = self.enter()?;
-        // SAFETY: the caller's promise, and the copy ends before this function does.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(target.cast(), address(source), len, self.stream)) }?;
-        self.wait()
+        let [to, from] = [target.cast_const(), source].map(|side| side.expose_provenance() as CUdeviceptr);
+        // SAFETY: the caller's promise. With unified addressing, an address tells its side.
+        unsafe { call!(cuMemcpyAsync(to, from, len, stream.0.cast())) }
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        let images = || self.bundle.images(kernel.key());
-        let (_current, mut image) = (self.enter()?, self.device.choose(images())?);
-        let module = match self.load_module(image) {
-            // The newest instructions need a newer driver than the GPU that has them does.
-            Err(cause) if cause.kind() == ErrorKind::NoDriver => {
-                image = self.device.choose(images().filter(|other| *other != image)).map_err(|_| cause)?;
-                self.load_module(image)?
-            }
-            outcome => outcome?,
-        };
-        // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
-        unsafe {
-            let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
-            if image.stack_bytes > 0 {
-                let local = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
-                let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
-                self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
-            }
-            Ok(Function(function.cast_const().cast()))
+        if let Some(known) = locked(&self.functions).get(&kernel.key()) {
+            return Ok(*known);
         }
+        let function = self.load_function(kernel)?;
+        Ok(*locked(&self.functions).entry(kernel.key()).or_insert(function))
     }
 
-    unsafe fn resident_blocks(&self, function: Function, shared_bytes: usize) -> Result<u32> {
-        let (_current, function) = (self.enter()?, function.0.cast_mut().cast());
+    unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
+        let (_current, function) = (self.enter()?, function.0.cast());
         // SAFETY: the caller's promise.
         let each = unsafe {
-            get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, BLOCK as i32, shared_bytes))
+            get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads as i32, shared_bytes))
         }?;
         Ok(each.max(1) as u32 * self.device.multiprocessors)
     }
 
-    unsafe fn launch(&self, function: Function, shape: Shape, parameters: Parameters) -> Result<()> {
+    unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
         let _current = self.enter()?;
-        let Parameters { mut status, mut sequence, args, captures } = parameters;
-        // The compiler omits empty captures, and the driver then ignores the last address.
-        let mut addresses: [*mut c_void; 4] = [
-            (&raw mut status).cast(),
-            (&raw mut sequence).cast(),
-            args.cast_mut().cast(),
-            captures.cast_mut().cast(),
-        ];
-        let (function, shared) = (function.0.cast_mut().cast(), shape.shared_bytes as u32);
-        let (addresses, blocks) = (addresses.as_mut_ptr(), shape.blocks);
         // SAFETY: the caller's promise.
-        unsafe {
-            call!(cuLaunchKernel(
-                function,
-                blocks,
-                1,
-                1,
-                BLOCK,
-                1,
-                1,
-                shared,
-                self.stream,
-                addresses,
-                null_mut()
-            ))
-        }
+        unsafe { calls::launch(stream.0.cast(), call) }
     }
 
-    fn wait(&self) -> Result<()> {
+    unsafe fn chain(&self, calls: &[KeptCall]) -> Result<Option<Chain>> {
         let _current = self.enter()?;
-        // SAFETY: the stream is valid.
-        unsafe { call!(cuStreamSynchronize(self.stream)) }
+        // SAFETY: the caller's promise.
+        Ok(Some(Chain(unsafe { calls::graph(calls) }?.cast())))
+    }
+
+    unsafe fn launch_chain(&self, stream: Stream, chain: Chain) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuGraphLaunch(chain.0.cast(), stream.0.cast())) }
+    }
+
+    unsafe fn free_chain(&self, chain: Chain) {
+        let Ok(_current) = self.enter() else { return };
+        // SAFETY: the caller's promise. CUDA frees a graph that is in flight when that ends.
+        unsafe { sys::cuGraphExecDestroy(chain.0.cast()) };
+    }
+
+    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuEventRecord(event.0.cast(), stream.0.cast())) }
+    }
+
+    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuStreamWaitEvent(stream.0.cast(), event.0.cast(), 0)) }
+    }
+
+    unsafe fn reach(&self, event: Event) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuEventSynchronize(event.0.cast())) }
+    }
+
+    unsafe fn has_fault(&self, report: *const Report) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { Report::has_fault(report) }
+    }
+
+    unsafe fn wait(&self, stream: Stream) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuStreamSynchronize(stream.0.cast())) }
     }
 }
 
@@ -336,13 +311,12 @@ impl Drop for Cuda {
         // SAFETY: nothing uses the handles after this. Failures are ignored as in `free`.
         unsafe {
             if let Ok(_current) = self.enter() {
-                if !self.stream.is_null() {
-                    sys::cuStreamSynchronize(self.stream);
-                    sys::cuStreamDestroy_v2(self.stream);
+                for &stream in locked(&self.streams).iter() {
+                    sys::cuStreamSynchronize(stream);
+                    sys::cuStreamDestroy_v2(stream);
                 }
-                for &module in self.modules.get_mut().unwrap_or_else(PoisonError::into_inner).iter() {
-                    sys::cuModuleUnload(module);
-                }
+                locked(&self.events).iter().for_each(|&event| _ = sys::cuEventDestroy_v2(event));
+                locked(&self.modules).iter().for_each(|&module| _ = sys::cuModuleUnload(module));
                 if !self.pool.is_null() {
                     sys::cuMemPoolDestroy(self.pool);
                 }

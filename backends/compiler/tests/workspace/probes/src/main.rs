@@ -31,7 +31,7 @@ fn remainder(space: &ExecutionSpace, x: &mut View<f64, 1>) -> Result<()> {
 /// LLVM's `slsr` pass takes the two offsets to differ by a constant.
 fn opposite_steps(space: &ExecutionSpace, x: &View<u32, 1>, y: &mut View<u32, 1>) -> Result<()> {
     space.parallel_for("steps", 1..9, (x, y), |i, (x, y)| {
-        let (at, flag) = (x.as_slice().as_ptr().wrapping_add(i), *y > 7);
+        let (at, flag) = (x.as_slice().unwrap().as_ptr().wrapping_add(i), *y > 7);
         // SAFETY: `i` is from one to below the length.
         *y = unsafe { (*at.sub(usize::from(!flag))).wrapping_sub(*at.sub(usize::from(flag))) };
     })
@@ -67,7 +67,9 @@ fn main() -> Result<()> {
     [errata, relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
     opposite_steps(space, n, &mut View::zeros(space, [9])?)?;
     atomics::run(space)?;
+    views::run(space)?;
     on_the_cpu(space)
 }
 
 mod atomics;
+mod views;

@@ -1,0 +1,73 @@
+//! From the PTX in the bundle to a function that can be launched.
+
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+use cudarc::driver::sys;
+use einkorn_primitives::bundle::Image;
+use einkorn_primitives::kernel::Descriptor;
+
+use super::api::{self, call, get};
+use super::{Cuda, locked};
+use crate::device::driver::Function;
+use crate::{ErrorKind, Result, error};
+
+impl Cuda {
+    /// Loads the best image of a kernel that the driver takes.
+    pub(super) fn load_function(&self, kernel: &'static Descriptor) -> Result<Function> {
+        let images = || self.bundle.images(kernel.key());
+        let (_current, mut image) = (self.enter()?, self.device.choose(images())?);
+        let module = match self.load_module(image) {
+            // The newest instructions need a newer driver than the GPU that has them does.
+            Err(cause) if cause.kind() == ErrorKind::NoDriver => {
+                image = self.device.choose(images().filter(|other| *other != image)).map_err(|_| cause)?;
+                self.load_module(image)?
+            }
+            outcome => outcome?,
+        };
+        // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
+        unsafe {
+            let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
+            if image.stack_bytes > 0 {
+                let local = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+                let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
+                self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
+            }
+            Ok(Function(function.cast()))
+        }
+    }
+
+    /// Gives each lane at least this much stack.
+    fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        // Spaces share the context's limit. Two that raised it at once could leave the lower value.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = locked(&TURN);
+        let (_current, stack) = (self.enter()?, sys::CUlimit::CU_LIMIT_STACK_SIZE);
+        // SAFETY: the context is current, and the first call writes to a local.
+        unsafe {
+            if get!(cuCtxGetLimit(_, stack))? < bytes { call!(cuCtxSetLimit(stack, bytes)) } else { Ok(()) }
+        }
+    }
+
+    /// Has the driver compile one kernel's PTX, which it caches on disk between runs.
+    fn load_module(&self, image: Image<'static>) -> Result<sys::CUmodule> {
+        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+        let mut log = [0_u8; 4096];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
+        // SAFETY: a NUL follows the code in a bundle, and the log is as long as stated.
+        let module = unsafe {
+            get!(cuModuleLoadDataEx(
+                _,
+                image.code.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr()
+            ))
+        };
+        let module =
+            module.map_err(|cause| error(cause.kind(), format_args!("{cause}\n{}", api::text(&log))))?;
+        locked(&self.modules).push(module);
+        Ok(module)
+    }
+}

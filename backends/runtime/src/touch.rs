@@ -1,0 +1,124 @@
+//! What a launch or a copy does with its buffers, and the checks that precede it.
+
+use std::ops::Range;
+
+use crate::buffer::Poison;
+use crate::device::Device;
+use crate::{Buffer, Error, ErrorKind, Place, Result, error};
+
+/// What a launch does with a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It only reads.
+    Read,
+    /// It may write, and read.
+    Write,
+    /// It writes every element that it touches, and reads none.
+    Overwrite,
+}
+
+/// One view's part in a launch.
+#[derive(Clone)]
+pub struct Touch<'a> {
+    /// None for host memory that einkorn did not allocate.
+    pub buffer: Option<&'a Buffer>,
+    /// Addresses that enclose the elements.
+    pub bytes: Range<usize>,
+    /// What happens to them.
+    pub access: Access,
+    /// Whether the view borrows all elements of the buffer.
+    pub is_whole: bool,
+}
+
+impl Touch<'_> {
+    /// Whether nothing of the buffer's old contents matters.
+    #[inline]
+    fn renews(&self) -> bool {
+        self.access == Access::Overwrite && self.is_whole
+    }
+
+    /// Fails if the launch would use incomplete contents.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        self.buffer.filter(|_| !self.renews()).map_or(Ok(()), Buffer::check)
+    }
+
+    /// Gives a buffer that is replaced a new record, because a queued launch may yet poison the old one.
+    #[inline]
+    pub(crate) fn renew(&self) {
+        if let Some(buffer) = self.buffer.filter(|_| self.renews()) {
+            buffer.history().poison = Poison::default();
+        }
+    }
+
+    /// The record to set if the launch fails.
+    #[inline]
+    pub(crate) fn written(&self) -> Option<Poison> {
+        Some(self.buffer.filter(|_| self.access != Access::Read)?.history().poison.clone())
+    }
+}
+
+/// The arguments of a launch, as the runtime sees them.
+pub trait Buffers {
+    /// Calls `visit` on each view.
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>));
+}
+
+impl<const N: usize> Buffers for [Touch<'_>; N] {
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+        self.iter().for_each(visit);
+    }
+}
+
+impl Buffers for Vec<Touch<'_>> {
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+        self.iter().for_each(visit);
+    }
+}
+
+/// Calls `visit` on each view until it fails.
+#[inline]
+pub(crate) fn try_each(buffers: &dyn Buffers, mut visit: impl FnMut(&Touch<'_>) -> Result<()>) -> Result<()> {
+    let mut verdict = Ok(());
+    buffers.each(&mut |touch| {
+        if verdict.is_ok() {
+            verdict = visit(touch);
+        }
+    });
+    verdict
+}
+
+/// Marks all that a launch writes as incomplete.
+#[cold]
+pub(crate) fn poison(buffers: &dyn Buffers, cause: &Error) {
+    buffers.each(&mut |touch| _ = touch.written().map(|poison| poison.set(cause.clone())));
+}
+
+/// Checks that every view lies in the memory of `device`, or of the host if none.
+pub(crate) fn check_places(
+    label: &str,
+    space: &str,
+    device: Option<&Device>,
+    buffers: &dyn Buffers,
+) -> Result<()> {
+    let mut position = 0;
+    try_each(buffers, |touch| {
+        position += 1;
+        let on_device = touch.buffer.filter(|buffer| buffer.place() == Place::Device);
+        if on_device.and_then(Buffer::device).map(std::ptr::from_ref) == device.map(std::ptr::from_ref) {
+            return Ok(());
+        }
+        let home = touch.buffer.filter(|buffer| buffer.place() != Place::Pinned);
+        let home = home.map_or("the host", |buffer| buffer.space().name());
+        let other = if home == space { "another space opened as " } else { "" };
+        let name = touch.buffer.filter(|buffer| !buffer.label.is_empty());
+        let name = name.map(|buffer| format!(", {:?},", buffer.label)).unwrap_or_default();
+        Err(error(
+            ErrorKind::WrongSpace,
+            format_args!(
+                "kernel {label:?} runs on {space}, but view {position} of its arguments{name} lives on \
+                 {other}{home}; make the view on the space that launches the kernel, or `deep_copy` it there"
+            ),
+        ))
+    })
+}

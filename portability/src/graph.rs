@@ -1,0 +1,36 @@
+//! Launches that are recorded once and replayed.
+
+use std::fmt;
+
+use einkorn_runtime::{ExecutionSpace, Recording, Result};
+use einkorn_views::{Arg, Uses};
+
+/// The launches that [`Patterns::record`](crate::Patterns::record) noted: a CUDA graph on a GPU, and a list elsewhere.
+pub struct Graph(Recording);
+
+impl Graph {
+    pub(crate) fn record(space: &ExecutionSpace, launches: impl FnOnce() -> Result<()>) -> Result<Self> {
+        let mut launches = Some(launches);
+        let mut once = || launches.take().map_or(Ok(()), |launches| launches());
+        Recording::new(space, Recording::prologue(), &mut once).map(Self)
+    }
+
+    /// Makes the launches again, on the same memory and the same space.
+    ///
+    /// `views` lends the graph what its launches use, in any order and grouped as any argument: each whole view as
+    /// `&view`, or as `&mut view` if a launch writes it. That keeps a replay as free of races as a launch.
+    ///
+    /// # Errors
+    ///
+    /// If a view is missing, and nothing runs. Otherwise as for the launches. A panic poisons all that the graph writes.
+    pub fn replay(&mut self, views: impl Arg) -> Result<()> {
+        // SAFETY: the held argument has its borrows until the call returns.
+        unsafe { self.0.replay(&Uses(&views.hold()?)) }
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").finish_non_exhaustive()
+    }
+}

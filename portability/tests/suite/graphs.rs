@@ -1,0 +1,137 @@
+//! Recording launches, and replaying them.
+
+use einkorn::ErrorKind::{Panic, Poisoned, Recording};
+use einkorn::prelude::*;
+use einkorn::{Result, ViewRef};
+
+use crate::support::{Triple, fails, in_child, is_child};
+
+einkorn::arguments! {
+    struct State {
+        x: View<f64, 1>,
+        previous: View<f64, 1>,
+        total: View<f64, 0>,
+    }
+}
+
+impl State {
+    fn new(space: &ExecutionSpace) -> Result<Self> {
+        let x = View::from_slice(space, [700], &(0..700).map(f64::from).collect::<Vec<_>>())?;
+        Ok(Self { x, previous: View::zeros(space, [700])?, total: View::zeros(space, [])? })
+    }
+
+    /// One of each thing that can be recorded.
+    fn step(&mut self, space: &ExecutionSpace) -> Result<()> {
+        let Self { x, previous, total } = self;
+        deep_copy(previous, x)?;
+        previous.slice_mut(..5)?.fill(0.0)?;
+        previous.copy_within((10..20).rev(), 30..40)?;
+        space
+            .parallel_reduce_into("total", 0..700, &previous, Sum, &mut *total, |i, previous| previous[i])?;
+        space.parallel_for("next", 0..700, (x, &previous, &total), |i, (x, previous, total)| {
+            *x += previous[699 - i] / *total
+        })
+    }
+}
+
+/// Counts up, and panics at `limit`.
+fn count(space: &ExecutionSpace, label: &str, counter: &mut View<u32, 1>, limit: u32) -> Result<()> {
+    space.parallel_for(label, 0..1, counter, move |_, counter| {
+        *counter += 1;
+        assert!(*counter != limit);
+    })
+}
+
+on_every_space!(
+    fn replays_give_what_launches_give(space: &ExecutionSpace) -> Result<()> {
+        let (mut replayed, mut launched, other) = (State::new(space)?, State::new(space)?, space.instance()?);
+        let mut graph = space.record(|| replayed.step(space))?;
+        assert_eq!(replayed.total.value()?, 0.0, "recording runs nothing");
+        for _ in 0..4 {
+            graph.replay(&mut replayed)?;
+            replayed.step(&other)?;
+            launched.step(space)?;
+            launched.step(space)?;
+        }
+        graph.replay((&mut replayed.total, [&mut replayed.previous, &mut replayed.x]))?;
+        drop(graph);
+        launched.step(space)?;
+        assert!(launched.total.value()? > 0.0);
+        assert_eq!(replayed.x.to_vec()?, launched.x.to_vec()?);
+        space.record(|| Ok(()))?.replay(())
+    }
+
+    fn a_replay_needs_the_borrows_of_its_views(space: &ExecutionSpace) -> Result<()> {
+        let mut counter = View::<u32, 1>::zeros(space, [2])?.labelled("counter");
+        let mut graph = space.record(|| count(space, "tick", &mut counter, 0))?;
+        let words = &["\"counter\"", "\"tick\"", "`&mut view`"];
+        fails(graph.replay(()), Recording, words);
+        fails(graph.replay(&counter), Recording, words);
+        fails(graph.replay(counter.slice_mut(..1)?), Recording, words);
+        graph.replay(&mut counter)?;
+        counter.resize([3])?;
+        fails(graph.replay(&mut counter), Recording, &["record again"]);
+        assert_eq!(counter.to_vec()?, [1, 0, 0]);
+        Ok(())
+    }
+
+    fn what_would_run_too_early_is_refused(space: &ExecutionSpace) -> Result<()> {
+        let (mut counter, elsewhere) = (View::<u32, 1>::zeros(space, [1])?, ExecutionSpace::open("serial")?);
+        let mut on_host = View::<u32, 1>::zeros(&elsewhere, [1])?;
+        let refused = |outcome| _ = fails(outcome, Recording, &["cannot be recorded"]);
+        refused(space.record(|| space.fence()));
+        refused(space.record(|| counter.to_vec().map(drop)));
+        refused(space.record(|| counter.copy_from_slice(&[1])));
+        refused(space.record(|| deep_copy(&mut counter, &ViewRef::from(&[1][..]))));
+        refused(space.record(|| View::<u32, 1>::zeros(space, [1]).map(drop)));
+        refused(space.record(|| space.parallel_reduce("sum", 0..1, (), Sum, |i, ()| i).map(drop)));
+        refused(
+            space.record(|| space.parallel_for("push", 0..1, counter.append(&mut 0), |_, list| list.push(1))),
+        );
+        refused(space.record(|| count(&elsewhere, "away", &mut on_host, 0)));
+        let memory = View::<char, 1>::uninit(space, [4])?;
+        refused(space.record(|| memory.fill('x').map(drop)));
+        refused(space.record(|| counter.copy_within(.., ..)));
+        refused(space.record(|| space.record(|| Ok(())).map(drop)));
+        count(space, "after", &mut counter, 0)?;
+        assert_eq!((counter.to_vec()?, on_host.to_vec()?), (vec![1], vec![0]));
+        Ok(())
+    }
+
+    fn a_panic_names_its_kernel_and_spares_the_work_before_its_replay(space: &ExecutionSpace) -> Result<()> {
+        let [mut a, mut b, mut before, mut behind] =
+            [(); 4].map(|()| View::<u32, 1>::zeros(space, [1]).unwrap());
+        let mut graph = space
+            .record(|| count(space, "first", &mut a, 0).and_then(|()| count(space, "second", &mut b, 3)))?;
+        for _ in 0..2 {
+            let mut all = || {
+                graph.replay((&mut a, &mut b))?;
+                graph.replay((&mut a, &mut b))?;
+                count(space, "before", &mut before, 0)?;
+                graph.replay((&mut a, &mut b))?;
+                count(space, "behind", &mut behind, 0)?;
+                graph.replay((&mut a, &mut b))?;
+                space.fence()
+            };
+            fails(all(), Panic, &["\"second\"", "graphs.rs"]);
+            assert_eq!((before.to_vec()?, behind.to_vec().is_err()), (vec![1], space.is_gpu()));
+            fails(graph.replay((&mut a, &mut b)), Poisoned, &["second"]);
+            [&mut a, &mut b, &mut before, &mut behind].into_iter().try_for_each(|view| view.fill(0))?;
+        }
+        Ok(())
+    }
+
+    fn the_first_launch_of_a_process_may_take_locks_in_a_graph(space: &ExecutionSpace) -> Result<()> {
+        if !is_child() {
+            in_child(&[]);
+            return Ok(());
+        }
+        let mut cell = View::<Triple, 0>::zeros(space, [])?;
+        let mut graph = space.record(|| {
+            space.parallel_for("add", 0..64, cell.atomic(), |_, cell| cell.at([]).add(Triple(1, 2, 3)))
+        })?;
+        graph.replay(&mut cell)?;
+        assert_eq!(cell.value()?, Triple(64, 128, 192));
+        Ok(())
+    }
+);

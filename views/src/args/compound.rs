@@ -1,0 +1,235 @@
+//! Tuples, arrays and options of arguments.
+
+use std::mem::MaybeUninit;
+
+use einkorn_primitives::Mode;
+use einkorn_runtime::{Result, Touch};
+
+use super::{Arg, Bind, Held, Raw, Store};
+use crate::sealed::Sealed;
+use crate::{Order, Point, Visit};
+
+/// The first that is some.
+const fn first(orders: &[Option<Order>]) -> Option<Order> {
+    match orders {
+        [] => None,
+        [None, rest @ ..] => first(rest),
+        [order, ..] => *order,
+    }
+}
+
+macro_rules! tuple {
+    ($($A:ident $a:ident $T:ident $t:ident)*) => {
+        impl<$($A),*> Sealed for ($($A,)*) {}
+
+        impl<$($A: Arg),*> Arg for ($($A,)*) {
+            type Raw = ($($A::Raw,)*);
+            type Held = ($($A::Held,)*);
+
+            #[inline(always)]
+            fn hold(self) -> Result<Self::Held> {
+                let ($($a,)*) = self;
+                Ok(($($a.hold()?,)*))
+            }
+        }
+
+        #[allow(clippy::unused_unit, reason = "the empty tuple")]
+        impl<$($A: Held),*> Held for ($($A,)*) {
+            type Raw = ($($A::Raw,)*);
+
+            #[inline(always)]
+            fn raw(&self) -> Self::Raw {
+                let ($($a,)*) = self;
+                ($($a.raw(),)*)
+            }
+
+            #[inline(always)]
+            fn touches(&self, _visit: &mut dyn FnMut(&Touch<'_>)) {
+                let ($($a,)*) = self;
+                $($a.touches(_visit);)*
+            }
+
+            #[inline(always)]
+            fn verify(&mut self, _label: &str) -> Result<()> {
+                let ($($a,)*) = self;
+                $($a.verify(_label)?;)*
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn commit(&mut self) {
+                let ($($a,)*) = self;
+                $($a.commit();)*
+            }
+        }
+
+        #[allow(clippy::unused_unit, reason = "the empty tuple")]
+        impl<$($A: Raw),*> Raw for ($($A,)*) {
+            type Item<'k> = ($($A::Item<'k>,)*);
+
+            const SCATTERS: bool = false $(|| $A::SCATTERS)*;
+            const ORDER: Option<Order> = first(&[$($A::ORDER),*]);
+
+            #[inline]
+            fn stride(&self, _axis: usize) -> Option<isize> {
+                let ($($a,)*) = self;
+                None$(.or($a.stride(_axis)))*
+            }
+
+            #[inline(always)]
+            unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {
+                let ($($a,)*) = self;
+                // SAFETY: the caller's promise covers each member.
+                ($(unsafe { $a.each_scatter(_step) },)*);
+            }
+
+            #[inline(always)]
+            unsafe fn on_device(self) -> Self {
+                let ($($a,)*) = self;
+                // SAFETY: the caller's promise covers each member.
+                ($(unsafe { $a.on_device() },)*)
+            }
+        }
+
+        #[allow(clippy::unused_unit, reason = "the empty tuple")]
+        impl<Index: Point, $($A: Bind<Index>),*> Bind<Index> for ($($A,)*) {
+            #[inline(always)]
+            fn check(&self, _label: &str, _first: Index, _last: Index) -> Result<()> {
+                let ($($a,)*) = self;
+                $($a.check(_label, _first, _last)?;)*
+                Ok(())
+            }
+
+            #[inline(always)]
+            unsafe fn bind<'k>(self, _mode: Mode, _index: Index) -> Self::Item<'k> {
+                let ($($a,)*) = self;
+                // SAFETY: the caller's promise covers each member.
+                ($(unsafe { $a.bind(_mode, _index) },)*)
+            }
+        }
+
+        impl<$($T, $A: Store<$T>),*> Store<($($T,)*)> for ($($A,)*) {
+            #[inline(always)]
+            unsafe fn store(self, ($($t,)*): ($($T,)*)) {
+                let ($($a,)*) = self;
+                // SAFETY: the caller's promise covers each member.
+                ($(unsafe { $a.store($t) },)*);
+            }
+        }
+    };
+}
+
+macro_rules! tuples {
+    () => { tuple!(); };
+    ($A:ident $a:ident $T:ident $t:ident $($rest:ident)*) => { tuple!($A $a $T $t $($rest)*); tuples!($($rest)*); };
+}
+
+tuples!(
+    A a TA ta B b TB tb C c TC tc D d TD td E e TE te F f TF tf G g TG tg H h TH th
+    I i TI ti J j TJ tj K k TK tk L l TL tl M m TM tm N n TN tn O o TO to P p TP tp
+);
+
+/// Like `array::from_fn`, and always inlined.
+#[inline(always)]
+fn array_of<T, const K: usize>(member: impl Fn(usize) -> T) -> [T; K] {
+    let mut array = MaybeUninit::<[T; K]>::uninit();
+    // SAFETY: each member is written.
+    unsafe {
+        for k in 0..K {
+            array.as_mut_ptr().cast::<T>().add(k).write(member(k));
+        }
+        array.assume_init()
+    }
+}
+
+impl<A: Arg, const K: usize> Arg for [A; K] {
+    type Raw = [A::Raw; K];
+    type Held = [A::Held; K];
+
+    fn hold(self) -> Result<Self::Held> {
+        let held = self.map(A::hold);
+        held.iter().try_for_each(|member| member.as_ref().map(|_| ()).map_err(Clone::clone))?;
+        Ok(held.map(|member| member.expect("none has failed")))
+    }
+}
+
+impl<A> Sealed for Option<A> {}
+
+impl<A: Arg> Arg for Option<A> {
+    type Raw = Option<A::Raw>;
+    type Held = Option<A::Held>;
+
+    fn hold(self) -> Result<Self::Held> {
+        self.map(A::hold).transpose()
+    }
+}
+
+/// Implements the rest for a container that has `iter`, given how to apply a function to each member.
+macro_rules! containers {
+    ($([$($K:tt)*] $Of:ty, $Raw:ty, $Item:ty, |$all:ident, $member:ident, $each:ident| $mapped:expr;)*) => {$(
+        impl<A: Held, $($K)*> Held for $Of {
+            type Raw = $Raw;
+
+            fn raw(&self) -> Self::Raw {
+                let ($all, $each) = (self, |$member: &A| $member.raw());
+                $mapped
+            }
+
+            fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+                self.iter().for_each(|member| member.touches(visit));
+            }
+
+            fn verify(&mut self, label: &str) -> Result<()> {
+                self.iter_mut().try_for_each(|member| member.verify(label))
+            }
+
+            fn commit(&mut self) {
+                self.iter_mut().for_each(Held::commit);
+            }
+        }
+
+        impl<A: Raw, $($K)*> Raw for $Of {
+            type Item<'k> = $Item;
+
+            const SCATTERS: bool = A::SCATTERS;
+            const ORDER: Option<Order> = A::ORDER;
+
+            fn stride(&self, axis: usize) -> Option<isize> {
+                self.iter().find_map(|member| member.stride(axis))
+            }
+
+            #[inline(always)]
+            unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
+                for member in self.iter_mut() {
+                    // SAFETY: the caller's promise covers each member.
+                    unsafe { member.each_scatter(step) }
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn on_device(self) -> Self {
+                // SAFETY: the caller's promise covers each member.
+                let ($all, $each) = (&self, |$member: &A| unsafe { $member.on_device() });
+                $mapped
+            }
+        }
+
+        impl<I: Point, A: Bind<I>, $($K)*> Bind<I> for $Of {
+            fn check(&self, label: &str, first: I, last: I) -> Result<()> {
+                self.iter().try_for_each(|member| member.check(label, first, last))
+            }
+
+            #[inline(always)]
+            unsafe fn bind<'k>(self, mode: Mode, index: I) -> Self::Item<'k> {
+                // SAFETY: the caller's promise covers each member.
+                let ($all, $each) = (&self, |$member: &A| unsafe { $member.bind(mode, index) });
+                $mapped
+            }
+        }
+    )*};
+}
+
+containers! {
+    [const K: usize] [A; K], [A::Raw; K], [A::Item<'k>; K], |all, member, each| array_of(|k| each(&all[k]));
+    [] Option<A>, Option<A::Raw>, Option<A::Item<'k>>, |all, member, each| all.as_ref().map(each);
+}

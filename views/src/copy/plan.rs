@@ -1,0 +1,207 @@
+//! A copy without its types: as few axes as its strides allow, cut into tiles.
+
+use einkorn_primitives::MAX_RANK;
+use einkorn_runtime::Touch;
+
+/// A view's axes, and the words of an element.
+const MAX_AXES: usize = MAX_RANK + 1;
+
+/// What both sides of a copy have. Axes beyond the rank have extent one.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub extents: [usize; MAX_RANK],
+    /// The bytes of an element.
+    pub element: usize,
+}
+
+impl Shape {
+    /// It saturates, since a source may repeat its elements.
+    pub(super) fn bytes(&self) -> usize {
+        self.extents.iter().fold(self.element, |bytes, &extent| bytes.saturating_mul(extent))
+    }
+
+    /// The strides without gaps whose order is that of `like`.
+    pub(super) fn packed(&self, like: &[isize; MAX_RANK]) -> [isize; MAX_RANK] {
+        let mut axes: [usize; MAX_RANK] = std::array::from_fn(|axis| axis);
+        axes.sort_by_key(|&axis| like[axis].unsigned_abs());
+        crate::extents::packed(&self.extents, &axes, 1)
+            .map(|stride| stride.wrapping_mul(self.element) as isize)
+    }
+}
+
+/// The source or the target of a copy.
+#[derive(Clone)]
+pub(super) struct Side<'a> {
+    pub start: *mut u8,
+    /// In bytes.
+    pub strides: [isize; MAX_RANK],
+    pub touch: Touch<'a>,
+}
+
+impl Side<'_> {
+    /// Whether its elements follow each other from its start, in some order of the axes.
+    pub(super) fn is_packed(&self, shape: &Shape) -> bool {
+        let packed = shape.packed(&self.strides);
+        (0..MAX_RANK).all(|axis| shape.extents[axis] == 1 || packed[axis] == self.strides[axis])
+    }
+}
+
+/// One axis, with its strides in bytes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(super) struct Axis {
+    pub len: usize,
+    pub to: isize,
+    pub from: isize,
+}
+
+const POINT: Axis = Axis { len: 1, to: 0, from: 0 };
+
+/// A copy of at least one byte. The first axis is a run of bytes, and the others follow in the target's order.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub to: *mut u8,
+    pub from: *const u8,
+    axes: [Axis; MAX_AXES],
+    rank: usize,
+}
+
+impl Plan {
+    pub(super) fn new(
+        shape: &Shape,
+        target: &Side<'_>,
+        source: *const u8,
+        source_strides: &[isize; MAX_RANK],
+    ) -> Self {
+        let mut plan = Self { to: target.start, from: source, axes: [POINT; MAX_AXES], rank: 1 };
+        plan.axes[0] = Axis { len: shape.element, to: 1, from: 1 };
+        let mut axes: [Axis; MAX_RANK] = std::array::from_fn(|k| Axis {
+            len: shape.extents[k],
+            to: target.strides[k],
+            from: source_strides[k],
+        });
+        axes.sort_by_key(|axis| axis.to.unsigned_abs());
+        for mut axis in axes.into_iter().filter(|axis| axis.len > 1) {
+            if axis.to < 0 {
+                let last = axis.len as isize - 1;
+                (plan.to, plan.from) =
+                    (plan.to.wrapping_offset(last * axis.to), plan.from.wrapping_offset(last * axis.from));
+                (axis.to, axis.from) = (-axis.to, -axis.from);
+            }
+            let inner = &mut plan.axes[plan.rank - 1];
+            let follows = |stride: isize, next| stride.checked_mul(inner.len as isize) == Some(next);
+            if follows(inner.to, axis.to) && follows(inner.from, axis.from) {
+                inner.len *= axis.len;
+            } else {
+                plan.axes[plan.rank] = axis;
+                plan.rank += 1;
+            }
+        }
+        plan
+    }
+
+    /// The length, if it is one run of bytes on both sides.
+    pub(super) fn run(&self) -> Option<usize> {
+        (self.rank == 1).then_some(self.axes[0].len)
+    }
+
+    /// The largest word, of up to 16 bytes, that every run is made of and aligned to.
+    pub(super) fn word(&self) -> usize {
+        let strides = self.axes[1..].iter().fold(0, |bits, axis| bits | axis.to | axis.from) as usize;
+        1 << (strides | self.axes[0].len | self.to.addr() | self.from.addr() | 16).trailing_zeros()
+    }
+
+    /// Cuts the copy into tiles of `2^bits` words of this size.
+    pub(super) fn tiles(&self, word: usize, bits: u32) -> Tiles {
+        let mut axes = self.axes;
+        axes[0] = Axis { len: axes[0].len / word, to: word as isize, from: word as isize };
+        if axes[0].len == 1 {
+            axes.rotate_left(1);
+        }
+        let others = || (1..MAX_AXES).filter(|&k| axes[k].len > 1);
+        let reads_along =
+            others().filter(|&k| axes[k].from != 0).min_by_key(|&k| axes[k].from.unsigned_abs());
+        let reads_along = reads_along.filter(|&k| axes[k].from.unsigned_abs() < axes[0].from.unsigned_abs());
+        // Two short axes would leave most of a tile empty.
+        let longest =
+            others().max_by_key(|&k| axes[k].len).filter(|_| axes[0].len * axes[1].len < 1 << (bits - 2));
+        axes[1..=reads_along.or(longest).unwrap_or(1)].rotate_right(1);
+
+        let [x, y] = [axes[0], axes[1]];
+        let log = |len: usize| len.next_power_of_two().ilog2();
+        let most =
+            if reads_along.is_some() { bits.div_ceil(2).max(bits.saturating_sub(log(y.len))) } else { bits };
+        let x_bits = log(x.len).min(most);
+        let y_bits = bits - x_bits;
+        for (axis, bits) in axes.iter_mut().zip([x_bits, y_bits]) {
+            *axis = Axis {
+                len: axis.len.div_ceil(1 << bits),
+                to: axis.to.wrapping_shl(bits),
+                from: axis.from.wrapping_shl(bits),
+            };
+        }
+        let count = axes.iter().map(|axis| axis.len).product();
+        Tiles { x, y, x_bits, y_bits, transposes: reads_along.is_some(), count, steps: axes }
+    }
+}
+
+/// A copy as rectangles. Along `x` the target is the most compact. If `transposes`, the source is along `y`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Tiles {
+    pub x: Axis,
+    pub y: Axis,
+    pub x_bits: u32,
+    pub y_bits: u32,
+    pub transposes: bool,
+    pub count: usize,
+    /// From one tile to the next, along `x`, `y` and the rest.
+    steps: [Axis; MAX_AXES],
+}
+
+/// The offsets of a tile's first word, and its extents.
+pub(super) struct Tile {
+    pub to: isize,
+    pub from: isize,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Tiles {
+    /// `number` is below the count.
+    #[inline(always)]
+    pub(super) fn tile(&self, mut number: usize) -> Tile {
+        let (mut to, mut from, mut corner) = (0_isize, 0_isize, [0; 2]);
+        for (k, step) in self.steps.iter().enumerate() {
+            let mut at = std::mem::take(&mut number);
+            if at >= step.len {
+                let len = std::num::NonZero::new(step.len).unwrap_or(std::num::NonZero::<usize>::MIN);
+                (number, at) = (at / len, at % len);
+            }
+            to = to.wrapping_add((at as isize).wrapping_mul(step.to));
+            from = from.wrapping_add((at as isize).wrapping_mul(step.from));
+            corner = [if k == 0 { at } else { corner[0] }, if k == 1 { at } else { corner[1] }];
+            if number == 0 {
+                break;
+            }
+        }
+        let extent = |axis: Axis, at: usize, bits| {
+            axis.len.wrapping_sub(at.wrapping_shl(bits)).min(1_usize.wrapping_shl(bits)) as u32
+        };
+        Tile {
+            to,
+            from,
+            width: extent(self.x, corner[0], self.x_bits),
+            height: extent(self.y, corner[1], self.y_bits),
+        }
+    }
+
+    /// The offsets of a word within its tile, in the target and in the source.
+    #[inline(always)]
+    pub(super) fn within(&self, x: u32, y: u32) -> (isize, isize) {
+        let offset = |along_x: isize, along_y: isize| {
+            (x as isize).wrapping_mul(along_x).wrapping_add((y as isize).wrapping_mul(along_y))
+        };
+        (offset(self.x.to, self.y.to), offset(self.x.from, self.y.from))
+    }
+}

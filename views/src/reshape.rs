@@ -1,0 +1,206 @@
+//! Other shapes for the same elements. Nothing here copies.
+
+use einkorn_atomics::Element;
+use einkorn_runtime::Result;
+
+use crate::extents::{check_distinct, check_order, count, packed, reach};
+use crate::map::Map;
+use crate::span::Parts;
+use crate::{Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, Offset, ViewMut, ViewRef, mismatch};
+
+impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
+    pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, Offset<L>> {
+        let Map { start, extents, strides, .. } = self.placed.0;
+        self.recast(Map { start, extents, strides, origin })
+    }
+
+    fn reshape<const M: usize>(self, extents: [usize; M], row_major: bool) -> Result<Parts<T, M, L>> {
+        let old = self.contiguous(row_major)?;
+        if count(&extents) != Some(old.len()) {
+            return Err(mismatch!("a view with extents {:?} cannot be reshaped to {extents:?}", old.extents));
+        }
+        let axes = std::array::from_fn(|depth| if row_major { M - 1 - depth } else { depth });
+        Ok(self.recast(Map::new(
+            old.start,
+            extents,
+            packed(&extents, &axes, 1).map(|stride| stride as isize),
+        )))
+    }
+
+    fn contiguous(self, row_major: bool) -> Result<Map<T, N>> {
+        let map @ Map { extents, strides, .. } = self.placed.0;
+        map.is_contiguous(row_major).then_some(map).ok_or_else(|| {
+            mismatch!("a view with extents {extents:?} and strides {strides:?} is not contiguous; `deep_copy` it first")
+        })
+    }
+
+    fn restride<const M: usize>(self, extents: [usize; M], strides: [usize; M]) -> Result<Map<T, M>> {
+        let old = self.contiguous(true)?;
+        if reach(&extents, &strides).is_none_or(|needed| needed > old.len()) {
+            let len = old.len();
+            return Err(mismatch!(
+                "extents {extents:?} with strides {strides:?} reach beyond {len} elements"
+            ));
+        }
+        Ok(Map::new(old.start, extents, strides.map(|stride| stride as isize)))
+    }
+
+    fn permute(self, axes: [usize; N]) -> Result<Parts<T, N, LayoutStride>> {
+        if !(0..N).all(|axis| axes.contains(&axis)) {
+            return Err(mismatch!("{axes:?} does not name each axis of a view of rank {N} once"));
+        }
+        let Map { start, extents, strides, .. } = self.placed.0;
+        Ok(self.recast(Map::new(start, axes.map(|axis| extents[axis]), axes.map(|axis| strides[axis]))))
+    }
+
+    fn into_layout<K: Layout>(self) -> Result<Parts<T, N, K>> {
+        let is_gpu = self.span().buffer().is_some_and(|buffer| buffer.space().is_gpu());
+        check_order(K::ORDER.on(is_gpu), &self.placed.0.extents, &self.placed.0.strides)?;
+        Ok(self.recast(self.placed.0))
+    }
+
+    /// `M` is `N - 1`, and the last stride is one.
+    fn into_arrays<const K: usize, const M: usize>(self) -> Result<Parts<[T; K], M, LayoutStride>> {
+        const { assert!(K > 0, "an array of no components has no place") };
+        let Map { start, extents, strides, .. } = self.placed.0;
+        let fits =
+            |axis: usize| extents[axis] <= 1 || strides[axis] % K as isize == 0 || self.placed.0.len() == 0;
+        if extents[M] != K || !(0..M).all(fits) {
+            return Err(mismatch!(
+                "a view with extents {extents:?} and strides {strides:?} is not made of arrays of {K}"
+            ));
+        }
+        let strides = std::array::from_fn(|axis| strides[axis] / K as isize);
+        Ok(self.recast(Map::new(start.cast(), std::array::from_fn(|axis| extents[axis]), strides)))
+    }
+}
+
+impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> {
+    /// `M` is `N + 1`.
+    fn into_components<const M: usize>(self) -> Parts<T, M, LayoutRight> {
+        const { assert!(size_of::<T>() > 0, "components of no size cannot be told apart") };
+        let Map { start, extents, strides, .. } = self.placed.0;
+        let strides =
+            std::array::from_fn(|axis| strides.get(axis).map_or(1, |stride| stride.wrapping_mul(K as isize)));
+        self.recast(Map::new(
+            start.cast(),
+            std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&K)),
+            strides,
+        ))
+    }
+}
+
+macro_rules! reshapes {
+    ($($Borrow:ident)*) => {$(
+        impl<'a, T: Element, const N: usize, L: Layout> $Borrow<'a, T, N, L> {
+            /// The view whose axis `k` is this one's `axes[k]`. For a matrix, `[1, 0]` transposes.
+            ///
+            /// # Errors
+            ///
+            /// Unless `axes` names each axis once.
+            pub fn permute(self, axes: [usize; N]) -> Result<$Borrow<'a, T, N, LayoutStride>> {
+                // SAFETY: the elements are the same.
+                Ok(unsafe { $Borrow::new(self.parts.permute(axes)?) })
+            }
+
+            /// The same view, with another layout in its type.
+            ///
+            /// # Errors
+            ///
+            /// If the strides do not suit that.
+            pub fn into_layout<K: Layout>(self) -> Result<$Borrow<'a, T, N, K>> {
+                // SAFETY: the elements are the same.
+                Ok(unsafe { $Borrow::new(self.parts.into_layout()?) })
+            }
+
+            /// Like [`View::with_origin`](crate::View::with_origin).
+            pub fn with_origin(self, origin: [isize; N]) -> $Borrow<'a, T, N, Offset<L>> {
+                // SAFETY: the elements are the same.
+                unsafe { $Borrow::new(self.parts.with_origin(origin)) }
+            }
+        }
+
+        impl<'a, T: Element, const N: usize> $Borrow<'a, T, N> {
+            /// The same elements, in row-major order, under other extents.
+            ///
+            /// # Errors
+            ///
+            /// If their number differs, or the view has gaps.
+            pub fn reshape<const M: usize>(self, extents: [usize; M]) -> Result<$Borrow<'a, T, M>> {
+                // SAFETY: the elements are the same.
+                Ok(unsafe { $Borrow::new(self.parts.reshape(extents, true)?) })
+            }
+
+            /// Makes the last axis, of length `K`, the components of array elements.
+            ///
+            /// # Errors
+            ///
+            /// If its length differs, or the arrays would not follow each other along the axis before it.
+            pub fn into_arrays<const K: usize, const M: usize>(self) -> Result<$Borrow<'a, [T; K], M>>
+            where
+                [T; K]: Element,
+                [usize; M]: Drops<N>,
+            {
+                // SAFETY: the bytes are the same, and an array is aligned as its components.
+                Ok(unsafe { $Borrow::new(self.parts.into_arrays()?.into_layout()?) })
+            }
+        }
+
+        impl<'a, T: Element, const N: usize> $Borrow<'a, T, N, LayoutLeft> {
+            /// The same elements, in column-major order, under other extents.
+            ///
+            /// # Errors
+            ///
+            /// If their number differs, or the view has gaps.
+            pub fn reshape<const M: usize>(self, extents: [usize; M]) -> Result<$Borrow<'a, T, M, LayoutLeft>> {
+                // SAFETY: the elements are the same.
+                Ok(unsafe { $Borrow::new(self.parts.reshape(extents, false)?) })
+            }
+        }
+
+        impl<'a, T: Element, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
+            /// Makes the components of the elements a last axis.
+            pub fn into_components<const M: usize>(self) -> $Borrow<'a, T, M>
+            where
+                [usize; N]: Drops<M>,
+            {
+                // SAFETY: the bytes are the same.
+                unsafe { $Borrow::new(self.parts.into_components()) }
+            }
+        }
+    )*};
+}
+
+reshapes!(ViewRef ViewMut);
+
+impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
+    /// Any extents and strides over the elements of a view without gaps, from its first. They may overlap: stride
+    /// zero repeats an element, and strides `[1, 1]` give sliding windows.
+    ///
+    /// # Errors
+    ///
+    /// If the view has gaps, or too few elements.
+    pub fn restride<const M: usize>(
+        self,
+        extents: [usize; M],
+        strides: [usize; M],
+    ) -> Result<ViewRef<'a, T, M, LayoutStride>> {
+        let parts = self.parts.recast(self.parts.restride(extents, strides)?);
+        // SAFETY: they are some of the elements.
+        Ok(unsafe { ViewRef::new(parts) })
+    }
+}
+
+impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
+    /// Like [`ViewRef::restride`], and it is an error if the strides may overlap.
+    pub fn restride<const M: usize>(
+        self,
+        extents: [usize; M],
+        strides: [usize; M],
+    ) -> Result<ViewMut<'a, T, M, LayoutStride>> {
+        let map = self.parts.restride(extents, strides)?;
+        check_distinct(&map.extents, &map.strides)?;
+        // SAFETY: they are some of the elements, each once.
+        Ok(unsafe { ViewMut::new(self.parts.narrow(map)) })
+    }
+}

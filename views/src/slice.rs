@@ -1,0 +1,225 @@
+//! What selects part of a view.
+
+use std::iter::{Rev, StepBy};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use einkorn_runtime::Result;
+
+use crate::layout::{Changed, Keeps, Kept};
+use crate::map::Map;
+use crate::sealed::Sealed;
+use crate::{Int, Mapping, mismatch};
+
+/// A tuple with one of these for each of `N` axes, or just one at rank 1, or an array of `a..b`:
+///
+/// | For an axis | The slice has |
+/// |---|---|
+/// | `i` | that index, and not the axis |
+/// | `a..b`, `a..=b`, `a..`, `..b`, `..` | those indices |
+/// | `(a..b).step_by(k)` | every `k`-th of them |
+/// | `(a..b).rev()`, `(a..b).step_by(k).rev()` | the same, backwards |
+///
+/// A slice has its view's layout if the fastest axis gets a plain range, and else
+/// [`LayoutStride`](crate::LayoutStride).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not slice a view of rank {N}",
+    note = "give a tuple with an index or a range of `{X}` for each axis, such as `(1..n, .., 0)`"
+)]
+pub trait Slice<const N: usize, X = usize>: Sealed {
+    #[doc(hidden)]
+    type Rank;
+    #[doc(hidden)]
+    type First: Keeps;
+    #[doc(hidden)]
+    type Last: Keeps;
+
+    #[doc(hidden)]
+    fn cuts(self) -> [Cut; N];
+}
+
+/// The layout of the slice `S` of a view with rank `N` and layout `L`.
+pub type Sliced<S, const N: usize, L> = <L as Mapping>::Sliced<
+    <S as Slice<N, <L as Mapping>::Int>>::First,
+    <S as Slice<N, <L as Mapping>::Int>>::Last,
+>;
+
+/// A rank, as a type.
+pub struct Exactly<const N: usize>;
+
+pub trait Count {
+    type Next: Count;
+}
+
+macro_rules! counts {
+    ($($n:literal $next:literal,)*) => {$(impl Count for Exactly<$n> { type Next = Exactly<$next>; })*};
+}
+
+counts!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8, 8 8,);
+
+/// Evenly spaced indices.
+#[derive(Clone, Copy, Debug)]
+pub struct Progression {
+    /// Any number if there is none.
+    pub first: i128,
+    /// One if there are fewer than two.
+    pub step: i128,
+    /// How many.
+    pub len: usize,
+}
+
+impl Progression {
+    /// Those of an iterator over a range, which does not show its step.
+    #[inline]
+    pub fn of<X: Int>(mut indices: impl ExactSizeIterator<Item = X>) -> Self {
+        let (len, first) = (indices.len(), indices.next().map_or(0, X::wide));
+        Self { first, step: indices.next().map_or(1, |second| second.wide() - first), len }
+    }
+}
+
+/// What a slice takes of one axis.
+#[derive(Clone, Copy)]
+pub enum Cut {
+    At(i128),
+    Between(Option<i128>, Option<i128>),
+    Every(Progression),
+}
+
+pub trait Axis<X> {
+    /// The rank, with this axis, of a slice whose others have rank `C`.
+    type Rank<C: Count>: Count;
+    type Stride: Keeps;
+
+    fn cut(self) -> Cut;
+}
+
+macro_rules! axes {
+    ($X:ident: $($Axis:ty => $Rank:ty, $Stride:ident, |$it:pat_param| $cut:expr;)*) => {$(
+        impl Axis<$X> for $Axis {
+            type Rank<C: Count> = $Rank;
+            type Stride = $Stride;
+
+            #[inline]
+            fn cut(self) -> Cut {
+                let $it = self;
+                $cut
+            }
+        }
+
+        impl Slice<1, $X> for $Axis {
+            type Rank = <Self as Axis<$X>>::Rank<Exactly<0>>;
+            type First = $Stride;
+            type Last = $Stride;
+
+            #[inline]
+            fn cuts(self) -> [Cut; 1] {
+                [Axis::<$X>::cut(self)]
+            }
+        }
+    )*};
+    ($($X:ident)*) => {$(axes! { $X:
+        $X => C, Changed, |at| Cut::At(at.wide());
+        Range<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start.wide()), Some(it.end.wide()));
+        RangeInclusive<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start().wide()), Some(it.end().wide() + 1));
+        RangeFrom<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start.wide()), None);
+        RangeTo<$X> => C::Next, Kept, |it| Cut::Between(None, Some(it.end.wide()));
+        RangeToInclusive<$X> => C::Next, Kept, |it| Cut::Between(None, Some(it.end.wide() + 1));
+        RangeFull => C::Next, Kept, |_| Cut::Between(None, None);
+        StepBy<Range<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
+        Rev<Range<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
+        Rev<StepBy<Range<$X>>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
+    })*};
+}
+
+axes!(usize isize);
+
+impl<X> Sealed for Range<X> {}
+impl<X> Sealed for RangeInclusive<X> {}
+impl<X> Sealed for RangeFrom<X> {}
+impl<X> Sealed for RangeTo<X> {}
+impl<X> Sealed for RangeToInclusive<X> {}
+impl Sealed for RangeFull {}
+impl<I> Sealed for StepBy<I> {}
+impl<I> Sealed for Rev<I> {}
+
+impl<X: Int, const N: usize> Slice<N, X> for [Range<X>; N] {
+    type Rank = Exactly<N>;
+    type First = Kept;
+    type Last = Kept;
+
+    fn cuts(self) -> [Cut; N] {
+        self.map(|range| Cut::Between(Some(range.start.wide()), Some(range.end.wide())))
+    }
+}
+
+macro_rules! tuples {
+    (@rank) => { Exactly<0> };
+    (@rank $A:ident $($rest:ident)*) => { $A::Rank<tuples!(@rank $($rest)*)> };
+    ($($n:literal $Last:ident: $($A:ident $k:tt)*;)*) => {$(
+        impl<X, $($A: Axis<X>),*> Slice<$n, X> for ($($A,)*) {
+            type Rank = tuples!(@rank $($A)*);
+            type First = A::Stride;
+            type Last = $Last::Stride;
+
+            fn cuts(self) -> [Cut; $n] {
+                [$(self.$k.cut()),*]
+            }
+        }
+    )*};
+}
+
+tuples! {
+    1 A: A 0;
+    2 B: A 0 B 1;
+    3 C: A 0 B 1 C 2;
+    4 D: A 0 B 1 C 2 D 3;
+    5 E: A 0 B 1 C 2 D 3 E 4;
+    6 F: A 0 B 1 C 2 D 3 E 4 F 5;
+    7 G: A 0 B 1 C 2 D 3 E 4 F 5 G 6;
+    8 H: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7;
+}
+
+impl Cut {
+    /// The positions that it takes of an axis whose indices start at `origin`.
+    pub(crate) fn positions(self, axis: usize, origin: i128, extent: usize) -> Result<Progression> {
+        let end = origin + extent as i128;
+        let refuse =
+            |what: String| mismatch!("{what} is not within {origin}..{end}, the indices of axis {axis}");
+        let taken = match self {
+            Self::At(first) => Progression { first, step: 1, len: 1 },
+            Self::Every(taken) => taken,
+            Self::Between(low, high) => {
+                let (low, high) = (low.unwrap_or(origin), high.unwrap_or(end));
+                if !(origin <= low && low <= high && high <= end) {
+                    return Err(refuse(format!("the range {low}..{high}")));
+                }
+                Progression { first: low, step: 1, len: (high - low) as usize }
+            }
+        };
+        let ends = [taken.first, taken.first + taken.step * (taken.len as i128 - 1)];
+        match ends.into_iter().find(|index| taken.len > 0 && !(origin..end).contains(index)) {
+            Some(index) => Err(refuse(format!("index {index}"))),
+            None => Ok(Progression { first: if taken.len > 0 { taken.first - origin } else { 0 }, ..taken }),
+        }
+    }
+}
+
+/// The map of a slice. `M` is the number of cuts that keep their axis.
+pub(crate) fn cut<T, const N: usize, const M: usize, X: Int>(
+    map: &Map<T, N, X>,
+    cuts: [Cut; N],
+) -> Result<Map<T, M>> {
+    let (mut slice, mut kept) = (Map::new(map.start, [0; M], [0; M]), 0);
+    for (axis, cut) in cuts.into_iter().enumerate() {
+        let Progression { first, step, len } =
+            cut.positions(axis, map.first()[axis].wide(), map.extents[axis])?;
+        // The strides of an empty view may be anything.
+        slice.start = slice.start.wrapping_offset((first as isize).wrapping_mul(map.strides[axis]));
+        if !matches!(cut, Cut::At(_)) {
+            (slice.extents[kept], slice.strides[kept]) =
+                (len, (step as isize).wrapping_mul(map.strides[axis]));
+            kept += 1;
+        }
+    }
+    assert_eq!(kept, M, "a slice has the rank that its type says");
+    Ok(slice)
+}
