@@ -22,6 +22,25 @@
 //! - The [`Patterns`] run a closure once for each index of a [`Policy`].
 //! - Views reach the closure as [arguments](Arg). How each is passed says what the kernel may do with
 //!   it, so the borrow checker rejects data races.
+//!
+//! A struct of views is one argument, through [`arguments!`]:
+//!
+//! ```
+//! # use einkorn::{Item, prelude::*};
+//! einkorn::arguments! {
+//!     struct State { rho: View<f64, 1>, p: View<f64, 1> }
+//! }
+//!
+//! fn temperature(state: Item<'_, &State>, i: usize) -> f64 {
+//!     state.p[i] / state.rho[i]
+//! }
+//!
+//! # let space = ExecutionSpace::from_env()?;
+//! let mut state = State { rho: View::zeros(&space, [8])?, p: View::zeros(&space, [8])? };
+//! space.parallel_for("set", 0..8, &mut state, |i, cell| (*cell.rho, *cell.p) = (2.0, i as f64))?;
+//! assert_eq!(space.parallel_reduce("hottest", 0..8, &state, Max, |i, state| temperature(state, i))?, 3.5);
+//! # Ok::<(), einkorn::Error>(())
+//! ```
 
 mod body;
 mod cpu;

@@ -14,6 +14,8 @@ use crate::{Order, Point, Visit};
 ///
 /// A struct without a lifetime holds views, or other such structs. `&state` reads them all, and `&mut state` gives
 /// each iteration its own element of each. A struct with one lifetime holds arguments, and is passed by value.
+///
+/// The struct cannot have type parameters.
 #[macro_export]
 macro_rules! arguments {
     ($(

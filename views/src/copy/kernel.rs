@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{BLOCK, Descriptor, Kernel};
-use einkorn_primitives::{lane, memory};
+use einkorn_primitives::{each_axis, lane, memory};
 use einkorn_runtime::{Buffers, Host, Queue, Result, share};
 
 use super::plan::{Plan, Tile, Tiles};
@@ -16,9 +16,9 @@ pub(super) const LABEL: &str = "deep_copy";
 #[repr(C, align(16))]
 pub(super) struct Pattern(pub [u8; 128]);
 
-/// A tile has 16 KiB, or less of the smallest words.
+/// A lane has eight words of a tile in flight, or four of the largest.
 const fn tile_bits(word: usize) -> u32 {
-    if word <= 4 { 12 } else { 14 - word.ilog2() }
+    if word <= 8 { 11 } else { 10 }
 }
 
 /// The kernels for an element: with the largest word that it is made of, and with that which its alignment ensures.
@@ -102,53 +102,68 @@ impl<W: Copy + 'static> Kernel for CopyTiles<W> {
     #[inline(always)]
     unsafe fn lane(Args { pattern, to, from, tiles, first, fills }: &Args, (): &()) {
         let tile = tiles.tile(first.wrapping_add(lane::block() as usize));
+        let (rows, mut words) =
+            (Turns::<W>::new(tiles.x_bits, [tile.width, tile.height]), [MaybeUninit::uninit(); 8]);
         // SAFETY: each word of the tile is one lane's, and source and target share none. The barrier separates the
         // writes of shared memory from its reads, and `launch` sized that.
         unsafe {
-            let target = memory::global(*to).wrapping_offset(tile.to);
-            let store = |x, y, word: MaybeUninit<W>| {
-                target.wrapping_offset(tiles.within(x, y).0).cast::<MaybeUninit<W>>().write(word)
-            };
-            let load = |source: *const u8, x, y| {
-                source
-                    .wrapping_offset(tile.from.wrapping_add(tiles.within(x, y).1))
-                    .cast::<MaybeUninit<W>>()
-                    .read()
-            };
+            let (source, along) =
+                (memory::read_only(*from).wrapping_offset(tile.from), [tiles.x.from, tiles.y.from]);
             if *fills {
-                return each_word::<W>(tiles.x_bits, [tile.width, tile.height], |x, y| {
-                    store(x, y, load(pattern.0.as_ptr(), x, y))
+                rows.each(pattern.0.as_ptr().cast_mut().wrapping_offset(tile.from), along, |turn, at| {
+                    words[turn] = at.read()
                 });
+            } else if tiles.transposes {
+                // The spare word in each row puts a column into all banks.
+                let word = size_of::<W>() as isize;
+                let row = 1_isize.wrapping_shl(tiles.y_bits).wrapping_add(1).wrapping_mul(word);
+                let columns = Turns::<W>::new(tiles.y_bits, [tile.height, tile.width]);
+                columns.each(source, [along[1], along[0]], |turn, at| words[turn] = at.read());
+                columns.each(lane::shared(), [word, row], |turn, at| at.write(words[turn]));
+                lane::barrier();
+                Turns::<W>::new(tiles.x_bits, rows.extents)
+                    .each(lane::shared(), [row, word], |turn, at| words[turn] = at.read());
+            } else {
+                rows.each(source, along, |turn, at| words[turn] = at.read());
             }
-            let source = memory::read_only(*from);
-            if !tiles.transposes {
-                return each_word::<W>(tiles.x_bits, [tile.width, tile.height], |x, y| {
-                    store(x, y, load(source, x, y))
-                });
-            }
-            // The spare word in each row puts a column into all banks.
-            let row = 1_u32.wrapping_shl(tiles.y_bits).wrapping_add(1);
-            let place = |x: u32, y: u32| {
-                lane::shared().cast::<MaybeUninit<W>>().add(x.wrapping_mul(row).wrapping_add(y) as usize)
-            };
-            each_word::<W>(tiles.y_bits, [tile.height, tile.width], |y, x| {
-                place(x, y).write(load(source, x, y))
-            });
-            lane::barrier();
-            each_word::<W>(tiles.x_bits, [tile.width, tile.height], |x, y| store(x, y, place(x, y).read()));
+            let target = memory::global(*to).wrapping_offset(tile.to);
+            rows.each(target, [tiles.x.to, tiles.y.to], |turn, at| at.write(words[turn]));
         }
     }
 }
 
-/// Calls `visit` on this lane's words of a tile. Neighbouring lanes differ in the first coordinate, which has `bits`.
-#[inline(always)]
-fn each_word<W>(bits: u32, extents: [u32; 2], visit: impl Fn(u32, u32)) {
-    for turn in 0..const { (1 << tile_bits(size_of::<W>())) / BLOCK } {
-        let number = turn.wrapping_mul(BLOCK).wrapping_add(lane::thread());
-        let (fast, slow) = (number & !u32::MAX.wrapping_shl(bits), number.wrapping_shr(bits));
-        if fast < extents[0] && slow < extents[1] {
-            visit(fast, slow);
-        }
+/// One lane's words of a tile. Neighbouring lanes differ in the first coordinate, which has `bits`.
+struct Turns<W> {
+    bits: u32,
+    extents: [u32; 2],
+    thread: u32,
+    word: PhantomData<W>,
+}
+
+impl<W> Turns<W> {
+    #[inline(always)]
+    fn new(bits: u32, extents: [u32; 2]) -> Self {
+        Self { bits, extents, thread: lane::thread(), word: PhantomData }
+    }
+
+    /// Calls `visit` on the number and the address of each. A word's coordinates are the lane's plus the turn's, so most of
+    /// the arithmetic is done once.
+    #[inline(always)]
+    fn each(&self, start: *mut u8, strides: [isize; 2], mut visit: impl FnMut(usize, *mut MaybeUninit<W>)) {
+        let split =
+            |number: u32| [number & !u32::MAX.wrapping_shl(self.bits), number.wrapping_shr(self.bits)];
+        let offset = |[a, b]: [u32; 2]| {
+            (a as isize).wrapping_mul(strides[0]).wrapping_add((b as isize).wrapping_mul(strides[1]))
+        };
+        let own = split(self.thread);
+        let (start, room) =
+            (start.wrapping_offset(offset(own)), [0, 1].map(|k| self.extents[k].saturating_sub(own[k])));
+        each_axis!(turn < ((1 << tile_bits(size_of::<W>())) / BLOCK as usize), {
+            let further = split((turn as u32).wrapping_mul(BLOCK));
+            if (further[0] < room[0]) & (further[1] < room[1]) {
+                visit(turn, start.wrapping_offset(offset(further)).cast());
+            }
+        });
     }
 }
 
