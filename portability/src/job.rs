@@ -9,6 +9,10 @@ use crate::domain::Domain;
 use crate::indexer::Indexer;
 use crate::policy::{Run, Schedule};
 
+/// Threads that scatter run at different speeds, with the elements that they meet. From this many iterations, evening
+/// that out saves more than it costs.
+const UNEVEN_ITERATIONS: usize = 1 << 20;
+
 /// The part of a launch that does not depend on its types.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
@@ -44,6 +48,8 @@ impl<P: Policy, A: Bind<P::Index>> Job<P, A> {
             let first = Point::from_fn(|axis| request.axes[axis].first);
             args.check(label, first, Point::from_fn(|axis| last(request.axes[axis])))?;
         }
-        Ok(Self { extent: Extent { domain, count, schedule: request.schedule }, indexer, args })
+        let mut schedule = request.schedule;
+        schedule.is_dynamic |= A::SCATTERS && count >= UNEVEN_ITERATIONS;
+        Ok(Self { extent: Extent { domain, count, schedule }, indexer, args })
     }
 }

@@ -55,8 +55,8 @@ pub trait Policy: Sealed + Clone + 'static {
         With(self, Tiles(std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&1))))
     }
 
-    /// Lets CPU threads take work as they become free, for iterations of uneven cost. Otherwise each has one equal share,
-    /// in the memory that it touched first. A reduction has the same bits either way.
+    /// Lets a CPU thread that has finished its share take work from the others', for iterations of uneven cost. A large
+    /// scatter always does. A reduction has the same bits either way.
     #[must_use = "pass it to a pattern"]
     fn dynamic(self) -> impl Policy<Index = Self::Index> {
         With(self, Dynamic)

@@ -1,13 +1,11 @@
 //! The patterns on a CPU: each thread runs plain loops over its share of the iterations.
 
+mod dealer;
 mod reduce;
 mod scatter;
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Host, Result, share};
+use einkorn_runtime::{Host, Result};
 use einkorn_views::Bind;
 
 use crate::Policy;
@@ -15,6 +13,7 @@ use crate::body::{self, NOWHERE};
 use crate::domain::Patch;
 use crate::indexer::trailing;
 use crate::job::{Extent, Job};
+use dealer::Dealer;
 pub(crate) use reduce::reduce;
 use scatter::Routed;
 
@@ -37,48 +36,6 @@ type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
 
 fn mode(shares: usize) -> Mode {
     if shares > 1 { Mode::Threads } else { Mode::Serial }
-}
-
-impl Extent {
-    /// The threads that get at least a grain each.
-    #[inline]
-    fn shares(&self, host: &Host, at_most: usize) -> usize {
-        host.shares(
-            self.schedule.grain.map_or(at_most, |grain| (self.domain.units() / grain).max(1).min(at_most)),
-        )
-    }
-}
-
-/// Hands the numbers below `len` out to the shares.
-struct Dealer {
-    len: usize,
-    shares: usize,
-    /// How many a share takes at a time, if they are not dealt equally.
-    portion: Option<usize>,
-    taken: AtomicUsize,
-}
-
-impl Dealer {
-    /// The numbers stand for equal parts of `extent`.
-    #[inline]
-    fn new(extent: &Extent, len: usize, shares: usize) -> Self {
-        // Sixteen portions a thread even out most work, and cost little beside a launch.
-        let portion = || match extent.schedule.grain {
-            Some(grain) => grain.div_ceil((extent.domain.units() / len.max(1)).max(1)),
-            None => (len / (16 * shares.max(1))).max(1),
-        };
-        Self { len, shares, portion: extent.schedule.is_dynamic.then(portion), taken: AtomicUsize::new(0) }
-    }
-
-    #[inline]
-    fn deal(&self, part: usize, work: impl Fn(Range<usize>)) {
-        let Some(portion) = self.portion else { return work(share(self.len, self.shares, part)) };
-        while let Some(first) =
-            self.taken.fetch_add(1, Ordering::Relaxed).checked_mul(portion).filter(|&first| first < self.len)
-        {
-            work(first..first.saturating_add(portion).min(self.len));
-        }
-    }
 }
 
 /// # Safety

@@ -54,7 +54,7 @@ where
                 (&(indexer, routed.of_share(part)), mode(shares), partials.get().add(number));
             // The batch stays in the first-level cache, and the accumulators in registers.
             if const { size_of::<T>() <= 8 } {
-                out.write(fold::<_, _, _, _, _, _, 512, 16>(args, &body, reducer, mode, walk));
+                out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, mode, walk));
             } else if const { size_of::<T>() <= 64 } {
                 out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, mode, walk));
             } else {
@@ -110,20 +110,25 @@ where
     let mut batch = [const { MaybeUninit::<T>::uninit() }; BATCH];
     let mut ways = [reducer.neutral(); WAYS];
     let mut rest = reducer.neutral();
-    while let Some(patch) = walk.next_patch(BATCH) {
-        let (start, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
-        // SAFETY: the caller's promise. The patch fits the batch, and `run` initialises that much of it.
-        let values = unsafe {
-            body::run(args, body, mode, start, patch.rows, patch.columns, out);
-            std::slice::from_raw_parts(out, patch.rows * patch.columns)
-        };
-        let (rounds, tail) = values.as_chunks::<WAYS>();
-        for round in rounds {
-            for (way, &value) in ways.iter_mut().zip(round) {
-                *way = reducer.combine(*way, value);
+    while let Some(patch) = walk.next_patch(usize::MAX) {
+        let (corner, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
+        let (height, mut row, mut column) = ((BATCH / patch.columns).max(1), 0, 0);
+        while row < patch.rows {
+            let (rows, columns) = (height.min(patch.rows - row), BATCH.min(patch.columns - column));
+            // SAFETY: the caller's promise. This much fits the batch, and `run` initialises it.
+            let values = unsafe {
+                body::run(args, body, mode, args.0.moved(corner, row, column), rows, columns, out);
+                std::slice::from_raw_parts(out, rows * columns)
+            };
+            let (rounds, tail) = values.as_chunks::<WAYS>();
+            for round in rounds {
+                for (way, &value) in ways.iter_mut().zip(round) {
+                    *way = reducer.combine(*way, value);
+                }
             }
+            rest = tail.iter().fold(rest, |rest, &value| reducer.combine(rest, value));
+            (row, column) = if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
         }
-        rest = tail.iter().fold(rest, |rest, &value| reducer.combine(rest, value));
     }
     let mut width = WAYS;
     while width > 1 {
