@@ -132,7 +132,7 @@ unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u
             return K::lane(&*args.cast(), &*captures.cast());
         }
         let faulted = *memory::read_only((&raw mut (*lane::status()).faulted).cast()).cast::<u32>();
-        if faulted == 0 || faulted == lane::sequence() {
+        if !lane::skips((faulted != 0) & (faulted != lane::sequence())) {
             K::lane(&*args.cast(), &*captures.cast());
         }
     }

@@ -128,3 +128,10 @@ pub fn on_host<R>(work: impl FnOnce() -> R) -> R {
 pub extern "C" fn opaque(value: u32) -> u32 {
     std::hint::black_box(value)
 }
+
+/// Whether the lane should end at once, given whether its launch is behind a fault. The compiler answers no for a
+/// kernel that can do no harm there.
+#[inline(never)]
+pub extern "C" fn skips(is_behind_fault: bool) -> bool {
+    std::hint::black_box((is_behind_fault, "skips")).0
+}

@@ -15,7 +15,9 @@ impl Extent {
     /// The threads that get at least a grain each.
     #[inline]
     pub(super) fn shares(&self, host: &Host, at_most: usize) -> usize {
-        host.shares(self.schedule.grain.map_or(at_most, |grain| (self.domain.units() / grain).max(1).min(at_most)))
+        host.shares(
+            self.schedule.grain.map_or(at_most, |grain| (self.domain.units() / grain).max(1).min(at_most)),
+        )
     }
 }
 
@@ -50,8 +52,10 @@ impl Dealer {
         }
         for owner in (part..self.shares).chain(0..part) {
             let all = share(self.len, self.shares, owner);
-            while let Some(done) =
-                self.taken[owner].fetch_add(1, Ordering::Relaxed).checked_mul(self.portion).filter(|&done| done < all.len())
+            while let Some(done) = self.taken[owner]
+                .fetch_add(1, Ordering::Relaxed)
+                .checked_mul(self.portion)
+                .filter(|&done| done < all.len())
             {
                 work(all.start + done..all.start + done + self.portion.min(all.len() - done));
             }

@@ -127,7 +127,8 @@ where
                 }
             }
             rest = tail.iter().fold(rest, |rest, &value| reducer.combine(rest, value));
-            (row, column) = if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
+            (row, column) =
+                if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
         }
     }
     let mut width = WAYS;

@@ -4,7 +4,7 @@ use einkorn::ErrorKind::{OutOfMemory, Panic, Poisoned, ShapeMismatch, TooLarge, 
 use einkorn::prelude::*;
 use einkorn::{Extents, Layout, LayoutLeft, LayoutRight, LayoutStride, Native, Read, Result};
 
-use crate::support::{STRATEGIES, assert_same, fails, indices, tag, tagged, tags};
+use crate::support::{STRATEGIES, assert_same, fails, indices, scaled, tag, tagged, tags};
 
 /// One helper serves every layout.
 fn corner(u: Read<'_, u64, 3>, [i, j, k]: [usize; 3]) -> u64 {
@@ -83,6 +83,30 @@ on_every_space!(
         kernels_agree::<LayoutLeft>(space, 8)?;
         kernels_agree::<Native>(space, 1)?;
         kernels_agree::<LayoutStride>(space, 3)
+    }
+
+    fn a_stencil_finds_its_neighbours_at_any_strides(space: &ExecutionSpace) -> Result<()> {
+        // Large enough on a GPU for a lane to take several rows, with some left over.
+        let [n, m] = scaled(space, [4003, 4100], [23, 40], [23, 40]);
+        let u = space.parallel_init(
+            "tags",
+            [0..n, 0..m],
+            View::<u64, 2>::uninit(space, [n, m])?,
+            (),
+            |at: [usize; 2], ()| tag(at),
+        )?;
+        let turned = u.slice(((0..n).rev(), ..))?.permute([1, 0])?.with_origin([-1, -1]);
+        let mut v = View::<u64, 2>::zeros(space, [m - 2, n - 2])?.with_origin([0, 0]);
+        space.parallel_for("stencil", Signed(v.indices()), (&mut v, turned), |[i, j], (v, u)| {
+            *v = u[[i - 1, j]] + 3 * u[[i + 1, j]] + 5 * u[[i, j - 1]] + 7 * u[[i + 1, j + 1]];
+        })?;
+        let at = |i: usize, j: usize| tag([n - 1 - j, i]);
+        let expected = |k: usize| {
+            let (i, j) = (k / (n - 2) + 1, k % (n - 2) + 1);
+            at(i - 1, j) + 3 * at(i + 1, j) + 5 * at(i, j - 1) + 7 * at(i + 1, j + 1)
+        };
+        assert_same(&v.to_vec()?, &(0..v.len()).map(expected).collect::<Vec<_>>(), ());
+        Ok(())
     }
 
     fn a_scatter_into_a_slice_leaves_the_border(space: &ExecutionSpace) -> Result<()> {

@@ -57,22 +57,31 @@ impl Kernels {
         let (word, kernel) = self.0[usize::from(self.0[0].0 > plan.word())];
         let tiles = plan.tiles(word, tile_bits(word));
         let mut launch = queue.prepare(LABEL, buffers, Some(kernel))?;
-        launch.share(if tiles.transposes {
-            (((1 << tiles.y_bits) + 1) << tiles.x_bits) * word
-        } else {
-            0
-        })?;
+        let Tiles { x, y, x_bits, y_bits, transposes, .. } = tiles;
+        // The spare word in each row of shared memory puts a column into all banks.
+        let (unit, row) = (word as isize, (word as isize) * ((1 << y_bits) + 1));
+        launch.share(if transposes { (row as usize) << x_bits } else { 0 })?;
+        let mut args = Args {
+            pattern: pattern.unwrap_or(Pattern([0; _])),
+            to: plan.to,
+            from: plan.from.cast_mut(),
+            tiles,
+            first: 0,
+            fills: pattern.is_some(),
+            load: if transposes {
+                Pass::new(y_bits, [y.from, x.from])
+            } else {
+                Pass::new(x_bits, [x.from, y.from])
+            },
+            put: Pass::new(y_bits, [unit, row]),
+            take: Pass::new(x_bits, [row, unit]),
+            store: Pass::new(x_bits, [x.to, y.to]),
+        };
         for first in (0..tiles.count).step_by(1 << 30) {
-            let (fills, pattern) = (pattern.is_some(), pattern.unwrap_or(Pattern([0; _])));
-            let args = Args { pattern, to: plan.to, from: plan.from.cast_mut(), tiles, first, fills };
+            let blocks = (tiles.count - first).min(1 << 30) as u32;
+            args.first = first;
             // SAFETY: the caller's promise, and these are the kernel's parameters.
-            unsafe {
-                launch.enqueue(
-                    (tiles.count - first).min(1 << 30) as u32,
-                    (&raw const args).cast(),
-                    std::ptr::dangling(),
-                )
-            }?;
+            unsafe { launch.enqueue(blocks, (&raw const args).cast(), std::ptr::dangling()) }?;
         }
         Ok(())
     }
@@ -87,6 +96,11 @@ struct Args {
     /// The tile of block zero.
     first: usize,
     fills: bool,
+    /// From the source; into shared memory and out again, if the tiles transpose; to the target.
+    load: Pass,
+    put: Pass,
+    take: Pass,
+    store: Pass,
 }
 
 struct CopyTiles<W>(PhantomData<W>);
@@ -100,68 +114,78 @@ impl<W: Copy + 'static> Kernel for CopyTiles<W> {
     const DESPITE_FAULT: bool = true;
 
     #[inline(always)]
-    unsafe fn lane(Args { pattern, to, from, tiles, first, fills }: &Args, (): &()) {
-        let tile = tiles.tile(first.wrapping_add(lane::block() as usize));
-        let (rows, mut words) =
-            (Turns::<W>::new(tiles.x_bits, [tile.width, tile.height]), [MaybeUninit::uninit(); 8]);
+    unsafe fn lane(args: &Args, (): &()) {
+        let Args { pattern, to, from, tiles, first, fills, load, put, take, store } = args;
+        let (tile, mut words) =
+            (tiles.tile(first.wrapping_add(lane::block() as usize)), [MaybeUninit::<W>::uninit(); TURNS]);
+        let (rows, columns) = ([tile.width, tile.height], [tile.height, tile.width]);
         // SAFETY: each word of the tile is one lane's, and source and target share none. The barrier separates the
         // writes of shared memory from its reads, and `launch` sized that.
         unsafe {
-            let (source, along) =
-                (memory::read_only(*from).wrapping_offset(tile.from), [tiles.x.from, tiles.y.from]);
             if *fills {
-                rows.each(pattern.0.as_ptr().cast_mut().wrapping_offset(tile.from), along, |turn, at| {
+                load.each(pattern.0.as_ptr().cast_mut().wrapping_offset(tile.from), rows, |turn, at| {
                     words[turn] = at.read()
                 });
-            } else if tiles.transposes {
-                // The spare word in each row puts a column into all banks.
-                let word = size_of::<W>() as isize;
-                let row = 1_isize.wrapping_shl(tiles.y_bits).wrapping_add(1).wrapping_mul(word);
-                let columns = Turns::<W>::new(tiles.y_bits, [tile.height, tile.width]);
-                columns.each(source, [along[1], along[0]], |turn, at| words[turn] = at.read());
-                columns.each(lane::shared(), [word, row], |turn, at| at.write(words[turn]));
-                lane::barrier();
-                Turns::<W>::new(tiles.x_bits, rows.extents)
-                    .each(lane::shared(), [row, word], |turn, at| words[turn] = at.read());
             } else {
-                rows.each(source, along, |turn, at| words[turn] = at.read());
+                let extents = if tiles.transposes { columns } else { rows };
+                load.each(memory::global(*from).wrapping_offset(tile.from), extents, |turn, at| {
+                    words[turn] = at.read()
+                });
             }
-            let target = memory::global(*to).wrapping_offset(tile.to);
-            rows.each(target, [tiles.x.to, tiles.y.to], |turn, at| at.write(words[turn]));
+            if tiles.transposes {
+                put.each(lane::shared(), columns, |turn, at| at.write(words[turn]));
+                lane::barrier();
+                take.each(lane::shared(), rows, |turn, at| words[turn] = at.read());
+            }
+            store.each(memory::global(*to).wrapping_offset(tile.to), rows, |turn, at| at.write(words[turn]));
         }
     }
 }
 
-/// One lane's words of a tile. Neighbouring lanes differ in the first coordinate, which has `bits`.
-struct Turns<W> {
+/// The most words of a tile that are one lane's.
+const TURNS: usize = 8;
+
+/// One sweep of a block over a tile. Neighbouring lanes differ in the first coordinate, which has `bits`.
+///
+/// A word's coordinates are its lane's plus its turn's. The host works out the latter, which leaves a lane a few
+/// instructions for each word.
+#[derive(Clone, Copy)]
+struct Pass {
     bits: u32,
-    extents: [u32; 2],
-    thread: u32,
-    word: PhantomData<W>,
+    strides: [isize; 2],
+    turns: [([u32; 2], isize); TURNS],
 }
 
-impl<W> Turns<W> {
-    #[inline(always)]
-    fn new(bits: u32, extents: [u32; 2]) -> Self {
-        Self { bits, extents, thread: lane::thread(), word: PhantomData }
+impl Pass {
+    fn new(bits: u32, strides: [isize; 2]) -> Self {
+        let pass = Self { bits, strides, turns: Default::default() };
+        Self { turns: std::array::from_fn(|turn| pass.locate(turn as u32 * BLOCK)), ..pass }
     }
 
-    /// Calls `visit` on the number and the address of each. A word's coordinates are the lane's plus the turn's, so most of
-    /// the arithmetic is done once.
+    /// The coordinates and the offset of the word with this number.
     #[inline(always)]
-    fn each(&self, start: *mut u8, strides: [isize; 2], mut visit: impl FnMut(usize, *mut MaybeUninit<W>)) {
-        let split =
-            |number: u32| [number & !u32::MAX.wrapping_shl(self.bits), number.wrapping_shr(self.bits)];
-        let offset = |[a, b]: [u32; 2]| {
-            (a as isize).wrapping_mul(strides[0]).wrapping_add((b as isize).wrapping_mul(strides[1]))
-        };
-        let own = split(self.thread);
-        let (start, room) =
-            (start.wrapping_offset(offset(own)), [0, 1].map(|k| self.extents[k].saturating_sub(own[k])));
+    fn locate(&self, number: u32) -> ([u32; 2], isize) {
+        let at @ [a, b] = [number & !u32::MAX.wrapping_shl(self.bits), number.wrapping_shr(self.bits)];
+        (
+            at,
+            (a as isize)
+                .wrapping_mul(self.strides[0])
+                .wrapping_add((b as isize).wrapping_mul(self.strides[1])),
+        )
+    }
+
+    /// Calls `visit` on the turn and the address of each word that is this lane's and within `extents`.
+    #[inline(always)]
+    fn each<W>(&self, start: *mut u8, extents: [u32; 2], mut visit: impl FnMut(usize, *mut MaybeUninit<W>)) {
+        let (own, offset) = self.locate(lane::thread());
+        let (start, room) = (
+            start.wrapping_offset(offset),
+            [extents[0].saturating_sub(own[0]), extents[1].saturating_sub(own[1])],
+        );
         each_axis!(turn < ((1 << tile_bits(size_of::<W>())) / BLOCK as usize), {
-            let further = split((turn as u32).wrapping_mul(BLOCK));
+            let (further, offset) = self.turns[turn];
             if (further[0] < room[0]) & (further[1] < room[1]) {
-                visit(turn, start.wrapping_offset(offset(further)).cast());
+                visit(turn, start.wrapping_offset(offset).cast());
             }
         });
     }

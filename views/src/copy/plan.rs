@@ -123,8 +123,9 @@ impl Plan {
             others().filter(|&k| axes[k].from != 0).min_by_key(|&k| axes[k].from.unsigned_abs());
         let reads_along = reads_along.filter(|&k| axes[k].from.unsigned_abs() < axes[0].from.unsigned_abs());
         // Two short axes would leave most of a tile empty.
-        let longest =
-            others().max_by_key(|&k| axes[k].len).filter(|_| axes[0].len * axes[1].len < 1 << (bits - 2));
+        let is_roomy = |k: usize| axes[0].len * axes[k].len >= 1 << (bits - 3);
+        let reads_along = reads_along.filter(|&k| is_roomy(k));
+        let longest = others().max_by_key(|&k| axes[k].len).filter(|_| !is_roomy(1));
         axes[1..=reads_along.or(longest).unwrap_or(1)].rotate_right(1);
 
         let [x, y] = [axes[0], axes[1]];
@@ -141,7 +142,15 @@ impl Plan {
             };
         }
         let count = axes.iter().map(|axis| axis.len).product();
-        Tiles { x, y, x_bits, y_bits, transposes: reads_along.is_some(), count, steps: axes }
+        Tiles {
+            x,
+            y,
+            x_bits,
+            y_bits,
+            transposes: reads_along.is_some(),
+            count,
+            steps: axes.map(|axis| (axis, u64::MAX / axis.len as u64)),
+        }
     }
 }
 
@@ -155,8 +164,8 @@ pub(super) struct Tiles {
     pub y_bits: u32,
     pub transposes: bool,
     pub count: usize,
-    /// From one tile to the next, along `x`, `y` and the rest.
-    steps: [Axis; MAX_AXES],
+    /// From one tile to the next, along `x`, `y` and the rest. Each has the reciprocal of its length, times 2^64.
+    steps: [(Axis, u64); MAX_AXES],
 }
 
 /// The offsets of a tile's first word, and its extents.
@@ -172,12 +181,15 @@ impl Tiles {
     #[inline(always)]
     pub(super) fn tile(&self, mut number: usize) -> Tile {
         let (mut to, mut from, mut corner) = (0_isize, 0_isize, [0; 2]);
-        for (k, step) in self.steps.iter().enumerate() {
-            let mut at = std::mem::take(&mut number);
-            if at >= step.len {
-                let len = std::num::NonZero::new(step.len).unwrap_or(std::num::NonZero::<usize>::MIN);
-                (number, at) = (at / len, at % len);
-            }
+        for (k, (step, reciprocal)) in self.steps.iter().enumerate() {
+            // The estimate of the quotient is right, or one too low.
+            let estimate = ((number as u128).wrapping_mul((*reciprocal).into()) >> 64) as usize;
+            let mut at = number.wrapping_sub(estimate.wrapping_mul(step.len));
+            (number, at) = if at < step.len {
+                (estimate, at)
+            } else {
+                (estimate.wrapping_add(1), at.wrapping_sub(step.len))
+            };
             to = to.wrapping_add((at as isize).wrapping_mul(step.to));
             from = from.wrapping_add((at as isize).wrapping_mul(step.from));
             corner = [if k == 0 { at } else { corner[0] }, if k == 1 { at } else { corner[1] }];

@@ -20,7 +20,7 @@ pub fn gather(module: &Module<'_>) {
 }
 
 /// The blocks that do nothing but lead to a fault.
-fn failing_blocks(function: Function<'_>) -> HashSet<Block<'_>> {
+pub fn failing_blocks(function: Function<'_>) -> HashSet<Block<'_>> {
     let ends = [fault_function(), "llvm.nvvm.exit".to_owned()];
     let is_idle = |instruction: Instruction<'_>| match instruction.opcode() {
         Opcode::Phi | Opcode::Branch => true,

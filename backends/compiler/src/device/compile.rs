@@ -13,7 +13,8 @@ use super::nvptx::{self, KERNEL};
 use super::split::{OVERFLOW_HOOK, function_name};
 use super::substitutes::{VENDOR_PREFIX, hook};
 use super::{
-    Architecture, atomics, captures, checks, host_intrinsics, instructions, lines, markers, refusals, stack,
+    Architecture, atomics, captures, checks, host_intrinsics, instructions, lines, markers, neighbours,
+    refusals, skipping, stack, streams,
 };
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
@@ -134,6 +135,9 @@ impl<'s> Compiler<'s> {
             return Ok(Err(violations));
         }
 
+        if kernel.tuning.min_blocks == 0 && streams::waits_for_memory(&module) {
+            nvptx::free_registers(&module);
+        }
         stack.guard(&module);
         instructions::lower(&mut module);
         markers::lower(&mut module, &machine, stack.limit())?;
@@ -213,5 +217,7 @@ fn optimise(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
     module.run_passes("globaldce,default<O3>", machine)?;
     markers::mark_read_only(module);
     checks::gather(module);
+    neighbours::share_addresses(module);
+    skipping::lower(module);
     Ok(())
 }

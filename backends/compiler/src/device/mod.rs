@@ -17,13 +17,16 @@ mod instructions;
 mod lines;
 mod markers;
 mod memo;
+mod neighbours;
 mod nvptx;
 mod program;
 mod refusals;
 mod rewrite;
+mod skipping;
 mod source_map;
 mod split;
 mod stack;
+mod streams;
 mod substitutes;
 
 use std::collections::HashMap;

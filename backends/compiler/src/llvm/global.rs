@@ -184,6 +184,18 @@ impl<'m> Function<'m> {
         }
     }
 
+    /// Sets an attribute that is text.
+    pub fn set_attribute(self, name: &str, value: &str) {
+        let [(name, name_len), (value, value_len)] =
+            [name, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
+        // SAFETY: LLVM copies both strings.
+        unsafe {
+            let attribute =
+                call!(LLVMCreateStringAttribute(self.module.context.raw, name, name_len, value, value_len));
+            call!(LLVMAddAttributeAtIndex(self.raw, sys::LLVMAttributeFunctionIndex, attribute));
+        }
+    }
+
     pub fn remove_attribute(self, name: &str) {
         let (raw, place) = (self.raw, sys::LLVMAttributeFunctionIndex);
         // SAFETY: removing what is absent does nothing.

@@ -95,8 +95,12 @@ pub struct Atomic {
 
 impl<'m> Instruction<'m> {
     pub fn opcode(self) -> Opcode {
+        Opcode::of(self.opcode_number())
+    }
+
+    pub(super) fn opcode_number(self) -> u32 {
         // SAFETY: a query on an instruction, and a C enum is returned as a number.
-        Opcode::of(unsafe { call!(LLVMGetInstructionOpcode(self.raw) -> u32) })
+        unsafe { call!(LLVMGetInstructionOpcode(self.raw) -> u32) }
     }
 
     pub fn function(self) -> Function<'m> {
@@ -159,15 +163,6 @@ impl<'m> Instruction<'m> {
         // SAFETY: the kind is checked.
         let raw = unsafe { call!(LLVMGetAllocatedType(self.raw)) };
         Some(Type { raw, module: self.module }.size() * count as u64)
-    }
-
-    /// The bytes that a `getelementptr` adds, if it has one index and that is constant.
-    pub fn constant_offset(self) -> Option<i64> {
-        let is_simple = self.opcode() == Opcode::Offset && self.operands().count() == 2;
-        let index = is_simple.then(|| self.operand(1))?.as_integer()?;
-        // SAFETY: the kind is checked.
-        let step = Type { raw: unsafe { call!(LLVMGetGEPSourceElementType(self.raw)) }, module: self.module };
-        index.checked_mul(step.size() as i64)
     }
 
     /// Whether this is a load or a store that is neither atomic nor volatile.
@@ -247,7 +242,7 @@ impl<'m> Instruction<'m> {
         !unsafe { call!(LLVMGetMetadata(self.raw, self.invariant_kind())) }.is_null()
     }
 
-    fn builder(self) -> Builder<'m> {
+    pub(super) fn builder(self) -> Builder<'m> {
         let builder = Builder::new(self.module);
         // SAFETY: the instruction is in a block. What is built takes its source location.
         unsafe { call!(LLVMPositionBuilderBefore(builder.raw, self.raw)) };

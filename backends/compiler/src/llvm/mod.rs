@@ -3,6 +3,7 @@
 //! A [`Value`] borrows its [`Module`], and whatever deletes values takes the module exclusively, so no
 //! handle can dangle. Each typed handle is made by a checked cast.
 
+mod address;
 mod api;
 mod block;
 mod debug;

@@ -94,6 +94,13 @@ fn a_struct_of_views_costs_no_memory_either() {
 }
 
 #[test]
+fn only_a_kernel_that_data_could_mislead_loads_the_fault_flag() {
+    for (blind, gather) in code("views_indexed").into_iter().zip(code("views_gather")) {
+        assert_eq!([blind, gather].map(|code| instructions(code, &["ld.global.nc.b32"]).len()), [0, 1]);
+    }
+}
+
+#[test]
 fn launch_bounds_reach_the_code() {
     for code in code("views_bounded") {
         assert!(code.contains(".maxntid 128") && code.contains(".minnctapersm 3"), "{code}");

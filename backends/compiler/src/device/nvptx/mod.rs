@@ -27,6 +27,8 @@ pub const OPTIONS: &[&str] = &[
     crate::llvm::NO_ALIAS_SCOPES,
     // Every bounds check is an exit of its loop, and would otherwise keep the loop from being unrolled.
     "-unroll-runtime-multi-exit",
+    // Enough for eight rounds of a dot product.
+    "-unroll-partial-threshold=128",
     // A longer fill or copy of a known size becomes a loop over bytes.
     "-mem-intrinsic-expand-size=127",
     // The upgrade verifies each module that is read, which doubles the time.
@@ -128,6 +130,12 @@ pub fn kernel(kernel: &Kernel) -> String {
              ret void
            }}"#
     )
+}
+
+/// Tells the assembler that one block on a multiprocessor is enough. It then takes the registers to start many loads
+/// before it waits for one, where it would otherwise save them for more blocks.
+pub fn free_registers(module: &Module<'_>) {
+    module.function(KERNEL).expect("the kernel is exported").set_attribute("nvvm.minctasm", "1");
 }
 
 /// Generates the PTX of a finished module.

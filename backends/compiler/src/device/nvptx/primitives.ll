@@ -8,6 +8,7 @@ attributes #2 = { nounwind alwaysinline convergent }
 
 declare ptr @einkorn.marker.global(ptr) #0
 declare ptr @einkorn.marker.read_only(ptr) #0
+declare i1 @einkorn.marker.skips(i1) #0
 declare ptr @einkorn.marker.status() #0
 declare i32 @einkorn.marker.sequence() #0
 
@@ -91,6 +92,11 @@ define i32 @einkorn.lane.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
 define void @einkorn.lane.exit() noreturn #2 {
   call void @llvm.nvvm.exit()
   unreachable
+}
+
+define zeroext i1 @einkorn.lane.skips(i1 zeroext %is_skipped) #1 {
+  %ends = call i1 @einkorn.marker.skips(i1 %is_skipped)
+  ret i1 %ends
 }
 
 define i32 @einkorn.lane.opaque(i32 %value) #1 {

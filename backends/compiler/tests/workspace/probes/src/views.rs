@@ -33,10 +33,15 @@ fn window(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Res
     })
 }
 
+fn gather(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Result<()> {
+    // SAFETY: the probe's views are zero.
+    space.parallel_for("gather", 0..9, (x, y), |_, (x, y)| *y = unsafe { *x.get_unchecked(y.to_bits() as usize) })
+}
+
 pub fn run(space: &ExecutionSpace) -> Result<()> {
     let pair = || Ok(Pair { a: NewView::zeros(space, [9, 9])?, b: NewView::zeros(space, [9, 9])? });
     let (x, y) = (&mut View::zeros(space, [10])?, &mut View::zeros(space, [9])?);
     fields(space, &pair()?, &mut pair()?)?;
     [bounded, relaxed].iter().try_for_each(|kernel| kernel(space, x))?;
-    [indexed, window].iter().try_for_each(|kernel| kernel(space, x, y))
+    [indexed, window, gather].iter().try_for_each(|kernel| kernel(space, x, y))
 }

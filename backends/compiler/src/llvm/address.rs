@@ -1,0 +1,79 @@
+//! Reading and building the arithmetic of addresses.
+
+use super::api::{call, sys};
+use super::{Instruction, Opcode, Type, Value};
+
+impl<'m> Instruction<'m> {
+    /// The index of a `getelementptr` that has only one, and the bytes of a step.
+    pub fn scaled_index(self) -> Option<(Value<'m>, u64)> {
+        let index =
+            (self.opcode() == Opcode::Offset && self.operands().count() == 2).then(|| self.operand(1))?;
+        // SAFETY: the kind is checked.
+        let step = Type { raw: unsafe { call!(LLVMGetGEPSourceElementType(self.raw)) }, module: self.module };
+        Some((index, step.size()))
+    }
+
+    /// The bytes that a `getelementptr` adds, if it has one index and that is constant.
+    pub fn constant_offset(self) -> Option<i64> {
+        let (index, step) = self.scaled_index()?;
+        index.as_integer()?.checked_mul(step as i64)
+    }
+
+    /// The operands of a sum of integers.
+    pub fn addends(self) -> Option<[Value<'m>; 2]> {
+        self.operands_of(sys::LLVMOpcode::LLVMAdd)
+    }
+
+    /// The operands of a product of integers.
+    pub fn factors(self) -> Option<[Value<'m>; 2]> {
+        self.operands_of(sys::LLVMOpcode::LLVMMul)
+    }
+
+    fn operands_of(self, opcode: sys::LLVMOpcode) -> Option<[Value<'m>; 2]> {
+        (self.opcode_number() == opcode as u32).then(|| [self.operand(0), self.operand(1)])
+    }
+
+    /// The pointer of a load or a store.
+    pub fn pointer(self) -> Option<Value<'m>> {
+        self.pointer_position().map(|position| self.operand(position))
+    }
+
+    /// Makes a load or a store access `pointer`.
+    pub fn point_at(self, pointer: Value<'m>) {
+        let position =
+            self.pointer_position().filter(|&position| self.operand(position).ty() == pointer.ty());
+        // SAFETY: the kind and the type are checked.
+        unsafe {
+            call!(LLVMSetOperand(self.raw, position.expect("it has such a pointer") as u32, pointer.raw))
+        }
+    }
+
+    fn pointer_position(self) -> Option<usize> {
+        [Opcode::Load, Opcode::Store].iter().position(|&opcode| opcode == self.opcode())
+    }
+
+    /// The wrapping sum of two integers, just before this instruction.
+    pub fn sum_before(self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
+        assert!(a.ty() == b.ty() && a.ty().integer_bits().is_some());
+        // SAFETY: the types are checked.
+        self.beside(unsafe { call!(LLVMBuildAdd(self.builder().raw, a.raw, b.raw, c"".as_ptr())) })
+    }
+
+    /// Their wrapping product.
+    pub fn product_before(self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
+        assert!(a.ty() == b.ty() && a.ty().integer_bits().is_some());
+        // SAFETY: the types are checked.
+        self.beside(unsafe { call!(LLVMBuildMul(self.builder().raw, a.raw, b.raw, c"".as_ptr())) })
+    }
+
+    /// `pointer` moved by `bytes`, which may take it out of its allocation.
+    pub fn offset_before(self, pointer: Value<'m>, bytes: Value<'m>) -> Value<'m> {
+        assert!(pointer.ty().is_pointer() && bytes.ty().integer_bits().is_some());
+        let (builder, mut index) = (self.builder(), bytes.raw);
+        // SAFETY: the types are checked.
+        self.beside(unsafe {
+            let byte = call!(LLVMInt8TypeInContext(self.module.context.raw));
+            call!(LLVMBuildGEP2(builder.raw, byte, pointer.raw, &mut index, 1, c"".as_ptr()))
+        })
+    }
+}
