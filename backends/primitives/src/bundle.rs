@@ -36,6 +36,7 @@ struct Row {
     symbol: Span,
     code: Span,
     stack_bytes: u64,
+    is_long: u64,
 }
 
 /// One kernel compiled for one target. In a bundle, a NUL follows `symbol` and `code`.
@@ -51,6 +52,8 @@ pub struct Image<'a> {
     pub code: &'a [u8],
     /// The stack that a lane needs below the kernel's own frame if the driver cannot work it out, else zero.
     pub stack_bytes: u64,
+    /// Whether an iteration loops over memory, so that a lane gains nothing by taking several.
+    pub is_long: bool,
 }
 
 /// Lays `images` out as a bundle, which must be placed at a multiple of eight bytes.
@@ -66,9 +69,16 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
         strings.push(0);
         span
     };
-    for Image { kernel, target, symbol, code, stack_bytes } in images {
+    for Image { kernel, target, symbol, code, stack_bytes, is_long } in images {
         let [target, symbol, code] = [target.as_bytes(), symbol.as_bytes(), code].map(&mut store);
-        table.extend(bytemuck::bytes_of(&Row { kernel, target, symbol, code, stack_bytes }));
+        table.extend(bytemuck::bytes_of(&Row {
+            kernel,
+            target,
+            symbol,
+            code,
+            stack_bytes,
+            is_long: is_long.into(),
+        }));
     }
     [table, strings].concat()
 }
@@ -110,6 +120,7 @@ impl<'a> Bundle<'a> {
             symbol: text(row.symbol),
             code: bytes(row.code),
             stack_bytes: row.stack_bytes,
+            is_long: row.is_long != 0,
         }
     }
 }
@@ -147,7 +158,14 @@ mod tests {
 
     #[test]
     fn a_bundle_gives_back_each_kernels_images() {
-        let image = |id, target, code| Image { kernel: [id; 16], target, symbol: "k", code, stack_bytes: 7 };
+        let image = |id, target, code| Image {
+            kernel: [id; 16],
+            target,
+            symbol: "k",
+            code,
+            stack_bytes: 7,
+            is_long: true,
+        };
         let images = [image(9, "sm_90", &b"a"[..]), image(2, "sm_70", b"bc"), image(9, "sm_70", b"")];
         let bytes = write(&images);
         let mut section = vec![0_u64; 2 + bytes.len() / 8];

@@ -95,8 +95,11 @@ where
     let block = P::TUNING.block;
     let routed = scatter::route(&mut launch, &mut args, extent.count, block, 0)?;
     let max_blocks = if routed.has_copies { routed.resident_blocks } else { u32::MAX };
-    let enough_items =
-        if A::SCATTERS { usize::MAX } else { routed.resident_blocks as usize * block as usize * ROUNDS };
+    let enough_items = if A::SCATTERS || launch.is_long() {
+        usize::MAX
+    } else {
+        routed.resident_blocks as usize * block as usize * ROUNDS
+    };
     P::Items::cover(&extent.domain, Plan { rank: P::Index::RANK, enough_items }, &mut |grid| {
         let (blocks, args) = (grid.items().div_ceil(block).min(max_blocks), (*grid, indexer, args));
         // SAFETY: the caller's promise, and these are the kernel's parameter types.

@@ -21,6 +21,9 @@ const ALIGNMENT: usize = 32;
 /// checks, their loads are in flight together, and a stencil finds its neighbours in registers.
 pub(super) const ITEM_ROWS: usize = 4;
 
+/// In a wide domain, a block covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
+const PATCH_BITS: [u32; 2] = [6, 2];
+
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -68,6 +71,8 @@ pub struct Grid {
     /// The extent of the second-last axis, and how much of it an item covers.
     rows: u32,
     item_rows: u32,
+    /// Neighbouring items form patches, whose width and height are two to these powers. `counts` counts patches.
+    patch_bits: [u32; 2],
 }
 
 /// What a pattern wants of its grid.
@@ -137,14 +142,22 @@ impl Items for Grid {
             item_rows = ITEM_ROWS.min(rows);
             extents[ROWS] = rows.div_ceil(item_rows);
         }
+        let mut patch_bits = [0; 2];
+        if plan.rank > 1 && columns >= 8 * ALIGNMENT && extents[ROWS] >= 8 << PATCH_BITS[1] {
+            patch_bits = PATCH_BITS;
+            extents[COLUMNS] = extents[COLUMNS].div_ceil(1 << patch_bits[0]);
+            extents[ROWS] = extents[ROWS].div_ceil(1 << patch_bits[1]);
+        }
+        let items = Some(extents.iter().product::<usize>() << (patch_bits[0] + patch_bits[1]))
+            .filter(|&n| n <= MAX_ITEMS)?;
         let mut counts = [Divisor::ONE; MAX_RANK];
         // The outermost axis takes what is left of an item's number, without a division.
         for axis in MAX_RANK - plan.rank.saturating_sub(1)..MAX_RANK {
             counts[axis] = Divisor::new(extents[axis] as u32);
         }
         let [items, lead, columns, rows, item_rows] =
-            [extents.iter().product(), lead, columns, rows, item_rows].map(|n| n as u32);
-        Some(Self { start, counts, items, lead, columns, rows, item_rows })
+            [items, lead, columns, rows, item_rows].map(|n| n as u32);
+        Some(Self { start, counts, items, lead, columns, rows, item_rows, patch_bits })
     }
 
     #[inline(always)]
@@ -155,7 +168,8 @@ impl Items for Grid {
     #[inline(always)]
     fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
         let mut offsets = [0; MAX_RANK];
-        offsets[COLUMNS] = item;
+        let [wide, tall] = if I::RANK > 1 { self.patch_bits } else { [0; 2] };
+        offsets[COLUMNS] = item.wrapping_shr(wide).wrapping_shr(tall);
         each_axis!(depth < I::RANK, {
             let axis = COLUMNS - depth;
             if depth + 1 < I::RANK {
@@ -164,11 +178,14 @@ impl Items for Grid {
         });
         let mut rows = 1;
         if I::RANK > 1 {
-            offsets[COLUMNS] = offsets[COLUMNS].wrapping_sub(self.lead);
-            if offsets[COLUMNS] >= self.columns {
+            let join = |patch: u32, within: u32, bits| {
+                patch.wrapping_shl(bits) | within & !u32::MAX.wrapping_shl(bits)
+            };
+            offsets[COLUMNS] = join(offsets[COLUMNS], item, wide).wrapping_sub(self.lead);
+            offsets[ROWS] = join(offsets[ROWS], item.wrapping_shr(wide), tall).wrapping_mul(self.item_rows);
+            if (offsets[COLUMNS] >= self.columns) | (offsets[ROWS] >= self.rows) {
                 return None;
             }
-            offsets[ROWS] = offsets[ROWS].wrapping_mul(self.item_rows);
             rows = self.item_rows.min(self.rows.wrapping_sub(offsets[ROWS]));
         }
         let mut index = [0; MAX_RANK];

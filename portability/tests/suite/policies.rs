@@ -108,6 +108,15 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_wide_range_is_covered_up_to_its_edges(space: &ExecutionSpace) -> Result<()> {
+        for rows in [33, scaled(space, 20_002, 130, 130)] {
+            covers(space, [0..1, 1..rows, 3..330], [1, rows + 1, 333], |[_, j, k]| {
+                (1..rows).contains(&j) && (3..330).contains(&k)
+            })?;
+        }
+        Ok(())
+    }
+
     fn a_step_is_checked_at_its_last_index(space: &ExecutionSpace) -> Result<()> {
         let mut line = View::<usize, 1>::zeros(space, [5])?;
         let mut mark =

@@ -19,6 +19,8 @@ pub struct Code {
     pub lines: Vec<Vec<u32>>,
     /// The stack that a lane needs beyond the kernel's own frame, if the driver cannot work it out.
     pub stack_bytes: u64,
+    /// Whether an iteration loops over memory.
+    pub is_long: bool,
 }
 
 /// Something that a kernel does and a GPU cannot.

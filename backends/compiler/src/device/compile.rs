@@ -135,7 +135,8 @@ impl<'s> Compiler<'s> {
             return Ok(Err(violations));
         }
 
-        if kernel.tuning.min_blocks == 0 && streams::waits_for_memory(&module) {
+        let stream = streams::find(&module);
+        if kernel.tuning.min_blocks == 0 && stream.is_some() {
             nvptx::free_registers(&module);
         }
         stack.guard(&module);
@@ -143,7 +144,13 @@ impl<'s> Compiler<'s> {
         markers::lower(&mut module, &machine, stack.limit())?;
         let lines = if tracked { lines::flatten(&module) } else { Vec::new() };
         let assembly = nvptx::assembly(module, &machine)?;
-        Ok(Ok(Code { architecture, assembly, lines, stack_bytes: stack.bytes() }))
+        Ok(Ok(Code {
+            architecture,
+            assembly,
+            lines,
+            stack_bytes: stack.bytes(),
+            is_long: stream == Some(streams::Stream::Loop),
+        }))
     }
 
     /// Defines what the target supplies, and hides all but the kernel.

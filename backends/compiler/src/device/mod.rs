@@ -58,6 +58,7 @@ pub struct Image {
     symbol: String,
     code: String,
     stack_bytes: u64,
+    is_long: bool,
 }
 
 /// Compiles every kernel in `units`, or says why each that cannot run on a GPU cannot.
@@ -128,6 +129,7 @@ fn finish(
                 code: nvptx::complete(&code, &symbol, &extract.places, &sources),
                 symbol: symbol.clone(),
                 stack_bytes: code.stack_bytes,
+                is_long: code.is_long,
             }));
         }
     }
@@ -144,13 +146,15 @@ fn identifier(path: &str) -> String {
 
 /// The bytes that the runtime reads.
 pub fn bundle(images: &[Image]) -> Vec<u8> {
-    let borrowed = images.iter().map(|Image { kernel, target, symbol, code, stack_bytes }| bundle::Image {
-        kernel: *kernel,
-        target,
-        symbol,
-        code: code.as_bytes(),
-        stack_bytes: *stack_bytes,
-    });
+    let borrowed =
+        images.iter().map(|Image { kernel, target, symbol, code, stack_bytes, is_long }| bundle::Image {
+            kernel: *kernel,
+            target,
+            symbol,
+            code: code.as_bytes(),
+            stack_bytes: *stack_bytes,
+            is_long: *is_long,
+        });
     bundle::write(&borrowed.collect::<Vec<_>>())
 }
 

@@ -1,19 +1,31 @@
-//! Finds kernels whose time goes into a loop that does little but load, such as a dot product for each lane.
+//! Finds kernels whose time goes into code that does little but load, such as a stencil, or a dot product for each lane.
 
 use super::nvptx::KERNEL;
 use crate::llvm::{Block, Module, Opcode};
 
-/// Unrolling gives such a loop at least this many loads.
-const MIN_LOADS: usize = 8;
+/// The loads of such a block. Unrolling gives a loop at least the lower number, and the higher fill a lane's registers.
+const LOOP_LOADS: std::ops::RangeInclusive<usize> = 8..=48;
+const STRAIGHT_LOADS: std::ops::RangeInclusive<usize> = 16..=48;
 
 /// With more instructions for each load, other lanes have enough to do meanwhile.
-const MAX_WORK: usize = 6;
+const MAX_WORK: usize = 8;
 
-pub fn waits_for_memory(module: &Module<'_>) -> bool {
-    let streams = |block: &Block<'_>| {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stream {
+    Straight,
+    Loop,
+}
+
+pub fn find(module: &Module<'_>) -> Option<Stream> {
+    let kind = |block: Block<'_>| {
         let all = block.instructions();
         let loads = all.iter().filter(|each| each.opcode() == Opcode::Load && each.is_invariant()).count();
-        block.successors().contains(block) && loads >= MIN_LOADS && all.len() <= loads * MAX_WORK
+        let (kind, typical) = if block.successors().contains(&block) {
+            (Stream::Loop, LOOP_LOADS)
+        } else {
+            (Stream::Straight, STRAIGHT_LOADS)
+        };
+        (typical.contains(&loads) && all.len() <= loads * MAX_WORK).then_some(kind)
     };
-    module.function(KERNEL).expect("the kernel is exported").blocks().iter().any(streams)
+    module.function(KERNEL).expect("the kernel is exported").blocks().into_iter().filter_map(kind).max()
 }

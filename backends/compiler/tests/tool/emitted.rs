@@ -101,6 +101,13 @@ fn only_a_kernel_that_data_could_mislead_loads_the_fault_flag() {
 }
 
 #[test]
+fn a_stencil_may_take_the_registers_for_all_its_loads() {
+    assert!(
+        code("views_seven")[1].contains(".minnctapersm 1") && !code("plain")[1].contains(".minnctapersm")
+    );
+}
+
+#[test]
 fn launch_bounds_reach_the_code() {
     for code in code("views_bounded") {
         assert!(code.contains(".maxntid 128") && code.contains(".minnctapersm 3"), "{code}");

@@ -22,14 +22,22 @@ macro_rules! handles {
 }
 
 handles! {
-    /// A kernel that is ready to launch.
-    Function,
+    /// A kernel's code.
+    Code,
     /// Work that is done in order.
     Stream,
     /// A point in a stream.
     Event,
     /// Launches that are queued with one call.
     Chain,
+}
+
+/// A kernel that is ready to launch.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Function {
+    pub code: Code,
+    /// As in its [`Image`](einkorn_primitives::bundle::Image).
+    pub is_long: bool,
 }
 
 /// One launch of a kernel.

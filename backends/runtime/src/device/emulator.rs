@@ -12,7 +12,7 @@ use einkorn_primitives::emulator::{self, Grid};
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Stream};
+use super::driver::{Call, Chain, Code, Driver, Event, Function, KeptCall, Stream};
 use crate::host::memory;
 use crate::{Error, ErrorKind, Result, error};
 
@@ -180,7 +180,7 @@ impl Driver for Emulator {
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        Ok(Function(std::ptr::from_ref(kernel).cast_mut().cast()))
+        Ok(Function { code: Code(std::ptr::from_ref(kernel).cast_mut().cast()), is_long: false })
     }
 
     unsafe fn resident_blocks(&self, _: Function, _: u32, _: usize) -> Result<u32> {

@@ -87,6 +87,11 @@ impl Launch<'_> {
         })
     }
 
+    /// Whether an iteration of the kernel loops over memory.
+    pub fn is_long(&self) -> bool {
+        self.function.is_long
+    }
+
     /// Uninitialised device memory, for the launches of this turn.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
         // The queue's own may move, so a recording has one for each launch.

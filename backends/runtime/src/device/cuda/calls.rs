@@ -22,7 +22,7 @@ fn addresses(call: &Call) -> [*mut c_void; 4] {
 /// As for [`Driver::launch`](crate::device::driver::Driver::launch).
 #[inline]
 pub(super) unsafe fn launch(stream: sys::CUstream, call: &Call) -> Result<()> {
-    let (function, mut addresses) = (call.function.0.cast(), addresses(call));
+    let (function, mut addresses) = (call.function.code.0.cast(), addresses(call));
     let (blocks, threads, shared) = (call.blocks, call.kernel.tuning.block, call.shared_bytes as u32);
     let parameters = addresses.as_mut_ptr();
     // SAFETY: the caller's promise.
@@ -44,7 +44,7 @@ pub(super) unsafe fn graph(calls: &[KeptCall]) -> Result<sys::CUgraphExec> {
         let last = calls.iter().try_fold(None, |before: Option<sys::CUgraphNode>, KeptCall { call, .. }| {
             let mut addresses = addresses(call);
             let node = sys::CUDA_KERNEL_NODE_PARAMS {
-                func: call.function.0.cast(),
+                func: call.function.code.0.cast(),
                 gridDimX: call.blocks,
                 gridDimY: 1,
                 gridDimZ: 1,

@@ -244,7 +244,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
-        let (_current, function) = (self.enter()?, function.0.cast());
+        let (_current, function) = (self.enter()?, function.code.0.cast());
         // SAFETY: the caller's promise.
         let each = unsafe {
             get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads as i32, shared_bytes))

@@ -9,7 +9,7 @@ use einkorn_primitives::kernel::Descriptor;
 
 use super::api::{self, call, get};
 use super::{Cuda, locked};
-use crate::device::driver::Function;
+use crate::device::driver::{Code, Function};
 use crate::{ErrorKind, Result, error};
 
 impl Cuda {
@@ -33,7 +33,7 @@ impl Cuda {
                 let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
                 self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
             }
-            Ok(Function(function.cast()))
+            Ok(Function { code: Code(function.cast()), is_long: image.is_long })
         }
     }
 

@@ -135,7 +135,14 @@ mod tests {
         let model = "a GPU".to_owned();
         let device =
             Device { handle: 0, model, capability, multiprocessors: 1, memory_bytes: 0, has_pools: true };
-        let image = |&target| Image { kernel: [0; 16], target, symbol: "", code: &[], stack_bytes: 0 };
+        let image = |&target| Image {
+            kernel: [0; 16],
+            target,
+            symbol: "",
+            code: &[],
+            stack_bytes: 0,
+            is_long: false,
+        };
         device.choose(targets.iter().map(image)).map(|image| image.target).map_err(|cause| cause.to_string())
     }
 

@@ -38,10 +38,17 @@ fn gather(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Res
     space.parallel_for("gather", 0..9, (x, y), |_, (x, y)| *y = unsafe { *x.get_unchecked(y.to_bits() as usize) })
 }
 
+fn seven(space: &ExecutionSpace, u: &View<f64, 3>, v: &mut View<f64, 3>) -> Result<()> {
+    space.parallel_for("seven", [1..8, 1..8, 1..8], (u, v), |[i, j, k], (u, v)| {
+        *v = u[[i - 1, j, k]] + u[[i + 1, j, k]] + u[[i, j - 1, k]] + u[[i, j + 1, k]] + u[[i, j, k - 1]] + u[[i, j, k + 1]];
+    })
+}
+
 pub fn run(space: &ExecutionSpace) -> Result<()> {
     let pair = || Ok(Pair { a: NewView::zeros(space, [9, 9])?, b: NewView::zeros(space, [9, 9])? });
     let (x, y) = (&mut View::zeros(space, [10])?, &mut View::zeros(space, [9])?);
     fields(space, &pair()?, &mut pair()?)?;
+    seven(space, &View::zeros(space, [9; 3])?, &mut View::zeros(space, [9; 3])?)?;
     [bounded, relaxed].iter().try_for_each(|kernel| kernel(space, x))?;
     [indexed, window, gather].iter().try_for_each(|kernel| kernel(space, x, y))
 }
