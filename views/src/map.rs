@@ -178,8 +178,9 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
     /// The elements as one slice, if they are contiguous and row-major.
     #[inline(always)]
     pub(crate) fn slice(&self) -> Option<*mut [T]> {
-        let start = if self.len() == 0 { std::ptr::dangling_mut() } else { self.start };
-        self.is_contiguous(true).then_some(std::ptr::slice_from_raw_parts_mut(start, self.len()))
+        // An empty part may lie anywhere.
+        let is_slice = self.is_contiguous(true) && !self.start.is_null();
+        is_slice.then_some(std::ptr::slice_from_raw_parts_mut(self.start, self.len()))
     }
 
     /// The offsets from the lowest element to behind the highest.

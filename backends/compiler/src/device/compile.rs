@@ -224,7 +224,9 @@ fn optimise(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
     module.run_passes("globaldce,default<O3>", machine)?;
     markers::mark_read_only(module);
     checks::gather(module);
-    neighbours::share_addresses(module);
+    if neighbours::share_addresses(module) {
+        module.run_passes("function(early-cse,dce)", machine)?;
+    }
     skipping::lower(module);
     Ok(())
 }

@@ -103,7 +103,9 @@ impl<'m> Address<'m> {
     }
 }
 
-pub fn share_addresses(module: &Module<'_>) {
+/// Returns whether it changed any, which leaves dead and repeated arithmetic behind.
+pub fn share_addresses(module: &Module<'_>) -> bool {
+    let mut has_changed = false;
     for block in module.definitions().into_iter().flat_map(|function| function.blocks()) {
         let mut groups: Vec<Vec<(Instruction<'_>, Address<'_>)>> = Vec::new();
         for access in block.instructions() {
@@ -119,9 +121,11 @@ pub fn share_addresses(module: &Module<'_>) {
             |address: &Address<'_>| address.terms.iter().any(|term| term.stride.is_some() && term.shift != 0);
         for group in groups {
             if group.len() >= MIN_ACCESSES && group.iter().any(|(_, address)| crosses_rows(address)) {
+                has_changed = true;
                 let centre = group[0].1.centre(group[0].0);
                 group.iter().for_each(|(access, address)| access.point_at(address.beside(centre, *access)));
             }
         }
     }
+    has_changed
 }

@@ -70,20 +70,8 @@ fn line_tables_follow_the_profile() {
 }
 
 #[test]
-fn a_stencil_reads_through_the_read_only_path_and_needs_no_memory_of_its_own() {
-    for code in code("stencil") {
-        let accesses = instructions(code, &["ld.", "st."]);
-        assert!(accesses.contains(&"ld.global.nc.b64"));
-        assert!(
-            accesses.iter().all(|access| access.contains(".global") || access.contains(".param")),
-            "{accesses:?}"
-        );
-    }
-}
-
-#[test]
-fn a_struct_of_views_costs_no_memory_either() {
-    for code in code("views_fields") {
+fn a_stencil_and_a_struct_read_through_the_read_only_path_and_need_no_memory_of_their_own() {
+    for code in [code("stencil"), code("views_fields")].concat() {
         let accesses = instructions(code, &["ld.", "st."]);
         assert!(accesses.contains(&"ld.global.nc.b64"));
         assert!(
@@ -124,10 +112,10 @@ fn relaxed_access_is_one_load_and_one_store() {
 
 #[test]
 fn a_window_of_five_is_checked_once() {
-    for (one, five) in code("views_indexed").into_iter().zip(code("views_window")) {
-        assert_eq!(instructions(five, &["ld.global.nc.b64"]).len(), 5);
-        assert!(instructions(five, &["call"]).len() <= instructions(one, &["call"]).len(), "{five}");
-    }
+    // A debug build has Rust's own checks of each pointer too.
+    let ([_, one], [_, five]) = (code("views_indexed"), code("views_window"));
+    assert_eq!(instructions(five, &["ld.global.nc.b64"]).len(), 5);
+    assert_eq!(instructions(five, &["call"]).len(), instructions(one, &["call"]).len(), "{five}");
 }
 
 #[test]
