@@ -139,7 +139,12 @@ impl Copy<'_> {
             (None, Some(home)) => (self.worker(home), from, to),
         };
         refuse_while_recording("a copy between the host and a GPU")?;
+        let is_pinned = on_host_side.home(Place::Pinned).is_some_and(|home| are_beside(home, &device));
         let Some(len) = plan.map_or(Some(0), |plan| plan.run()) else {
+            // A download waits anyway. If it does so first, no kernel rearranges what a panic left unwritten.
+            if on_device.touch.access == Access::Read && !is_pinned {
+                device.fence()?;
+            }
             let is_packed = on_host_side.is_packed(&self.shape);
             return through(if is_packed {
                 self.temporary(Some(&device), on_host_side)
@@ -148,7 +153,6 @@ impl Copy<'_> {
             }?);
         };
         let (target, source) = plan.map_or((to.start, from.start.cast_const()), |plan| (plan.to, plan.from));
-        let is_pinned = on_host_side.home(Place::Pinned).is_some_and(|home| are_beside(home, &device));
         let queue = queue(&device).expect("it is a device");
         // SAFETY: the caller's promise.
         unsafe {
