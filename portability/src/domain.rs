@@ -112,12 +112,12 @@ impl Walk<'_> {
         Some(())
     }
 
-    /// The next patch, of at most `limit` iterations, which is not zero.
-    pub(crate) fn next_patch(&mut self, limit: usize) -> Option<Patch> {
+    /// The next patch.
+    pub(crate) fn next_patch(&mut self) -> Option<Patch> {
         if self.left == 0 {
             self.enter_next_tile()?;
         }
-        let (wanted, extents) = (self.left.min(limit), &self.extents);
+        let (wanted, extents) = (self.left, &self.extents);
         let start = std::array::from_fn(|axis| self.start[axis].wrapping_add(self.offsets[axis]));
         let width = extents[COLUMNS];
         let (rows, columns, mut axis) = if self.offsets[COLUMNS] == 0 && wanted >= width {

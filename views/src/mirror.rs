@@ -1,8 +1,9 @@
 //! The host's access to a view that may be on a GPU.
 
 use einkorn_atomics::Element;
-use einkorn_runtime::{Backend, Place, Result, backend};
+use einkorn_runtime::{Place, Result};
 
+use crate::copy::are_beside;
 use crate::extents::Spacing;
 use crate::map::Map;
 use crate::{Extents, LayoutRight, LayoutStride, Mapping, Read, Span, Uninit, View, Write, deep_copy};
@@ -59,11 +60,8 @@ impl<T: Element, const N: usize> Mirror<T, N> {
             self.staging = None;
             return Ok(());
         };
-        let fits = |staging: &View<T, N, LayoutStride>| match (backend(staging.space()), backend(space)) {
-            (Backend::Device(own), Backend::Device(other)) => {
-                own.is_beside(other) && staging.extents() == view.extents()
-            }
-            _ => false,
+        let fits = |staging: &View<T, N, LayoutStride>| {
+            are_beside(staging.space(), space) && staging.extents() == view.extents()
         };
         let mut staging = match self.staging.take().filter(fits) {
             Some(staging) => staging,

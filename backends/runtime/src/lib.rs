@@ -19,6 +19,6 @@ pub use buffer::{Buffer, Place};
 pub use device::{Launch, Queue, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, Result, error, overflow};
 pub use host::{Host, Workspace, share};
-pub use recording::{Recording, recording_space, refuse_while_recording};
+pub use recording::{Recording, is_recording, recording_space, refuse_while_recording};
 pub use space::{Backend, ExecutionSpace, backend};
 pub use touch::{Access, Buffers, Touch};

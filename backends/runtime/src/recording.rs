@@ -46,6 +46,12 @@ pub(crate) fn with_tape<R>(work: impl FnOnce(&mut Tape) -> R) -> Option<R> {
     unsafe { TAPE.get().as_ref() }.map(|tape| work(&mut tape.borrow_mut()))
 }
 
+/// Whether this thread is recording.
+#[inline]
+pub fn is_recording() -> bool {
+    !TAPE.get().is_null()
+}
+
 /// The space that this thread is recording.
 #[inline]
 pub fn recording_space() -> Option<ExecutionSpace> {
@@ -57,8 +63,10 @@ pub fn recording_space() -> Option<ExecutionSpace> {
 pub fn refuse_while_recording(what: &str) -> Result<()> {
     let advice =
         "a recording takes `parallel_for`, `parallel_reduce_into`, and fills and copies within its space";
-    with_tape(|_| Err(error(ErrorKind::Recording, format_args!("{what} cannot be recorded: {advice}"))))
-        .unwrap_or(Ok(()))
+    if is_recording() {
+        return Err(error(ErrorKind::Recording, format_args!("{what} cannot be recorded: {advice}")));
+    }
+    Ok(())
 }
 
 impl Tape {

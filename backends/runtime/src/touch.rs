@@ -70,12 +70,6 @@ impl<const N: usize> Buffers for [Touch<'_>; N] {
     }
 }
 
-impl Buffers for Vec<Touch<'_>> {
-    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        self.iter().for_each(visit);
-    }
-}
-
 /// Calls `visit` on each view until it fails.
 #[inline]
 pub(crate) fn try_each(buffers: &dyn Buffers, mut visit: impl FnMut(&Touch<'_>) -> Result<()>) -> Result<()> {

@@ -77,7 +77,7 @@ fn each_patch(
         around(part, &|| {
             dealer.deal(part, |units| {
                 let mut walk = domain.walk(units);
-                while let Some(patch) = walk.next_patch(usize::MAX) {
+                while let Some(patch) = walk.next_patch() {
                     run(part, &patch);
                 }
             });

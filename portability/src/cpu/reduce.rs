@@ -110,7 +110,7 @@ where
     let mut batch = [const { MaybeUninit::<T>::uninit() }; BATCH];
     let mut ways = [reducer.neutral(); WAYS];
     let mut rest = reducer.neutral();
-    while let Some(patch) = walk.next_patch(usize::MAX) {
+    while let Some(patch) = walk.next_patch() {
         let (corner, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
         let (height, mut row, mut column) = ((BATCH / patch.columns).max(1), 0, 0);
         while row < patch.rows {

@@ -13,6 +13,7 @@ use crate::slice::{Cut, Exactly, Progression};
 use crate::{Extents, Int, LayoutStride, Mapping, Slice, Span, Uninit, View, ViewMut, ViewRef, mismatch};
 use kernel::Kernels;
 use plan::{Shape, Side};
+pub(crate) use route::are_beside;
 
 /// Copies each element of `source` to the same position of `target`. Their spaces, layouts and origins may differ.
 ///

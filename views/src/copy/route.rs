@@ -7,8 +7,8 @@ use std::alloc::Layout;
 
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::{
-    Access, Backend, Buffer, ExecutionSpace, Host, Place, Queue, Result, Touch, backend, recording_space,
-    refuse_while_recording,
+    Access, Backend, Buffer, ExecutionSpace, Host, Place, Queue, Result, Touch, backend, is_recording,
+    recording_space, refuse_while_recording,
 };
 
 use super::kernel::{Kernels, LABEL, Pattern, on_host};
@@ -30,7 +30,7 @@ fn queue(space: &ExecutionSpace) -> Option<&Queue> {
 }
 
 /// Whether both are instances of one device, or both CPU spaces.
-fn are_beside(a: &ExecutionSpace, b: &ExecutionSpace) -> bool {
+pub(crate) fn are_beside(a: &ExecutionSpace, b: &ExecutionSpace) -> bool {
     match (queue(a), queue(b)) {
         (Some(a), Some(b)) => a.is_beside(b),
         (a, b) => a.is_none() && b.is_none(),
@@ -174,7 +174,7 @@ impl Copy<'_> {
         plan: Option<Plan>,
     ) -> Result<()> {
         // A recording holds only kernels.
-        let (queue, is_recorded) = (queue(space).expect("it is a device"), recording_space().is_some());
+        let (queue, is_recorded) = (queue(space).expect("it is a device"), is_recording());
         // SAFETY: the caller's promise.
         unsafe {
             match (plan, plan.and_then(|plan| plan.run())) {
@@ -214,7 +214,7 @@ impl Copy<'_> {
                     });
                 }
             };
-            let (is_recorded, byte) = (recording_space().is_some(), element.first().copied().unwrap_or(0));
+            let (is_recorded, byte) = (is_recording(), element.first().copied().unwrap_or(0));
             let mut pattern = Pattern([0; _]);
             match (plan, pattern.0.get_mut(..element.len())) {
                 (None, _) if is_recorded => Ok(()),

@@ -9,7 +9,7 @@ use einkorn_primitives::kernel::{Descriptor, MAX_PARAMETER_BYTES};
 use super::driver::{Call, Function};
 use super::ledger::Line;
 use super::queue::{Queue, Turn};
-use crate::recording::with_tape;
+use crate::recording::{is_recording, with_tape};
 use crate::touch::{check_places, try_each};
 use crate::{Backend, Buffer, Buffers, ErrorKind, Place, Result, error};
 
@@ -116,7 +116,7 @@ impl Launch<'_> {
 
     /// Ends a launch of no iterations, which fails where any other would.
     pub fn skip(self) -> Result<()> {
-        with_tape(|_| Ok(())).unwrap_or_else(|| try_each(self.buffers, |touch| touch.check()))
+        if is_recording() { Ok(()) } else { try_each(self.buffers, |touch| touch.check()) }
     }
 
     /// Queues the kernel, or puts it on this thread's tape.

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use einkorn_primitives::panics::{self, Panic, catch};
 
-use crate::recording::with_tape;
+use crate::recording::{is_recording, with_tape};
 use crate::touch::{check_places, poison, try_each};
 use crate::{Backend, Buffers, Error, Result};
 use team::Team;
@@ -90,7 +90,7 @@ impl Host {
     where
         W: Fn(&Self, &str) -> Result<()> + 'static,
     {
-        if with_tape(|_| ()).is_some() {
+        if is_recording() {
             return self.record(label, buffers, Box::new(work));
         }
         self.guard(label, buffers, &mut || work(self, label))
