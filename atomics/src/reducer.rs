@@ -73,7 +73,7 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     ///
     /// # Safety
     ///
-    /// Every concurrent access to the element is a call of this method, for this type of reducer.
+    /// Every concurrent access to the element is a call of this method, for this type of reducer and this shape.
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
@@ -101,14 +101,25 @@ pub(crate) fn join_whole<T: Element, S: Shape, C: Scope>(
 /// [`Each`]. It is always inferred.
 ///
 /// It exists because Rust would otherwise see an overlap between "every number" and "every array".
-/// It is sealed so that a built-in reducer has one implementation per element, and so one lowering.
-pub trait Shape: Sealed + 'static {}
+/// It is sealed. A reducer may still have two shapes for one element, if you implement a second. Those may take the
+/// element apart in different ways, so all contributions to a scatter must have the shape that it was passed with.
+pub trait Shape: Sealed + 'static {
+    /// The number of [`Each`]s, which no two shapes share.
+    #[doc(hidden)]
+    const DEPTH: u8;
+}
 
 /// The [`Shape`] of a reducer that is applied to each component of an array.
 #[derive(Debug)]
 pub struct Each<S>(PhantomData<S>);
 
-impl Shape for () {}
-impl<S: Shape> Shape for Each<S> {}
+impl Shape for () {
+    const DEPTH: u8 = 0;
+}
+
+impl<S: Shape> Shape for Each<S> {
+    const DEPTH: u8 = S::DEPTH + 1;
+}
+
 impl Sealed for () {}
 impl<S> Sealed for Each<S> {}

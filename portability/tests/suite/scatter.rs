@@ -3,11 +3,11 @@
 use std::fmt::Debug;
 
 use einkorn::prelude::*;
-use einkorn::{And, Element, LogicalAnd, LogicalOr, Or, Result, Shape};
+use einkorn::{And, ByComponent, Each, Element, ErrorKind, LogicalAnd, LogicalOr, Or, Result, Shape};
 use half::f16;
 use num_complex::Complex;
 
-use crate::support::{STRATEGIES, Triple, assert_same, scaled};
+use crate::support::{STRATEGIES, Triple, assert_same, fails, scaled};
 
 /// Joins each value into the cell that goes with it, under each strategy, and returns the cells.
 fn scatter<T: Element + Debug, R: Reducer<T, S>, S: Shape>(
@@ -72,6 +72,21 @@ struct Fluid {
     momentum: [f64; 2],
 }
 
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Force([f32; 3]);
+
+/// A second shape. It would update a `Force` under a lock, while the built-in one adds to its components.
+impl Reducer<Force, Each<()>> for ByComponent<Sum, f32> {
+    fn identity(&self) -> Force {
+        Force([0.0; 3])
+    }
+
+    fn join(&self, a: Force, b: Force) -> Force {
+        Force(std::array::from_fn(|k| a.0[k] + b.0[k]))
+    }
+}
+
 on_every_space!(
     fn sums_of_numbers(space: &ExecutionSpace) -> Result<()> {
         against_a_loop(space, Sum, |k| k, u8::wrapping_add)?;
@@ -97,6 +112,17 @@ on_every_space!(
             momentum: [a.momentum[0] + b.momentum[0], a.momentum[1] + b.momentum[1]],
         })?;
         against_a_loop(space, Sum, |k| Triple(k.into(), 1, 2), |a, b| a + b)
+    }
+
+    fn a_contribution_must_have_the_shape_of_the_launch(space: &ExecutionSpace) -> Result<()> {
+        let mut forces = View::<Force, 1>::zeros(space, [1])?;
+        let args = forces.scatter::<_, ()>(Sum.by_component::<f32>());
+        let launch = space.parallel_for("mixed", 0..2, args, |i, forces| match i {
+            0 => forces.add::<()>(0, Force([1.0; 3])),
+            _ => forces.add::<Each<()>>(0, Force([1.0; 3])),
+        });
+        fails(launch.and_then(|()| space.fence()), ErrorKind::Panic, &["another `Shape`"]);
+        Ok(())
     }
 
     fn other_reducers(space: &ExecutionSpace) -> Result<()> {

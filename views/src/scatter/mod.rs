@@ -30,6 +30,8 @@ pub struct Scatter<'k, T, const N: usize, R = Sum, X: Int = usize> {
     /// What [`deliver`] takes.
     memory: *mut u8,
     mode: Mode,
+    /// That of the launch's [`Shape`]. It is a constant wherever the kernel is inlined.
+    depth: u8,
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
@@ -50,16 +52,17 @@ impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
     ///
     /// # Panics
     ///
-    /// If the index is out of bounds.
+    /// If the index is out of bounds, or the reducer has two shapes for `T` and the view was passed with the other.
     #[inline(always)]
     #[track_caller]
     pub fn add<S: Shape>(&self, index: impl Coordinates<N, X>, value: T)
     where
         R: Reducer<T, S>,
     {
+        assert!(self.depth == S::DEPTH, "the view was passed with another `Shape` of this reducer");
         let at = self.map.checked(index.axes());
-        // SAFETY: the launch reaches the view, and its copies, only with this type of reducer. In the serial
-        // mode, no other thread has this map.
+        // SAFETY: the launch reaches the view, and its copies, only with this type of reducer and this shape. In
+        // the serial mode, no other thread has this map.
         unsafe {
             if self.mode == Mode::Serial {
                 at.write(self.reducer.join(at.read(), value));
@@ -78,7 +81,8 @@ impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
 ///
 /// # Safety
 ///
-/// The caller is an iteration of a launch that prepared `route`, and every access to the view has this reducer.
+/// The caller is an iteration of a launch that prepared `route`, and every access to the view has this reducer
+/// and this shape.
 #[inline(never)]
 unsafe fn deliver<T: Element, S: Shape>(
     reducer: impl Reducer<T, S>,
@@ -268,6 +272,6 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping, I: Poin
         let (mut map, Self { first, reducer, route, cache, .. }) = (self.placed.known(), self);
         let memory = if route.strategy == Strategy::BlockCopies { map.start.cast() } else { cache };
         map.start = map.start.wrapping_add(first);
-        Scatter { map, reducer, route, memory, mode, elements: PhantomData }
+        Scatter { map, reducer, route, memory, mode, depth: S::DEPTH, elements: PhantomData }
     }
 }
