@@ -19,9 +19,11 @@ use crate::{Associative, Plain, Prefix};
 /// [`TeamArg`], sees what came before it, is complete when it returns, and gives all lanes the same result. Its closures
 /// may capture what the body can read.
 ///
-/// On a GPU every lane does run the body, with variables of its own. So print from [`single`](Self::single), and do not
-/// let a nested closure update a `std` atomic that is a variable of the body: each lane would see only its own updates.
-/// Return the value from [`reduce`](Self::reduce), or use atomics on scratch.
+/// On a GPU every lane does run the body, with variables of its own. So print from [`single`](Self::single).
+///
+/// **A program is invalid if a nested closure updates a `std` atomic that is a variable of the body**, although it
+/// compiles. Each lane sees only its own updates, so on a GPU the lanes may then race, or part at a barrier. A later
+/// version may refuse such a program. Return the value from [`reduce`](Self::reduce), or use atomics on scratch.
 ///
 /// A method panics if its range exceeds an argument whose elements, lanes or chunks it owns.
 #[derive(Debug)]
