@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
-use einkorn_views::{Arg, Ascending, Distinct, Listed, Mapping, Position, Span, View};
+use einkorn_views::{Arg, Ascending, Distinct, Listed, Mapping, Position, SealedArg, Span, View};
 
 use crate::{Max, Min, Patterns};
 
@@ -120,6 +120,8 @@ macro_rules! lists {
                 &self.list
             }
         }
+
+        impl<P: Position> SealedArg for &$List<P> {}
 
         #[diagnostic::do_not_recommend]
         impl<'a, P: Position> Arg for &'a $List<P> {

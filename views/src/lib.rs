@@ -35,8 +35,8 @@ pub use index::{Coordinates, Drops, Int, Point};
 pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Offset, Order};
 pub use mirror::{DualView, Mirror};
 pub use scatter::{
-    Cache, ExactArg, ExactScatter, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, ScatterOp, Strategy, Target,
-    Visit,
+    Cache, ExactArg, ExactScatter, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, ScatterOp, SealedOp,
+    Strategy, Target, Visit,
 };
 pub use scratch::{SCRATCH_GRAIN, Scratch, Scratches};
 pub use slice::{Progression, Slice, Sliced};

@@ -24,7 +24,7 @@ macro_rules! argument {
         name: |$items:pat_param| $name:expr $(,)?
     ) => {
         const _: () = {
-            use einkorn_views::{Arg, Item, Named, Names};
+            use einkorn_views::{Arg, Item, Named, Names, SealedArg};
 
             type Views<$a $(, $T)*> = $Views;
 
@@ -43,6 +43,8 @@ macro_rules! argument {
                     $name
                 }
             }
+
+            impl<$a $(, $T: einkorn_atomics::Element + bytemuck::Pod)*> SealedArg for $Arg {}
 
             #[diagnostic::do_not_recommend]
             impl<$a $(, $T: einkorn_atomics::Element + bytemuck::Pod)*> Arg for $Arg {

@@ -6,7 +6,7 @@
 use einkorn_atomics::exact::{Float, Words, round};
 use einkorn_primitives::{Mode, each_axis};
 use einkorn_runtime::{ExecutionSpace, Result};
-use einkorn_views::{ExactArg, LayoutStride, Mapping, ScatterOp, Span};
+use einkorn_views::{ExactArg, LayoutStride, Mapping, ScatterOp, SealedOp, Span};
 
 use super::Fold;
 use crate::{Patterns, Policy};
@@ -167,6 +167,8 @@ impl<T: Floats> Fold<T, Exactly> for ExactSum {
         })
     }
 }
+
+impl<T: Float> SealedOp<T, Exactly> for ExactSum {}
 
 impl<T: Float> ScatterOp<T, Exactly> for ExactSum {
     type Arg<'a, const N: usize, L: Mapping> = ExactArg<'a, T, N, L>;

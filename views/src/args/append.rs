@@ -7,7 +7,7 @@ use einkorn_atomics::{AtomicRef, Element};
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, ExecutionSpace, Result, Touch, overflow, refuse_while_recording};
 
-use super::{Arg, Bind, Held, Raw, plain_bytes};
+use super::{Arg, Bind, Held, Raw, SealedArg, plain_bytes};
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
 use crate::{Layout, LayoutRight, Mapping, Point, Span, View, mismatch};
@@ -58,6 +58,8 @@ pub struct HeldAppend<'a, T: Element, L: Mapping>(AppendArg<'a, T, L>, View<usiz
 pub struct RawAppend<T, L: Mapping>(Placed<T, 1, L>, Placed<usize, 0, LayoutRight>);
 
 plain_bytes!(RawAppend<T, L: Mapping>);
+
+impl<T: Element, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
 impl<'a, T: Element, L: Layout> Arg for AppendArg<'a, T, L> {
     type Raw = RawAppend<T, L>;

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Result, Touch};
 
-use super::{Arg, Bind, Held, Raw, Store};
+use super::{Arg, Bind, Held, Raw, SealedArg, Store};
 use crate::sealed::Sealed;
 use crate::{Order, Point, Visit};
 
@@ -21,6 +21,7 @@ const fn first(orders: &[Option<Order>]) -> Option<Order> {
 macro_rules! tuple {
     ($($A:ident $a:ident)*) => {
         impl<$($A),*> Sealed for ($($A,)*) {}
+        impl<$($A),*> SealedArg for ($($A,)*) {}
 
         impl<$($A: Arg),*> Arg for ($($A,)*) {
             type Raw = ($($A::Raw,)*);
@@ -156,6 +157,8 @@ fn array_of<T, const K: usize>(member: impl Fn(usize) -> T) -> [T; K] {
     }
 }
 
+impl<A, const K: usize> SealedArg for [A; K] {}
+
 impl<A: Arg, const K: usize> Arg for [A; K] {
     type Raw = [A::Raw; K];
     type Held = [A::Held; K];
@@ -168,6 +171,7 @@ impl<A: Arg, const K: usize> Arg for [A; K] {
 }
 
 impl<A> Sealed for Option<A> {}
+impl<A> SealedArg for Option<A> {}
 
 impl<A: Arg> Arg for Option<A> {
     type Raw = Option<A::Raw>;

@@ -40,13 +40,13 @@ pub use shared::SharedArg;
 /// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`](crate::Scatter): contributions to every element |
 /// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element, on the caller's promise |
 ///
-/// Only that macro may implement it.
+/// It is sealed: only that macro implements it for a type of yours.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
     note = "pass `&view`, `&mut view`, `view.atomic()` or their kind, a tuple of these, or a struct from \
             `einkorn::arguments!`; plain values are captured by a `move` closure instead"
 )]
-pub trait Arg: Sized {
+pub trait Arg: SealedArg + Sized {
     /// The bytes that travel to the device.
     #[doc(hidden)]
     type Raw: Raw;
@@ -57,6 +57,10 @@ pub trait Arg: Sized {
     #[doc(hidden)]
     fn hold(self) -> Result<Self::Held>;
 }
+
+/// Seals [`Arg`]. `einkorn` does not re-export it, so its users reach it only through [`arguments!`](crate::arguments).
+#[doc(hidden)]
+pub trait SealedArg {}
 
 /// An argument that is ready for a launch, and has its borrows.
 pub trait Held: Sealed {
@@ -196,6 +200,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
 }
 
 impl<R> Sealed for Passed<'_, R> {}
+impl<R> SealedArg for Passed<'_, R> {}
 
 impl<R: Raw> Arg for Passed<'_, R> {
     type Raw = R;

@@ -80,6 +80,8 @@ macro_rules! passed_as {
         $crate::passed_as!(@ 'a, &'a mut $Name, $Name, $($field: &'a mut $Type),+);
     };
     (@ $a:lifetime, $Arg:ty, $Name:ident, $($field:ident: $Type:ty),+) => {
+        impl<$a> $crate::SealedArg for $Arg {}
+
         impl<$a> $crate::Arg for $Arg {
             type Raw = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Raw, KernelFieldNames>;
             type Held = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Held, KernelFieldNames>;

@@ -6,7 +6,7 @@ use einkorn_atomics::Element;
 use einkorn_primitives::{Mode, each_axis};
 use einkorn_runtime::{Access, Result};
 
-use super::{Arg, Bind, Passed, Raw, plain_bytes};
+use super::{Arg, Bind, Passed, Raw, SealedArg, plain_bytes};
 use crate::map::{Map, Placed, check};
 use crate::{
     Coordinates, Drops, Int, LaneMut, LayoutRight, Mapping, Order, Point, Span, View, ViewMut, Write,
@@ -136,6 +136,8 @@ elements! {
 macro_rules! own_args {
     ($($Holder:ty),*) => {$(own_args!(@ &'a mut $Holder, &'a mut &mut $Holder);)*};
     (@ $($Borrow:ty),*) => {$(
+        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
+
         #[diagnostic::do_not_recommend]
         impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
             type Raw = RawOwn<T, N, L>;

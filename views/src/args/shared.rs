@@ -3,7 +3,7 @@
 use einkorn_atomics::Element;
 use einkorn_runtime::{Access, Result};
 
-use super::{Arg, Passed, raw_view};
+use super::{Arg, Passed, SealedArg, raw_view};
 use crate::{LayoutRight, Mapping, Read, Span, View, ViewMut, ViewRef, Write};
 
 raw_view!(RawRead, read_only, Read, unchanged, |map, _| {
@@ -20,6 +20,8 @@ raw_view!(RawShared, global, Write, joint, |map, _| {
 macro_rules! read_args {
     ($($Holder:ty),*) => {$(read_args!(@ &'a $Holder, &'a &$Holder, &'a &mut $Holder);)*};
     (@ $($Borrow:ty),*) => {$(
+        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
+
         #[diagnostic::do_not_recommend]
         impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
             type Raw = RawRead<T, N, L>;

@@ -10,7 +10,9 @@ use einkorn_runtime::{Access, ExecutionSpace, Result, Touch, refuse_while_record
 use crate::args::plain_bytes;
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
-use crate::{Arg, Bind, Coordinates, Held, Int, LayoutStride, Mapping, Point, Raw, Span, View, ViewMut};
+use crate::{
+    Arg, Bind, Coordinates, Held, Int, LayoutStride, Mapping, Point, Raw, SealedArg, Span, View, ViewMut,
+};
 
 /// What a kernel gets for `view.scatter(ExactSum)`.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,8 @@ pub struct HeldExact<'a, T: Float, const N: usize, L: Mapping>(ExactArg<'a, T, N
 pub struct RawExact<T, const N: usize, L: Mapping>(Placed<i64, N, <L::Int as Int>::Strided>, PhantomData<T>);
 
 plain_bytes!(RawExact<T, const N, L: Mapping>);
+
+impl<T: Float, const N: usize, L: Mapping> SealedArg for ExactArg<'_, T, N, L> {}
 
 impl<'a, T: Float, const N: usize, L: Mapping> Arg for ExactArg<'a, T, N, L> {
     type Raw = RawExact<T, N, L>;

@@ -169,15 +169,21 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     }
 }
 
-/// What [`Span::scatter`] takes: a [`Reducer`], or `ExactSum`. `S` is always inferred.
+/// What [`Span::scatter`] takes: a [`Reducer`], or `ExactSum`. It is sealed, and `S` is always inferred.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot combine values of type `{T}`")]
-pub trait ScatterOp<T: Element, S> {
+pub trait ScatterOp<T: Element, S>: SealedOp<T, S> {
     /// The argument that it makes.
     type Arg<'a, const N: usize, L: Mapping>: Arg;
 
     #[doc(hidden)]
     fn pass<const N: usize, L: Mapping>(self, view: &mut Span<T, N, L>) -> Self::Arg<'_, N, L>;
 }
+
+/// Seals [`ScatterOp`]. `einkorn` does not re-export it.
+#[doc(hidden)]
+pub trait SealedOp<T, S> {}
+
+impl<T: Element, S: Shape, R: Reducer<T, S>> SealedOp<T, S> for R {}
 
 impl<T: Element, S: Shape, R: Reducer<T, S>> ScatterOp<T, S> for R {
     type Arg<'a, const N: usize, L: Mapping> = ScatterArg<'a, T, N, R, S, L>;
