@@ -9,9 +9,9 @@
 
 mod atomic_ref;
 mod components;
-#[doc(hidden)]
-pub mod exact;
 mod hints;
+#[doc(hidden)]
+pub mod internal;
 mod lowering;
 mod named;
 mod number;
@@ -26,13 +26,7 @@ pub use atomic_ref::AtomicRef;
 pub use components::ByComponent;
 pub use hints::{fence, prefetch_for_load, prefetch_for_store};
 pub use lowering::Lowering;
-#[doc(hidden)]
-pub use lowering::same_bits;
-#[doc(hidden)]
-pub use number::{greatest, is_number, rank};
 pub use op::Operation;
-#[doc(hidden)]
-pub use reducer::never_panics;
 pub use reducer::{Each, Reducer, Shape};
 pub use reducers::{And, LogicalAnd, LogicalOr, Max, Min, MinMax, Or, Prod, Sum, Xor};
 pub use slice::AtomicSlice;

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use crate::number::is_number;
 use crate::op::{Joins, Kind};
 use crate::order::{Relaxed, Unobserved};
 use crate::scope::Scope;
@@ -84,7 +85,7 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
 /// Whether `R` is built in and `T` is a primitive number, so that a join cannot panic.
 #[inline(always)]
 pub fn never_panics<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
-    (const { !matches!(R::KIND, Kind::Other) }) && crate::is_number::<T>()
+    (const { !matches!(R::KIND, Kind::Other) }) && is_number::<T>()
 }
 
 /// Joins `value` into `target` in one indivisible step.

@@ -29,7 +29,8 @@ mod sort;
 
 use std::cmp::Ordering;
 
-use einkorn_atomics::{Element, is_number, rank};
+use einkorn_atomics::Element;
+use einkorn_atomics::internal::{is_number, rank};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::View;
 

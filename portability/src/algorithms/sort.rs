@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use einkorn_atomics::{Element, is_number};
+use einkorn_atomics::Element;
+use einkorn_atomics::internal::is_number;
 use einkorn_runtime::{ExecutionSpace, Result, refuse_while_recording};
 use einkorn_views::{Layout, LayoutRight, Span, View, deep_copy_on};
 

@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use einkorn_atomics::exact::Words;
+use einkorn_atomics::internal::exact::Words;
 use einkorn_runtime::{Host, Result, share};
 use einkorn_views::Bind;
 

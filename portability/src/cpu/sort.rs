@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use einkorn_atomics::{Element, rank};
+use einkorn_atomics::Element;
+use einkorn_atomics::internal::rank;
 use einkorn_runtime::{Host, Result, share};
 
 use super::Shared;

@@ -7,7 +7,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 
 use einkorn_atomics::AtomicRef;
-use einkorn_atomics::exact::Words;
+use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::order::AcqRel;
 use einkorn_primitives::kernel::Tuning;
 use einkorn_primitives::{Mode, lane, memory};

@@ -9,7 +9,8 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::{Element, Sum, greatest, rank};
+use einkorn_atomics::internal::{greatest, rank};
+use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};

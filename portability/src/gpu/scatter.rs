@@ -1,6 +1,7 @@
 //! Scatters on a GPU: the choice of a strategy, and the blocks' copies in shared memory.
 
-use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, same_bits};
+use einkorn_atomics::internal::same_bits;
+use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};

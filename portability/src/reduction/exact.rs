@@ -1,9 +1,10 @@
 //! A float sum that no order of the additions changes.
 //!
 //! A partial result is three floats whose exact sum it stands for. Each addition hands its rounding error to the next
-//! float, and only an error of the last goes into the [fixed-point words](einkorn_atomics::exact). Most data never has one.
+//! float, and only an error of the last goes into the [fixed-point words](einkorn_atomics::internal::exact). Most data
+//! never has one.
 
-use einkorn_atomics::exact::{Float, Words, round};
+use einkorn_atomics::internal::exact::{Float, Words, round};
 use einkorn_primitives::{Mode, each_axis};
 use einkorn_runtime::{ExecutionSpace, Result};
 use einkorn_views::{ExactArg, LayoutStride, Mapping, ScatterOp, SealedOp, Span};

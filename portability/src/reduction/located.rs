@@ -1,6 +1,7 @@
 //! The least or greatest value, and where it is.
 
-use einkorn_atomics::{Element, Max, Min, Reducer, same_bits};
+use einkorn_atomics::internal::same_bits;
+use einkorn_atomics::{Element, Max, Min, Reducer};
 use einkorn_primitives::warp;
 
 use super::{Combine, Single};

@@ -5,8 +5,9 @@ mod located;
 
 use std::marker::PhantomData;
 
-use einkorn_atomics::exact::Words;
-use einkorn_atomics::{Element, Reducer, Shape, never_panics};
+use einkorn_atomics::internal::exact::Words;
+use einkorn_atomics::internal::never_panics;
+use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::warp;
 
 pub use exact::ExactSum;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use einkorn_atomics::exact::{Float, Words};
+use einkorn_atomics::internal::exact::{Float, Words};
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, ExecutionSpace, Result, Touch, refuse_while_recording};
 

@@ -1,6 +1,7 @@
 //! The states of a slot, and the way of a key through the slots.
 
-use einkorn_atomics::{Element, same_bits};
+use einkorn_atomics::Element;
+use einkorn_atomics::internal::same_bits;
 
 /// No key has been here, so no probe goes further.
 pub(super) const EMPTY: u32 = 0;
