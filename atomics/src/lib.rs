@@ -6,6 +6,14 @@
 //!
 //! The operations are also values. [`Sum`], [`Min`] and the other [`Reducer`]s serve reductions and scatters
 //! too, and those in [`op`] do not.
+//!
+//! # Stability
+//!
+//! These may change in any release:
+//!
+//! - items that are hidden from the documentation, and types that cannot be named through this crate;
+//! - the text of messages and of `Debug`;
+//! - the automatic choices, such as the [`Lowering`] of an operation.
 
 mod atomic_ref;
 mod components;

@@ -44,6 +44,17 @@
 //! assert_eq!(space.parallel_reduce("hottest", 0..8, &state, Max, |i, state| temperature(state, i))?, 3.5);
 //! # Ok::<(), einkorn::Error>(())
 //! ```
+//!
+//! # Stability
+//!
+//! These may change in any release:
+//!
+//! - items that are hidden from the documentation, and types that cannot be named through this crate;
+//! - the text of messages and of `Debug`;
+//! - the automatic choices: a scatter's [`Strategy`], a team's size and a block's shape;
+//! - the default `--gpu` list of `cargo einkorn`.
+//!
+//! A release may also add inherent methods that shadow those reached through `Deref`, such as a [`View`]'s from [`Span`].
 
 pub mod algorithms;
 mod array;
