@@ -6,6 +6,7 @@ use bytemuck::{Pod, must_cast_slice, must_cast_slice_mut};
 
 use crate::order::Relaxed;
 use crate::scope::Scope;
+use crate::sealed::Token;
 use crate::{
     And, AtomicRef, Each, Element, LogicalAnd, LogicalOr, Max, Min, Or, Prod, Reducer, Shape, Sum, Xor,
 };
@@ -26,7 +27,7 @@ pub(crate) unsafe fn scatter_each<T: Element, P: Element, S: Shape, C: Scope>(
         // SAFETY: the caller's promise.
         unsafe {
             let place = AtomicRef::from_raw(target.target.cast::<P>().add(k), target.mode);
-            reducer.scatter(place.with::<Relaxed, C>(), part);
+            reducer.sealed_scatter(Token, place.with::<Relaxed, C>(), part);
         }
     }
 }
@@ -63,22 +64,22 @@ impl<T: Element + Pod, P: Element + Pod, R: Reducer<P>> Reducer<T> for ByCompone
     }
 
     #[inline(always)]
-    fn blank(&self) -> T {
-        repeat(self.0.blank())
+    fn sealed_blank(&self, _: Token) -> T {
+        repeat(self.0.sealed_blank(Token))
     }
 
     #[inline(always)]
-    fn has_blank(&self) -> bool {
-        self.0.has_blank()
+    fn sealed_has_blank(&self, _: Token) -> bool {
+        self.0.sealed_has_blank(Token)
     }
 
     #[inline(always)]
-    fn piece_bytes(&self) -> usize {
-        self.0.piece_bytes()
+    fn sealed_piece_bytes(&self, _: Token) -> usize {
+        self.0.sealed_piece_bytes(Token)
     }
 
     #[inline(always)]
-    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
         // SAFETY: the cast checks the layout, any bits are a `Pod`, and the caller promises the rest.
         unsafe { scatter_each(self.0, target, must_cast_slice(&[value])) }
     }
@@ -111,22 +112,27 @@ macro_rules! by_component {
             }
 
             #[inline(always)]
-            fn blank(&self) -> [T; K] {
-                [<Self as Reducer<T, S>>::blank(self); K]
+            fn sealed_blank(&self, _: Token) -> [T; K] {
+                [<Self as Reducer<T, S>>::sealed_blank(self, Token); K]
             }
 
             #[inline(always)]
-            fn has_blank(&self) -> bool {
-                <Self as Reducer<T, S>>::has_blank(self)
+            fn sealed_has_blank(&self, _: Token) -> bool {
+                <Self as Reducer<T, S>>::sealed_has_blank(self, Token)
             }
 
             #[inline(always)]
-            fn piece_bytes(&self) -> usize {
-                <Self as Reducer<T, S>>::piece_bytes(self)
+            fn sealed_piece_bytes(&self, _: Token) -> usize {
+                <Self as Reducer<T, S>>::sealed_piece_bytes(self, Token)
             }
 
             #[inline(always)]
-            unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, [T; K], Relaxed, C>, value: [T; K]) {
+            unsafe fn sealed_scatter<C: Scope>(
+                &self,
+                _: Token,
+                target: AtomicRef<'_, [T; K], Relaxed, C>,
+                value: [T; K],
+            ) {
                 // SAFETY: an array is its components, and the caller promises the rest.
                 unsafe { scatter_each::<_, T, S, C>(Self, target, &value) }
             }

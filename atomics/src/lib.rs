@@ -42,6 +42,9 @@ pub use slice::AtomicSlice;
 mod sealed {
     /// Public in a private module, so other crates can neither name nor implement it.
     pub trait Sealed {}
+
+    /// A parameter of the methods that other crates may neither override nor call.
+    pub struct Token;
 }
 
 /// A type that a view can hold: plain bytes, with no pointers, padding or interior mutability.

@@ -6,7 +6,7 @@ use crate::number::is_number;
 use crate::op::{Joins, Kind};
 use crate::order::{Relaxed, Unobserved};
 use crate::scope::Scope;
-use crate::sealed::Sealed;
+use crate::sealed::{Sealed, Token};
 use crate::{AtomicRef, Element, lowering};
 
 /// A commutative and associative operation on `T`, with its identity.
@@ -52,21 +52,21 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// What a scatter's copies start as. The identity need not do: `-0.0 + 0.0` is `0.0`.
     #[doc(hidden)]
     #[inline(always)]
-    fn blank(&self) -> T {
+    fn sealed_blank(&self, _: Token) -> T {
         self.identity()
     }
 
     /// Whether contributions that join to the blank may be dropped.
     #[doc(hidden)]
     #[inline(always)]
-    fn has_blank(&self) -> bool {
+    fn sealed_has_blank(&self, _: Token) -> bool {
         true
     }
 
-    /// The bytes that [`scatter`](Self::scatter) updates at a time.
+    /// The bytes that [`sealed_scatter`](Self::sealed_scatter) updates at a time.
     #[doc(hidden)]
     #[inline(always)]
-    fn piece_bytes(&self) -> usize {
+    fn sealed_piece_bytes(&self, _: Token) -> usize {
         size_of::<T>()
     }
 
@@ -77,10 +77,44 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// Every concurrent access to the element is a call of this method, for this type of reducer and this shape.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
         join_whole(*self, target, value);
     }
 }
+
+/// The hidden methods of a [`Reducer`], for the crates that cannot make their token.
+pub trait Scatters<T: Element, S: Shape>: Reducer<T, S> {
+    /// [`Reducer::sealed_blank`].
+    #[inline(always)]
+    fn blank(&self) -> T {
+        self.sealed_blank(Token)
+    }
+
+    /// [`Reducer::sealed_has_blank`].
+    #[inline(always)]
+    fn has_blank(&self) -> bool {
+        self.sealed_has_blank(Token)
+    }
+
+    /// [`Reducer::sealed_piece_bytes`].
+    #[inline(always)]
+    fn piece_bytes(&self) -> usize {
+        self.sealed_piece_bytes(Token)
+    }
+
+    /// [`Reducer::sealed_scatter`].
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(always)]
+    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.sealed_scatter(Token, target, value) }
+    }
+}
+
+impl<T: Element, S: Shape, R: Reducer<T, S>> Scatters<T, S> for R {}
 
 /// Whether `R` is built in and `T` is a primitive number, so that a join cannot panic.
 #[inline(always)]

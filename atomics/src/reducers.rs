@@ -10,6 +10,7 @@ use crate::op::Kind;
 use crate::order::Relaxed;
 use crate::reducer::join_whole;
 use crate::scope::Scope;
+use crate::sealed::Token;
 use crate::{AtomicRef, Element, Reducer};
 
 macro_rules! reducers {
@@ -81,9 +82,9 @@ impl<T: Element + Zero> Reducer<T> for Sum {
     }
 
     #[inline(always)]
-    fn blank(&self) -> T {
+    fn sealed_blank(&self, _: Token) -> T {
         if_complex!(T, Part, {
-            return cast(Complex::<Part>::new(Self.blank(), Self.blank()));
+            return cast(Complex::<Part>::new(Self.sealed_blank(Token), Self.sealed_blank(Token)));
         });
         match number::<T>() {
             // SAFETY: any bits are a float, and these are −0.0.
@@ -93,13 +94,13 @@ impl<T: Element + Zero> Reducer<T> for Sum {
     }
 
     #[inline(always)]
-    fn piece_bytes(&self) -> usize {
+    fn sealed_piece_bytes(&self, _: Token) -> usize {
         if_complex!(T, Part, { return size_of::<Part>() });
         size_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
         if_complex!(T, Part, {
             let Complex::<Part> { re, im } = cast(value);
             // SAFETY: a complex number is laid out as its two parts, and the caller promises the rest.
@@ -139,23 +140,28 @@ where
     }
 
     #[inline(always)]
-    fn blank(&self) -> [T; 2] {
-        [Min.blank(), Max.blank()]
+    fn sealed_blank(&self, _: Token) -> [T; 2] {
+        [Min.sealed_blank(Token), Max.sealed_blank(Token)]
     }
 
     #[inline(always)]
-    fn piece_bytes(&self) -> usize {
+    fn sealed_piece_bytes(&self, _: Token) -> usize {
         size_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, [T; 2], Relaxed, C>, [least, greatest]: [T; 2]) {
+    unsafe fn sealed_scatter<C: Scope>(
+        &self,
+        _: Token,
+        target: AtomicRef<'_, [T; 2], Relaxed, C>,
+        [least, greatest]: [T; 2],
+    ) {
         // SAFETY: an array is its components, and the caller promises the rest.
         unsafe {
             let part =
                 |k| AtomicRef::from_raw(target.target.cast::<T>().add(k), target.mode).with::<Relaxed, C>();
-            Min.scatter(part(0), least);
-            Max.scatter(part(1), greatest);
+            Min.sealed_scatter(Token, part(0), least);
+            Max.sealed_scatter(Token, part(1), greatest);
         }
     }
 }
@@ -176,12 +182,12 @@ macro_rules! reducer {
             }
 
             #[inline(always)]
-            fn blank(&self) -> $ty {
+            fn sealed_blank(&self, _: Token) -> $ty {
                 Option::unwrap_or($blank, $identity)
             }
 
             #[inline(always)]
-            fn has_blank(&self) -> bool {
+            fn sealed_has_blank(&self, _: Token) -> bool {
                 Option::<$ty>::is_some(&$blank)
             }
         }

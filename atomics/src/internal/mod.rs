@@ -4,4 +4,4 @@ pub mod exact;
 
 pub use crate::lowering::same_bits;
 pub use crate::number::{greatest, is_number, rank};
-pub use crate::reducer::never_panics;
+pub use crate::reducer::{Scatters, never_panics};

@@ -5,7 +5,7 @@
 
 use std::alloc::Layout;
 
-use einkorn_atomics::internal::same_bits;
+use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_runtime::{Host, Result, Workspace, share};
 use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};

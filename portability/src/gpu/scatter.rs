@@ -1,6 +1,6 @@
 //! Scatters on a GPU: the choice of a strategy, and the blocks' copies in shared memory.
 
-use einkorn_atomics::internal::same_bits;
+use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Launch, Result};

@@ -5,6 +5,7 @@
 
 use std::mem::MaybeUninit;
 
+use einkorn_atomics::internal::Scatters;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::Mode;
 

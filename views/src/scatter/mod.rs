@@ -10,6 +10,7 @@ mod warp;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+use einkorn_atomics::internal::Scatters;
 use einkorn_atomics::scope::Team;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, Sum};
 use einkorn_primitives::{Mode, lane};
