@@ -40,8 +40,10 @@ mod private {
 
     #[diagnostic::on_unimplemented(message = "`{Self}` is not an operation on elements of type `{T}`")]
     pub trait Apply<T, K>: Copy + 'static {
+        #[doc(hidden)]
         const KIND: Kind;
 
+        #[doc(hidden)]
         fn apply(&self, old: T, operand: T) -> T;
     }
 

@@ -43,15 +43,19 @@ impl<T, S, R: Combine<T, S>> Associative<T, S> for R {}
 /// plain data that may cross threads and devices.
 pub trait Combine<T, S>: Copy + Send + Sync + 'static {
     /// The calls that [`each_word`](Self::each_word) makes.
+    #[doc(hidden)]
     const WORDS: usize;
 
     /// The result of combining nothing.
+    #[doc(hidden)]
     fn neutral(&self) -> T;
 
     /// Combines two values, of which `a` is the earlier.
+    #[doc(hidden)]
     fn combine(&self, a: T, b: T) -> T;
 
     /// Whether combining never panics, and any bits are a `T`.
+    #[doc(hidden)]
     fn is_harmless() -> bool {
         false
     }
@@ -61,6 +65,7 @@ pub trait Combine<T, S>: Copy + Send + Sync + 'static {
     /// # Safety
     ///
     /// As for that.
+    #[doc(hidden)]
     unsafe fn each_word(value: *mut T, replace: &mut impl FnMut(u32) -> u32);
 }
 
@@ -71,18 +76,24 @@ pub trait Combine<T, S>: Copy + Send + Sync + 'static {
 ///
 /// The unsafe methods need [`SPILL`](Self::SPILL) words, as [`Words::add`] does.
 pub trait Fold<T, S>: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
     type Partial: Copy + Send + 'static;
 
     /// The number of those words.
+    #[doc(hidden)]
     const SPILL: usize;
 
+    #[doc(hidden)]
     fn empty(&self) -> Self::Partial;
 
+    #[doc(hidden)]
     unsafe fn absorb(&self, partial: Self::Partial, term: T, spill: Words) -> Self::Partial;
 
+    #[doc(hidden)]
     unsafe fn merge(&self, a: Self::Partial, b: Self::Partial, spill: Words) -> Self::Partial;
 
     /// The result, once nothing adds to the words.
+    #[doc(hidden)]
     unsafe fn finish(&self, partial: Self::Partial, spill: *const i64) -> T;
 }
 

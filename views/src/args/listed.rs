@@ -9,19 +9,20 @@ use crate::map::Placed;
 use crate::{Coordinates, LaneMut, Layout, LayoutRight, Mapping, Span, Write, mismatch};
 
 /// The element of a list of offsets or indices: `u32` or `usize`.
-pub trait Position: Element + sealed::Position {}
+pub trait Position: Element + sealed::Position {
+    /// Its value, as an index.
+    fn get(self) -> usize;
+}
 
-pub(crate) mod sealed {
-    pub trait Position {
-        fn get(self) -> usize;
-    }
+mod sealed {
+    pub trait Position {}
 }
 
 macro_rules! positions {
     ($($P:ty)*) => {$(
-        impl Position for $P {}
+        impl sealed::Position for $P {}
 
-        impl sealed::Position for $P {
+        impl Position for $P {
             #[inline(always)]
             fn get(self) -> usize {
                 self as usize

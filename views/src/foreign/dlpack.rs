@@ -45,6 +45,7 @@ pub trait DataType: Element + Number {}
 mod number {
     /// Public in a private module, so that [`DataType`](super::DataType) is sealed.
     pub trait Number {
+        #[doc(hidden)]
         const CODE: u8;
     }
 }
