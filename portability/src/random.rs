@@ -17,7 +17,6 @@
 //! ```
 
 use bytemuck::{Pod, Zeroable};
-pub use rand_core;
 use rand_core::{Infallible, SeedableRng, TryRng, utils};
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
@@ -45,6 +44,22 @@ impl Philox {
     #[inline(always)]
     pub const fn new(seed: u64, stream: u64) -> Self {
         Self { seed, stream, position: 0, unused: [0; 4] }
+    }
+
+    /// The next word.
+    #[inline(always)]
+    pub fn next_u32(&mut self) -> u32 {
+        let [word, b, c, d] =
+            if self.position.is_multiple_of(4) { self.current_block() } else { self.unused };
+        (self.position, self.unused) = (self.position.wrapping_add(1), [b, c, d, 0]);
+        word
+    }
+
+    /// The next two words, the low one first.
+    #[inline(always)]
+    pub fn next_u64(&mut self) -> u64 {
+        let (low, high) = (self.next_u32(), self.next_u32());
+        u64::from(high) << 32 | u64::from(low)
     }
 
     /// How many words of the stream lie before the next one.
@@ -100,16 +115,12 @@ impl TryRng for Philox {
 
     #[inline(always)]
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        let [word, b, c, d] =
-            if self.position.is_multiple_of(4) { self.current_block() } else { self.unused };
-        (self.position, self.unused) = (self.position.wrapping_add(1), [b, c, d, 0]);
-        Ok(word)
+        Ok(self.next_u32())
     }
 
     #[inline(always)]
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        let (low, high) = (self.try_next_u32()?, self.try_next_u32()?);
-        Ok(u64::from(high) << 32 | u64::from(low))
+        Ok(self.next_u64())
     }
 
     /// Takes whole words, in little-endian order, and drops what is left of the last.

@@ -3,8 +3,7 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 use einkorn::random::Philox;
-use einkorn::random::rand_core::{Rng, SeedableRng};
-use rand::RngExt;
+use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Exp, Normal, StandardNormal, Uniform};
 
 use crate::support::*;
