@@ -87,7 +87,7 @@ pub use einkorn_atomics::{
     MinMax, Operation, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load,
     prefetch_for_store, scope,
 };
-pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, Result};
+pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, OutOfBounds, Result};
 pub use einkorn_views::{
     Append, AppendArg, Arg, Atomic, AtomicArg, ChunksArg, Coordinates, Drops, DualView, ExactArg,
     ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft, LayoutRight,

@@ -156,10 +156,22 @@ impl KernelPanic {
         &self.panic.message
     }
 
-    /// The index and the extent of the axis, if a view's bounds check failed.
-    pub fn bounds(&self) -> Option<(usize, usize)> {
-        self.panic.bounds.map(|bounds| (bounds.index, bounds.extent))
+    /// What was out of bounds, if a view's bounds check failed.
+    pub fn bounds(&self) -> Option<OutOfBounds> {
+        self.panic.bounds.map(|bounds| OutOfBounds { position: bounds.index, extent: bounds.extent })
     }
+}
+
+/// A bounds check that failed on one axis of a view, from [`KernelPanic::bounds`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct OutOfBounds {
+    /// The index less the origin of the axis, and so the index itself for a view without an origin.
+    ///
+    /// It wraps for an index below the origin: `position as isize` is then negative.
+    pub position: usize,
+    /// The length of the axis.
+    pub extent: usize,
 }
 
 impl fmt::Display for KernelPanic {

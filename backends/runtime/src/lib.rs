@@ -20,7 +20,7 @@ mod touch;
 
 pub use buffer::{Buffer, Place};
 pub use device::{Launch, Limits, Queue, Survey, survey};
-pub use error::{Error, ErrorKind, KernelPanic, Result, error, overflow};
+pub use error::{Error, ErrorKind, KernelPanic, OutOfBounds, Result, error, overflow};
 pub use foreign::{RawStream, call_foreign};
 pub use host::{Host, Workspace, share};
 pub use launcher::switch;

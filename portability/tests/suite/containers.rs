@@ -135,7 +135,7 @@ on_every_space!(
                     };
                 });
             let error = fails(launched.and_then(|()| space.fence()), ErrorKind::Panic, &[file!()]);
-            assert_eq!(error.kernel_panic().unwrap().bounds(), Some((index, 40)));
+            assert_eq!(bounds_of(error.kernel_panic().unwrap()), Some((index, 40)));
             fails(bits.count(), ErrorKind::Poisoned, &["Bitset"]);
             bits.fill(false)?;
         }

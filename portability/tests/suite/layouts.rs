@@ -4,7 +4,7 @@ use einkorn::ErrorKind::{OutOfMemory, Panic, Poisoned, ShapeMismatch, TooLarge, 
 use einkorn::prelude::*;
 use einkorn::{Extents, Layout, LayoutLeft, LayoutRight, LayoutStride, Native, Read, Result};
 
-use crate::support::{STRATEGIES, assert_same, fails, indices, scaled, tag, tagged, tags};
+use crate::support::{STRATEGIES, assert_same, bounds_of, fails, indices, scaled, tag, tagged, tags};
 
 /// One helper serves every layout.
 fn corner(u: Read<'_, u64, 3>, [i, j, k]: [usize; 3]) -> u64 {
@@ -122,7 +122,8 @@ on_every_space!(
             })
         };
         assert_eq!((sum(1, 3)?, sum(2, 3)?, sum(5, 0)?), (9, 12, 0));
-        assert_eq!(fails(sum(3, 3), Panic, &["layouts.rs"]).kernel_panic().unwrap().bounds(), Some((5, 5)));
+        let error = fails(sum(3, 3), Panic, &["layouts.rs"]);
+        assert_eq!(bounds_of(error.kernel_panic().unwrap()), Some((5, 5)));
         fails(sum(usize::MAX, 3), Panic, &[]);
         fails(sum(2, usize::MAX), Panic, &[]);
         Ok(())

@@ -3,7 +3,7 @@
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, KernelPanic, Result};
 
-use crate::support::{Below, Triple, fails, is_hardware, scaled};
+use crate::support::{Below, Triple, bounds_of, fails, is_hardware, scaled};
 
 /// The panic of a launch, which a CPU reports at once and a GPU at the next wait.
 #[track_caller]
@@ -58,11 +58,21 @@ on_every_space!(
             let line = line!() + 1;
             let launch = space.parallel_reduce("read", 0..1, &matrix, Sum, move |_, matrix| matrix[index]);
             let panic = panic_of(space, launch);
-            assert_eq!((panic.file(), panic.line(), panic.bounds()), (file!(), line, Some(bounds)));
+            assert_eq!((panic.file(), panic.line(), bounds_of(&panic)), (file!(), line, Some(bounds)));
             assert_eq!(
                 panic.message(),
                 format!("index {} is out of bounds for extent {}", bounds.0, bounds.1)
             );
+        }
+        Ok(())
+    }
+
+    fn a_bounds_check_counts_from_the_origin(space: &ExecutionSpace) -> Result<()> {
+        let line = View::<u32, 1>::zeros(space, [4])?.with_origin([-2]);
+        for (index, position) in [(3_isize, 5), (-3, -1)] {
+            let launch = space.parallel_reduce("read", 0..1, &line, Sum, move |_, line| line[index]);
+            let bounds = panic_of(space, launch).bounds().unwrap();
+            assert_eq!((bounds.position as isize, bounds.extent), (position, 4));
         }
         Ok(())
     }
@@ -87,7 +97,7 @@ on_every_space!(
             });
             let panic = panic_of(space, launch);
             let place = (file!(), first_line + case as u32);
-            assert_eq!(((panic.file(), panic.line()), panic.bounds()), (place, Some(bounds)));
+            assert_eq!(((panic.file(), panic.line()), bounds_of(&panic)), (place, Some(bounds)));
         }
         Ok(())
     }
@@ -135,7 +145,7 @@ on_every_space!(
                     if i % 2 == 0 { even[i] } else { odd[i] }
                 },
             );
-        let (index, extent) = panic_of(space, launch).bounds().unwrap();
+        let (index, extent) = bounds_of(&panic_of(space, launch)).unwrap();
         assert!((4..n).contains(&index) && extent == 2 + index % 2, "{index} of {extent}");
         Ok(())
     }
@@ -149,7 +159,7 @@ on_every_space!(
 
         for copy in [own.to_vec(), own.to_vec(), rows.to_vec(), atomic.to_vec(), sums.to_vec()] {
             let error = fails(copy, ErrorKind::Poisoned, &["\"spoil\"", "`fill`"]);
-            assert_eq!(error.kernel_panic().unwrap().bounds(), Some((2, 2)));
+            assert_eq!(bounds_of(error.kernel_panic().unwrap()), Some((2, 2)));
         }
         assert_eq!(input.to_vec()?, [4, 5]);
         fails(write_ones(space, "write", &mut own, NOWHERE), ErrorKind::Poisoned, &["\"spoil\""]);

@@ -177,3 +177,8 @@ impl Reducer<usize> for Below {
         a + b
     }
 }
+
+/// The position and the extent of a bounds check that failed.
+pub fn bounds_of(panic: &einkorn::KernelPanic) -> Option<(usize, usize)> {
+    panic.bounds().map(|bounds| (bounds.position, bounds.extent))
+}
