@@ -4,7 +4,7 @@ use std::alloc::Layout;
 
 use einkorn_runtime::{ErrorKind, Result, error};
 
-use crate::{Order, mismatch};
+use crate::{Order, invalid};
 
 /// The extents of a new view, and how its elements are spaced. An array converts to it, with no gaps.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,7 @@ impl<const N: usize> Extents<N> {
         let mut axes: [usize; N] =
             std::array::from_fn(|depth| if order == Order::Left { depth } else { N - 1 - depth });
         let strides = match *spacing {
-            Spacing::Padded(0) => return Err(mismatch!("a view cannot be padded to a multiple of zero")),
+            Spacing::Padded(0) => return Err(invalid!("a view cannot be padded to a multiple of zero")),
             Spacing::Padded(multiple) => packed(extents, &axes, multiple),
             Spacing::Like(strides) => {
                 if order == Order::Strides {
@@ -110,7 +110,7 @@ pub(crate) fn check_distinct(extents: &[usize], strides: &[isize]) -> Result<()>
     if extents.contains(&0) || axes().all(|own| own.0 > covered(own)) {
         return Ok(());
     }
-    Err(mismatch!(
+    Err(invalid!(
         "the strides {strides:?} may give two indices within {extents:?} one element, so the view cannot be written"
     ))
 }
@@ -125,7 +125,7 @@ pub(crate) fn check_order(order: Order, extents: &[usize], strides: &[isize]) ->
     if extents.contains(&0) || axis.is_none_or(|(&extent, &stride)| extent == 1 || stride == 1) {
         return Ok(());
     }
-    Err(mismatch!(
+    Err(invalid!(
         "this layout needs stride 1 along the {which} axis, but the strides are {strides:?}; use `LayoutStride`"
     ))
 }

@@ -55,4 +55,11 @@ macro_rules! mismatch {
     };
 }
 
-use mismatch;
+/// An error of kind `InvalidArgument`.
+macro_rules! invalid {
+    ($($message:tt)*) => {
+        einkorn_runtime::error(einkorn_runtime::ErrorKind::InvalidArgument, format_args!($($message)*))
+    };
+}
+
+use {invalid, mismatch};

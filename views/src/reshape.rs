@@ -6,7 +6,9 @@ use einkorn_runtime::Result;
 use crate::extents::{check_distinct, check_order, count, packed, reach};
 use crate::map::Map;
 use crate::span::Parts;
-use crate::{Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, Offset, ViewMut, ViewRef, mismatch};
+use crate::{
+    Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, Offset, ViewMut, ViewRef, invalid, mismatch,
+};
 
 impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
     pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, Offset<L>> {
@@ -30,7 +32,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
     fn contiguous(self, row_major: bool) -> Result<Map<T, N>> {
         let map @ Map { extents, strides, .. } = self.placed.0;
         map.is_contiguous(row_major).then_some(map).ok_or_else(|| {
-            mismatch!("a view with extents {extents:?} and strides {strides:?} is not contiguous; `deep_copy` it first")
+            invalid!("a view with extents {extents:?} and strides {strides:?} is not contiguous; `deep_copy` it first")
         })
     }
 
@@ -47,7 +49,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
 
     fn permute(self, axes: [usize; N]) -> Result<Parts<T, N, LayoutStride>> {
         if !(0..N).all(|axis| axes.contains(&axis)) {
-            return Err(mismatch!("{axes:?} does not name each axis of a view of rank {N} once"));
+            return Err(invalid!("{axes:?} does not name each axis of a view of rank {N} once"));
         }
         let Map { start, extents, strides, .. } = self.placed.0;
         Ok(self.recast(Map::new(start, axes.map(|axis| extents[axis]), axes.map(|axis| strides[axis]))))
@@ -65,8 +67,11 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
         let Map { start, extents, strides, .. } = self.placed.0;
         let fits =
             |axis: usize| extents[axis] <= 1 || strides[axis] % K as isize == 0 || self.placed.0.len() == 0;
-        if extents[M] != K || !(0..M).all(fits) {
-            return Err(mismatch!(
+        if extents[M] != K {
+            return Err(mismatch!("a view with extents {extents:?} is not made of arrays of {K}"));
+        }
+        if !(0..M).all(fits) {
+            return Err(invalid!(
                 "a view with extents {extents:?} and strides {strides:?} is not made of arrays of {K}"
             ));
         }

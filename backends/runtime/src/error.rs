@@ -24,8 +24,11 @@ pub enum ErrorKind {
     OutOfMemory,
     /// A size exceeds what an address, or a kernel's parameters, can hold.
     TooLarge,
-    /// A range, a slice or an axis does not fit its view.
+    /// Extents or ranks differ, or a range, a slice or an axis does not fit its view.
     ShapeMismatch,
+    /// An argument is unfit in a way that no other kind names: strides that do not suit, a null pointer, a read-only
+    /// array, another type of element, or a number that the call never takes.
+    InvalidArgument,
     /// A view or a kernel was given to a space that cannot use it.
     WrongSpace,
     /// A kernel panicked; see [`Error::kernel_panic`].

@@ -56,7 +56,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
         }
         if !lanes.is_power_of_two() {
             return refuse(
-                ErrorKind::ShapeMismatch,
+                ErrorKind::InvalidArgument,
                 format_args!("vectors of {lanes} lanes, which is not a power of two"),
             );
         }

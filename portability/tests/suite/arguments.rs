@@ -1,6 +1,6 @@
 //! Chunks, lists, appending, relaxed and unchecked access, and arguments made of others.
 
-use einkorn::ErrorKind::{InvalidIndices, Overflow, Panic, ShapeMismatch};
+use einkorn::ErrorKind::{InvalidArgument, InvalidIndices, Overflow, Panic, ShapeMismatch};
 use einkorn::prelude::*;
 use einkorn::{AtomicArg, Item, LayoutLeft, Offsets, Result, ScatterArg, UniqueIndices, ViewRef};
 
@@ -37,7 +37,7 @@ on_every_space!(
         number(3, 3)?;
         number(1, usize::MAX)?;
         fails(number(4, 3), ShapeMismatch, &["[3] chunks"]);
-        fails(number(1, 0), ShapeMismatch, &["empty"]);
+        fails(number(1, 0), InvalidArgument, &["empty"]);
         assert_eq!(line.to_vec()?, [2, 2, 2, 3, 3, 3, 4, 4]);
 
         let mut grid = View::<[usize; 2], 2, LayoutLeft>::zeros(space, [5, 7])?;

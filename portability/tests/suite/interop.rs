@@ -41,16 +41,16 @@ on_every_space!(
         let wrap = |start, strides| unsafe {
             Foreign::<u64, 2, LayoutStride>::from_raw_parts(space, start, [2, 2], strides, ())
         };
-        fails(wrap(std::ptr::null_mut(), [2, 1]), ErrorKind::ShapeMismatch, &["null"]);
-        fails(wrap(start.wrapping_byte_add(1), [2, 1]), ErrorKind::ShapeMismatch, &["aligned"]);
+        fails(wrap(std::ptr::null_mut(), [2, 1]), ErrorKind::InvalidArgument, &["null"]);
+        fails(wrap(start.wrapping_byte_add(1), [2, 1]), ErrorKind::InvalidArgument, &["aligned"]);
         fails(wrap(start, [isize::MIN, 1]), ErrorKind::TooLarge, &["overflows"]);
-        fails(wrap(start, [1, 1])?.view_mut(), ErrorKind::ShapeMismatch, &["one element"]);
+        fails(wrap(start, [1, 1])?.view_mut(), ErrorKind::InvalidArgument, &["one element"]);
         if space.name().starts_with("cuda") {
             fails(wrap([0; 4].as_mut_ptr(), [2, 1]), ErrorKind::WrongSpace, &["not in the memory"]);
         }
         // SAFETY: as above.
         let row_major = unsafe { Foreign::<u64, 2>::from_raw_parts(space, start, [2, 2], [1, 2], ()) };
-        fails(row_major, ErrorKind::ShapeMismatch, &["LayoutStride"]);
+        fails(row_major, ErrorKind::InvalidArgument, &["LayoutStride"]);
 
         let mut array = wrap(start, [2, 1])?;
         let launched = add(space, &mut array.view_mut()?, u64::MAX);
@@ -141,10 +141,17 @@ on_every_space!(
         let tensor = || new()?.into_dlpack();
         fails(
             Foreign::<f64, 2>::from_dlpack(space, tensor()?),
-            ErrorKind::ShapeMismatch,
+            ErrorKind::InvalidArgument,
             &["uint64", "float64"],
         );
         fails(Foreign::<u64, 1>::from_dlpack(space, tensor()?), ErrorKind::ShapeMismatch, &["rank 2"]);
+        let raw = tensor()?.into_raw();
+        // SAFETY: the tensor is valid, and starts with its major version.
+        let later = unsafe {
+            raw.cast::<u32>().write(2);
+            Tensor::from_raw(raw)
+        };
+        fails(later, ErrorKind::InvalidArgument, &["DLPack 2.0"]);
         let elsewhere = Foreign::<u64, 2>::from_dlpack(&ExecutionSpace::open("emulator")?, tensor()?);
         fails(elsewhere, ErrorKind::WrongSpace, &["emulator"]);
         Ok(())

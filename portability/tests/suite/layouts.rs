@@ -1,6 +1,8 @@
 //! Layouts, padding, origins, and the ways to make and remake a view.
 
-use einkorn::ErrorKind::{OutOfMemory, Panic, Poisoned, ShapeMismatch, TooLarge, WrongSpace};
+use einkorn::ErrorKind::{
+    InvalidArgument, OutOfMemory, Panic, Poisoned, ShapeMismatch, TooLarge, WrongSpace,
+};
 use einkorn::prelude::*;
 use einkorn::{Extents, Layout, LayoutLeft, LayoutRight, LayoutStride, Native, Read, Result};
 
@@ -65,15 +67,15 @@ on_every_space!(
 
         fails(
             View::<u8, 3>::zeros(space, Extents::strided(plain, [3, 1, 7])),
-            ShapeMismatch,
+            InvalidArgument,
             &["last axis", "LayoutStride"],
         );
         fails(
             View::<u8, 3, LayoutStride>::zeros(space, Extents::strided(plain, [2, 1, 7])),
-            ShapeMismatch,
+            InvalidArgument,
             &["one element"],
         );
-        fails(View::<u8, 3>::zeros(space, Extents::padded(plain, 0)), ShapeMismatch, &["zero"]);
+        fails(View::<u8, 3>::zeros(space, Extents::padded(plain, 0)), InvalidArgument, &["zero"]);
         fails(View::<u8, 3>::zeros(space, Extents::padded(plain, usize::MAX)), TooLarge, &["overflows"]);
         Ok(())
     }

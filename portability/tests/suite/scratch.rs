@@ -1,7 +1,7 @@
 //! A team's scratch, at both levels, and the limits of teams.
 
 use bytemuck::{Pod, Zeroable};
-use einkorn::ErrorKind::{ShapeMismatch, TooLarge};
+use einkorn::ErrorKind::{InvalidArgument, TooLarge};
 use einkorn::prelude::*;
 use einkorn::{Result, Scratch};
 
@@ -115,8 +115,8 @@ on_every_space!(
         fails(run(1, [1, bytes + 1]), TooLarge, &["greedy", &format!("allows {bytes}"), "Scratch::large"]);
         fails(run(1, [1 << 40, 1 << 40]), TooLarge, &["greedy", "can address"]);
         fails(run(2 * lanes, [1, 1]), TooLarge, &["greedy", &format!("allows {lanes}")]);
-        fails(run(3, [1, 1]), ShapeMismatch, &["power of two"]);
-        fails(run(0, [1, 1]), ShapeMismatch, &["power of two"]);
+        fails(run(3, [1, 1]), InvalidArgument, &["power of two"]);
+        fails(run(0, [1, 1]), InvalidArgument, &["power of two"]);
         run(lanes, [1, bytes])
     }
 );

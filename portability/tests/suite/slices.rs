@@ -1,6 +1,6 @@
 //! Slices, splits and other shapes of the same elements, against ndarray.
 
-use einkorn::ErrorKind::{ShapeMismatch, WrongSpace};
+use einkorn::ErrorKind::{InvalidArgument, ShapeMismatch, WrongSpace};
 use einkorn::prelude::*;
 use einkorn::{Layout, LayoutLeft, LayoutStride, Native, Result, ViewMut, ViewRef};
 use ndarray::{Array3, ArrayViewMut3, Order, s};
@@ -129,7 +129,7 @@ on_every_space!(
             (row.strides(), rows.strides(), column.strides(), own_column.strides()),
             ([1], [12, 1], [6], [1])
         );
-        fails(column.into_layout::<LayoutLeft>(), ShapeMismatch, &["stride 1", "[6]"]);
+        fails(column.into_layout::<LayoutLeft>(), InvalidArgument, &["stride 1", "[6]"]);
         Ok(())
     }
 
@@ -155,7 +155,7 @@ on_every_space!(
         let pairs = flat.slice(1..5)?.reshape([2, 2])?.into_arrays::<2, 1>()?;
         assert_eq!(pairs.slice((0..2).rev())?.to_vec()?, [[4, 9], [9, 3]]);
         fails(flat.reshape([2, 3])?.into_arrays::<2, 1>(), ShapeMismatch, &["arrays of 2"]);
-        fails(flat.reshape([2, 3])?.slice((.., ..2))?.into_arrays::<2, 1>(), ShapeMismatch, &["[3, 1]"]);
+        fails(flat.reshape([2, 3])?.slice((.., ..2))?.into_arrays::<2, 1>(), InvalidArgument, &["[3, 1]"]);
         Ok(())
     }
 
@@ -163,7 +163,7 @@ on_every_space!(
         let mut line = View::from_slice(space, [4], &[1_u64, 2, 3, 4])?;
         assert_eq!(line.view().restride([3, 2], [1, 1])?.to_vec()?, [1, 2, 2, 3, 3, 4]);
         assert_eq!(total(space, &line.slice(2..)?.restride([100], [0])?)?, 300);
-        fails(line.view_mut().restride([3, 2], [1, 1]), ShapeMismatch, &["[1, 1]", "cannot be written"]);
+        fails(line.view_mut().restride([3, 2], [1, 1]), InvalidArgument, &["[1, 1]", "cannot be written"]);
         fails(line.view().restride([3, 2], [1, 2]), ShapeMismatch, &["beyond 4"]);
         fails(line.view().restride([2, 3], [usize::MAX, 1]), ShapeMismatch, &["beyond 4"]);
         line.view_mut().restride([2], [3])?.fill(0)?;
@@ -180,8 +180,8 @@ on_every_space!(
         fails(view.slice((..=usize::MAX, ..)), ShapeMismatch, &["axis 0"]);
         fails(view.slice(((1..9).step_by(3), ..)), ShapeMismatch, &["index 7"]);
         fails(view.view().reshape([5, 2]), ShapeMismatch, &["[4, 3]", "[5, 2]"]);
-        fails(view.slice((.., 1..))?.reshape([8]), ShapeMismatch, &["not contiguous"]);
-        fails(view.view().permute([1, 1]), ShapeMismatch, &["each axis"]);
+        fails(view.slice((.., 1..))?.reshape([8]), InvalidArgument, &["not contiguous"]);
+        fails(view.view().permute([1, 1]), InvalidArgument, &["each axis"]);
         Ok(())
     }
 

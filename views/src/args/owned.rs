@@ -10,7 +10,7 @@ use super::{Arg, Bind, Passed, Raw, SealedArg, plain_bytes};
 use crate::map::{Map, Placed, check};
 use crate::{
     Coordinates, Drops, Int, LaneMut, LayoutRight, Mapping, Order, Point, Span, View, ViewMut, Write,
-    mismatch,
+    invalid, mismatch,
 };
 
 /// Checks that the indices from `first` to `last` lie within the leading axes of `map`.
@@ -306,7 +306,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     pub fn chunks_mut(&mut self, extents: impl Coordinates<N>) -> ChunksArg<'_, T, N, L> {
         let extents = extents.axes();
         let flaw = if extents.contains(&0) {
-            Err(mismatch!("a chunk with extents {extents:?} is empty"))
+            Err(invalid!("a chunk with extents {extents:?} is empty"))
         } else {
             Ok(())
         };

@@ -9,7 +9,7 @@ use einkorn_atomics::Element;
 use einkorn_runtime::{Access, ErrorKind, ExecutionSpace, Result, error};
 
 use super::{Foreign, row_major};
-use crate::{Layout, Mapping, View, mismatch};
+use crate::{Layout, Mapping, View, invalid, mismatch};
 
 const CPU: i32 = 1;
 const CUDA: i32 = 2;
@@ -101,7 +101,7 @@ impl Tensor {
         match unsafe { (*tensor.0.as_ptr()).version } {
             [1, _] => Ok(tensor),
             [major, minor] => {
-                Err(mismatch!("the tensor is of DLPack {major}.{minor}, and einkorn reads version 1"))
+                Err(invalid!("the tensor is of DLPack {major}.{minor}, and einkorn reads version 1"))
             }
         }
     }
@@ -163,7 +163,7 @@ impl<T: DataType, const N: usize, L: Layout> Foreign<T, N, L> {
         if (code, usize::from(bits), lanes) != (T::CODE, 8 * size_of::<T>(), 1) {
             let (found, wanted) = (type_name(code, bits), type_name(T::CODE, 8 * size_of::<T>()));
             let vectors = if lanes == 1 { String::new() } else { format!(" in vectors of {lanes}") };
-            return Err(mismatch!("the tensor holds {found}{vectors}, and {wanted} is needed"));
+            return Err(invalid!("the tensor holds {found}{vectors}, and {wanted} is needed"));
         }
         if usize::try_from(rank) != Ok(N) {
             return Err(mismatch!("the tensor has rank {rank}, and rank {N} is needed"));

@@ -17,7 +17,7 @@ use einkorn_runtime::{Access, Buffer, ErrorKind, ExecutionSpace, Result, error};
 use crate::extents::{check_distinct, check_order, packed, reach};
 use crate::map::{Map, Placed};
 use crate::span::Parts;
-use crate::{Layout, LayoutRight, ViewMut, ViewRef, mismatch};
+use crate::{Layout, LayoutRight, ViewMut, ViewRef, invalid};
 
 /// An array in the memory of a space that another library allocated. It lends views, which go wherever others do.
 ///
@@ -68,7 +68,7 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
         let start = if bytes == 0 { std::ptr::dangling_mut() } else { start };
         if start.is_null() || !start.is_aligned() {
             let name = std::any::type_name::<T>();
-            return Err(mismatch!("the address {start:p} is null, or not aligned for `{name}`"));
+            return Err(invalid!("the address {start:p} is null, or not aligned for `{name}`"));
         }
         // SAFETY: the caller's promise.
         let buffer = unsafe {
@@ -94,7 +94,7 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
     /// If the array is read-only, or its strides may give two indices one element.
     pub fn view_mut(&mut self) -> Result<ViewMut<'_, T, N, L>> {
         if self.is_read_only {
-            return Err(mismatch!("{self:?} is read-only"));
+            return Err(invalid!("{self:?} is read-only"));
         }
         check_distinct(&self.placed.0.extents, &self.placed.0.strides.map(isize::wrapping_abs))?;
         // SAFETY: it borrows the elements, which are distinct, and their buffer.
