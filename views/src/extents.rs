@@ -19,7 +19,7 @@ pub(crate) enum Spacing<const N: usize> {
     Padded(usize),
     /// No gaps, with the axes in the order of these strides.
     Like([isize; N]),
-    Strided([usize; N]),
+    Strided([isize; N]),
 }
 
 impl<const N: usize> From<[usize; N]> for Extents<N> {
@@ -34,8 +34,9 @@ impl<const N: usize> Extents<N> {
         Self { extents, spacing: Spacing::Padded(multiple) }
     }
 
-    /// These strides, in elements. They must suit the layout, and give each index an element of its own.
-    pub fn strided(extents: [usize; N], strides: [usize; N]) -> Self {
+    /// These strides, in elements. Making the view is an error if one is negative, if they do not suit the layout, or
+    /// if they may give two indices one element.
+    pub fn strided(extents: [usize; N], strides: [isize; N]) -> Self {
         Self { extents, spacing: Spacing::Strided(strides) }
     }
 
@@ -60,7 +61,7 @@ impl<const N: usize> Extents<N> {
                 }
                 packed(extents, &axes, 1)
             }
-            Spacing::Strided(strides) => strides,
+            Spacing::Strided(strides) => forwards(strides)?,
         };
         let len = reach(extents, &strides).ok_or_else(too_large)?;
         let strides = strides.map(|stride| stride as isize);
@@ -84,6 +85,16 @@ pub(crate) fn packed<const N: usize>(
         stride = stride.saturating_mul(extent.unwrap_or(usize::MAX));
     }
     strides
+}
+
+/// The same strides, unless one is negative.
+pub(crate) fn forwards<const N: usize>(strides: [isize; N]) -> Result<[usize; N]> {
+    if strides.iter().any(|&stride| stride < 0) {
+        return Err(invalid!(
+            "one of the strides {strides:?} is negative; to reverse an axis, slice it with `rev()`"
+        ));
+    }
+    Ok(strides.map(isize::unsigned_abs))
 }
 
 /// The number of elements, unless it overflows an `isize`.

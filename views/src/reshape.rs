@@ -3,7 +3,7 @@
 use einkorn_atomics::Element;
 use einkorn_runtime::Result;
 
-use crate::extents::{check_distinct, check_order, count, packed, reach};
+use crate::extents::{check_distinct, check_order, count, forwards, packed, reach};
 use crate::map::Map;
 use crate::span::Parts;
 use crate::{
@@ -36,15 +36,15 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
         })
     }
 
-    fn restride<const M: usize>(self, extents: [usize; M], strides: [usize; M]) -> Result<Map<T, M>> {
+    fn restride<const M: usize>(self, extents: [usize; M], strides: [isize; M]) -> Result<Map<T, M>> {
         let old = self.contiguous(true)?;
-        if reach(&extents, &strides).is_none_or(|needed| needed > old.len()) {
+        if reach(&extents, &forwards(strides)?).is_none_or(|needed| needed > old.len()) {
             let len = old.len();
             return Err(mismatch!(
                 "extents {extents:?} with strides {strides:?} reach beyond {len} elements"
             ));
         }
-        Ok(Map::new(old.start, extents, strides.map(|stride| stride as isize)))
+        Ok(Map::new(old.start, extents, strides))
     }
 
     fn permute(self, axes: [usize; N]) -> Result<Parts<T, N, LayoutStride>> {
@@ -184,11 +184,11 @@ impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
     ///
     /// # Errors
     ///
-    /// If the view has gaps, or too few elements.
+    /// If a stride is negative, or the view has gaps or too few elements.
     pub fn restride<const M: usize>(
         self,
         extents: [usize; M],
-        strides: [usize; M],
+        strides: [isize; M],
     ) -> Result<ViewRef<'a, T, M, LayoutStride>> {
         let parts = self.parts.recast(self.parts.restride(extents, strides)?);
         // SAFETY: they are some of the elements.
@@ -201,7 +201,7 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
     pub fn restride<const M: usize>(
         self,
         extents: [usize; M],
-        strides: [usize; M],
+        strides: [isize; M],
     ) -> Result<ViewMut<'a, T, M, LayoutStride>> {
         let map = self.parts.restride(extents, strides)?;
         check_distinct(&map.extents, &map.strides)?;

@@ -75,6 +75,8 @@ on_every_space!(
             InvalidArgument,
             &["one element"],
         );
+        let backwards = Extents::strided(plain, [3, -1, 7]);
+        fails(View::<u8, 3, LayoutStride>::zeros(space, backwards), InvalidArgument, &["negative"]);
         fails(View::<u8, 3>::zeros(space, Extents::padded(plain, 0)), InvalidArgument, &["zero"]);
         fails(View::<u8, 3>::zeros(space, Extents::padded(plain, usize::MAX)), TooLarge, &["overflows"]);
         Ok(())

@@ -165,7 +165,9 @@ on_every_space!(
         assert_eq!(total(space, &line.slice(2..)?.restride([100], [0])?)?, 300);
         fails(line.view_mut().restride([3, 2], [1, 1]), InvalidArgument, &["[1, 1]", "cannot be written"]);
         fails(line.view().restride([3, 2], [1, 2]), ShapeMismatch, &["beyond 4"]);
-        fails(line.view().restride([2, 3], [usize::MAX, 1]), ShapeMismatch, &["beyond 4"]);
+        fails(line.view().restride([2, 3], [isize::MAX, 1]), ShapeMismatch, &["beyond 4"]);
+        fails(line.view().restride([2], [-1]), InvalidArgument, &["[-1]", "negative"]);
+        fails(line.view_mut().restride([1], [isize::MIN]), InvalidArgument, &["negative"]);
         line.view_mut().restride([2], [3])?.fill(0)?;
         assert_eq!(line.to_vec()?, [0, 2, 3, 0]);
         Ok(())
