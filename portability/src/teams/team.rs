@@ -147,6 +147,8 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     }
 
     /// Like [`for_each`](Self::for_each), and combines what `body` returns.
+    ///
+    /// The operation must be commutative, since a GPU does not combine the terms in the order of their indices.
     #[inline(always)]
     #[track_caller]
     pub fn reduce<N, A, R, T, S, F>(&mut self, range: N, args: A, reducer: R, body: F) -> T
@@ -280,6 +282,8 @@ impl Vectors<'_> {
     }
 
     /// Like [`for_each`](Self::for_each), and combines what `body` returns.
+    ///
+    /// The operation must be commutative, since a GPU does not combine the terms in the order of their indices.
     #[inline(always)]
     #[track_caller]
     pub fn reduce<N, A, R, T, S, F>(self, range: N, args: A, reducer: R, body: F) -> T

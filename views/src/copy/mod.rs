@@ -136,6 +136,8 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// Copies one [slice](Self::slice) of the view to another. If they overlap, the result is as if the source had been
     /// copied aside first, which is what then happens.
     ///
+    /// The source comes first, as in `std`'s [`copy_within`](prim@slice#method.copy_within) and unlike in [`deep_copy`].
+    ///
     /// # Errors
     ///
     /// If a slice is out of bounds, or their extents differ. The view is then untouched.
