@@ -16,6 +16,8 @@ Builds a program that uses einkorn, with its kernels also compiled for GPUs.
 Usage: cargo einkorn <build|run|test|bench|install> [OPTIONS] [CARGO'S ARGUMENTS]
        cargo einkorn doctor
 
+As in cargo, b, r and t are short for build, run and test.
+
 Options:
       --gpu <LIST>           Architectures, such as sm_80,gfx90a. NVIDIA's code runs on all later ones too,
                              and AMD's only on its own [default: sm_70,sm_90]
@@ -55,7 +57,10 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
             let options = options(&mut arguments)?;
             cargo::run(name, options, arguments, for_program)
         }
-        Some("doctor") => Ok(doctor::run()),
+        Some("doctor") => match arguments.finish().iter().chain(&for_program).next() {
+            Some(extra) => bail!("`cargo einkorn doctor` takes no arguments, but got `{}`", extra.display()),
+            None => Ok(doctor::run()),
+        },
         Some(other) => bail!("`cargo einkorn {other}` is not a command; see `cargo einkorn --help`"),
         None if arguments.contains(["-V", "--version"]) => {
             println!("cargo-einkorn {}", env!("CARGO_PKG_VERSION"));

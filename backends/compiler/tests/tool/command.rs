@@ -7,6 +7,7 @@ fn mistakes_are_named_with_their_remedy() {
     let cases = [
         ("build --gpu sm_61", "`sm_61` is not a GPU that einkorn knows; choose from sm_70"),
         ("fly", "see `cargo einkorn --help`"),
+        ("doctor --gpu sm_90", "takes no arguments, but got `--gpu`"),
         ("build --recursion-bytes many", "many"),
     ];
     for (arguments, message) in cases {
