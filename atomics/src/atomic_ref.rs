@@ -67,12 +67,14 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
 
     /// The same element, with another ordering.
     #[inline(always)]
+    #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub fn ordered<NewO: Ordering>(self, _: NewO) -> AtomicRef<'a, T, NewO, S> {
         self.with()
     }
 
     /// The same element, at the widest scope.
     #[inline(always)]
+    #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub fn system(self) -> AtomicRef<'a, T, O, System> {
         self.with()
     }
@@ -83,6 +85,7 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
     ///
     /// Whoever accesses the element at the same time as the result does is within that scope of the caller.
     #[inline(always)]
+    #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub unsafe fn scoped<NewS: Scope>(self, _: NewS) -> AtomicRef<'a, T, O, NewS> {
         self.with()
     }

@@ -90,6 +90,7 @@ macro_rules! by_component {
         impl $reducer {
             /// The same for a `Pod` struct whose fields are all `P`s, field by field. A scatter then takes
             /// no lock. It is a build error if the struct's size or alignment does not suit `P`.
+            #[must_use]
             pub const fn by_component<P>(self) -> ByComponent<Self, P> {
                 ByComponent(self, PhantomData)
             }

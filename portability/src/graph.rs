@@ -6,6 +6,7 @@ use einkorn_runtime::{ExecutionSpace, Recording, Result};
 use einkorn_views::{Arg, Uses};
 
 /// The launches that [`Patterns::record`](crate::Patterns::record) noted: a CUDA graph on a GPU, and a list elsewhere.
+#[must_use = "the launches run only in `replay`"]
 pub struct Graph(Recording);
 
 impl Graph {

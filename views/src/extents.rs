@@ -8,6 +8,7 @@ use crate::{Order, invalid};
 
 /// The extents of a new view, and how its elements are spaced. An array converts to it, with no gaps.
 #[derive(Clone, Copy, Debug)]
+#[must_use = "make a view with it"]
 pub struct Extents<const N: usize> {
     pub(crate) extents: [usize; N],
     pub(crate) spacing: Spacing<N>,

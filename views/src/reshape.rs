@@ -119,6 +119,7 @@ macro_rules! reshapes {
             }
 
             /// Like [`View::with_origin`](crate::View::with_origin).
+            #[must_use]
             pub fn with_origin(self, origin: [isize; N]) -> $Borrow<'a, T, N, Offset<L>> {
                 // SAFETY: the elements are the same.
                 unsafe { $Borrow::new(self.parts.with_origin(origin)) }
@@ -165,6 +166,7 @@ macro_rules! reshapes {
 
         impl<'a, T: Element, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
             /// Makes the components of the elements a last axis.
+            #[must_use]
             pub fn into_components<const M: usize>(self) -> $Borrow<'a, T, M>
             where
                 [usize; N]: Drops<M>,

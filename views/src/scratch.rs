@@ -18,6 +18,7 @@ pub const SCRATCH_GRAIN: usize = 16;
 ///
 /// On a GPU it lies in shared memory, which is fast and limited, unless it is [`large`](Self::large).
 #[derive(Clone, Copy, Debug)]
+#[must_use = "pass it to `Teams::scratch`"]
 pub struct Scratch<T, const N: usize, const IS_LARGE: bool = false> {
     extents: [usize; N],
     /// In the memory of its level.

@@ -138,6 +138,7 @@ impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
 
 impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
     /// The same view, whose indices are `isize` and start at `origin`: `[-2, -2]` for two ghost cells.
+    #[must_use = "it takes the view, and returns it"]
     pub fn with_origin(self, origin: [isize; N]) -> View<T, N, Offset<L>> {
         let Self { parts, spacing, .. } = *std::mem::ManuallyDrop::new(self);
         View { parts: parts.with_origin(origin), spacing, elements: PhantomData }
@@ -155,6 +156,7 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
     }
 
     /// The same view, with a name that errors and profilers show.
+    #[must_use = "it takes the view, and returns it"]
     pub fn labelled(self, label: impl Into<String>) -> Self {
         if let Some(mut buffer) = self.parts.buffer {
             // SAFETY: the view owns its buffer, and nothing borrows the view.
