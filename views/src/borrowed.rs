@@ -80,7 +80,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     ///
     /// If the axis does not exist, or is shorter.
     pub fn split_at_mut(&mut self, axis: usize, len: usize) -> Result<Halves<'_, T, N, L>> {
-        self.view_mut().split_at(axis, len)
+        self.view_mut().into_split_at(axis, len)
     }
 }
 
@@ -120,7 +120,7 @@ impl<'a, T: Element, const N: usize, L: Mapping> ViewMut<'a, T, N, L> {
     }
 
     /// Like [`Span::split_at_mut`], for as long as the view that this one borrows.
-    pub fn split_at(self, axis: usize, len: usize) -> Result<Halves<'a, T, N, L>> {
+    pub fn into_split_at(self, axis: usize, len: usize) -> Result<Halves<'a, T, N, L>> {
         let (map, extents) = (self.map(), self.extents());
         let Some(rest) = extents.get(axis).and_then(|extent| extent.checked_sub(len)) else {
             return Err(mismatch!(

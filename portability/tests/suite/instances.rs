@@ -118,7 +118,7 @@ on_every_space!(
         let (mut whole, ones) =
             (View::<u64, 1>::zeros(space, [90])?, View::from_slice(space, [30], &[1; 30])?);
         let (first, rest) = whole.split_at_mut(0, 30)?;
-        let (second, third) = rest.split_at(0, 30)?;
+        let (second, third) = rest.into_split_at(0, 30)?;
         std::thread::scope(|scope| {
             let workers = [(first, false), (second, false), (third, true)].map(|(mut part, is_apart)| {
                 let ones = &ones;
