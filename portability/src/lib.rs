@@ -91,10 +91,10 @@ pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, OutOfBo
 pub use einkorn_views::{
     Append, AppendArg, Arg, Atomic, AtomicArg, ChunksArg, Coordinates, Drops, DualView, ExactArg,
     ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft, LayoutRight,
-    LayoutStride, Mapping, Mirror, Native, Nested, NewView, Offset, Once, Part, Passed, Position, Read,
-    Relaxed, RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg, SelectArg,
-    SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef, Write,
-    arguments, deep_copy, deep_copy_on,
+    LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Part, Passed, Position, Read, Relaxed,
+    RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg, SelectArg,
+    SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef, WithOrigin,
+    Write, arguments, deep_copy, deep_copy_on,
 };
 pub use graph::Graph;
 pub use lists::{Offsets, UniqueIndices};

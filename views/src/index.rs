@@ -5,9 +5,9 @@ use std::fmt::Debug;
 use einkorn_primitives::each_axis;
 
 use crate::sealed::Sealed;
-use crate::{LayoutStride, Mapping, Offset};
+use crate::{LayoutStride, Mapping, WithOrigin};
 
-/// The index along one axis: `usize`, or `isize` for a view with an [origin](crate::Offset).
+/// The index along one axis: `usize`, or `isize` for a view with an [origin](crate::WithOrigin).
 pub trait Int: Point {
     /// What a view keeps of the first index of an axis: nothing, if that is always zero.
     #[doc(hidden)]
@@ -130,7 +130,7 @@ macro_rules! indices {
 
 indices! {
     usize, (), LayoutStride, |()| 0;
-    isize, isize, Offset<LayoutStride>, |origin| origin as usize;
+    isize, isize, WithOrigin<LayoutStride>, |origin| origin as usize;
 }
 
 impl<X, const N: usize> Sealed for [X; N] {}

@@ -24,7 +24,7 @@ pub struct Native;
 
 /// The layout `L` with `isize` indices that start anywhere, from [`View::with_origin`](crate::View::with_origin).
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Offset<L = LayoutRight>(L);
+pub struct WithOrigin<L = LayoutRight>(L);
 
 /// Which axis is the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Order {
     }
 }
 
-/// A [`Layout`], or one with an [`Offset`].
+/// A [`Layout`], or one with an [origin](WithOrigin).
 pub trait Mapping: Sealed + Copy + Debug + Default + Send + Sync + 'static {
     /// The type of an index along one axis.
     type Int: Int;
@@ -106,9 +106,9 @@ layouts! {
     Native, Native, First::Layout<Last::Layout<Self>>;
 }
 
-impl<L> Sealed for Offset<L> {}
+impl<L> Sealed for WithOrigin<L> {}
 
-impl<L: Layout> Mapping for Offset<L> {
+impl<L: Layout> Mapping for WithOrigin<L> {
     type Int = isize;
     type Sliced<First: Keeps, Last: Keeps> = L::Sliced<First, Last>;
 

@@ -32,7 +32,7 @@ pub use copy::{are_beside, deep_copy, deep_copy_on};
 pub use einkorn_runtime::Result;
 pub use extents::Extents;
 pub use index::{Coordinates, Drops, Int, Point};
-pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Offset, Order};
+pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Order, WithOrigin};
 pub use mirror::{DualView, Mirror};
 pub use scatter::{
     Cache, ExactArg, ExactScatter, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, ScatterOp, SealedOp,

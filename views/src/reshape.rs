@@ -7,11 +7,11 @@ use crate::extents::{check_distinct, check_order, count, forwards, packed, reach
 use crate::map::Map;
 use crate::span::Parts;
 use crate::{
-    Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, Offset, ViewMut, ViewRef, invalid, mismatch,
+    Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, ViewMut, ViewRef, WithOrigin, invalid, mismatch,
 };
 
 impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
-    pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, Offset<L>> {
+    pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, WithOrigin<L>> {
         let Map { start, extents, strides, .. } = self.placed.0;
         self.recast(Map { start, extents, strides, origin })
     }
@@ -120,7 +120,7 @@ macro_rules! reshapes {
 
             /// Like [`View::with_origin`](crate::View::with_origin).
             #[must_use]
-            pub fn with_origin(self, origin: [isize; N]) -> $Borrow<'a, T, N, Offset<L>> {
+            pub fn with_origin(self, origin: [isize; N]) -> $Borrow<'a, T, N, WithOrigin<L>> {
                 // SAFETY: the elements are the same.
                 unsafe { $Borrow::new(self.parts.with_origin(origin)) }
             }

@@ -13,7 +13,9 @@ use crate::extents::Spacing;
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
 use crate::span::{Parts, holds_span};
-use crate::{Extents, Layout, LayoutRight, LayoutStride, Mapping, Offset, Span, ViewMut, ViewRef, deep_copy};
+use crate::{
+    Extents, Layout, LayoutRight, LayoutStride, Mapping, Span, ViewMut, ViewRef, WithOrigin, deep_copy,
+};
 
 /// An array of rank `N`, from 0 to 8, in the memory of an execution space.
 ///
@@ -139,7 +141,7 @@ impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
 impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
     /// The same view, whose indices are `isize` and start at `origin`: `[-2, -2]` for two ghost cells.
     #[must_use = "it takes the view, and returns it"]
-    pub fn with_origin(self, origin: [isize; N]) -> View<T, N, Offset<L>> {
+    pub fn with_origin(self, origin: [isize; N]) -> View<T, N, WithOrigin<L>> {
         let Self { parts, spacing, .. } = *std::mem::ManuallyDrop::new(self);
         View { parts: parts.with_origin(origin), spacing, elements: PhantomData }
     }

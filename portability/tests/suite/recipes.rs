@@ -1,12 +1,12 @@
 //! What applications do with views, in safe code and without extra copies. Each function is meant to be borrowed.
 
 use einkorn::prelude::*;
-use einkorn::{Item, Offset, Result, UniqueIndices, ViewRef};
+use einkorn::{Item, Result, UniqueIndices, ViewRef, WithOrigin};
 
 use crate::support::{assert_same, indices, tag, tagged};
 
 /// Fills `ghosts` layers around the cells `[0..n, 0..m]`: periodic along the first axis, reflecting along the second.
-fn fill_ghosts(u: &mut Span<u64, 2, Offset>, [n, m]: [isize; 2], ghosts: isize) -> Result<()> {
+fn fill_ghosts(u: &mut Span<u64, 2, WithOrigin>, [n, m]: [isize; 2], ghosts: isize) -> Result<()> {
     u.copy_within((n - ghosts..n, ..), (-ghosts..0, ..))?;
     u.copy_within((0..ghosts, ..), (n..n + ghosts, ..))?;
     u.copy_within((.., (0..ghosts).rev()), (.., -ghosts..0))?;

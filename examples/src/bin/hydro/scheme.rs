@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use einkorn::prelude::*;
-use einkorn::{Item, Offset, Result};
+use einkorn::{Item, Result, WithOrigin};
 
 pub const GAMMA: f64 = 1.4;
 
@@ -14,7 +14,7 @@ pub const GHOSTS: usize = 2;
 const COURANT: f64 = 0.8;
 
 /// It is indexed `[y, x]`, from the first cell that is no ghost.
-pub type Field = View<f64, 2, Offset>;
+pub type Field = View<f64, 2, WithOrigin>;
 
 einkorn::arguments! {
     /// What each cell holds, for its volume.
