@@ -76,9 +76,12 @@ fn hip(_: Option<usize>) -> Result<Backend> {
 
 /// The seed of the emulator's schedule.
 fn seed() -> Result<u64> {
-    variable("EINKORN_SEED").map_or(Ok(0), |text| {
+    variable("EINKORN_EMULATOR_SEED").map_or(Ok(0), |text| {
         text.parse().map_err(|_| {
-            error(ErrorKind::InvalidName, format_args!("EINKORN_SEED: {text:?} is not a whole number"))
+            error(
+                ErrorKind::InvalidName,
+                format_args!("EINKORN_EMULATOR_SEED: {text:?} is not a whole number"),
+            )
         })
     })
 }

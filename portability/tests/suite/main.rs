@@ -10,7 +10,7 @@
 //! | on a GPU, or else fail | `EINKORN_REQUIRE=cuda`, or `hip` |
 //! | under compute-sanitizer | what `scripts/stage` does |
 //! | the soak test for five minutes | `EINKORN_SOAK_SECONDS=300`, and `soak` |
-//! | another schedule of the emulator | `EINKORN_SEED=N` |
+//! | another schedule of the emulator | `EINKORN_EMULATOR_SEED=N` |
 
 #[macro_use]
 mod harness;

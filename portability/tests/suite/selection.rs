@@ -72,12 +72,12 @@ fn the_environment_chooses_and_a_name_never_falls_back() {
         ("cuda", "", "Err(No"),
         ("hip", "", "Err(No"),
         ("quantum", "", "Err(InvalidName: EINKORN_BACKEND: \"quantum\""),
-        ("emulator", "lucky", "EINKORN_SEED: \"lucky\""),
+        ("emulator", "lucky", "EINKORN_EMULATOR_SEED: \"lucky\""),
     ];
     for (backend, seed, expected) in cases {
         let printed = in_child(&[
             ("EINKORN_BACKEND", backend),
-            ("EINKORN_SEED", seed),
+            ("EINKORN_EMULATOR_SEED", seed),
             ("CUDA_VISIBLE_DEVICES", ""),
             NO_AMD_GPU,
         ]);
