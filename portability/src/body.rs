@@ -1,4 +1,4 @@
-//! The one place that calls a user's closure.
+//! The loops that call a pattern's closure, and the functions that `cargo einkorn` knows by their paths.
 
 use einkorn_primitives::Mode;
 use einkorn_views::{Bind, Point};
@@ -77,5 +77,47 @@ pub(crate) unsafe fn emit<P: Policy, A: Bind<P::Index>, T: Copy, F>(
 /// optimiser, which does not know what a barrier is, then learns nothing from it that would make it copy one.
 #[inline(never)]
 pub(crate) fn on_lanes<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Says whether a launch may fuse a product with a sum.
+pub(crate) trait Fusing {
+    const IS_FUSED: bool;
+}
+
+impl<P: Policy> Fusing for P {
+    const IS_FUSED: bool = P::TUNING.fused != 0;
+}
+
+/// Calls `work`, which calls [`run`] or [`emit`], in AVX2 if the CPU has it.
+///
+/// `cargo einkorn` inlines those loops into `wide`, and fuses there. AVX-512 would be a third copy of each kernel, and
+/// compilers prefer vectors of 256 bits even where it exists.
+#[inline(always)]
+pub(crate) fn widest<K: Fusing, R>(work: impl FnOnce() -> R) -> R {
+    /// Its assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the two kinds.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,bmi2")]
+    #[inline(never)]
+    fn wide<K: Fusing, R>(work: impl FnOnce() -> R) -> R {
+        // SAFETY: they are comments.
+        unsafe {
+            if K::IS_FUSED {
+                std::arch::asm!("/* einkorn: wide and fused */", options(nomem, nostack, preserves_flags));
+            } else {
+                std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
+            }
+        }
+        work()
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    if const { !cfg!(debug_assertions) } {
+        use std::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") && has!("bmi2") {
+            // SAFETY: the CPU has these features.
+            return unsafe { wide::<K, R>(work) };
+        }
+    }
     work()
 }

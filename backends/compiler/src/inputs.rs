@@ -65,10 +65,10 @@ impl Input {
         })
     }
 
-    /// Whether the file has code, and all of it is bitcode, which the system's linker cannot read.
-    pub fn is_only_bitcode(&self) -> bool {
-        let members = self.members();
-        !members.is_empty() && members.iter().all(|member| member.starts_with(BITCODE))
+    /// Whether the file has code, and its units are all of that.
+    pub fn is_all_units(&self) -> bool {
+        let members = self.members().len();
+        members > 0 && self.units().count() == members
     }
 }
 

@@ -3,10 +3,8 @@
 use einkorn_runtime::{Host, Result, share};
 use einkorn_views::Bind;
 
-use super::{Routed, mode};
+use super::{Routed, mode, run_patch};
 use crate::Policy;
-use crate::body::{self, NOWHERE};
-use crate::indexer::trailing;
 use crate::job::Job;
 
 /// Runs the iterations of each worker in order, with the closure that `body_of` gives for its number.
@@ -33,8 +31,7 @@ where
                 let (args, body) = ((indexer, routed.of_share(part)), body_of(worker));
                 let mut walk = domain.walk(share(domain.units(), workers, worker));
                 while let Some(patch) = walk.next_patch() {
-                    let start = indexer.index(false, trailing(&patch.start));
-                    body::run(&args, &body, mode(shares), start, patch.rows, patch.columns, NOWHERE);
+                    run_patch(&args, || body, mode(shares), &patch);
                 }
             }
         };

@@ -14,7 +14,7 @@ use einkorn_views::Bind;
 use crate::Policy;
 use crate::body::{self, NOWHERE};
 use crate::domain::Patch;
-use crate::indexer::trailing;
+use crate::indexer::{Indexer, trailing};
 use crate::job::{Extent, Job};
 pub(crate) use array::accumulate;
 use dealer::Dealer;
@@ -63,13 +63,35 @@ where
     // SAFETY: the caller's promise. The patches cover each index once, and each share runs once.
     unsafe {
         let run = |part, patch: &Patch| {
-            let (args, start) =
-                ((indexer, routed.of_share(part)), indexer.index(false, trailing(&patch.start)));
-            body::run(&args, &body_of(part), mode(shares), start, patch.rows, patch.columns, NOWHERE);
+            run_patch(&(indexer, routed.of_share(part)), || body_of(part), mode(shares), patch);
         };
         each_patch(host, label, &job.extent, shares, &|part, iterations| routed.run(part, iterations), &run)?;
         routed.merge(host, label)
     }
+}
+
+/// The closure is made beside its loop, which then knows what is constant in it.
+///
+/// # Safety
+///
+/// Each index of the patch may be bound.
+#[inline(always)]
+unsafe fn run_patch<P: Policy, A: Bind<P::Index>, F>(
+    args: &(Indexer<P, A>, A),
+    body: impl FnOnce() -> F,
+    mode: Mode,
+    patch: &Patch,
+) where
+    F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
+{
+    body::widest::<P, _>(
+        #[inline(always)]
+        || {
+            let start = args.0.index(false, trailing(&patch.start));
+            // SAFETY: the caller's promise.
+            unsafe { body::run(args, &body(), mode, start, patch.rows, patch.columns, NOWHERE) }
+        },
+    );
 }
 
 fn each_patch(

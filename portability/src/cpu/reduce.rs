@@ -4,6 +4,7 @@
 //! fixed way, and the leaves are joined as a balanced tree. Threads take runs of leaves, and join the
 //! subtrees that lie within their run; the caller joins the few that remain, or under a dynamic schedule all.
 
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use einkorn_runtime::{Host, Result, share};
 use einkorn_views::Bind;
 
 use super::{Around, Dealer, Routed, Shared, mode};
+use crate::body::Fusing;
 use crate::domain::Walk;
 use crate::indexer::{Indexer, trailing};
 use crate::job::{Extent, Job};
@@ -25,6 +27,13 @@ const PARTIAL_BYTES: usize = 16 << 20;
 fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
     let wanted = (iterations.isqrt() / 2).next_power_of_two().clamp(32, 4096);
     wanted.min((PARTIAL_BYTES / value_bytes.max(1)).max(1)).min(iterations)
+}
+
+struct Folding<P, R, T, S>(PhantomData<(P, R, T, S)>);
+
+impl<P: Policy, R: Fold<T, S>, T, S> Fusing for Folding<P, R, T, S> {
+    /// An exact sum has the same terms on every back end.
+    const IS_FUSED: bool = P::IS_FUSED && R::SPILL == 0;
 }
 
 /// `body_of` gives the closure for each share, by its number.
@@ -56,15 +65,20 @@ where
     unsafe {
         let leaf = |part, number: usize, walk: Walk<'_>| {
             let (args, out) = (&(indexer, routed.of_share(part)), partials.get().add(number));
-            let (body, spill) = (body_of(part), spill(part));
-            // The batch stays in the first-level cache, and the accumulators in registers.
-            if const { size_of::<T>() <= 8 } {
-                out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, spill, walk));
-            } else if const { size_of::<T>() <= 64 } {
-                out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
-            } else {
-                out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
-            }
+            body::widest::<Folding<P, R, T, S>, _>(
+                #[inline(always)]
+                || {
+                    let (body, spill) = (body_of(part), spill(part));
+                    // The batch stays in the first-level cache, and the accumulators in registers.
+                    if const { size_of::<T>() <= 8 } {
+                        out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, spill, walk));
+                    } else if const { size_of::<T>() <= 64 } {
+                        out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
+                    } else {
+                        out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
+                    }
+                },
+            );
         };
         let join = |left: usize, right: usize| {
             let (left, right) = (partials.get().add(left), partials.get().add(right));

@@ -87,30 +87,37 @@ where
     let relay = Shared(Relay { taken, turn, total: UnsafeCell::new(start), is_broken });
 
     let iterations = |part: usize| {
-        let (relay, args, mode) = (relay.get(), (indexer, routed.of_share(part)), mode(shares));
-        let (alarm, mut sums) = (Alarm(&relay.is_broken), Vec::<T>::with_capacity(len + 1));
-        while let piece = relay.taken.fetch_add(1, Relaxed)
-            && piece < pieces
-        {
-            let index = indexer.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
-            let (len, sums) = (len.min(count - piece * len), sums.as_mut_ptr());
-            // SAFETY: the caller's promise. Each index is in one piece, and its two accessors follow each other. The
-            // buffer has room for the terms behind the total before them.
-            unsafe {
-                body::run(&args, &term, mode, index, 1, len, sums.add(1));
-                let own = std::slice::from_raw_parts_mut(sums.add(1), len);
-                let mut sum = own[0];
-                for value in &mut own[1..] {
-                    sum = reducer.combine(sum, *value);
-                    *value = sum;
+        body::widest::<P, _>(
+            #[inline(always)]
+            || {
+                let (relay, args, mode) = (relay.get(), (indexer, routed.of_share(part)), mode(shares));
+                let (alarm, mut sums) = (Alarm(&relay.is_broken), Vec::<T>::with_capacity(len + 1));
+                while let piece = relay.taken.fetch_add(1, Relaxed)
+                    && piece < pieces
+                {
+                    let index = indexer.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
+                    let (len, sums) = (len.min(count - piece * len), sums.as_mut_ptr());
+                    // SAFETY: the caller's promise. Each index is in one piece, and its two accessors follow each other. The
+                    // buffer has room for the terms behind the total before them.
+                    unsafe {
+                        body::run(&args, &term, mode, index, 1, len, sums.add(1));
+                        let own = std::slice::from_raw_parts_mut(sums.add(1), len);
+                        let mut sum = own[0];
+                        for value in &mut own[1..] {
+                            sum = reducer.combine(sum, *value);
+                            *value = sum;
+                        }
+                        let Some(before) = relay.pass(piece, |before| reducer.combine(before, sum)) else {
+                            break;
+                        };
+                        own.iter_mut().for_each(|value| *value = reducer.combine(before, *value));
+                        sums.write(before);
+                        body::emit(&args, &emit, mode, index, len, sums);
+                    }
                 }
-                let Some(before) = relay.pass(piece, |before| reducer.combine(before, sum)) else { break };
-                own.iter_mut().for_each(|value| *value = reducer.combine(before, *value));
-                sums.write(before);
-                body::emit(&args, &emit, mode, index, len, sums);
-            }
-        }
-        std::mem::forget(alarm);
+                std::mem::forget(alarm);
+            },
+        )
     };
     // SAFETY: the caller's promise, and each share runs once. The first launch has the total to itself.
     unsafe {

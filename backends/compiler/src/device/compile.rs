@@ -13,8 +13,8 @@ use super::split::{OVERFLOW_HOOK, PARTING_HOOK, function_name};
 use super::substitutes::hook;
 use super::target::{Job, KERNEL, Target};
 use super::{
-    Architecture, atomics, captures, checks, host_intrinsics, indirect, instructions, lines, markers,
-    neighbours, nvptx, refusals, size, skipping, stack,
+    Architecture, atomics, barriers, captures, checks, host_intrinsics, indirect, instructions, lines,
+    markers, neighbours, nvptx, refusals, size, skipping, stack,
 };
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
@@ -140,6 +140,7 @@ impl<'s> Compiler<'s> {
         if is_tracked {
             lines::number(&module);
         }
+        barriers::merge_copies(&mut module, &machine)?;
         module.definitions().into_iter().for_each(|function| adapt(function, kernel.tuning.fused != 0));
         self.complete(&mut module, kernel, alike[0])?;
         let is_small = optimise(&mut module, &machine, target)?;

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::{Result, ensure};
 use einkorn_primitives::kernel::KernelId;
 
+use super::barriers;
 use super::descriptor::{self, Kernel};
 use super::program::{Program, SUPPORT, path_of};
 use super::rewrite::rewrite;
@@ -16,7 +17,7 @@ use super::split::HOOKS;
 use super::substitutes::{Substitute, hook, substitute};
 use super::target::Target;
 use crate::inputs::Unit;
-use crate::llvm::{self, Context, Global, Machine, Type};
+use crate::llvm::{self, Context, Function, Global, Machine, Type};
 use crate::settings::Settings;
 
 const PREFIX: &str = "reached.";
@@ -80,6 +81,7 @@ pub fn gather(
     let hooks =
         HOOKS.iter().map(|(_, name)| walk.look_up(0, &hook(name), None)).collect::<Result<Vec<_>>>()?;
     walk.follow()?;
+    walk.mark_copied_barriers();
     let paths = walk.reached.iter().map(|(_, global)| path_of(&global.name())).collect();
     let origins = kernels
         .iter()
@@ -139,6 +141,30 @@ impl<'p> Walk<'p, '_> {
             self.edges.push(edges);
         }
         Ok(())
+    }
+
+    /// Shows [`barriers`] the calls that may lead to one.
+    fn mark_copied_barriers(&self) {
+        let mut meeting: HashSet<_> = barriers::PRIMITIVES.map(String::from).into();
+        let functions = self.reached.iter().filter_map(|(_, global)| global.as_function());
+        let callees = |function: Function<'p>| {
+            let calls = function.instructions().into_iter();
+            calls.filter_map(|call| Some((call, self.names.get(&*call.called_function()?)?))).collect()
+        };
+        let calls: Vec<(_, Vec<_>)> = functions.map(|each| (&self.names[&*each], callees(each))).collect();
+        let mut known = 0;
+        while std::mem::replace(&mut known, meeting.len()) < meeting.len() {
+            for (caller, calls) in calls.iter().rev() {
+                if calls.iter().any(|(_, callee)| meeting.contains(*callee)) {
+                    meeting.insert(caller.to_string());
+                }
+            }
+        }
+        for (_, calls) in calls {
+            barriers::mark_copies(
+                calls.into_iter().filter(|call| meeting.contains(call.1)).map(|call| call.0),
+            );
+        }
     }
 
     /// `home`, and the units of all that the definitions called `roots` reach.

@@ -5,6 +5,7 @@
 
 mod amdgcn;
 mod atomics;
+mod barriers;
 mod cache;
 mod captures;
 mod checks;
@@ -71,7 +72,13 @@ const OPTIONS: [&str; 7] = [
     "-disable-auto-upgrade-debug-info",
 ];
 
-/// Compiles every kernel in `units`, or says why each that cannot run on a GPU cannot.
+/// Loads LLVM, once in a process.
+pub fn start_llvm(settings: &Settings) -> Result<()> {
+    let backends = [nvptx::BACKEND, amdgcn::BACKEND];
+    llvm::initialise(&settings.toolchain.llvm, &backends, &[&OPTIONS, amdgcn::OPTIONS].concat())
+}
+
+/// Compiles every kernel in `units`, or says why each that cannot run on a GPU cannot. LLVM has been [started](start_llvm).
 pub fn compile(
     units: &[Unit<'_>],
     settings: &Settings,
@@ -80,8 +87,6 @@ pub fn compile(
     if !units.iter().any(descriptor::may_hold_kernels) {
         return Ok(Ok(Images::default()));
     }
-    let backends = [nvptx::BACKEND, amdgcn::BACKEND];
-    llvm::initialise(&settings.toolchain.llvm, &backends, &[&OPTIONS, amdgcn::OPTIONS].concat())?;
     let compiler = Compiler::new(settings, line_tables)?;
     let (memo, mut results) = (Memo::new(&compiler, units), Vec::new());
     let mut is_new = |kernel: &Kernel| memo.recall(kernel).map(|known| results.push(known)).is_none();

@@ -8,8 +8,8 @@ use super::{Function, Instruction, Module, Opcode, Value};
 
 #[derive(Clone, Copy)]
 pub struct Block<'m> {
-    raw: sys::LLVMBasicBlockRef,
-    module: &'m Module<'m>,
+    pub(super) raw: sys::LLVMBasicBlockRef,
+    pub(super) module: &'m Module<'m>,
 }
 
 impl PartialEq for Block<'_> {
@@ -92,6 +92,11 @@ impl<'m> Block<'m> {
 
     /// Moves all but the terminator into a new block in front, which takes over the edges that lead here.
     pub fn split_off_body(self) -> Self {
+        self.split_before(self.terminator())
+    }
+
+    /// Moves what precedes `first`, which is no phi, into a new block in front, which takes over the edges that lead here.
+    pub fn split_before(self, first: Instruction<'m>) -> Self {
         let (entries, builder) = (self.entries(), Builder::new(self.module));
         // SAFETY: the new block is complete at once.
         let front = unsafe {
@@ -101,7 +106,8 @@ impl<'m> Block<'m> {
             Self { raw, ..self }
         };
         entries.into_iter().for_each(|entry| entry.block().redirect(self, front));
-        self.body().into_iter().for_each(|instruction| instruction.move_before(front.terminator()));
+        let before = self.instructions().into_iter().take_while(|&each| each != first);
+        before.for_each(|instruction| instruction.move_before(front.terminator()));
         front
     }
 

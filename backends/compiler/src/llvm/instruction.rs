@@ -208,13 +208,15 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// Lets this operation be fused with a neighbour.
-    pub fn allow_fusion(self) {
-        assert_eq!(self.opcode(), Opcode::Fusable);
-        // SAFETY: float arithmetic has these flags.
+    /// Has the pass `always-inline` inline this call, whatever its callee asks for.
+    pub fn force_inlining(self) {
+        assert_eq!(self.opcode(), Opcode::Call);
+        let place = sys::LLVMAttributeFunctionIndex;
+        // SAFETY: just checked, and the kinds exist.
         unsafe {
-            let flags = call!(LLVMGetFastMathFlags(self.raw)) | sys::LLVMFastMathAllowContract;
-            call!(LLVMSetFastMathFlags(self.raw, flags));
+            call!(LLVMRemoveCallSiteEnumAttribute(self.raw, place, kind("noinline")));
+            let always = call!(LLVMCreateEnumAttribute(self.module.context.raw, kind("alwaysinline"), 0));
+            call!(LLVMAddCallSiteAttribute(self.raw, place, always));
         }
     }
 
@@ -244,12 +246,7 @@ impl<'m> Instruction<'m> {
         let (ty, context) = (self.ty(), self.module.context.raw);
         // SAFETY: the kind is checked, and the length is the string's.
         unsafe {
-            let is_scalar = ty.integer_bits().is_some()
-                || [
-                    sys::LLVMTypeKind::LLVMFloatTypeKind as u32,
-                    sys::LLVMTypeKind::LLVMDoubleTypeKind as u32,
-                ]
-                .contains(&call!(LLVMGetTypeKind(ty.raw) -> u32));
+            let is_scalar = ty.integer_bits().or(ty.float_bits()).is_some();
             if is_scalar
                 && matches!(ty.size(), 4 | 8)
                 && u64::from(call!(LLVMGetAlignment(self.raw))) >= ty.size()

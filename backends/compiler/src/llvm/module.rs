@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use anyhow::{Result, bail, ensure};
 
 use super::api::{c_string, call, list, sys, take_buffer, take_message};
-use super::{Function, Global, Machine, Type, Value, Variable};
+use super::{Function, Global, Machine, Piece, Type, Value, Variable};
 
 /// Owns types and constants. One thread uses it, with all its modules.
 pub struct Context {
@@ -232,15 +232,16 @@ impl<'c> Module<'c> {
     }
 
     /// Runs a pipeline, written as for `opt -passes`.
-    pub fn run_passes(&mut self, passes: &str, machine: &Machine) -> Result<()> {
+    pub fn run_passes<'t>(&mut self, passes: &str, machine: impl Into<Option<&'t Machine>>) -> Result<()> {
         self.sweep();
+        let machine = machine.into().map_or(null_mut(), |machine| machine.raw);
         let passes = c_string(passes);
         // SAFETY: no handle outlives this exclusive borrow. The options and the message are freed once.
         unsafe {
             let options = call!(LLVMCreatePassBuilderOptions());
             call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
             call!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
-            let error = call!(LLVMRunPasses(self.raw, passes.as_ptr(), machine.raw, options));
+            let error = call!(LLVMRunPasses(self.raw, passes.as_ptr(), machine, options));
             call!(LLVMDisposePassBuilderOptions(options));
             if !error.is_null() {
                 let message = call!(LLVMGetErrorMessage(error));
@@ -272,6 +273,17 @@ impl<'c> Module<'c> {
         self.sweep();
         // SAFETY: the call hands over the buffer.
         unsafe { take_buffer(call!(LLVMWriteBitcodeToMemoryBuffer(self.raw))) }
+    }
+
+    /// Bitcode with the summary that ThinLTO needs. Of all that the C interface offers, only this pass writes one.
+    pub fn thin_bitcode(mut self) -> Result<Vec<u8>> {
+        self.run_passes("embed-bitcode<thinlto>", None)?;
+        let embedded =
+            self.global("llvm.embedded.object").and_then(|global| global.as_variable()?.initial_value());
+        match embedded.and_then(Value::pieces).and_then(|mut pieces| pieces.pop()) {
+            Some(Piece::Bytes(bytes)) => Ok(bytes),
+            _ => bail!("LLVM cannot write bitcode with a summary"),
+        }
     }
 }
 

@@ -185,6 +185,12 @@ impl<'m> Type<'m> {
         Self { raw: unsafe { call!(LLVMVoidTypeInContext(module.context.raw)) }, module }
     }
 
+    /// An integer of 32 bits.
+    pub fn word(module: &'m Module<'m>) -> Self {
+        // SAFETY: the context is live.
+        Self { raw: unsafe { call!(LLVMInt32TypeInContext(module.context.raw)) }, module }
+    }
+
     /// The type of a function that returns this type.
     pub fn function(self, parameters: impl IntoIterator<Item = Self>) -> Self {
         let mut raw: Vec<_> = parameters.into_iter().map(|ty| ty.raw).collect();
@@ -204,6 +210,16 @@ impl<'m> Type<'m> {
 
     pub fn is_pointer(self) -> bool {
         self.is(sys::LLVMTypeKind::LLVMPointerTypeKind)
+    }
+
+    /// The bits of an `f32` or an `f64`.
+    pub fn float_bits(self) -> Option<u32> {
+        let kinds = [(sys::LLVMTypeKind::LLVMFloatTypeKind, 32), (sys::LLVMTypeKind::LLVMDoubleTypeKind, 64)];
+        kinds.into_iter().find_map(|(kind, bits)| self.is(kind).then_some(bits))
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.is(sys::LLVMTypeKind::LLVMVectorTypeKind)
     }
 
     /// Whether this is a float with more bits than `f64`.

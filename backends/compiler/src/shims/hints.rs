@@ -41,5 +41,6 @@ fn is_in_launch(span: &Value) -> Option<bool> {
     let [start, end] =
         ["byte_start", "byte_end"].map(|field| span[field].as_u64().map(|offset| offset as usize));
     let statement = source.get(..start?)?.rfind([';', '{', '}']).unwrap_or(0);
-    Some(source.get(statement..end?)?.contains(".parallel_"))
+    let statement = source.get(statement..end?)?;
+    Some(statement.contains(".parallel_") || statement.contains(".team_"))
 }

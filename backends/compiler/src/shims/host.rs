@@ -10,10 +10,15 @@ use std::process::{Child, Command};
 use anyhow::{Context as _, Result, ensure};
 use einkorn_primitives::bundle::SECTION;
 use object::{BinaryFormat, Object, SectionFlags, SectionKind, elf, write};
+use rayon::prelude::*;
 
-use crate::inputs::Unit;
+use super::wide;
+use crate::inputs::{Input, Unit};
 use crate::llvm::NO_ALIAS_SCOPES;
 use crate::settings::Settings;
+
+/// Lets a loop that sums floats compute its terms in vectors. They are still added in order, so the bits stay the same.
+const ORDERED_SUMS: &str = "-force-ordered-reductions";
 
 /// Takes the options for link-time optimisation out of a linker's arguments. Returns them, and the rest.
 pub fn take_options(arguments: Vec<String>) -> (Vec<String>, Vec<String>) {
@@ -23,35 +28,62 @@ pub fn take_options(arguments: Vec<String>) -> (Vec<String>, Vec<String>) {
     (options.map(str::to_owned).collect(), rest)
 }
 
-/// A running partial link. It is stopped if this is dropped.
-pub struct Compilation {
-    lld: Child,
-    scratch: PathBuf,
+/// What the partial link compiles.
+pub struct Plan<'i> {
+    /// Each unit, and whether it is [widened](wide).
+    units: Vec<(Unit<'i>, bool)>,
+    /// The inputs of which nothing else is needed.
+    replaced: Vec<&'i Path>,
+    options: Vec<String>,
 }
 
-impl Compilation {
-    /// None if every unit is native already.
-    pub fn start(
-        settings: &Settings,
-        units: &[Unit<'_>],
-        options: &[String],
-        scratch: &Path,
-    ) -> Result<Option<Self>> {
-        let mut list = String::new();
-        for (number, unit) in units.iter().filter(|unit| unit.native.is_none()).enumerate() {
-            // Relative names keep the keys of lld's cache the same from one link to the next.
-            let name = format!("{number}.bc");
-            fs::write(scratch.join(&name), unit.bitcode)?;
-            list += &(name + "\n");
+impl<'i> Plan<'i> {
+    /// It takes the units that are only bitcode. An optimised program also has the libraries that launch kernels compiled
+    /// again, to widen them.
+    pub fn new(inputs: &'i [Input], options: Vec<String>, has_kernels: bool) -> Self {
+        let mut plan = Self { units: Vec::new(), replaced: Vec::new(), options };
+        let widens = has_kernels && plan.is_optimised();
+        for input in inputs {
+            let mut units: Vec<_> =
+                input.units().map(|unit| (unit, widens && wide::applies_to(&unit))).collect();
+            let is_wanted =
+                units.iter().any(|unit| unit.1) || units.iter().all(|unit| unit.0.native.is_none());
+            if is_wanted && input.is_all_units() {
+                plan.replaced.push(&input.path);
+            } else {
+                units.retain(|unit| unit.0.native.is_none());
+            }
+            plan.units.extend(units);
         }
-        if list.is_empty() {
+        plan
+    }
+
+    fn is_optimised(&self) -> bool {
+        !self.options.iter().any(|option| option == "-plugin-opt=O0")
+    }
+
+    pub fn replaces(&self, input: &Path) -> bool {
+        self.replaced.contains(&input)
+    }
+
+    /// None if there is nothing to compile.
+    pub fn start(&self, settings: &Settings, scratch: &Path) -> Result<Option<Compilation>> {
+        if self.units.is_empty() {
             return Ok(None);
         }
+        let write = |(number, (unit, is_widened)): (usize, &(Unit<'_>, bool))| {
+            // Relative names keep the keys of lld's cache the same from one link to the next.
+            let name = format!("{number}.bc");
+            let widened = is_widened.then(|| wide::widen(unit)).transpose()?;
+            fs::write(scratch.join(&name), widened.as_deref().unwrap_or(unit.bitcode))?;
+            Ok(name + "\n")
+        };
+        let list: String = self.units.par_iter().enumerate().map(write).collect::<Result<_>>()?;
         fs::write(scratch.join("units"), list)?;
         let mut cache = std::ffi::OsString::from("--thinlto-cache-dir=");
         cache.push(settings.cache.join("host"));
         // lld's code generator would optimise whatever the profile says.
-        let unoptimised = options.iter().any(|option| option == "-plugin-opt=O0").then_some("--lto-CGO0");
+        let unoptimised = (!self.is_optimised()).then_some("--lto-CGO0");
         let lld = Command::new(&settings.toolchain.lld)
             .current_dir(scratch)
             .args([
@@ -64,13 +96,21 @@ impl Compilation {
                 "--thinlto-cache-policy=cache_size_bytes=2g",
             ])
             .arg(cache)
-            .args(["-mllvm", NO_ALIAS_SCOPES])
-            .args(options)
+            .args(["-mllvm", NO_ALIAS_SCOPES, "-mllvm", ORDERED_SUMS])
+            .args(&self.options)
             .args(unoptimised)
             .spawn();
-        Ok(Some(Self { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))
+        Ok(Some(Compilation { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))
     }
+}
 
+/// A running partial link. It is stopped if this is dropped.
+pub struct Compilation {
+    lld: Child,
+    scratch: PathBuf,
+}
+
+impl Compilation {
     /// Waits, and returns the host's object and one that holds `bundle`.
     pub fn finish(mut self, bundle: &[u8]) -> Result<[PathBuf; 2]> {
         let status = self.lld.wait()?;

@@ -39,11 +39,15 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     let (options, mut arguments) = host::take_options(arguments);
 
     let scratch = tempfile::tempdir_in(&settings.cache)?;
-    if let Some(compilation) = host::Compilation::start(settings, &units, &options, scratch.path())? {
-        llvm::on_fatal_error(|message| {
-            report::fail(&[Diagnostic::plain(message.to_owned())]);
-            std::process::exit(1)
-        });
+    llvm::on_fatal_error(|message| {
+        report::fail(&[Diagnostic::plain(message.to_owned())]);
+        std::process::exit(1)
+    });
+    if job.has_kernels {
+        device::start_llvm(settings)?;
+    }
+    let host = host::Plan::new(&inputs, options, job.has_kernels);
+    if let Some(compilation) = host.start(settings, scratch.path())? {
         let images = match job.has_kernels {
             true => device::compile(&units, settings, job.line_tables)?,
             false => Ok(device::Images::default()),
@@ -60,12 +64,10 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         }
         let objects = compilation.finish(&images.bundle())?;
 
-        let is_compiled =
-            |argument: &String| inputs.iter().any(|input| input.path == *argument && input.is_only_bitcode());
         let is_input = |argument: &String| inputs.iter().any(|input| input.path == *argument);
         let first = arguments.iter().position(is_input).unwrap_or(0);
         arguments.splice(first..first, objects.map(|path| path.display().to_string()));
-        arguments.retain(|argument| !is_compiled(argument));
+        arguments.retain(|argument| !host.replaces(argument.as_ref()));
     }
 
     let mut linker = Command::new(&job.linker);

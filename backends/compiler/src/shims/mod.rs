@@ -5,6 +5,7 @@ mod hints;
 mod host;
 mod linker;
 mod rustc;
+mod wide;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;

@@ -22,7 +22,7 @@ write:
   store i64 %floor, ptr addrspace(3) @einkorn_floor
   br label %wait
 wait:
-  call void @llvm.nvvm.barrier.cta.sync.all(i32 0)
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
   ret void
 }
 

@@ -41,15 +41,15 @@ define i32 @einkorn.lane.blocks() #1 {
   ret i32 %count
 }
 
-; Without `.aligned`, the lanes of a warp may arrive by different copies of the instruction. That does not
-; hold for `barrier.red`, whose result then counts only some of them.
+; These are the aligned forms, which the live lanes of a warp reach by one instruction. For the others, ptxas 13.0 writes
+; a second path for a warp that has diverged, on which lanes have left one barrier with the registers of another.
 define void @einkorn.lane.barrier() #2 {
-  call void @llvm.nvvm.barrier.cta.sync.all(i32 0)
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
   ret void
 }
 
 define i32 @einkorn.lane.muster() #2 {
-  %count = call i32 @llvm.nvvm.barrier.cta.red.popc.all(i32 0, i1 true)
+  %count = call i32 @llvm.nvvm.barrier.cta.red.popc.aligned.all(i32 0, i1 true)
   ret i32 %count
 }
 

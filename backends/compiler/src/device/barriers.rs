@@ -1,0 +1,76 @@
+//! Undoes the copying of barriers.
+//!
+//! The lanes of a warp must all reach a barrier by the same instruction. rustc's optimisers do not know what a barrier is,
+//! and may give each outcome of a branch its own copy of one that lies behind it. Copies still have the same place in the
+//! source. They are marked while that is known, and merged before the kernel is optimised.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::markers;
+use crate::llvm::{Function, Instruction, Machine, Module, Type, merge_calls};
+
+/// The primitives at which a block's lanes meet.
+pub const PRIMITIVES: [&str; 2] = ["einkorn.lane.barrier", "einkorn.lane.muster"];
+
+/// Stands before each copy of a call, with a number that those copies alone have in their function.
+const COPY: &str = "einkorn.marker.copy";
+
+/// Marks the copies among `calls`, which are those in one function that may lead to a barrier.
+pub fn mark_copies<'m>(calls: impl Iterator<Item = Instruction<'m>>) {
+    let (mut numbers, mut sets) = (HashMap::new(), Vec::new());
+    for call in calls {
+        let Some(location) = call.location() else { continue };
+        let number = *numbers.entry((call.callee(), location.key())).or_insert(sets.len());
+        sets.resize_with(numbers.len(), Vec::new);
+        sets[number].push(call);
+    }
+    for (number, copies) in (0..).zip(sets) {
+        // Those of an unrolled loop follow each other.
+        let are_alternatives = |a, b| a != b && can_avoid(a, b) && can_avoid(b, a);
+        if copies.iter().any(|&a| copies.iter().any(|&b| are_alternatives(a, b))) {
+            for copy in copies {
+                let module = copy.module();
+                copy.call_before(COPY, Type::void(module), &[Type::word(module).constant(number)]);
+            }
+        }
+    }
+}
+
+/// Whether a lane can get to `goal` without passing through the block of `obstacle`.
+fn can_avoid(obstacle: Instruction<'_>, goal: Instruction<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![goal.function().blocks()[0]], HashSet::from([obstacle.block()]));
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            if block == goal.block() {
+                return true;
+            }
+            pending.extend(block.successors());
+        }
+    }
+    false
+}
+
+/// Merges the copies that are marked. Every lane still does just what it did.
+pub fn merge_copies(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
+    if module.function(COPY).is_none() {
+        return Ok(());
+    }
+    module.run_passes("function(lower-invoke)", machine)?;
+    if !markers::calls(module, COPY).is_empty() {
+        module.definitions().into_iter().for_each(merge_in);
+    }
+    module.run_passes("function(reg2mem,sroa)", machine)
+}
+
+fn merge_in(function: Function<'_>) {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for pair in function.instructions().windows(2) {
+        if pair[0].called_function().is_some_and(|callee| callee.name() == COPY) {
+            sets.entry(pair[0].operand(0).as_integer()).or_default().push(pair[1]);
+            pair[0].remove();
+        }
+    }
+    sets.values().for_each(|copies| merge_calls(copies));
+}

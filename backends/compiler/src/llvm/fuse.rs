@@ -1,0 +1,50 @@
+//! Making one operation of a product and a sum.
+
+use super::api::{call, sys};
+use super::{Instruction, Opcode, Value};
+
+impl<'m> Instruction<'m> {
+    /// Lets the code generator fuse this operation with a neighbour.
+    pub fn allow_fusion(self) {
+        assert_eq!(self.opcode(), Opcode::Fusable);
+        // SAFETY: float arithmetic has these flags.
+        unsafe {
+            let flags = call!(LLVMGetFastMathFlags(self.raw)) | sys::LLVMFastMathAllowContract;
+            call!(LLVMSetFastMathFlags(self.raw, flags));
+        }
+    }
+
+    /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
+    /// stays, since the next round would wait longer for it.
+    pub fn fuse(self) {
+        let is = |each: Self, opcode: sys::LLVMOpcode| each.opcode_number() == opcode as u32;
+        let subtracts = is(self, sys::LLVMOpcode::LLVMFSub);
+        let Some(bits) = self.ty().float_bits().filter(|_| subtracts || is(self, sys::LLVMOpcode::LLVMFAdd))
+        else {
+            return;
+        };
+        let product = |side| {
+            let product = self.operand(side).as_instruction()?;
+            (is(product, sys::LLVMOpcode::LLVMFMul) && product.users().len() == 1).then_some((side, product))
+        };
+        let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
+        let addend = self.operand(1 - side);
+        if addend
+            .as_instruction()
+            .is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
+        {
+            return;
+        }
+        let negated = |value: Value<'m>, is_negated: bool| match is_negated {
+            // SAFETY: the value is a float.
+            true => self.beside(unsafe { call!(LLVMBuildFNeg(self.builder().raw, value.raw, c"".as_ptr())) }),
+            false => value,
+        };
+        let arguments = [
+            negated(product.operand(0), subtracts && side == 1),
+            product.operand(1),
+            negated(addend, subtracts && side == 0),
+        ];
+        self.replace_by_call(&format!("llvm.fma.f{bits}"), &arguments);
+    }
+}

@@ -1,0 +1,64 @@
+//! Gives each kernel a second loop for the CPU, in AVX2.
+//!
+//! The library calls a kernel's one loop from two places, and chooses between them at run time. One is a function that may
+//! use AVX2. Inlining the loop there, before it is vectorised, copies the user's closure with it.
+
+use anyhow::Result;
+
+use crate::inputs::Unit;
+use crate::llvm::{Context, Function, Instruction, Module, Opcode};
+
+/// Part of the symbol of each such function, in either of Rust's manglings.
+const SYMBOL: &[u8] = b"7einkorn4body6widest4wide";
+
+/// The assembly with which such a function starts, if its range is plain and if it is fused.
+const MARKERS: [&str; 2] = ["/* einkorn: wide */", "/* einkorn: wide and fused */"];
+
+const LOOPS: [&str; 2] = ["einkorn::body::run", "einkorn::body::emit"];
+
+pub fn applies_to(unit: &Unit<'_>) -> bool {
+    memchr::memmem::find(unit.bitcode, SYMBOL).is_some()
+}
+
+/// The unit's new bitcode.
+pub fn widen(unit: &Unit<'_>) -> Result<Vec<u8>> {
+    let context = Context::new();
+    let mut module = context.read(unit.bitcode)?;
+    let calls = marked(&module, &MARKERS).flat_map(Function::instructions);
+    calls
+        .filter(|call| call.called_function().is_some_and(is_movable_loop))
+        .for_each(Instruction::force_inlining);
+    module.run_passes("always-inline", None)?;
+    // The code generator could fuse a vectorised loop and its remainder in different ways, and where those meet depends on
+    // the number of threads.
+    for instruction in marked(&module, &MARKERS[1..]).flat_map(Function::instructions) {
+        if instruction.opcode() == Opcode::Fusable {
+            instruction.fuse();
+        }
+    }
+    module.thin_bitcode()
+}
+
+fn marked<'m>(module: &'m Module<'_>, markers: &[&str]) -> impl Iterator<Item = Function<'m>> {
+    let is_marker =
+        |each: Instruction<'_>| each.callee()?.as_assembly().filter(|text| markers.contains(&&**text));
+    module.definitions().into_iter().filter(move |function| {
+        memchr::memmem::find(function.name().as_bytes(), SYMBOL).is_some()
+            && function.instructions().into_iter().find_map(is_marker).is_some()
+    })
+}
+
+/// A loop stays where it is if it passes a vector to a function, since the registers for that depend on the instruction set.
+fn is_movable_loop(function: Function<'_>) -> bool {
+    let passes_vector = |call: Instruction<'_>| {
+        let is_intrinsic = call.called_function().is_some_and(|callee| callee.name().starts_with("llvm."));
+        call.opcode() == Opcode::Call
+            && !is_intrinsic
+            && call.arguments().into_iter().chain([*call]).any(|value| value.ty().is_vector())
+    };
+    let path = format!("{:#}", rustc_demangle::demangle(&function.name()));
+    LOOPS
+        .iter()
+        .any(|name| path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with("::<")))
+        && !function.instructions().into_iter().any(passes_vector)
+}
