@@ -58,7 +58,8 @@ impl Queue {
     /// call einkorn. The borrows keep other threads from the buffers.
     pub(crate) fn call(&self, label: &str, buffers: &dyn Buffers, work: &mut dyn FnMut()) -> Result<()> {
         let begun = {
-            let mut ledger = self.device.ledger()?;
+            // A gate enters the log, which another thread's wait must not clear before that has run.
+            let (_turn, mut ledger) = (self.turn()?, self.device.ledger()?);
             self.device.order(&mut ledger, self.line, buffers)?;
             ledger.lines[self.line].timers.begin(self.driver(), self.stream)
         };
