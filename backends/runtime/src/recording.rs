@@ -159,6 +159,7 @@ impl Recording {
         }
         let needed = Needed { recording: self, borrowed };
         let _scope = profile::enter(&self.tape.space, profile::Kind::For, "replay", &needed);
+        let needed = Widened(&needed);
         match (backend(&self.tape.space), &self.graph) {
             // SAFETY: the graph is this queue's, and all that it touches is borrowed.
             (Backend::Device(queue), Some(graph)) => unsafe { queue.replay(graph, &needed) },
@@ -190,8 +191,17 @@ impl Buffers for Needed<'_> {
     fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
         self.borrowed.each(&mut |touch| {
             if let Some(access) = self.recording.access(touch) {
-                visit(&Touch { access, bytes: 0..usize::MAX, ..touch.clone() });
+                visit(&Touch { access, ..touch.clone() });
             }
         });
+    }
+}
+
+/// All bytes of the same buffers, since a recording does not note which it touches.
+struct Widened<'a>(&'a Needed<'a>);
+
+impl Buffers for Widened<'_> {
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+        self.0.each(&mut |touch| visit(&Touch { bytes: 0..usize::MAX, ..touch.clone() }));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use einkorn::interop::Foreign;
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result, profile};
 use serde_json::Value;
@@ -62,6 +63,24 @@ on_every_space!(
         assert_eq!(row("all")[4], "region");
         assert_eq!(row("x")[..3], ["1.00", "1", if space.is_gpu() { space.name() } else { "host" }]);
         assert!(!printed.contains("nothing waited"), "{printed}");
+        Ok(())
+    }
+
+    fn a_replay_counts_the_bytes_of_foreign_and_empty_views(space: &ExecutionSpace) -> Result<()> {
+        if is_child() {
+            let (mut owner, empty) =
+                (View::<u64, 1>::zeros(space, [1 << 17])?, View::<u64, 1>::zeros(space, [0])?);
+            // SAFETY: these are the elements of `owner`, which nothing else uses, and which is dropped last.
+            let mut x =
+                unsafe { Foreign::<u64, 1>::from_raw_parts(space, owner.as_mut_ptr(), [1 << 17], [1], ()) }?;
+            let mut x = x.view_mut()?;
+            let mut graph =
+                space.record(|| space.parallel_for("add", 0..1, (&mut *x, &empty), |_, (x, _)| *x += 1))?;
+            return graph.replay((&mut *x, &empty)).and_then(|()| space.fence());
+        }
+        let printed = in_child(&[("EINKORN_PROFILE", "1")]);
+        let row = printed.lines().find(|line| line.ends_with(" \"replay\"")).expect(&printed);
+        assert_eq!(row.split_whitespace().nth(3), Some("1.00"), "{printed}");
         Ok(())
     }
 

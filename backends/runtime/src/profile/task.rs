@@ -113,12 +113,7 @@ fn open(
     }
     let (mut sizes, mut sides) = (Vec::new(), Vec::new());
     buffers.each(&mut |touch| {
-        sizes.push(
-            touch
-                .bytes
-                .len()
-                .min(touch.buffer.map(|buffer| buffer.size()).filter(|&n| n > 0).unwrap_or(usize::MAX)),
-        );
+        sizes.push(touch.bytes.len());
         if kind == Kind::Copy {
             let device = touch.buffer.filter(|buffer| buffer.place() == Place::Device);
             let side = Side {
