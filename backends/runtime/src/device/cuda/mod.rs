@@ -120,6 +120,20 @@ fn address(pointer: *const u8) -> CUdeviceptr {
     pointer.addr() as CUdeviceptr
 }
 
+/// Runs one of CUDA's allocators; none if there is not enough.
+fn allocation<A: Default>(allocate: impl FnOnce(*mut A) -> CUresult) -> Result<Option<A>> {
+    let mut start = A::default();
+    let status = allocate(&raw mut start);
+    if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        return Ok(None);
+    }
+    check("an allocation", status).map(|()| Some(start))
+}
+
+fn pointer(address: CUdeviceptr) -> Option<NonNull<u8>> {
+    NonNull::new(std::ptr::without_provenance_mut(address as usize))
+}
+
 impl Driver for Cuda {
     fn name(&self) -> &str {
         &self.name
@@ -175,8 +189,7 @@ impl Driver for Cuda {
     unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
         let _current = self.enter()?;
         // SAFETY: a plain allocation.
-        let start = unsafe { get!(cuMemAlloc_v2(_, layout.size())) }?;
-        Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
+        Ok(allocation(|start| unsafe { sys::cuMemAlloc_v2(start, layout.size()) })?.and_then(pointer))
     }
 
     unsafe fn free_exportable(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
@@ -195,24 +208,21 @@ impl Driver for Cuda {
         }
         let _current = self.enter()?;
         let slack = if layout.size() >= EVEN_BLOCK { EVEN_BLOCK - ALIGNMENT } else { 0 };
-        let (mut start, size) = (0, layout.size() + slack);
+        let size = layout.size() + slack;
         // SAFETY: the handles are valid, and `start` receives the address.
-        unsafe {
-            let status = match self.pool.is_null() {
-                true => sys::cuMemAlloc_v2(&mut start, size),
-                false => sys::cuMemAllocFromPoolAsync(&mut start, size, self.pool, stream.0.cast()),
-            };
-            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-                return Ok(None);
+        let start = allocation(|start| unsafe {
+            match self.pool.is_null() {
+                true => sys::cuMemAlloc_v2(start, size),
+                false => sys::cuMemAllocFromPoolAsync(start, size, self.pool, stream.0.cast()),
             }
-            check("an allocation", status)?;
-        }
+        });
+        let Some(mut start) = start? else { return Ok(None) };
         if slack > 0 {
             let base = start;
             start = base.next_multiple_of(EVEN_BLOCK as CUdeviceptr);
             locked(&self.bases).insert(start, base);
         }
-        Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
+        Ok(pointer(start))
     }
 
     unsafe fn free(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
@@ -241,8 +251,10 @@ impl Driver for Cuda {
         check_alignment("CUDA", layout)?;
         let _current = self.enter()?;
         // SAFETY: a plain allocation. With unified addressing, the device uses the host's address.
-        let start = unsafe { get!(cuMemHostAlloc(_, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP)) }?;
-        Ok(NonNull::new(start.cast()))
+        let start = allocation(|start| unsafe {
+            sys::cuMemHostAlloc(start, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP)
+        })?;
+        Ok(start.and_then(|start| NonNull::new(start.cast())))
     }
 
     unsafe fn free_mapped(&self, start: NonNull<u8>, _: Layout) {
