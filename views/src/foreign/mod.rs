@@ -47,6 +47,9 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
     /// The elements are initialised, and in the memory of `space` until the result is dropped. They are ready behind what
     /// `space` has queued so far. Other code does not write what a view borrows, or read what one borrows mutably, until
     /// the work on that view has ended. Elements that [`view_mut`](Self::view_mut) lends are writable.
+    ///
+    /// On a GPU, an atomic operation or a scatter on one or two bytes accesses the aligned four around them. If a kernel
+    /// makes one, all four are in memory that it may read and write, also at the ends of the array.
     pub unsafe fn from_raw_parts(
         space: &ExecutionSpace,
         start: *mut T,
