@@ -1,8 +1,7 @@
 //! Reductions over all ranks, with einkorn's own reducers, so that a NaN or an overflow means what it does in a kernel.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use einkorn_atomics::{Element, MinMax, Reducer, Shape};
@@ -13,26 +12,40 @@ use mpi::ffi;
 use super::api::{byte, bytes_of, call, get};
 use super::communicator::Communicator;
 
-/// The reducer of the call that holds [`TURN`]. MPI's operations take no context, and may run on a thread of its own. A
-/// reducer without state needs neither, so threads that reduce at once do not wait for each other.
-static REDUCER: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
-static TURN: Mutex<()> = Mutex::new(());
+/// The reducers of the calls that are under way, each with the datatype that its call made. MPI's operations take no
+/// other context, and may run on a thread of its own. A reducer without state needs no entry.
+struct Reducers(Vec<(ffi::MPI_Datatype, *const ())>);
+
+// SAFETY: the handles are only compared, and a reducer is `Sync`.
+unsafe impl Send for Reducers {}
+
+/// It is never held during a call of MPI: two ranks whose threads took it in opposite orders would wait for each other.
+fn reducers() -> MutexGuard<'static, Reducers> {
+    static REDUCERS: Mutex<Reducers> = Mutex::new(Reducers(Vec::new()));
+    REDUCERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// # Safety
 ///
-/// An `R` exists, and is at [`REDUCER`] if it has a size, and both sides have `len` elements.
+/// An `R` exists, and is among the [`reducers`] under `element` if it has a size, and both sides have `len` elements.
 unsafe extern "C" fn join<T: Pod + Element, S: Shape, R: Reducer<T, S>>(
     earlier: *mut c_void,
     later: *mut c_void,
     len: *mut c_int,
-    _: *mut ffi::MPI_Datatype,
+    element: *mut ffi::MPI_Datatype,
 ) {
     // SAFETY: the caller's promise. MPI's own buffers have no particular alignment.
     unsafe {
         let reducer = if size_of::<R>() == 0 {
-            std::ptr::dangling_mut()
+            std::ptr::dangling()
         } else {
-            REDUCER.load(Ordering::Acquire).cast::<R>()
+            reducers()
+                .0
+                .iter()
+                .find(|entry| entry.0 == *element)
+                .expect("MPI passes the call's datatype")
+                .1
+                .cast::<R>()
         }
         .read();
         for k in 0..*len as usize {
@@ -93,14 +106,10 @@ impl Communicator {
         &self,
         start: *mut T,
         len: usize,
-        mut reducer: R,
+        reducer: R,
     ) -> Result<()> {
         if bytes_of::<T>(len)? == 0 {
             return Ok(());
-        }
-        let turn = (size_of::<R>() > 0).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
-        if turn.is_some() {
-            REDUCER.store((&raw mut reducer).cast(), Ordering::Release);
         }
         // SAFETY: the caller's promise, and the reducer outlives the call. The type has an element's size.
         unsafe {
@@ -109,6 +118,9 @@ impl Communicator {
             let mut element = get!(MPI_Type_contiguous(size_of::<T>() as c_int, byte()))?;
             call!(MPI_Type_commit(&raw mut element))?;
             let mut operation = get!(MPI_Op_create(Some(join::<T, S, R>), 0))?;
+            if size_of::<R>() > 0 {
+                reducers().0.push((element, (&raw const reducer).cast()));
+            }
             let outcome = call!(MPI_Allreduce(
                 own.as_ptr().cast(),
                 start.cast(),
@@ -117,6 +129,9 @@ impl Communicator {
                 operation,
                 self.channels[0]
             ));
+            if size_of::<R>() > 0 {
+                reducers().0.retain(|entry| entry.0 != element);
+            }
             ffi::MPI_Op_free(&raw mut operation);
             ffi::MPI_Type_free(&raw mut element);
             outcome

@@ -163,3 +163,43 @@ fn an_error_or_a_panic_on_one_rank_ends_the_job() {
         );
     }
 }
+
+#[test]
+fn two_threads_reduce_at_once_in_any_order() {
+    #[derive(Clone, Copy)]
+    struct SumModulo(u64);
+
+    impl Reducer<u64> for SumModulo {
+        fn identity(&self) -> u64 {
+            0
+        }
+
+        fn join(&self, a: u64, b: u64) -> u64 {
+            (a + b) % self.0
+        }
+    }
+
+    if !is_child() {
+        let (success, printed) = job(2, &[]);
+        return assert!(success && printed.matches("1 passed").count() == 2, "{printed}");
+    }
+    let (_universe, level) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
+    if level != mpi::Threading::Multiple {
+        return eprintln!("skipped: this MPI serves one thread only");
+    }
+    let both_exist = std::sync::Barrier::new(2);
+    let new = || Communicator::new(&mpi::topology::SimpleCommunicator::world()).unwrap();
+    let reduce = |world: Communicator, thread: usize, modulus| {
+        both_exist.wait();
+        // The ranks start with different threads.
+        if world.rank() == thread {
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+        assert_eq!(world.all_reduce_value(6, SumModulo(modulus)).unwrap(), 12 % modulus);
+    };
+    let first = new();
+    std::thread::scope(|scope| {
+        scope.spawn(|| reduce(new(), 1, 7));
+        reduce(first, 0, 11);
+    });
+}
