@@ -14,6 +14,7 @@ use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Point, Raw, 
 
 use crate::cpu::Shared;
 use crate::job::Job;
+use crate::policy::beside;
 use crate::{Patterns, Plain, Policy, TeamPatterns, Teams, cpu, gpu};
 
 /// The most memory for the copies.
@@ -151,12 +152,13 @@ where
     drop((scope, held));
     verdict?;
 
+    let elements = beside::<P>(0..len);
     if !space.is_gpu() || workers <= FEW {
-        return space.parallel_for(label, 0..len, (result, &all), move |k, (total, all)| {
+        return space.parallel_for(label, elements, (result, &all), move |k, (total, all)| {
             *total = all.lane(0, k).iter().fold(reducer.identity(), |total, &part| reducer.join(total, part));
         });
     }
-    space.team_for(label, Teams::new(0..len), (result, &all), move |team, k, (mut total, all), ()| {
+    space.team_for(label, Teams::new(elements), (result, &all), move |team, k, (mut total, all), ()| {
         let parts = all.lane(0, k);
         let joined = team.reduce::<_, _, _, T, crate::reduction::Single<S>, _>(
             0..workers,

@@ -133,6 +133,7 @@ pub trait Patterns: Sealed {
     ///
     /// Unlike a scatter, it has a fixed grouping, as [`parallel_reduce`](Self::parallel_reduce) has. For that, each thread
     /// needs a copy of the array, so it is slower than a scatter if the array is long and an iteration adds to little of it.
+    /// Threads keep to equal shares, even under [`dynamic`](Policy::dynamic).
     ///
     /// # Errors
     ///

@@ -56,7 +56,8 @@ pub trait Policy: Sealed + Clone + 'static {
     }
 
     /// Lets a CPU thread that has finished its share take work from the others', for iterations of uneven cost. A large
-    /// scatter always does. A reduction has the same bits either way.
+    /// scatter always does. A reduction has the same bits either way, and
+    /// [`parallel_reduce_array`](crate::Patterns::parallel_reduce_array) ignores it.
     #[must_use = "pass it to a pattern"]
     fn dynamic(self) -> impl Policy<Index = Self::Index> {
         With(self, Dynamic)
@@ -201,6 +202,12 @@ type Bare<R> = R;
 ranges!(usize, Bare);
 ranges!(isize, Signed.0);
 
+/// A range for a later step of a launch under `P`. It is for the CPU only if that is.
+#[inline]
+pub(crate) fn beside<P: Policy>(range: Range<usize>) -> impl Policy<Index = usize> {
+    With(range, Beside(PhantomData::<P>))
+}
+
 /// A policy, and one change to it.
 #[derive(Clone)]
 struct With<P, C>(P, C);
@@ -258,6 +265,8 @@ struct Fused;
 #[derive(Clone)]
 struct HostOnly;
 #[derive(Clone)]
+struct Beside<Q>(PhantomData<Q>);
+#[derive(Clone)]
 struct Ordered<L>(PhantomData<L>);
 #[derive(Clone)]
 struct Tiles([usize; MAX_RANK]);
@@ -280,6 +289,15 @@ impl Change for HostOnly {
     #[inline(always)]
     fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
         None
+    }
+}
+
+impl<Q: Policy> Change for Beside<Q> {
+    type Items<Inner: Items> = Inner;
+
+    #[inline(always)]
+    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
+        Q::descriptor::<K>()
     }
 }
 

@@ -75,6 +75,34 @@ on_every_space!(
         Ok(())
     }
 
+    /// The device compiler would refuse this reducer in any kernel.
+    fn a_host_only_array_is_joined_on_the_host_only(space: &ExecutionSpace) -> Result<()> {
+        #[derive(Clone, Copy)]
+        struct Allocating;
+
+        impl Reducer<usize> for Allocating {
+            fn identity(&self) -> usize {
+                0
+            }
+
+            fn join(&self, a: usize, b: usize) -> usize {
+                std::hint::black_box(vec![a, b]).iter().sum()
+            }
+        }
+
+        let (mut sums, policy) = (View::<usize, 1>::zeros(space, [2])?, (0..6).host_only());
+        let outcome =
+            space.parallel_reduce_array("sums", policy, (), Allocating, &mut sums, |i, (), sums| {
+                sums.add(i % 2, i)
+            });
+        if space.is_gpu() {
+            fails(outcome, ErrorKind::WrongSpace, &["host_only"]);
+        } else {
+            assert_eq!(outcome.and_then(|()| sums.to_vec())?, [6, 9]);
+        }
+        Ok(())
+    }
+
     fn an_array_of_float_sums_is_reproducible_and_a_bad_index_panics(space: &ExecutionSpace) -> Result<()> {
         let terms = rough_terms(scaled(space, 300_000, 30_000, 600));
         let sums = |space: &ExecutionSpace, len| {
