@@ -30,7 +30,8 @@ macro_rules! argument {
 
             pub struct Accessor<$($T),*>(std::marker::PhantomData<($($T,)*)>);
 
-            impl<R, $($T: einkorn_atomics::Element + bytemuck::Pod),*> Names<R> for Accessor<$($T),*>
+            // SAFETY: an accessor that writes is a `joint`, and only one that reads is `unchanged`.
+            unsafe impl<R, $($T: einkorn_atomics::Element + bytemuck::Pod),*> Names<R> for Accessor<$($T),*>
             where
                 R: for<'k> einkorn_views::Raw<Item<'k> = Item<'k, Views<'static $(, $T)*>>>,
             {

@@ -38,7 +38,8 @@ macro_rules! arguments {
 
             pub struct KernelFieldNames;
 
-            impl<$($field: $crate::Raw),+> $crate::Names<$crate::nested!($([$field])+)> for KernelFieldNames {
+            // SAFETY: each field becomes its own joint form.
+            unsafe impl<$($field: $crate::Raw),+> $crate::Names<$crate::nested!($([$field])+)> for KernelFieldNames {
                 type Item<'k> = KernelFields<$($field::Item<'k>),+>;
                 type Joint<'k> = KernelFields<$($field::Joint<'k>),+>;
 
@@ -96,7 +97,12 @@ macro_rules! passed_as {
 }
 
 /// Makes a struct of the items of `R`.
-pub trait Names<R: Raw>: 'static {
+///
+/// # Safety
+///
+/// Every lane of a team gets the result of [`joint`](Self::joint), so that can write only what [`Raw::joint`] of the
+/// items could.
+pub unsafe trait Names<R: Raw>: 'static {
     /// The struct.
     type Item<'k>;
 
