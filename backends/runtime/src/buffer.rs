@@ -4,9 +4,10 @@ use std::alloc::Layout;
 use std::fmt;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::device::{Device, Use};
+use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
     Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host,
@@ -23,9 +24,6 @@ pub enum Place {
     /// A device's.
     Device,
 }
-
-/// Set when a launch that writes a buffer has failed. A queue holds on to it until that is known.
-pub(crate) type Poison = Arc<OnceLock<Error>>;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -200,7 +198,10 @@ impl Buffer {
     /// Fails if its contents are incomplete.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        self.history().poison.get().map_or(Ok(()), |cause| Err(cause.poison(self)))
+        if !Poison::exists() {
+            return Ok(());
+        }
+        self.history().poison.cause().map_or(Ok(()), |cause| Err(cause.poison(self)))
     }
 }
 

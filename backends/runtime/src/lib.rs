@@ -12,6 +12,7 @@ mod error;
 mod foreign;
 mod host;
 mod launcher;
+mod poison;
 pub mod profile;
 mod recording;
 mod select;

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::buffer::Poison;
 use crate::device::Device;
 use crate::{Buffer, Error, ErrorKind, Place, Result, error};
 
@@ -43,18 +42,18 @@ impl Touch<'_> {
         self.buffer.filter(|_| !self.renews()).map_or(Ok(()), Buffer::check)
     }
 
-    /// Gives a buffer that is replaced a new record, because a queued launch may yet poison the old one.
+    /// Forgets the failures, past and queued, of a buffer that is replaced.
     #[inline]
     pub(crate) fn renew(&self) {
         if let Some(buffer) = self.buffer.filter(|_| self.renews()) {
-            buffer.history().poison = Poison::default();
+            buffer.history().poison.renew();
         }
     }
 
-    /// The record to set if the launch fails.
+    /// The buffer to poison if the launch fails.
     #[inline]
-    pub(crate) fn written(&self) -> Option<Poison> {
-        Some(self.buffer.filter(|_| self.access != Access::Read)?.history().poison.clone())
+    pub(crate) fn written(&self) -> Option<&Buffer> {
+        self.buffer.filter(|_| self.access != Access::Read)
     }
 }
 
@@ -85,7 +84,7 @@ pub(crate) fn try_each(buffers: &dyn Buffers, mut visit: impl FnMut(&Touch<'_>) 
 /// Marks all that a launch writes as incomplete.
 #[cold]
 pub(crate) fn poison(buffers: &dyn Buffers, cause: &Error) {
-    buffers.each(&mut |touch| _ = touch.written().map(|poison| poison.set(cause.clone())));
+    buffers.each(&mut |touch| touch.written().iter().for_each(|buffer| buffer.history().poison.set(cause)));
 }
 
 /// Checks that every view lies in the memory of `device`, or of the host if none.

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use einkorn_primitives::fault::REPLAYED;
 
-use crate::buffer::Poison;
+use crate::poison::Poison;
 use crate::{Access, Buffers, Error};
+
+/// How far back a log looks for a buffer that is written again. A loop over no more buffers clones no [`Poison`].
+const RECENT: usize = 8;
 
 /// Work that a fault before it spoils.
 pub(super) enum Entry {
@@ -30,9 +33,9 @@ pub(super) enum Culprit<'a> {
 #[derive(Default)]
 pub(super) struct Log {
     labels: String,
-    written: Vec<Poison>,
-    /// Each with where its part of `written` starts.
-    entries: Vec<(Entry, usize)>,
+    /// Each with the place of an entry that writes it. The last such entry is among them.
+    written: Vec<(Poison, usize)>,
+    entries: Vec<Entry>,
     can_fault: bool,
     /// The replays since the last fault. Clearing the log leaves it.
     pub replays: u32,
@@ -58,28 +61,34 @@ impl Log {
     #[inline]
     pub(super) fn push(&mut self, entry: Entry, buffers: &dyn Buffers) -> u32 {
         self.can_fault |= !matches!(entry, Entry::Copy);
-        self.entries.push((entry, self.written.len()));
-        let (first, mut is_fill) = (self.written.len(), true);
+        let (place, mut is_fill) = (self.entries.len(), true);
+        self.entries.push(entry);
         buffers.each(&mut |touch| {
             touch.renew();
             is_fill &= touch.access == Access::Overwrite;
-            self.written.extend(touch.written());
         });
         // A fill runs behind a fault too, and has no input that could be spoilt.
-        if is_fill {
-            self.written.truncate(first);
+        if !is_fill {
+            buffers.each(&mut |touch| {
+                let Some(buffer) = touch.written() else { return };
+                let poison = &buffer.history().poison;
+                match self.written.iter_mut().rev().take(RECENT).find(|(known, _)| known.is(poison)) {
+                    Some((_, last)) => *last = place,
+                    None => self.written.push((poison.clone(), place)),
+                }
+            });
         }
         self.entries.len() as u32
     }
 
     /// The place of the launch that faulted, given the replays that the status had counted.
     pub(super) fn find(&self, sequence: u32, replays: u32) -> (usize, Culprit<'_>) {
-        let is_replay = |(entry, _): &_| matches!(entry, Entry::Replay(_, number) if *number == replays);
+        let is_replay = |entry: &_| matches!(entry, Entry::Replay(_, number) if *number == replays);
         let place = match sequence & REPLAYED {
             0 => sequence as usize - 1,
             _ => self.entries.iter().position(is_replay).expect("each replay is logged"),
         };
-        match &self.entries[place].0 {
+        match &self.entries[place] {
             Entry::Kernel(label) => (place, Culprit::Kernel(&self.labels[label.clone()])),
             Entry::Replay(labels, _) => (place, Culprit::Kernel(&labels[(sequence & !REPLAYED) as usize])),
             Entry::Gate(line) => (place, Culprit::Line(*line)),
@@ -89,8 +98,7 @@ impl Log {
 
     /// Poisons what the entry at `place` and its successors would have written.
     pub(super) fn poison_from(&self, place: usize, cause: &Error) {
-        let first = self.entries.get(place).map_or(self.written.len(), |entry| entry.1);
-        self.written[first..].iter().for_each(|buffer| _ = buffer.set(cause.clone()));
+        self.written.iter().filter(|(_, last)| *last >= place).for_each(|(poison, _)| poison.set(cause));
     }
 
     pub(super) fn clear(&mut self) {
