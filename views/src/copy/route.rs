@@ -4,6 +4,7 @@
 //! its memory is the faster, and through a temporary.
 
 use std::alloc::Layout;
+use std::borrow::Cow;
 
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::profile::{self, Kind, Scope};
@@ -98,25 +99,26 @@ pub(super) unsafe fn set(space: &ExecutionSpace, to: &Side<'_>, byte: u8) -> Res
 
 impl Copy<'_> {
     /// The space that works for `home`: the one that records, or that the user asked for, if it is beside it.
-    fn worker(&self, home: &ExecutionSpace) -> ExecutionSpace {
+    fn worker<'s>(&'s self, home: &'s ExecutionSpace) -> Cow<'s, ExecutionSpace> {
         recording_space()
-            .or(self.space.cloned())
+            .map(Cow::Owned)
+            .or(self.space.map(Cow::Borrowed))
             .filter(|space| are_beside(space, home))
-            .unwrap_or_else(|| home.clone())
+            .unwrap_or(Cow::Borrowed(home))
     }
 
     /// The CPU space that works on these sides.
-    fn host_worker(&self, sides: [&Side<'_>; 2]) -> Result<ExecutionSpace> {
+    fn host_worker<'s>(&'s self, sides: [&Side<'s>; 2]) -> Result<Cow<'s, ExecutionSpace>> {
         match sides.into_iter().find_map(|side| side.home(Place::Host)) {
             Some(home) => Ok(self.worker(home)),
-            None => Ok(self.worker(&ExecutionSpace::open("serial")?)),
+            None => Ok(Cow::Owned(self.worker(&ExecutionSpace::open("serial")?).into_owned())),
         }
     }
 
     /// On the host if `device` is none.
     fn temporary(&self, device: Option<&ExecutionSpace>, like: &Side<'_>) -> Result<Temporary> {
         let layout = Layout::from_size_align(self.shape.bytes(), 16).expect("the target is as large");
-        let space = device.map_or_else(|| self.host_worker([like; 2]), |space| Ok(space.clone()))?;
+        let space = device.map_or_else(|| self.host_worker([like; 2]), |space| Ok(Cow::Borrowed(space)))?;
         Ok(Temporary { buffer: Buffer::allocate(&space, layout)?, strides: self.shape.packed(&like.strides) })
     }
 

@@ -58,7 +58,7 @@ impl Queue {
 
     #[inline]
     fn function(&self, turn: &mut Turn, label: &str, kernel: &'static Descriptor) -> Result<Function> {
-        Ok(match turn.functions.entry(kernel.key()) {
+        Ok(match turn.functions.entry(u128::from_ne_bytes(kernel.key())) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(self.load(label, kernel)?),
         })

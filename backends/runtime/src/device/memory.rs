@@ -9,7 +9,7 @@ use super::log::Entry;
 use super::order::Use;
 use super::queue::Queue;
 use crate::touch::try_each;
-use crate::{Access, Buffers, Place, Result, Touch, refuse_while_recording};
+use crate::{Access, Buffers, Place, Result, Touch, profile, refuse_while_recording};
 
 impl Queue {
     /// Allocates, and adds to `uses` what other queues must wait for.
@@ -150,7 +150,10 @@ impl Queue {
         }
         ordered.and(try_each(&both, |touch| touch.check()))?;
         if len > 0 {
-            let begun = self.device.ledger()?.lines[self.line].timers.begin(self.driver(), self.stream);
+            let begun = match profile::is_on() {
+                true => self.device.ledger()?.lines[self.line].timers.begin(self.driver(), self.stream),
+                false => None,
+            };
             // SAFETY: the caller's promise, and the copy has ended when the borrows do.
             unsafe {
                 self.driver().copy(self.stream, target, source, len)?;

@@ -55,10 +55,16 @@ impl Kernel for Gate {
     }
 }
 
-/// The entries that `touch` must wait for.
-fn conflicts(touch: &Touch<'_>) -> Vec<Use> {
+/// Those of the entries that `touch` must wait for that `matter`.
+fn conflicts(touch: &Touch<'_>, matter: impl Fn(&Use) -> bool) -> Vec<Use> {
     let of_buffer = |buffer: &crate::Buffer| {
-        buffer.history().uses.iter().filter(|earlier| earlier.conflicts(touch)).cloned().collect()
+        buffer
+            .history()
+            .uses
+            .iter()
+            .filter(|earlier| matter(earlier) && earlier.conflicts(touch))
+            .cloned()
+            .collect()
     };
     touch.buffer.map(of_buffer).unwrap_or_default()
 }
@@ -72,7 +78,8 @@ impl Device {
             return Ok(());
         }
         try_each(buffers, |touch| {
-            conflicts(touch).iter().rev().try_for_each(|earlier| {
+            let is_pending = |other: &Use| other.line != line && other.serial > ledger.lines[other.line].done;
+            conflicts(touch, is_pending).iter().rev().try_for_each(|earlier| {
                 self.follow(ledger, line, earlier)?;
                 let is_input = earlier.writes && touch.access != Access::Overwrite;
                 if is_input { self.inherit(ledger, line, earlier) } else { Ok(()) }
@@ -167,7 +174,9 @@ impl Touch<'_> {
     #[inline]
     pub(crate) fn await_device(&self) -> Result<()> {
         match self.buffer.and_then(|buffer| buffer.device()) {
-            Some(device) => conflicts(self).iter().rev().try_for_each(|earlier| device.reach(earlier)),
+            Some(device) => {
+                conflicts(self, |_| true).iter().rev().try_for_each(|earlier| device.reach(earlier))
+            }
             None => Ok(()),
         }
     }

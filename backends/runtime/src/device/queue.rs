@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use einkorn_primitives::kernel::{Descriptor, KernelId};
+use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
 
 use super::driver::{Driver, Function, Stream};
@@ -33,8 +33,9 @@ unsafe impl Sync for Queue {}
 
 /// What a host thread has to itself while it queues or waits. It is locked before the ledger.
 pub(super) struct Turn {
-    pub functions: BTreeMap<KernelId, Function>,
-    /// By function, and bytes of shared memory.
+    /// By the kernel's key, as a number, which compares faster than its bytes.
+    pub functions: BTreeMap<u128, Function>,
+    /// By function, lanes of a block, and bytes of shared memory.
     pub resident_blocks: BTreeMap<(Function, u32, usize), u32>,
     /// For the use of one launch at a time.
     pub workspace: Region,

@@ -4,6 +4,7 @@ pub(crate) mod memory;
 mod team;
 mod workspace;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -20,7 +21,7 @@ type LabelledWork = dyn Fn(&Host, &str) -> Result<()>;
 
 /// `serial` or `threads`.
 pub struct Host {
-    name: String,
+    name: Cow<'static, str>,
     team: Option<Team>,
     spare: Mutex<Option<Allocation>>,
 }
@@ -38,12 +39,12 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
 impl Host {
     /// The calling thread alone.
     pub fn serial() -> Self {
-        Self { name: "serial".to_owned(), team: None, spare: Mutex::default() }
+        Self { name: "serial".into(), team: None, spare: Mutex::default() }
     }
 
     pub(crate) fn threads(count: usize) -> Result<Self> {
         Ok(Self {
-            name: format!("threads:{count}"),
+            name: format!("threads:{count}").into(),
             team: (count > 1).then(|| Team::new(count)).transpose()?,
             spare: Mutex::default(),
         })
