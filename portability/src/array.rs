@@ -10,7 +10,7 @@ use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::panics::out_of_bounds;
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{Backend, ExecutionSpace, Result, backend, refuse_while_recording};
-use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Point, Raw, Span, Uses, View, start_of};
+use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Point, Raw, Span, Uses, View};
 
 use crate::cpu::Shared;
 use crate::job::Job;
@@ -129,8 +129,12 @@ where
         if space.is_gpu() { 1 } else { 128 / size_of::<T>().clamp(1, 128) },
     );
     let mut all = View::<T, 2, Native>::uninit(space, shape)?.fill(reducer.identity())?;
-    let copies =
-        Copies { start: start_of(&all), workers, len, strides: all.strides().map(|stride| stride as usize) };
+    let copies = Copies {
+        start: all.as_mut_ptr(),
+        workers,
+        len,
+        strides: all.strides().map(|stride| stride as usize),
+    };
 
     let mut held = (args, (&mut *result, &mut all).hold()?);
     let scope = profile::enter(space, Kind::Reduce, label, &Uses(&held));

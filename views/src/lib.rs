@@ -40,7 +40,7 @@ pub use scatter::{
 };
 pub use scratch::{SCRATCH_GRAIN, Scratch, Scratches};
 pub use slice::{Progression, Slice, Sliced};
-pub use span::{Span, buffer_of, start_of};
+pub use span::{Span, buffer_of};
 pub use view::{NewView, Uninit, View};
 
 mod sealed {

@@ -229,12 +229,6 @@ macro_rules! holds_span {
 
 pub(crate) use holds_span;
 
-/// The address of the element at position zero, for a kernel that takes no accessor.
-#[inline]
-pub fn start_of<T, const N: usize, L: Mapping>(view: &Span<T, N, L>) -> *mut T {
-    view.parts.placed.0.start
-}
-
 /// The allocation that the elements lie in; none for a Rust slice.
 pub fn buffer_of<T: Element, const N: usize, L: Mapping>(view: &Span<T, N, L>) -> Option<&Buffer> {
     view.buffer()

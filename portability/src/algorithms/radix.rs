@@ -5,7 +5,7 @@ use einkorn_atomics::Element;
 use einkorn_primitives::each_axis;
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{Backend, ExecutionSpace, Result, backend};
-use einkorn_views::{Arg, Atomic, Scratch, Span, Uses, View, deep_copy_on, start_of};
+use einkorn_views::{Arg, Atomic, Scratch, Span, Uses, View, deep_copy_on};
 
 use super::temporary;
 use crate::gpu::radix::{DIGITS, Pairs, digit};
@@ -25,8 +25,8 @@ pub(super) fn sort<T: Element, V: Element>(
     let len = keys.len();
     // SAFETY: a pass writes all of its target.
     let mut spare = unsafe { (temporary(space, len)?, temporary(space, len)?) };
-    let sides = [(&*keys, &*values), (&*spare.0, &*spare.1)]
-        .map(|(keys, values)| Pairs { keys: start_of(keys), values: start_of(values) });
+    let sides = [(&mut *keys, &mut *values), (&mut *spare.0, &mut *spare.1)]
+        .map(|(keys, values)| Pairs { keys: keys.as_mut_ptr(), values: values.as_mut_ptr() });
     // SAFETY: the sides are these views, which are borrowed until the passes are done, or queued.
     unsafe {
         match backend(space) {
@@ -37,7 +37,7 @@ pub(super) fn sort<T: Element, V: Element>(
             }
             Backend::Device(queue) => {
                 let mut starts = starts(space, keys, gpu::radix::portions::<T, V>(len))?;
-                let (start, stride) = (start_of(&starts), starts.strides()[0] as usize);
+                let (start, stride) = (starts.as_mut_ptr(), starts.strides()[0] as usize);
                 let held = (&mut *keys, &mut *values, &mut spare.0, &mut spare.1, &mut starts).hold()?;
                 let _scope = profile::enter(space, Kind::For, "sort", &Uses(&held));
                 for byte in 0..bytes {

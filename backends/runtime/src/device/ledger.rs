@@ -1,7 +1,7 @@
 //! What the queues of one device know of each other.
 //!
-//! Each queue has a *line* in the device's ledger. All work is queued under the ledger's lock, and a wait that
-//! finds no fault happens outside it. A line outlives its queue and serves the next, so its stream, its events
+//! Each queue has a *line* in the device's ledger. Work is ordered and noted under the ledger's lock, and a wait
+//! that finds no fault happens outside it. A line outlives its queue and serves the next, so its stream, its events
 //! and its status are valid as long as the device.
 
 use std::alloc::Layout;

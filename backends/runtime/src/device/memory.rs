@@ -106,7 +106,7 @@ impl Queue {
         self.device.stamp(&mut ledger, self.line, buffers)
     }
 
-    /// Queues a copy of `len` bytes.
+    /// Queues a copy of `len` bytes. A recording cannot hold it.
     ///
     /// # Safety
     ///
@@ -119,14 +119,13 @@ impl Queue {
         source: *const u8,
         len: usize,
     ) -> Result<()> {
-        refuse_while_recording("a copy between the host and a GPU")?;
         // SAFETY: the caller's promise.
         let work = |_: &mut _, _| unsafe { self.driver().copy(self.stream, target, source, len) };
         self.submit(&mut *self.turn()?, "deep_copy", buffers, |_| Entry::Copy, work)
     }
 
     /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
-    /// and reports how that went.
+    /// and reports how that went. A recording cannot hold it.
     ///
     /// # Safety
     ///
@@ -138,7 +137,6 @@ impl Queue {
         source: *const u8,
         len: usize,
     ) -> Result<()> {
-        refuse_while_recording("a copy between the host and a GPU")?;
         on_host.await_device()?;
         let is_download = on_device.access == Access::Read;
         let mut turn = self.turn()?;
