@@ -10,7 +10,7 @@ use crate::device::{Device, Use};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host,
+    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host, locked,
     refuse_while_recording,
 };
 
@@ -183,7 +183,7 @@ impl Buffer {
 
     #[inline]
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.history)
     }
 
     /// The device that works on it, unless it is plain host memory.

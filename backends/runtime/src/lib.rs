@@ -19,6 +19,8 @@ mod select;
 mod space;
 mod touch;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use buffer::{Buffer, Place};
 pub use device::{Launch, Limits, Queue, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, OutOfBounds, Result, error, overflow};
@@ -28,3 +30,9 @@ pub use launcher::switch;
 pub use recording::{Recording, is_recording, recording_space, refuse_while_recording};
 pub use space::{Backend, ExecutionSpace, backend};
 pub use touch::{Access, Buffers, Touch};
+
+/// Locks a mutex, even if a thread has panicked while it held that.
+#[inline]
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -64,6 +64,22 @@ pub(crate) struct KeptCall {
 }
 
 impl Call {
+    /// One block of a kernel without captures, which has no place in a line yet.
+    #[inline]
+    pub(crate) fn new<A>(kernel: &'static Descriptor, function: Function, args: *const A) -> Self {
+        Self {
+            kernel,
+            function,
+            blocks: 1,
+            threads: kernel.tuning.block,
+            shared_bytes: 0,
+            status: std::ptr::null_mut(),
+            sequence: 0,
+            args: args.cast(),
+            captures: std::ptr::dangling(),
+        }
+    }
+
     /// # Safety
     ///
     /// The arguments and the captures are the kernel's.
@@ -164,12 +180,16 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()>;
 
     /// Joins calls as for [`launch`](Self::launch), in order; none if that gains nothing.
-    unsafe fn chain(&self, calls: &[KeptCall]) -> Result<Option<Chain>>;
+    unsafe fn chain(&self, _calls: &[KeptCall]) -> Result<Option<Chain>> {
+        Ok(None)
+    }
 
-    unsafe fn launch_chain(&self, stream: Stream, chain: Chain) -> Result<()>;
+    unsafe fn launch_chain(&self, _: Stream, _: Chain) -> Result<()> {
+        unreachable!("this driver makes no chain")
+    }
 
     /// Launches of it that are queued still run.
-    unsafe fn free_chain(&self, chain: Chain);
+    unsafe fn free_chain(&self, _: Chain) {}
 
     /// Moves `event` to the present end of `stream`.
     unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()>;
@@ -181,7 +201,10 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn reach(&self, event: Event) -> Result<()>;
 
     /// Reads a report that lanes may be writing.
-    unsafe fn has_fault(&self, report: *const Report) -> bool;
+    unsafe fn has_fault(&self, report: *const Report) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { Report::has_fault(report) }
+    }
 
     /// Waits for the streams of other code, and may wait for its own.
     fn wait_for_all(&self) {}

@@ -6,16 +6,16 @@
 use std::alloc::Layout;
 use std::collections::VecDeque;
 use std::ptr::{NonNull, without_provenance_mut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
 use einkorn_primitives::emulator::{self, Grid};
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::driver::{Call, Chain, Code, Driver, Event, Function, KeptCall, Limits, Stream};
+use super::driver::{Call, Code, Driver, Event, Function, KeptCall, Limits, Stream};
 use crate::host::memory;
-use crate::{Error, ErrorKind, Result, error};
+use crate::{Error, ErrorKind, Result, error, locked};
 
 /// Not a power of two, and more than the emulator keeps resident, to catch code that assumes either.
 const RESIDENT_BLOCKS: u32 = 5;
@@ -124,7 +124,7 @@ impl Emulator {
     }
 
     fn machine(&self) -> MutexGuard<'_, Machine> {
-        self.machine.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.machine)
     }
 
     fn queue(&self, stream: Stream, work: Work) -> Result<()> {
@@ -231,16 +231,6 @@ impl Driver for Emulator {
         // SAFETY: the caller's promise.
         self.queue(stream, Work::Launch(unsafe { call.keep() }))
     }
-
-    unsafe fn chain(&self, _: &[KeptCall]) -> Result<Option<Chain>> {
-        Ok(None)
-    }
-
-    unsafe fn launch_chain(&self, _: Stream, _: Chain) -> Result<()> {
-        unreachable!("the emulator makes no chain")
-    }
-
-    unsafe fn free_chain(&self, _: Chain) {}
 
     unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
         let mut machine = self.machine();

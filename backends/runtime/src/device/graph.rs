@@ -47,19 +47,7 @@ impl Queue {
         calls: Vec<(String, KeptCall)>,
     ) -> Result<Graph> {
         let status = self.device.ledger()?.lines[self.line].status();
-        let (kernel, function) = (prologue, self.driver().load(prologue)?);
-        let (args, captures) = (std::ptr::from_ref(&0_u32).cast(), std::ptr::dangling());
-        let first = Call {
-            kernel,
-            function,
-            blocks: 1,
-            threads: kernel.tuning.block,
-            shared_bytes: 0,
-            status,
-            sequence: 0,
-            args,
-            captures,
-        };
+        let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
         // SAFETY: these are the prologue's parameters.
         let first = (String::new(), unsafe { first.keep() });
         let (labels, mut calls): (Vec<_>, Vec<_>) = [first].into_iter().chain(calls).unzip();

@@ -143,21 +143,9 @@ impl Launch<'_> {
     /// touch no buffers but those that were checked.
     pub unsafe fn enqueue(&mut self, blocks: u32, args: *const u8, captures: *const u8) -> Result<()> {
         let Self { kernel, function, threads, shared_bytes, .. } = *self;
-        let (status, sequence) = (std::ptr::null_mut(), 0);
+        let call = Call { blocks, threads, shared_bytes, captures, ..Call::new(kernel, function, args) };
         // SAFETY: the caller's promise.
-        unsafe {
-            self.submit(Call {
-                kernel,
-                function,
-                blocks,
-                threads,
-                shared_bytes,
-                status,
-                sequence,
-                args,
-                captures,
-            })
-        }
+        unsafe { self.submit(call) }
     }
 
     /// Queues a kernel that zeroes some words. A recording can hold that, unlike the driver's own fill.
@@ -169,17 +157,9 @@ impl Launch<'_> {
     #[inline]
     pub unsafe fn clear(&mut self, start: *mut u64, len: usize) -> Result<()> {
         let (kernel, args) = (Descriptor::of::<Clear>(), (start, len));
-        let call = Call {
-            kernel,
-            function: self.queue.function(&mut self.turn, self.label, kernel)?,
-            blocks: len.div_ceil(8 * kernel.tuning.block as usize).min(1 << 16) as u32,
-            threads: kernel.tuning.block,
-            shared_bytes: 0,
-            status: std::ptr::null_mut(),
-            sequence: 0,
-            args: (&raw const args).cast(),
-            captures: std::ptr::dangling(),
-        };
+        let function = self.queue.function(&mut self.turn, self.label, kernel)?;
+        let blocks = len.div_ceil(8 * kernel.tuning.block as usize).min(1 << 16) as u32;
+        let call = Call { blocks, ..Call::new(kernel, function, &raw const args) };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { self.submit(call) }
     }

@@ -17,7 +17,7 @@ use super::driver::{Driver, Event, Function, Stream};
 use super::log::Log;
 use super::region::Region;
 use super::timers::Timers;
-use crate::{Error, ErrorKind, Place, Result, error};
+use crate::{Error, ErrorKind, Place, Result, error, locked};
 
 /// How many of a line's latest pieces of work can be waited for exactly. For an older one, a later one is.
 const EVENTS: usize = 64;
@@ -121,7 +121,7 @@ impl Device {
     #[inline]
     pub(super) fn ledger(&self) -> Result<MutexGuard<'_, Ledger>> {
         refuse_in_lane()?;
-        Ok(self.ledger.lock().unwrap_or_else(PoisonError::into_inner))
+        Ok(locked(&self.ledger))
     }
 
     /// Takes a line for a new queue, and returns its number.

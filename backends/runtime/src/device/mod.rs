@@ -31,5 +31,3 @@ pub use launch::Launch;
 pub(crate) use ledger::Device;
 pub(crate) use order::{Gate, Use};
 pub use queue::Queue;
-#[cfg(feature = "profile")]
-pub(crate) use vendor::locked;

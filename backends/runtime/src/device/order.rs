@@ -111,18 +111,7 @@ impl Device {
         let (watched, own) =
             (Watched { status, sequence: log.len() as u32, replays: log.replays }, &mut ledger.lines[line]);
         let sequence = own.log.push(Entry::Gate(other), &[]);
-        let (status, args, captures) = (own.status(), (&raw const watched).cast(), std::ptr::dangling());
-        let call = Call {
-            kernel,
-            function,
-            blocks: 1,
-            threads: kernel.tuning.block,
-            shared_bytes: 0,
-            status,
-            sequence,
-            args,
-            captures,
-        };
+        let call = Call { status: own.status(), sequence, ..Call::new(kernel, function, &raw const watched) };
         // SAFETY: these are the gate's parameters.
         unsafe { self.driver.launch(own.stream, &call) }?;
         own.follows[other][1] = serial;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
@@ -13,7 +13,7 @@ use super::log::{Entry, Log};
 use super::output;
 use super::region::Region;
 use crate::touch::poison;
-use crate::{Buffers, ErrorKind, Place, Result, error};
+use crate::{Buffers, ErrorKind, Place, Result, error, locked};
 
 /// The log is settled when it reaches this many entries. That bounds its memory, and idles the
 /// device for a few microseconds in tens of milliseconds.
@@ -86,7 +86,7 @@ impl Queue {
     #[inline]
     pub(super) fn turn(&self) -> Result<MutexGuard<'_, Turn>> {
         refuse_in_lane()?;
-        Ok(self.turn.lock().unwrap_or_else(PoisonError::into_inner))
+        Ok(locked(&self.turn))
     }
 
     /// Has `work` queue something that touches `buffers`, behind all that it depends on. It gets the

@@ -1,13 +1,15 @@
 //! What the drivers of real GPUs have in common.
 
 use std::alloc::Layout;
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use einkorn_primitives::bundle::{self, Bundle, Image};
+use einkorn_primitives::kernel::{Descriptor, KernelId};
 
-use super::driver::Call;
-use crate::{ErrorKind, Result, error};
+use super::driver::{Call, Function};
+use crate::{ErrorKind, Result, error, locked};
 
 /// What CUDA and HIP give every allocation.
 pub(super) const ALIGNMENT: usize = 256;
@@ -15,8 +17,23 @@ pub(super) const ALIGNMENT: usize = 256;
 /// What the compiler may take of a block's shared memory.
 pub(super) const OWN_SHARED_BYTES: usize = 1 << 10;
 
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The kernels that a driver has loaded.
+#[derive(Default)]
+pub(super) struct Functions(Mutex<BTreeMap<KernelId, Function>>);
+
+impl Functions {
+    /// Calls `load` unless the kernel is known. That is slow, so no lock is held meanwhile.
+    pub(super) fn get(
+        &self,
+        kernel: &Descriptor,
+        load: impl FnOnce() -> Result<Function>,
+    ) -> Result<Function> {
+        if let Some(known) = locked(&self.0).get(&kernel.key()) {
+            return Ok(*known);
+        }
+        let function = load()?;
+        Ok(*locked(&self.0).entry(kernel.key()).or_insert(function))
+    }
 }
 
 /// The allocators of `api` take no alignment, so a stricter one than their own is refused.

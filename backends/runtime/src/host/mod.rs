@@ -12,7 +12,7 @@ use einkorn_primitives::panics::{self, Panic, catch};
 
 use crate::recording::{is_recording, with_tape};
 use crate::touch::{check_places, poison, try_each};
-use crate::{Backend, Buffers, Error, Result};
+use crate::{Backend, Buffers, Error, Result, locked};
 use team::Team;
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
@@ -136,7 +136,7 @@ impl Host {
         let team = self.team.as_ref().expect("only a team has several shares");
         let guarded = |share| {
             if let Err(panic) = catch(|| work(share)) {
-                let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut first = locked(&first);
                 if first.as_ref().is_none_or(|(earliest, _)| share < *earliest) {
                     *first = Some((share, panic));
                 }

@@ -10,12 +10,12 @@ use std::cell::UnsafeCell;
 use std::num::NonZero;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, fence};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use crate::{ErrorKind, Result, error};
+use crate::{ErrorKind, Result, error, locked};
 
 /// How long a waiting thread keeps its core before it offers it to others.
 const SPIN: Duration = Duration::from_micros(200);
@@ -122,7 +122,7 @@ impl Team {
     ///
     /// `work` does not unwind.
     pub(super) unsafe fn run(&self, shares: usize, work: Work<'_>) {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&self.turn);
         let mailboxes = &self.mailboxes[..shares - 1];
         // SAFETY: this function does not return or unwind before every mailbox is idle again.
         let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };

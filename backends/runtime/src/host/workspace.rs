@@ -2,9 +2,9 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::PoisonError;
 
 use super::{Host, memory};
+use crate::locked;
 
 pub(crate) struct Allocation(NonNull<u8>, Layout);
 
@@ -46,7 +46,7 @@ pub struct Workspace<'a> {
 impl Host {
     /// Memory for one launch; none if there is not enough. `layout` is not empty.
     pub fn workspace(&self, layout: Layout) -> Option<Workspace<'_>> {
-        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let spare = locked(&self.spare).take();
         let fits = |Allocation(_, held): &_| held.size() >= layout.size() && held.align() >= layout.align();
         let allocation =
             spare.filter(fits).or_else(|| Some(Allocation(memory::allocate(layout)?, layout)))?;
@@ -63,6 +63,6 @@ impl Workspace<'_> {
 
 impl Drop for Workspace<'_> {
     fn drop(&mut self) {
-        *self.host.spare.lock().unwrap_or_else(PoisonError::into_inner) = self.allocation.take();
+        *locked(&self.host.spare) = self.allocation.take();
     }
 }

@@ -9,8 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::task::UNREAD;
 use super::{Change, Kind, Listener, Task};
-use crate::device::locked;
-use crate::{Buffer, Place, Result, launcher, switch};
+use crate::{Buffer, Place, Result, launcher, locked, switch};
 
 const MIB: f64 = (1 << 20) as f64;
 

@@ -14,9 +14,8 @@ use std::time::{Duration, Instant};
 use json_escape::escape_str;
 
 use super::{Change, Listener, Task};
-use crate::device::locked;
 use crate::launcher::{self, variable};
-use crate::{Buffer, ErrorKind, Place, Result, error};
+use crate::{Buffer, ErrorKind, Place, Result, error, locked};
 
 struct Trace {
     path: PathBuf,

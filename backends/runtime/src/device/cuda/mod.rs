@@ -13,12 +13,11 @@ use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
 use einkorn_primitives::bundle::Bundle;
-use einkorn_primitives::fault::Report;
-use einkorn_primitives::kernel::{Descriptor, KernelId};
+use einkorn_primitives::kernel::Descriptor;
 
 use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Limits, Stream};
-use super::vendor::{self, ALIGNMENT, OWN_SHARED_BYTES, check_alignment, locked};
-use crate::Result;
+use super::vendor::{self, ALIGNMENT, Functions, OWN_SHARED_BYTES, check_alignment};
+use crate::{Result, locked};
 use api::{call, check, get};
 use probe::Device;
 pub use probe::{Survey, survey};
@@ -39,7 +38,7 @@ pub(crate) struct Cuda {
     streams: Mutex<Vec<sys::CUstream>>,
     events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
-    functions: Mutex<BTreeMap<KernelId, Function>>,
+    functions: Functions,
     /// Where each allocation that was moved up to an [`EVEN_BLOCK`] really starts.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
@@ -277,11 +276,7 @@ impl Driver for Cuda {
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        if let Some(known) = locked(&self.functions).get(&kernel.key()) {
-            return Ok(*known);
-        }
-        let function = self.load_function(kernel)?;
-        Ok(*locked(&self.functions).entry(kernel.key()).or_insert(function))
+        self.functions.get(kernel, || self.load_function(kernel))
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
@@ -338,11 +333,6 @@ impl Driver for Cuda {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuEventSynchronize(event.0.cast())) }
-    }
-
-    unsafe fn has_fault(&self, report: *const Report) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { Report::has_fault(report) }
     }
 
     fn wait_for_all(&self) {

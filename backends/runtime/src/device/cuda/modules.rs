@@ -10,8 +10,8 @@ use einkorn_primitives::kernel::Descriptor;
 use super::Cuda;
 use super::api::{call, get};
 use crate::device::driver::{Code, Function};
-use crate::device::vendor::{self, locked};
-use crate::{ErrorKind, Result, error};
+use crate::device::vendor;
+use crate::{ErrorKind, Result, error, locked};
 
 impl Cuda {
     /// Loads the best image of a kernel that the driver takes.

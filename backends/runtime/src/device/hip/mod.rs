@@ -8,18 +8,16 @@ mod probe;
 mod tests;
 
 use std::alloc::Layout;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
-use einkorn_primitives::fault::Report;
-use einkorn_primitives::kernel::{Descriptor, KernelId};
+use einkorn_primitives::kernel::Descriptor;
 use hip_runtime_sys as sys;
 
-use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Limits, Stream};
-use super::vendor::{self, OWN_SHARED_BYTES, check_alignment, locked};
-use crate::{ErrorKind, Result, error};
+use super::driver::{Call, Driver, Event, Function, Limits, Stream};
+use super::vendor::{self, Functions, OWN_SHARED_BYTES, check_alignment};
+use crate::{ErrorKind, Result, error, locked};
 use api::{Status, call, check, get, status};
 use cache::{Cache, block_size};
 use modules::Module;
@@ -38,7 +36,7 @@ pub(crate) struct Hip {
     streams: Mutex<Vec<sys::hipStream_t>>,
     events: Mutex<Vec<sys::hipEvent_t>>,
     modules: Mutex<Vec<Module>>,
-    functions: Mutex<BTreeMap<KernelId, Function>>,
+    functions: Functions,
 }
 
 // SAFETY: the handles belong to a device, not to a thread, and the HIP runtime is thread-safe.
@@ -130,6 +128,8 @@ fn too_many_lanes(&Call { blocks, threads, .. }: &Call) -> crate::Error {
     error(ErrorKind::TooLarge, message)
 }
 
+/// It makes no chains. HIP documents no node of a graph for a module's function, and whether a graph may be freed while
+/// it runs depends on the release.
 impl Driver for Hip {
     fn name(&self) -> &str {
         &self.name
@@ -225,11 +225,8 @@ impl Driver for Hip {
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        if let Some(known) = locked(&self.functions).get(&kernel.key()) {
-            return Ok(*known);
-        }
-        let function = self.load_image(self.device.choose(vendor::bundle()?.images(kernel.key()))?)?;
-        Ok(*locked(&self.functions).entry(kernel.key()).or_insert(function))
+        self.functions
+            .get(kernel, || self.load_image(self.device.choose(vendor::bundle()?.images(kernel.key()))?))
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
@@ -259,18 +256,6 @@ impl Driver for Hip {
         }
     }
 
-    /// HIP documents no node of a graph for a module's function, and whether a graph may be freed while it runs
-    /// depends on the release.
-    unsafe fn chain(&self, _: &[KeptCall]) -> Result<Option<Chain>> {
-        Ok(None)
-    }
-
-    unsafe fn launch_chain(&self, _: Stream, _: Chain) -> Result<()> {
-        unreachable!("HIP makes no chain")
-    }
-
-    unsafe fn free_chain(&self, _: Chain) {}
-
     unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
@@ -287,11 +272,6 @@ impl Driver for Hip {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipEventSynchronize(event.0.cast())) }
-    }
-
-    unsafe fn has_fault(&self, report: *const Report) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { Report::has_fault(report) }
     }
 
     fn wait_for_all(&self) {

@@ -9,9 +9,8 @@ use super::Hip;
 use super::api::{self, get};
 use super::probe::Version;
 use crate::device::driver::{Code, Function};
-use crate::device::vendor::locked;
 use crate::host::Allocation;
-use crate::{ErrorKind, Result, error};
+use crate::{ErrorKind, Result, error, locked};
 
 /// Some releases accept a larger stack than this, and then launch with only this much.
 const SURE_STACK_BYTES: usize = 16 << 10;
