@@ -1,5 +1,6 @@
 //! The CPU back ends. A launch is a number of equal shares, one for each thread.
 
+mod copy;
 pub(crate) mod memory;
 mod team;
 mod workspace;
