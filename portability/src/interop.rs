@@ -2,7 +2,7 @@
 //!
 //! [`Foreign`] brings their memory into einkorn, and [`call`] lets them work on einkorn's.
 
-use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Queue, Result, backend, call_foreign, error};
+use einkorn_runtime::{ErrorKind, ExecutionSpace, Queue, Result, call_foreign, error, queue};
 use einkorn_views::{Arg, Uses};
 
 pub use einkorn_runtime::RawStream;
@@ -79,11 +79,7 @@ pub unsafe fn precede(space: &ExecutionSpace, other: RawStream) -> Result<()> {
 }
 
 fn with_stream(space: &ExecutionSpace) -> Result<(&Queue, RawStream)> {
-    match backend(space) {
-        Backend::Device(queue) => queue.raw_stream().map(|own| (queue, own)),
-        Backend::Host(_) => None,
-    }
-    .ok_or_else(|| {
+    queue(space).and_then(|queue| Some((queue, queue.raw_stream()?))).ok_or_else(|| {
         error(ErrorKind::WrongSpace, format_args!("{space} has no stream that other code can use"))
     })
 }

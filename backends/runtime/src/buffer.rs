@@ -10,7 +10,7 @@ use crate::device::{Device, Use};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host, locked,
+    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host, locked, queue,
     refuse_while_recording,
 };
 
@@ -189,10 +189,7 @@ impl Buffer {
     /// The device that works on it, unless it is plain host memory.
     #[inline]
     pub(crate) fn device(&self) -> Option<&Device> {
-        match backend(&self.space) {
-            Backend::Host(_) => None,
-            Backend::Device(queue) => Some(&queue.device),
-        }
+        queue(&self.space).map(|queue| &*queue.device)
     }
 
     /// Fails if its contents are incomplete.

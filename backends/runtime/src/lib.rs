@@ -28,7 +28,7 @@ pub use foreign::{RawStream, call_foreign};
 pub use host::{Host, Workspace, share};
 pub use launcher::switch;
 pub use recording::{Recording, is_recording, recording_space, refuse_while_recording};
-pub use space::{Backend, ExecutionSpace, backend};
+pub use space::{Backend, ExecutionSpace, backend, family, queue};
 pub use touch::{Access, Buffers, Touch};
 
 /// Locks a mutex, even if a thread has panicked while it held that.

@@ -12,7 +12,8 @@ use einkorn_primitives::kernel::Descriptor;
 use crate::device::{Graph, KeptCall};
 use crate::touch::try_each;
 use crate::{
-    Access, Backend, Buffer, Buffers, ErrorKind, ExecutionSpace, Host, Result, Touch, backend, error, profile,
+    Access, Backend, Buffer, Buffers, ErrorKind, ExecutionSpace, Host, Result, Touch, backend, error,
+    profile, queue,
 };
 
 pub(crate) type HostStep = Box<dyn Fn(&Host) -> Result<()>>;
@@ -123,10 +124,8 @@ impl Recording {
         launches()?;
         drop(stop);
         let mut tape = tape.into_inner();
-        let graph = match backend(space) {
-            Backend::Host(_) => None,
-            Backend::Device(queue) => Some(queue.graph(prologue, std::mem::take(&mut tape.calls))?),
-        };
+        let graph =
+            queue(space).map(|queue| queue.graph(prologue, std::mem::take(&mut tape.calls))).transpose()?;
         Ok(Self { graph, tape })
     }
 

@@ -29,6 +29,20 @@ pub fn backend(space: &ExecutionSpace) -> &Backend {
     &space.0
 }
 
+/// Its queue, unless it is a CPU space.
+#[inline]
+pub fn queue(space: &ExecutionSpace) -> Option<&Queue> {
+    match backend(space) {
+        Backend::Host(_) => None,
+        Backend::Device(queue) => Some(queue),
+    }
+}
+
+/// The parts of a space's [name](ExecutionSpace::name), such as `("cuda", 1)`. The number is zero if it has none.
+pub fn family(name: &str) -> (&str, u32) {
+    name.split_once(':').map_or((name, 0), |(family, number)| (family, number.parse().unwrap_or(0)))
+}
+
 impl ExecutionSpace {
     /// Opens the back end that `EINKORN_BACKEND` names, or else the best one that works: an NVIDIA GPU,
     /// an AMD GPU if the feature `hip` is on, or all CPU threads.
@@ -113,10 +127,7 @@ impl ExecutionSpace {
     pub fn fence(&self) -> Result<()> {
         refuse_while_recording("a fence")?;
         let _scope = profile::enter(self, profile::Kind::Fence, "fence", &[]);
-        match &*self.0 {
-            Backend::Host(_) => Ok(()),
-            Backend::Device(queue) => queue.wait(),
-        }
+        queue(self).map_or(Ok(()), Queue::wait)
     }
 }
 
@@ -124,10 +135,7 @@ impl ExecutionSpace {
 impl fmt::Display for ExecutionSpace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
-        match &*self.0 {
-            Backend::Device(queue) => queue.model().map_or(Ok(()), |model| write!(f, " ({model})")),
-            Backend::Host(_) => Ok(()),
-        }
+        queue(self).and_then(Queue::model).map_or(Ok(()), |model| write!(f, " ({model})"))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use einkorn_atomics::{Element, Sum};
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, ExecutionSpace, Result, backend, overflow, refuse_while_recording};
+use einkorn_runtime::{ExecutionSpace, Result, overflow, queue, refuse_while_recording};
 use einkorn_views::{Arg, Held, Lane, LaneMut, Layout, Span, Uses, deep_copy_on};
 
 use super::temporary;
@@ -29,7 +29,7 @@ fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
         // SAFETY: each iteration has a place of its own. The two ends of a target as long as the source do not meet.
         let args = (source, unsafe { target.shared_mut() });
         if const { size_of::<T>() <= gpu::select::MAX_BYTES }
-            && let Backend::Device(queue) = backend(space)
+            && let Some(queue) = queue(space)
         {
             let (held, piece) = (args.hold()?, Piece { first, len, before });
             let _scope = profile::enter(space, Kind::Scan, label, &Uses(&held));

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int};
 
 use bytemuck::Pod;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, Buffer, ExecutionSpace, Place, Result, switch};
+use einkorn_runtime::{Access, Buffer, ExecutionSpace, Place, Result, family, switch};
 use einkorn_views::foreign::over;
 use einkorn_views::{Mapping, Span, are_beside, buffer_of, deep_copy_on};
 
@@ -71,7 +71,7 @@ impl Pool {
                 let known = self.instances.borrow().iter().find(|known| are_beside(known, space)).cloned();
                 let new = || space.instance().inspect(|new| self.instances.borrow_mut().push(new.clone()));
                 let is_direct =
-                    !is_for_host && self.is_gpu_aware[usize::from(space.name().starts_with("hip"))];
+                    !is_for_host && self.is_gpu_aware[usize::from(family(space.name()).0 == "hip")];
                 (known.map_or_else(new, Ok)?, if is_direct { Place::Device } else { Place::Pinned })
             }
             Some((space, Place::Host)) => (space.clone(), Place::Host),

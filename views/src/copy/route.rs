@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::profile::{self, Kind, Scope};
 use einkorn_runtime::{
-    Access, Backend, Buffer, ExecutionSpace, Host, Place, Queue, Result, Touch, backend, is_recording,
+    Access, Backend, Buffer, ExecutionSpace, Host, Place, Queue, Result, Touch, backend, is_recording, queue,
     recording_space, refuse_while_recording,
 };
 
@@ -22,13 +22,6 @@ pub(super) struct Copy<'a> {
     pub space: Option<&'a ExecutionSpace>,
     pub shape: Shape,
     pub kernels: Kernels,
-}
-
-fn queue(space: &ExecutionSpace) -> Option<&Queue> {
-    match backend(space) {
-        Backend::Host(_) => None,
-        Backend::Device(queue) => Some(queue),
-    }
 }
 
 /// Whether both are instances of one device, or both CPU spaces.

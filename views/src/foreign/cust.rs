@@ -8,9 +8,7 @@ use std::rc::Rc;
 use cust::memory::{DeviceBuffer, DeviceCopy};
 use cust::stream::Stream;
 use einkorn_atomics::Element;
-use einkorn_runtime::{
-    Access, Backend, Buffer, ErrorKind, ExecutionSpace, RawStream, Result, backend, error,
-};
+use einkorn_runtime::{Access, Buffer, ErrorKind, ExecutionSpace, RawStream, Result, error, family, queue};
 
 use crate::{ViewMut, ViewRef};
 
@@ -35,7 +33,7 @@ pub fn scope<'env, R>(
     stream: &Stream,
     work: impl FnOnce(&Scope<'env>) -> Result<R>,
 ) -> Result<R> {
-    let (Backend::Device(queue), true) = (backend(space), space.name().starts_with("cuda")) else {
+    let (Some(queue), ("cuda", _)) = (queue(space), family(space.name())) else {
         return Err(error(
             ErrorKind::WrongSpace,
             format_args!("cust's buffers need a `cuda` space, not {space}"),

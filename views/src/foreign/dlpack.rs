@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, ErrorKind, ExecutionSpace, Result, error};
+use einkorn_runtime::{Access, ErrorKind, ExecutionSpace, Result, error, family, queue};
 
 use super::{Foreign, row_major};
 use crate::{Layout, Mapping, View, invalid, mismatch};
@@ -211,13 +211,10 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
     ///
     /// If a panic left the view incomplete, or it is on the emulator.
     pub fn into_dlpack(self) -> Result<Tensor> {
-        let device = match self
-            .device()
-            .map(|space| space.name().split_once(':').expect("a GPU has a number"))
-        {
+        let device = match self.device().map(|space| family(space.name())) {
             None => [CPU, 0],
-            Some(("cuda", number)) => [CUDA, number.parse().expect("it is the driver's")],
-            Some(("hip", number)) => [ROCM, number.parse().expect("it is the driver's")],
+            Some(("cuda", number)) => [CUDA, number as i32],
+            Some(("hip", number)) => [ROCM, number as i32],
             Some(_) => {
                 return Err(error(ErrorKind::WrongSpace, format_args!("DLPack has no device for {self:?}")));
             }
@@ -254,7 +251,7 @@ struct Lent<T: Element, const N: usize, L: Mapping>(View<T, N, L>);
 
 impl<T: Element, const N: usize, L: Mapping> Drop for Lent<T, N, L> {
     fn drop(&mut self) {
-        if let einkorn_runtime::Backend::Device(queue) = einkorn_runtime::backend(self.0.space()) {
+        if let Some(queue) = queue(self.0.space()) {
             queue.await_all_streams();
         }
     }

@@ -9,7 +9,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use super::task::Side;
 use super::{Change, Kind, Listener, Task, c_label};
 use crate::launcher::variable;
-use crate::{Buffer, ErrorKind, Place, Result, error};
+use crate::{Buffer, ErrorKind, Place, Result, error, family};
 
 const INTERFACE_VERSION: u64 = 20240906;
 
@@ -91,21 +91,20 @@ unsafe fn function<F: Copy>(library: &Library, name: &str) -> Option<F> {
 
 /// Tools know only three, so the emulator passes for CUDA. `device` is empty for the host.
 fn memory_space(device: &str) -> Space {
-    let name = match device.split(':').next() {
-        Some("") => "Host",
-        Some("hip") => "HIP",
+    let name = match family(device).0 {
+        "" => "Host",
+        "hip" => "HIP",
         _ => "Cuda",
     };
     Space(std::array::from_fn(|k| name.as_bytes().get(k).copied().unwrap_or(0)))
 }
 
 fn device_id(task: &Task) -> u32 {
-    let (family, number) = task.space.split_once(':').unwrap_or((&task.space, ""));
-    let (kind, device) = match family {
-        "serial" => (0, 0),
-        "threads" => (6, 0),
-        "cuda" => (2, number.parse().unwrap_or(0)),
-        "hip" => (3, number.parse().unwrap_or(0)),
+    let (kind, device) = match family(&task.space) {
+        ("serial", _) => (0, 0),
+        ("threads", _) => (6, 0),
+        ("cuda", number) => (2, number),
+        ("hip", number) => (3, number),
         _ => (2, 0),
     };
     kind << 24 | device << 17 | task.instance.unwrap_or(0) as u32

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{is_on, listeners};
-use crate::{Access, Backend, Buffers, ExecutionSpace, Place, backend, is_recording};
+use crate::{Access, Buffers, ExecutionSpace, Place, Queue, is_recording, queue};
 
 /// The class of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +75,7 @@ impl Open {
         #[cfg(feature = "profile")]
         if super::kokkos::wants_fences()
             && self.task.kind != Kind::Fence
-            && let Some(Backend::Device(queue)) = self.space.as_ref().map(backend)
+            && let Some(queue) = self.space.as_ref().and_then(queue)
         {
             _ = queue.drain();
         }
@@ -127,10 +127,7 @@ fn open(
     let sizes = sizes.into_iter();
     let bytes =
         if kind == Kind::Copy { sizes.min().unwrap_or(0) } else { sizes.fold(0, usize::saturating_add) };
-    let instance = match backend(space) {
-        Backend::Host(_) => None,
-        Backend::Device(queue) => Some(queue.instance()),
-    };
+    let instance = queue(space).map(Queue::instance);
     let task = Task { kind, label: label.to_owned(), space: space.name().to_owned(), instance, bytes, sides };
     let open = Open::new(task, Some(space.clone()));
     let outer = CURRENT.replace(Rc::as_ptr(&open));
