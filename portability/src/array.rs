@@ -3,18 +3,15 @@
 //! Each of a number of workers, which depends on the sizes alone, folds its iterations into a copy of the array. The
 //! copies are then joined in a fixed order.
 
-use std::cell::Cell;
-use std::marker::PhantomData;
-
 use einkorn_atomics::{Element, Reducer, Shape};
-use einkorn_primitives::panics::out_of_bounds;
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{Backend, ExecutionSpace, Result, backend, refuse_while_recording};
-use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Point, Raw, Span, Uses, View};
+use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Span, Uses, View};
 
 use crate::cpu::Shared;
 use crate::job::Job;
 use crate::policy::beside;
+use crate::totals::{Copies, Totals, lend};
 use crate::{Patterns, Plain, Policy, TeamPatterns, Teams, cpu, gpu};
 
 /// The most memory for the copies.
@@ -25,80 +22,6 @@ const WORKERS: [usize; 2] = [256, 1 << 17];
 
 /// Up to this many copies, one lane of a GPU joins an element.
 const FEW: usize = 32;
-
-/// What a kernel of [`parallel_reduce_array`](Patterns::parallel_reduce_array) contributes to.
-#[derive(Clone, Copy, Debug)]
-pub struct Totals<'k, T, R> {
-    start: *mut T,
-    len: usize,
-    stride: usize,
-    reducer: R,
-    elements: PhantomData<&'k [Cell<T>]>,
-}
-
-impl<T: Element, R> Totals<'_, T, R> {
-    /// The length of the array.
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Whether that is zero.
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    /// Joins `value` into the total at `index`.
-    ///
-    /// # Panics
-    ///
-    /// If the index is out of bounds.
-    #[inline(always)]
-    #[track_caller]
-    pub fn add<S: Shape>(&self, index: usize, value: T)
-    where
-        R: Reducer<T, S>,
-    {
-        if index >= self.len {
-            out_of_bounds(index, self.len)
-        }
-        // SAFETY: it is an element of this worker's copy.
-        unsafe {
-            let total = self.start.add(index.wrapping_mul(self.stride));
-            total.write(self.reducer.join(total.read(), value));
-        }
-    }
-}
-
-/// The copies of all workers.
-#[derive(Clone, Copy)]
-pub(crate) struct Copies<T> {
-    pub start: *mut T,
-    pub workers: usize,
-    pub len: usize,
-    /// From one worker's to the next, and from element to element.
-    pub strides: [usize; 2],
-}
-
-/// The kernel of one worker.
-///
-/// # Safety
-///
-/// It is called only if the worker exists, by one thread at a time, while the copies are valid.
-#[inline(always)]
-pub(crate) unsafe fn lend<I: Point, A: Raw, T: Element, R: Copy, F>(
-    Copies { start, len, strides: [apart, stride], .. }: Copies<T>,
-    worker: usize,
-    reducer: R,
-    body: F,
-) -> impl for<'k> Fn(I, A::Item<'k>) + Copy
-where
-    F: for<'k> Fn(I, A::Item<'k>, Totals<'k, T, R>) + Copy,
-{
-    let start = start.wrapping_add(worker.wrapping_mul(apart));
-    move |index, args| body(index, args, Totals { start, len, stride, reducer, elements: PhantomData })
-}
 
 pub(crate) fn reduce<P, A, R, T, S, L, F>(
     space: &ExecutionSpace,

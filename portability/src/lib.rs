@@ -73,6 +73,7 @@ mod manual;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod patterns;
+mod plain;
 mod policy;
 #[cfg(doctest)]
 mod races;
@@ -80,8 +81,8 @@ pub mod random;
 mod reduction;
 mod scan;
 mod teams;
+mod totals;
 
-pub use array::Totals;
 pub use einkorn_atomics::{
     And, AtomicRef, AtomicSlice, ByComponent, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
     MinMax, Operation, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load,
@@ -98,11 +99,13 @@ pub use einkorn_views::{
 };
 pub use graph::Graph;
 pub use lists::{Offsets, UniqueIndices};
-pub use patterns::{Patterns, Plain};
+pub use patterns::Patterns;
+pub use plain::Plain;
 pub use policy::{Policy, Signed};
 pub use reduction::{Associative, ExactSum, Location, MaxLoc, MinLoc, Reduction};
 pub use scan::Prefix;
 pub use teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vector, Vectors};
+pub use totals::Totals;
 
 /// Regions for profilers. `EINKORN_PROFILE=1` prints a table at exit, and `EINKORN_TRACE=FILE` writes a timeline.
 ///

@@ -13,19 +13,7 @@ use crate::gpu::{Mailbox, Views};
 use crate::job::Job;
 use crate::scan::Steps;
 use crate::sealed::Sealed;
-use crate::{Associative, Graph, Policy, Prefix, Reduction, Totals, array, cpu, gpu};
-
-/// What a kernel is, and so what it may capture: values that are `Copy`, `Send` and `Sync`.
-#[diagnostic::on_unimplemented(
-    message = "this kernel captures something that is not a plain value",
-    label = "a kernel can capture only what is `Copy`, `Send` and `Sync`",
-    note = "pass a view as an argument: `parallel_for(label, range, &x, |i, x| x[i])`",
-    note = "put the contents of a `Vec` into a view, and copy a field into a local: `let dt = self.dt;`"
-)]
-pub trait Plain: Copy + Send + Sync {}
-
-#[diagnostic::do_not_recommend]
-impl<F: Copy + Send + Sync> Plain for F {}
+use crate::{Associative, Graph, Plain, Policy, Prefix, Reduction, Totals, array, cpu, gpu};
 
 /// The ways to run a kernel on an [`ExecutionSpace`].
 ///

@@ -10,10 +10,10 @@ use einkorn_views::Bind;
 
 use super::grid::{Items, Plan, first_item};
 use super::scatter::{self, Clear, Merge};
-use crate::array::{Copies, Totals, lend};
 use crate::body::{self, NOWHERE};
 use crate::indexer::Indexer;
 use crate::job::Job;
+use crate::totals::{Copies, Totals, lend};
 use crate::{Plain, Policy};
 
 struct Accumulate<P, A, R, T, F>(PhantomData<(P, A, R, T, F)>);
