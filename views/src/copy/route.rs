@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::profile::{self, Kind, Scope};
 use einkorn_runtime::{
-    Access, Backend, Buffer, ExecutionSpace, Host, Place, Queue, Result, Touch, backend, is_recording, queue,
+    Access, Backend, Buffer, ExecutionSpace, Host, Place, Result, Touch, backend, is_recording, queue,
     recording_space, refuse_while_recording,
 };
 
