@@ -165,15 +165,11 @@ on_every_space!(
 
         let mut square = View::<usize, 2, einkorn::LayoutLeft>::zeros(space, [2, 3])?;
         // SAFETY: each element is one iteration's.
-        space.parallel_for(
-            "unchecked",
-            [0..2, 0..3],
-            unsafe { square.shared_mut() },
-            |[i, j], mut all| {
-                // SAFETY: the index is in bounds.
-                *unsafe { all.get_unchecked_mut([1 - i, j]) } = 10 * i + j
-            },
-        )?;
+        let all = unsafe { square.shared_mut() };
+        space.parallel_for("unchecked", [0..2, 0..3], all, |[i, j], mut all| {
+            // SAFETY: the index is in bounds.
+            *unsafe { all.get_unchecked_mut([1 - i, j]) } = 10 * i + j
+        })?;
         assert_eq!(square.to_vec()?, [10, 11, 12, 0, 1, 2]);
         Ok(())
     }

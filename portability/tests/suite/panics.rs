@@ -193,6 +193,20 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_view_is_poisoned_by_its_last_launch(space: &ExecutionSpace) -> Result<()> {
+        for count in [2, 20] {
+            let mut views: Vec<_> = (0..count).map(|_| View::zeros(space, [3]).unwrap()).collect();
+            for _ in 0..2 {
+                views.iter_mut().try_for_each(|view| write_ones(space, "before", view, NOWHERE))?;
+            }
+            let launch = write_ones(space, "again", &mut views[0], 1);
+            assert_eq!(panic_of(space, launch).label(), "again");
+            fails(views[0].to_vec(), ErrorKind::Poisoned, &["\"again\""]);
+            views[1..].iter().for_each(|view| assert_eq!(view.to_vec().unwrap(), [1; 3]));
+        }
+        Ok(())
+    }
+
     fn a_reduction_reports_the_panic_before_it(space: &ExecutionSpace) -> Result<()> {
         let mut view = View::zeros(space, [3])?;
         for n in [0, 1000] {
