@@ -4,12 +4,13 @@ use std::alloc::Layout;
 use std::fmt;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::device::{Device, Use};
+use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host,
+    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host, locked, queue,
     refuse_while_recording,
 };
 
@@ -23,9 +24,6 @@ pub enum Place {
     /// A device's.
     Device,
 }
-
-/// Set when a launch that writes a buffer has failed. A queue holds on to it until that is known.
-pub(crate) type Poison = Arc<OnceLock<Error>>;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -185,22 +183,22 @@ impl Buffer {
 
     #[inline]
     pub(crate) fn history(&self) -> MutexGuard<'_, History> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.history)
     }
 
     /// The device that works on it, unless it is plain host memory.
     #[inline]
     pub(crate) fn device(&self) -> Option<&Device> {
-        match backend(&self.space) {
-            Backend::Host(_) => None,
-            Backend::Device(queue) => Some(&queue.device),
-        }
+        queue(&self.space).map(|queue| &*queue.device)
     }
 
     /// Fails if its contents are incomplete.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        self.history().poison.get().map_or(Ok(()), |cause| Err(cause.poison(self)))
+        if !Poison::exists() {
+            return Ok(());
+        }
+        self.history().poison.cause().map_or(Ok(()), |cause| Err(cause.poison(self)))
     }
 }
 

@@ -12,11 +12,14 @@ mod error;
 mod foreign;
 mod host;
 mod launcher;
+mod poison;
 pub mod profile;
 mod recording;
 mod select;
 mod space;
 mod touch;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use buffer::{Buffer, Place};
 pub use device::{Launch, Limits, Queue, Survey, survey};
@@ -25,5 +28,11 @@ pub use foreign::{RawStream, call_foreign};
 pub use host::{Host, Workspace, share};
 pub use launcher::switch;
 pub use recording::{Recording, is_recording, recording_space, refuse_while_recording};
-pub use space::{Backend, ExecutionSpace, backend};
+pub use space::{Backend, ExecutionSpace, backend, family, queue};
 pub use touch::{Access, Buffers, Touch};
+
+/// Locks a mutex, even if a thread has panicked while it held that.
+#[inline]
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

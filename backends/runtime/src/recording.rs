@@ -12,7 +12,8 @@ use einkorn_primitives::kernel::Descriptor;
 use crate::device::{Graph, KeptCall};
 use crate::touch::try_each;
 use crate::{
-    Access, Backend, Buffer, Buffers, ErrorKind, ExecutionSpace, Host, Result, Touch, backend, error, profile,
+    Access, Backend, Buffer, Buffers, ErrorKind, ExecutionSpace, Host, Result, Touch, backend, error,
+    profile, queue,
 };
 
 pub(crate) type HostStep = Box<dyn Fn(&Host) -> Result<()>>;
@@ -123,10 +124,8 @@ impl Recording {
         launches()?;
         drop(stop);
         let mut tape = tape.into_inner();
-        let graph = match backend(space) {
-            Backend::Host(_) => None,
-            Backend::Device(queue) => Some(queue.graph(prologue, std::mem::take(&mut tape.calls))?),
-        };
+        let graph =
+            queue(space).map(|queue| queue.graph(prologue, std::mem::take(&mut tape.calls))).transpose()?;
         Ok(Self { graph, tape })
     }
 
@@ -159,6 +158,7 @@ impl Recording {
         }
         let needed = Needed { recording: self, borrowed };
         let _scope = profile::enter(&self.tape.space, profile::Kind::For, "replay", &needed);
+        let needed = Widened(&needed);
         match (backend(&self.tape.space), &self.graph) {
             // SAFETY: the graph is this queue's, and all that it touches is borrowed.
             (Backend::Device(queue), Some(graph)) => unsafe { queue.replay(graph, &needed) },
@@ -190,8 +190,17 @@ impl Buffers for Needed<'_> {
     fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
         self.borrowed.each(&mut |touch| {
             if let Some(access) = self.recording.access(touch) {
-                visit(&Touch { access, bytes: 0..usize::MAX, ..touch.clone() });
+                visit(&Touch { access, ..touch.clone() });
             }
         });
+    }
+}
+
+/// All bytes of the same buffers, since a recording does not note which it touches.
+struct Widened<'a>(&'a Needed<'a>);
+
+impl Buffers for Widened<'_> {
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+        self.0.each(&mut |touch| visit(&Touch { bytes: 0..usize::MAX, ..touch.clone() }));
     }
 }

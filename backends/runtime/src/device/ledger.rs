@@ -1,7 +1,7 @@
 //! What the queues of one device know of each other.
 //!
-//! Each queue has a *line* in the device's ledger. All work is queued under the ledger's lock, and a wait that
-//! finds no fault happens outside it. A line outlives its queue and serves the next, so its stream, its events
+//! Each queue has a *line* in the device's ledger. Work is ordered and noted under the ledger's lock, and a wait
+//! that finds no fault happens outside it. A line outlives its queue and serves the next, so its stream, its events
 //! and its status are valid as long as the device.
 
 use std::alloc::Layout;
@@ -17,7 +17,7 @@ use super::driver::{Driver, Event, Function, Stream};
 use super::log::Log;
 use super::region::Region;
 use super::timers::Timers;
-use crate::{Error, ErrorKind, Place, Result, error};
+use crate::{Error, ErrorKind, Place, Result, error, locked};
 
 /// How many of a line's latest pieces of work can be waited for exactly. For an older one, a later one is.
 const EVENTS: usize = 64;
@@ -121,7 +121,7 @@ impl Device {
     #[inline]
     pub(super) fn ledger(&self) -> Result<MutexGuard<'_, Ledger>> {
         refuse_in_lane()?;
-        Ok(self.ledger.lock().unwrap_or_else(PoisonError::into_inner))
+        Ok(locked(&self.ledger))
     }
 
     /// Takes a line for a new queue, and returns its number.

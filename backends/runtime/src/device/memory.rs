@@ -9,7 +9,7 @@ use super::log::Entry;
 use super::order::Use;
 use super::queue::Queue;
 use crate::touch::try_each;
-use crate::{Access, Buffers, Place, Result, Touch, refuse_while_recording};
+use crate::{Access, Buffers, Place, Result, Touch, profile, refuse_while_recording};
 
 impl Queue {
     /// Allocates, and adds to `uses` what other queues must wait for.
@@ -106,7 +106,7 @@ impl Queue {
         self.device.stamp(&mut ledger, self.line, buffers)
     }
 
-    /// Queues a copy of `len` bytes.
+    /// Queues a copy of `len` bytes. A recording cannot hold it.
     ///
     /// # Safety
     ///
@@ -119,14 +119,13 @@ impl Queue {
         source: *const u8,
         len: usize,
     ) -> Result<()> {
-        refuse_while_recording("a copy between the host and a GPU")?;
         // SAFETY: the caller's promise.
         let work = |_: &mut _, _| unsafe { self.driver().copy(self.stream, target, source, len) };
         self.submit(&mut *self.turn()?, "deep_copy", buffers, |_| Entry::Copy, work)
     }
 
     /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
-    /// and reports how that went.
+    /// and reports how that went. A recording cannot hold it.
     ///
     /// # Safety
     ///
@@ -138,7 +137,6 @@ impl Queue {
         source: *const u8,
         len: usize,
     ) -> Result<()> {
-        refuse_while_recording("a copy between the host and a GPU")?;
         on_host.await_device()?;
         let is_download = on_device.access == Access::Read;
         let mut turn = self.turn()?;
@@ -150,7 +148,10 @@ impl Queue {
         }
         ordered.and(try_each(&both, |touch| touch.check()))?;
         if len > 0 {
-            let begun = self.device.ledger()?.lines[self.line].timers.begin(self.driver(), self.stream);
+            let begun = match profile::is_on() {
+                true => self.device.ledger()?.lines[self.line].timers.begin(self.driver(), self.stream),
+                false => None,
+            };
             // SAFETY: the caller's promise, and the copy has ended when the borrows do.
             unsafe {
                 self.driver().copy(self.stream, target, source, len)?;

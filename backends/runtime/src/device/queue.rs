@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use einkorn_primitives::kernel::{Descriptor, KernelId};
+use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
 
 use super::driver::{Driver, Function, Stream};
@@ -13,7 +13,7 @@ use super::log::{Entry, Log};
 use super::output;
 use super::region::Region;
 use crate::touch::poison;
-use crate::{Buffers, ErrorKind, Place, Result, error};
+use crate::{Buffers, ErrorKind, Place, Result, error, locked};
 
 /// The log is settled when it reaches this many entries. That bounds its memory, and idles the
 /// device for a few microseconds in tens of milliseconds.
@@ -33,8 +33,9 @@ unsafe impl Sync for Queue {}
 
 /// What a host thread has to itself while it queues or waits. It is locked before the ledger.
 pub(super) struct Turn {
-    pub functions: BTreeMap<KernelId, Function>,
-    /// By function, and bytes of shared memory.
+    /// By the kernel's key, as a number, which compares faster than its bytes.
+    pub functions: BTreeMap<u128, Function>,
+    /// By function, lanes of a block, and bytes of shared memory.
     pub resident_blocks: BTreeMap<(Function, u32, usize), u32>,
     /// For the use of one launch at a time.
     pub workspace: Region,
@@ -85,7 +86,7 @@ impl Queue {
     #[inline]
     pub(super) fn turn(&self) -> Result<MutexGuard<'_, Turn>> {
         refuse_in_lane()?;
-        Ok(self.turn.lock().unwrap_or_else(PoisonError::into_inner))
+        Ok(locked(&self.turn))
     }
 
     /// Has `work` queue something that touches `buffers`, behind all that it depends on. It gets the

@@ -1,9 +1,11 @@
 //! The CPU back ends. A launch is a number of equal shares, one for each thread.
 
+mod copy;
 pub(crate) mod memory;
 mod team;
 mod workspace;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -11,7 +13,7 @@ use einkorn_primitives::panics::{self, Panic, catch};
 
 use crate::recording::{is_recording, with_tape};
 use crate::touch::{check_places, poison, try_each};
-use crate::{Backend, Buffers, Error, Result};
+use crate::{Backend, Buffers, Error, Result, locked};
 use team::Team;
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
@@ -20,7 +22,7 @@ type LabelledWork = dyn Fn(&Host, &str) -> Result<()>;
 
 /// `serial` or `threads`.
 pub struct Host {
-    name: String,
+    name: Cow<'static, str>,
     team: Option<Team>,
     spare: Mutex<Option<Allocation>>,
 }
@@ -38,12 +40,12 @@ pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
 impl Host {
     /// The calling thread alone.
     pub fn serial() -> Self {
-        Self { name: "serial".to_owned(), team: None, spare: Mutex::default() }
+        Self { name: "serial".into(), team: None, spare: Mutex::default() }
     }
 
     pub(crate) fn threads(count: usize) -> Result<Self> {
         Ok(Self {
-            name: format!("threads:{count}"),
+            name: format!("threads:{count}").into(),
             team: (count > 1).then(|| Team::new(count)).transpose()?,
             spare: Mutex::default(),
         })
@@ -135,7 +137,7 @@ impl Host {
         let team = self.team.as_ref().expect("only a team has several shares");
         let guarded = |share| {
             if let Err(panic) = catch(|| work(share)) {
-                let mut first = first.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut first = locked(&first);
                 if first.as_ref().is_none_or(|(earliest, _)| share < *earliest) {
                     *first = Some((share, panic));
                 }

@@ -13,12 +13,11 @@ use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
 use einkorn_primitives::bundle::Bundle;
-use einkorn_primitives::fault::Report;
-use einkorn_primitives::kernel::{Descriptor, KernelId};
+use einkorn_primitives::kernel::Descriptor;
 
 use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Limits, Stream};
-use super::vendor::{self, ALIGNMENT, OWN_SHARED_BYTES, check_alignment, locked};
-use crate::Result;
+use super::vendor::{self, ALIGNMENT, Functions, OWN_SHARED_BYTES, check_alignment};
+use crate::{Result, locked};
 use api::{call, check, get};
 use probe::Device;
 pub use probe::{Survey, survey};
@@ -39,7 +38,7 @@ pub(crate) struct Cuda {
     streams: Mutex<Vec<sys::CUstream>>,
     events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
-    functions: Mutex<BTreeMap<KernelId, Function>>,
+    functions: Functions,
     /// Where each allocation that was moved up to an [`EVEN_BLOCK`] really starts.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
@@ -120,6 +119,20 @@ fn address(pointer: *const u8) -> CUdeviceptr {
     pointer.addr() as CUdeviceptr
 }
 
+/// Runs one of CUDA's allocators; none if there is not enough.
+fn allocation<A: Default>(allocate: impl FnOnce(*mut A) -> CUresult) -> Result<Option<A>> {
+    let mut start = A::default();
+    let status = allocate(&raw mut start);
+    if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        return Ok(None);
+    }
+    check("an allocation", status).map(|()| Some(start))
+}
+
+fn pointer(address: CUdeviceptr) -> Option<NonNull<u8>> {
+    NonNull::new(std::ptr::without_provenance_mut(address as usize))
+}
+
 impl Driver for Cuda {
     fn name(&self) -> &str {
         &self.name
@@ -175,8 +188,7 @@ impl Driver for Cuda {
     unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
         let _current = self.enter()?;
         // SAFETY: a plain allocation.
-        let start = unsafe { get!(cuMemAlloc_v2(_, layout.size())) }?;
-        Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
+        Ok(allocation(|start| unsafe { sys::cuMemAlloc_v2(start, layout.size()) })?.and_then(pointer))
     }
 
     unsafe fn free_exportable(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
@@ -195,24 +207,21 @@ impl Driver for Cuda {
         }
         let _current = self.enter()?;
         let slack = if layout.size() >= EVEN_BLOCK { EVEN_BLOCK - ALIGNMENT } else { 0 };
-        let (mut start, size) = (0, layout.size() + slack);
+        let size = layout.size() + slack;
         // SAFETY: the handles are valid, and `start` receives the address.
-        unsafe {
-            let status = match self.pool.is_null() {
-                true => sys::cuMemAlloc_v2(&mut start, size),
-                false => sys::cuMemAllocFromPoolAsync(&mut start, size, self.pool, stream.0.cast()),
-            };
-            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-                return Ok(None);
+        let start = allocation(|start| unsafe {
+            match self.pool.is_null() {
+                true => sys::cuMemAlloc_v2(start, size),
+                false => sys::cuMemAllocFromPoolAsync(start, size, self.pool, stream.0.cast()),
             }
-            check("an allocation", status)?;
-        }
+        });
+        let Some(mut start) = start? else { return Ok(None) };
         if slack > 0 {
             let base = start;
             start = base.next_multiple_of(EVEN_BLOCK as CUdeviceptr);
             locked(&self.bases).insert(start, base);
         }
-        Ok(NonNull::new(std::ptr::without_provenance_mut(start as usize)))
+        Ok(pointer(start))
     }
 
     unsafe fn free(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
@@ -241,8 +250,10 @@ impl Driver for Cuda {
         check_alignment("CUDA", layout)?;
         let _current = self.enter()?;
         // SAFETY: a plain allocation. With unified addressing, the device uses the host's address.
-        let start = unsafe { get!(cuMemHostAlloc(_, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP)) }?;
-        Ok(NonNull::new(start.cast()))
+        let start = allocation(|start| unsafe {
+            sys::cuMemHostAlloc(start, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP)
+        })?;
+        Ok(start.and_then(|start| NonNull::new(start.cast())))
     }
 
     unsafe fn free_mapped(&self, start: NonNull<u8>, _: Layout) {
@@ -265,11 +276,7 @@ impl Driver for Cuda {
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        if let Some(known) = locked(&self.functions).get(&kernel.key()) {
-            return Ok(*known);
-        }
-        let function = self.load_function(kernel)?;
-        Ok(*locked(&self.functions).entry(kernel.key()).or_insert(function))
+        self.functions.get(kernel, || self.load_function(kernel))
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
@@ -326,11 +333,6 @@ impl Driver for Cuda {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuEventSynchronize(event.0.cast())) }
-    }
-
-    unsafe fn has_fault(&self, report: *const Report) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { Report::has_fault(report) }
     }
 
     fn wait_for_all(&self) {
