@@ -25,9 +25,9 @@ pub trait Policy: Sealed + Clone + 'static {
     /// What the kernel receives: a number for a range, and an array for an array of them.
     type Index: Point;
 
-    /// Lets a GPU contract `a * b + c` into one instruction, with one rounding, as CUDA does by default.
+    /// Lets `a * b + c` become one instruction, with one rounding, as in CUDA by default.
     ///
-    /// It is faster and no less accurate, but the last bits then differ between back ends.
+    /// It is faster and no less accurate, but the last bits then differ between back ends, CPUs and builds.
     #[must_use = "pass it to a pattern"]
     fn fused(self) -> impl Policy<Index = Self::Index> {
         With(self, Fused)

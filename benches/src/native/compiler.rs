@@ -44,7 +44,8 @@ const CUDA: Language = Language {
 
 const OPENMP: Language = Language {
     extension: "cpp",
-    flags: &["-O3", "-fopenmp"],
+    // A square root that may set `errno` is never vectorised.
+    flags: &["-O3", "-fopenmp", "-march=native", "-fno-math-errno"],
     position_independent: "-fPIC",
     support: include_str!("openmp.cpp"),
 };

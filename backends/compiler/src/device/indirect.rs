@@ -130,8 +130,10 @@ impl<'m> Checks<'_, 'm> {
             user.opcode() == Opcode::Branch
                 && user.block().successors().iter().any(|next| self.failing.contains(next))
         };
-        let is_stride =
-            |value: Value<'m>| value.as_instruction().is_none_or(|each| each.opcode() == Opcode::Load);
+        let is_stride = |value: Value<'m>| {
+            value.as_instruction().is_none_or(|each| each.opcode() == Opcode::Load)
+                && value.as_integer().is_none_or(|constant| constant >= 0)
+        };
         let Some(instruction) = value.as_instruction() else { return false };
         !is_stride(value) && users(value).any(|comparison| users(*comparison).any(fails))
             || match (instruction.opcode(), &instruction.operands().collect::<Vec<_>>()[..]) {

@@ -148,7 +148,8 @@ pub const TEAM_BARRIERS: [(&str, usize); 4] =
 fn no_barrier_or_shuffle_of_a_team_is_duplicated() {
     for (probe, barriers) in TEAM_BARRIERS {
         for code in code(probe) {
-            assert_eq!(instructions(code, &["barrier", "bar.sync"]).len(), barriers, "{probe}");
+            assert_eq!(instructions(code, &["bar.sync", "bar.red"]).len(), barriers, "{probe}");
+            assert!(instructions(code, &["barrier"]).is_empty(), "an unaligned barrier in {probe}");
         }
     }
     // Five steps join a warp and two its team's four warps. A scan also shifts both, and shares the total.

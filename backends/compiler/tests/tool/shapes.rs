@@ -26,6 +26,18 @@ fn check(app: &Path, has_users_flag: bool) {
     assert_eq!(kernels_loaded_by(Command::new(app).arg("all"))[0], "app_unused");
 }
 
+/// Checks that a fused range fuses on the CPU in all its iterations or in none, and that a plain one never does.
+fn check_fusing(app: &Path, is_optimised: bool) {
+    #[cfg(target_arch = "x86_64")]
+    let fuses = is_optimised && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    let fuses = false;
+    for backend in ["serial", "threads:3"] {
+        let printed = succeed(Command::new(app).arg("fused").env("EINKORN_BACKEND", backend));
+        assert_eq!(printed, if fuses { "[0, 101]\n" } else { "[0, 0]\n" });
+    }
+}
+
 /// Builds with settings of the release profile, and checks.
 fn shape(target: &str, settings: &str, rustflags: &str) {
     let folder = tempfile::tempdir().unwrap();
@@ -36,6 +48,7 @@ fn shape(target: &str, settings: &str, rustflags: &str) {
         .for_each(|setting| _ = build.args(["--config", &format!("profile.release.{setting}")]));
     succeed(&mut build);
     check(&built(target, "release/app"), rustflags.contains("users_flag"));
+    check_fusing(&built(target, "release/app"), true);
 
     // The primitives have like bodies on the host, and must not have been merged.
     let code = fs::read_to_string(folder.path().join("app/dependency_norm_L17.sm_70.ptx")).unwrap();
@@ -50,6 +63,7 @@ fn debug_and_release() {
     for (profile, folder) in [("dev", "debug"), ("release", "release")] {
         succeed(&mut tool_in("default", &format!("build -p app --profile {profile}")));
         check(&built("default", &format!("{folder}/app")), false);
+        check_fusing(&built("default", &format!("{folder}/app")), profile == "release");
     }
 }
 

@@ -16,8 +16,10 @@ fn unused(space: &ExecutionSpace) -> einkorn::Result<()> {
 
 fn main() -> einkorn::Result<()> {
     let space = ExecutionSpace::from_env()?;
-    if std::env::args().len() > 1 {
-        unused(&space)?;
+    match std::env::args().nth(1).as_deref() {
+        Some("fused") => return Ok(println!("{:?}", dependency::fused_of_101(&space)?)),
+        Some(_) => unused(&space)?,
+        None => {}
     }
     let mut x = sorted(&space)?;
     dependency::map(&mut x, |x| x % 50.0)?;

@@ -21,3 +21,16 @@ pub fn norm(x: &View<f64, 1>) -> Result<f64> {
 pub fn map<T: Element>(x: &mut View<T, 1>, f: impl Fn(T) -> T + Copy + Send + Sync + 'static) -> Result<()> {
     x.space().clone().parallel_for("map", 0..x.len(), x, move |_, x| *x = f(*x))
 }
+
+/// Counts the iterations in which `x * x - 1` is rounded once, for an `x` at which that shows: of a plain range, and of
+/// a fused one.
+#[inline(never)]
+pub fn fused_of_101(space: &ExecutionSpace) -> Result<[usize; 2]> {
+    let x = View::from_slice(space, [101], &[1.0 + 0.5_f64.powi(30); 101])?;
+    let is_fused = |x: f64| usize::from(x * x - 1.0 != 0.5_f64.powi(29));
+    let range = || (0..101).host_only();
+    Ok([
+        space.parallel_reduce("plain", range(), &x, Sum, move |i, x| is_fused(x[i]))?,
+        space.parallel_reduce("fused", range().fused(), &x, Sum, move |i, x| is_fused(x[i]))?,
+    ])
+}
