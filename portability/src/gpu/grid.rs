@@ -28,7 +28,16 @@ pub(super) const ITEM_ROWS: usize = 4;
 pub(super) const FOLD: u32 = 32;
 
 /// In a wide domain, a block covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
-const PATCH_BITS: [u32; 2] = [6, 2];
+const FLAT_PATCH: [u32; 3] = [6, 2, 0];
+
+/// Where items have several rows already, it covers four planes instead. A stencil then loads a third less from the second cache.
+const DEEP_PATCH: [u32; 3] = [6, 0, 2];
+
+/// The axis before the rows.
+const PLANES: usize = ROWS - 1;
+
+/// The axes of a patch.
+const PATCH_AXES: [usize; 3] = [COLUMNS, ROWS, PLANES];
 
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
@@ -77,8 +86,9 @@ pub struct Grid<const N: usize> {
     /// The extent of the second-last axis, and how much of it an item covers.
     rows: u32,
     item_rows: u32,
-    /// Neighbouring items form patches, whose width and height are two to these powers. `counts` counts patches.
-    patch_bits: [u32; 2],
+    planes: u32,
+    /// Neighbouring items form patches, whose width, height and depth are two to these powers. `counts` counts patches.
+    patch_bits: [u32; 3],
 }
 
 /// What a pattern wants of its grid.
@@ -141,7 +151,7 @@ impl<const N: usize> Items for Grid<N> {
     #[inline]
     fn new(domain: &Domain, plan: Plan) -> Option<Self> {
         let Domain { start, mut extents, .. } = *domain;
-        let (rows, columns) = (extents[ROWS], extents[COLUMNS]);
+        let [columns, rows, planes] = PATCH_AXES.map(|axis| extents[axis]);
         let mut lead = 0;
         // Padding wastes at most a fifth of the lanes of such a row.
         if N > 1 && columns >= 8 * ALIGNMENT {
@@ -161,13 +171,18 @@ impl<const N: usize> Items for Grid<N> {
             item_rows = ITEM_ROWS;
             extents[COLUMNS] = columns.div_ceil(ITEM_ROWS * FOLD as usize) * FOLD as usize;
         }
-        let mut patch_bits = [0; 2];
-        if N > 1 && columns >= 8 * ALIGNMENT && extents[ROWS] >= 8 << PATCH_BITS[1] {
-            patch_bits = PATCH_BITS;
-            extents[COLUMNS] = extents[COLUMNS].div_ceil(1 << patch_bits[0]);
-            extents[ROWS] = extents[ROWS].div_ceil(1 << patch_bits[1]);
+        let mut patch_bits = [0; 3];
+        if N > 1 && columns >= 8 * ALIGNMENT {
+            if item_rows > 1 && planes >= 8 << DEEP_PATCH[2] {
+                patch_bits = DEEP_PATCH;
+            } else if extents[ROWS] >= 8 << FLAT_PATCH[1] {
+                patch_bits = FLAT_PATCH;
+            }
+            for (axis, bits) in PATCH_AXES.into_iter().zip(patch_bits) {
+                extents[axis] = extents[axis].div_ceil(1 << bits);
+            }
         }
-        let items = Some(extents.iter().product::<usize>() << (patch_bits[0] + patch_bits[1]))
+        let items = Some(extents.iter().product::<usize>() << patch_bits.iter().sum::<u32>())
             .filter(|&n| n <= MAX_ITEMS)?;
         // The outermost axis takes what is left of an item's number, without a division.
         let counts =
@@ -177,9 +192,9 @@ impl<const N: usize> Items for Grid<N> {
                 },
             );
         let start = from_fn(|axis| start[MAX_RANK - N + axis]);
-        let [items, lead, columns, rows, item_rows] =
-            [items, lead, columns, rows, item_rows].map(|n| n as u32);
-        Some(Self { start, counts, items, lead, columns, rows, item_rows, patch_bits })
+        let [items, lead, columns, rows, item_rows, planes] =
+            [items, lead, columns, rows, item_rows, planes].map(|n| n as u32);
+        Some(Self { start, counts, items, lead, columns, rows, item_rows, planes, patch_bits })
     }
 
     #[inline(always)]
@@ -190,8 +205,10 @@ impl<const N: usize> Items for Grid<N> {
     #[inline(always)]
     fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
         let mut offsets = [0; MAX_RANK];
-        let [wide, tall] = if I::RANK > 1 { self.patch_bits } else { [0; 2] };
-        offsets[COLUMNS] = item.wrapping_shr(wide).wrapping_shr(tall);
+        let [wide, tall, _] = if I::RANK > 1 { self.patch_bits } else { [0; 3] };
+        let deep = if I::RANK > 2 { self.patch_bits[2] } else { 0 };
+        let layer = item.wrapping_shr(wide).wrapping_shr(tall);
+        offsets[COLUMNS] = layer.wrapping_shr(deep);
         each_axis!(depth < I::RANK, {
             let axis = COLUMNS - depth;
             if depth + 1 < I::RANK {
@@ -206,7 +223,9 @@ impl<const N: usize> Items for Grid<N> {
             };
             offsets[COLUMNS] = join(offsets[COLUMNS], item, wide).wrapping_sub(self.lead);
             offsets[ROWS] = join(offsets[ROWS], item.wrapping_shr(wide), tall).wrapping_mul(self.item_rows);
-            if (offsets[COLUMNS] >= self.columns) | (offsets[ROWS] >= self.rows) {
+            offsets[PLANES] = join(offsets[PLANES], layer, deep);
+            let is_below = I::RANK > 2 && offsets[PLANES] >= self.planes;
+            if (offsets[COLUMNS] >= self.columns) | (offsets[ROWS] >= self.rows) | is_below {
                 return None;
             }
             rows = self.item_rows.min(self.rows.wrapping_sub(offsets[ROWS]));
@@ -259,6 +278,27 @@ mod tests {
                 items.flat_map(|(first, rows)| (first..).step_by(FOLD as usize).take(rows)).collect();
             all.sort_unstable();
             assert!(grid.item_rows > 1 && all.into_iter().eq(7..7 + len), "{len}");
+        }
+    }
+
+    #[test]
+    fn patches_cover_a_box_once() {
+        for (extents, enough_items, patch) in
+            [([2, 33, 5, 257], 1, DEEP_PATCH), ([2, 3, 33, 257], usize::MAX, FLAT_PATCH)]
+        {
+            let mut domain = Domain::POINT;
+            domain.extents[PLANES - 1..].copy_from_slice(&extents);
+            domain.start[COLUMNS] = 3;
+            let grid = Grid::<4>::new(&domain, Plan { enough_items }).unwrap();
+            let mut counts = vec![0; extents.iter().product()];
+            for ([h, i, first, k], rows) in
+                (0..grid.items()).filter_map(|item| grid.locate::<[usize; 4]>(item))
+            {
+                for j in first..first + rows {
+                    counts[((h * extents[1] + i) * extents[2] + j) * extents[3] + k - 3] += 1;
+                }
+            }
+            assert!(grid.patch_bits == patch && counts.iter().all(|&count| count == 1), "{extents:?}");
         }
     }
 

@@ -21,6 +21,9 @@ use crate::{Policy, body};
 /// The most instructions of a kernel that takes four terms at a time, with its five copies of the body.
 const SMALL: u32 = if cfg!(debug_assertions) { 0 } else { 400 };
 
+/// A block takes this many short terms for each lane in less time than several blocks need to join their results.
+const ALONE: usize = 8;
+
 #[inline(always)]
 const fn tree_is_shared<Q>(lanes: u32) -> bool {
     size_of::<Q>() <= (32 << 10) / lanes as usize && align_of::<Q>() <= lane::SHARED_ALIGN
@@ -110,7 +113,8 @@ where
     let shared_bytes = TREE_OFFSET + shared_lanes as usize * size_of::<R::Partial>();
     let resident_blocks =
         scatter::route(&mut launch, &mut args, extent.count, block, shared_bytes)?.resident_blocks;
-    let max_blocks = Gather::<R, T, S, O>::limit(resident_blocks, tree_lanes);
+    let is_alone = R::SPILL == 0 && !launch.is_long() && extent.count <= ALONE * block as usize;
+    let max_blocks = if is_alone { 1 } else { Gather::<R, T, S, O>::limit(resident_blocks, tree_lanes) };
     let domain = if is_empty { &Domain::POINT } else { &extent.domain };
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {

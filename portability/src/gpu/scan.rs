@@ -31,7 +31,7 @@ const TILE_BYTES: usize = 32 << 10;
 const SPILL_BYTES: usize = 256 << 20;
 
 /// The most terms of a lane, and those that it computes at a time.
-const MAX_RUN: usize = 2 * BATCH - 1;
+const LONGEST_RUN: usize = 2 * BATCH - 1;
 const BATCH: usize = 16;
 
 /// Before a tile's terms lie the places for looking back, and then the total before the tile.
@@ -45,7 +45,8 @@ impl<P: Policy, T> Shape<P, T> {
     const FITTING: usize = TILE_BYTES / Self::LANES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
     const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= lane::SHARED_ALIGN;
     /// The terms of a lane. An odd number puts the lanes of a warp into different banks of the memory.
-    const RUN: usize = if Self::FITTING > MAX_RUN { MAX_RUN } else { Self::FITTING.saturating_sub(1) | 1 };
+    const RUN: usize =
+        if Self::FITTING > LONGEST_RUN { LONGEST_RUN } else { Self::FITTING.saturating_sub(1) | 1 };
     const LEN: usize = Self::LANES * Self::RUN;
 }
 

@@ -67,6 +67,21 @@ on_every_space!(
         Ok(())
     }
 
+    /// The check of `x[j]` proves that `x[0]` exists, and a GPU delays that check.
+    fn a_loaded_index_is_checked_before_what_it_proves(space: &ExecutionSpace) -> Result<()> {
+        let at = View::from_slice(space, [3], &[1_u32, 0, 2])?;
+        let gather = |x: &View<u32, 1>, first: usize| {
+            space.parallel_reduce("gather", first..first + 1, (&at, x), Sum, |i, (at, x)| {
+                x[at[i] as usize] + x[0] + x[at[i + 1] as usize]
+            })
+        };
+        let pair = View::from_slice(space, [2], &[10, 200])?;
+        assert_eq!(gather(&pair, 0)?, 220);
+        assert_eq!(bounds_of(&panic_of(space, gather(&pair, 1))), Some((2, 2)));
+        assert_eq!(bounds_of(&panic_of(space, gather(&View::zeros(space, [0])?, 0))), Some((1, 0)));
+        Ok(())
+    }
+
     fn a_bounds_check_counts_from_the_origin(space: &ExecutionSpace) -> Result<()> {
         let line = View::<u32, 1>::zeros(space, [4])?.with_origin([-2]);
         for (index, position) in [(3_isize, 5), (-3, -1)] {

@@ -148,6 +148,42 @@ on_every_space!(
         rows_by_vectors(space, 4, &[0])
     }
 
+    fn vectors_of_a_fixed_length_gather_ragged_rows_and_panic_past_the_end(
+        space: &ExecutionSpace,
+    ) -> Result<()> {
+        let ends: Vec<u32> = (0..=40).map(|row| row * (row + 1) / 2).collect();
+        let columns: Vec<u32> = (0..ends[40]).map(|k| k * k % 13).collect();
+        let (at, x) = (
+            View::from_slice(space, [41], &ends)?,
+            View::from_slice(space, [13], &Vec::from_iter(0..13_u64))?,
+        );
+        let sums = |columns: &[u32]| {
+            let (columns, mut y) =
+                (View::from_slice(space, [columns.len()], columns)?, View::zeros(space, [40])?);
+            let teams = Teams::new(0..1).fixed_vector_length::<4>().vector_length(3);
+            space.team_for(
+                "rows",
+                teams,
+                (&at, &columns, &x, y.chunks_mut(40)),
+                |team, _, (at, columns, x, mut y), ()| {
+                    team.vectors().for_each(0..40, &mut y, |vector, row, mut y| {
+                        let entries = at[row] as usize..at[row + 1] as usize;
+                        let sum = vector.reduce(entries, (), Sum, |k, ()| x[columns[k] as usize]);
+                        vector.single(&mut y, |y| *y = sum);
+                    });
+                },
+            )?;
+            y.to_vec()
+        };
+        let row =
+            |ends: &[u32]| columns[ends[0] as usize..ends[1] as usize].iter().map(|&k| u64::from(k)).sum();
+        assert_eq!(sums(&columns)?, ends.windows(2).map(row).collect::<Vec<u64>>());
+        for lacking in [1, 7, 30] {
+            fails(sums(&columns[..columns.len() - lacking]), ErrorKind::Panic, &["out of bounds"]);
+        }
+        Ok(())
+    }
+
     /// The wide value crosses between warps in several rounds.
     fn a_team_reduces_values_of_any_size(space: &ExecutionSpace) -> Result<()> {
         let teams = Teams::new((0..3).block_size::<128>());

@@ -20,7 +20,7 @@ pub struct Code {
     pub lines: Vec<Vec<u32>>,
     /// The stack that a lane needs beyond the kernel's own frame, if the driver cannot work it out.
     pub stack_bytes: u64,
-    /// Whether an iteration loops over memory, or is large.
+    /// Whether an iteration [loops](super::loops), or is large.
     pub is_long: bool,
 }
 

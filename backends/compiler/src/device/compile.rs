@@ -13,7 +13,7 @@ use super::split::{OVERFLOW_HOOK, PARTING_HOOK, function_name};
 use super::substitutes::hook;
 use super::target::{Job, KERNEL, Target};
 use super::{
-    Architecture, atomics, barriers, captures, checks, host_intrinsics, indirect, instructions, lines,
+    Architecture, atomics, barriers, captures, checks, host_intrinsics, indirect, instructions, lines, loops,
     markers, neighbours, nvptx, refusals, size, skipping, stack,
 };
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
@@ -156,16 +156,14 @@ impl<'s> Compiler<'s> {
             return Ok(Err(violations));
         }
 
+        let is_long = !is_small || loops::is_looping(&module);
         let mut copies: Vec<_> = others.iter().map(|_| module.duplicate()).collect();
         copies.push(module);
         let codes = alike
             .iter()
             .zip(copies)
             .map(|(each, copy)| each.target().generate(copy, job, &stack, is_tracked));
-        codes
-            .map(|code| code.map(|code| Code { is_long: code.is_long || !is_small, ..code }))
-            .collect::<Result<_>>()
-            .map(Ok)
+        codes.map(|code| code.map(|code| Code { is_long, ..code })).collect::<Result<_>>().map(Ok)
     }
 
     /// Defines what the target supplies, and hides all but the kernel and the hooks.
@@ -242,6 +240,8 @@ fn optimise(module: &mut Module<'_>, machine: &Machine, target: &dyn Target) -> 
     markers::mark_read_only(module);
     checks::gather(module);
     indirect::delay(module, target);
+    // In an unrolled loop, some checks imply others.
+    module.run_passes("function(constraint-elimination)", machine)?;
     if neighbours::share_addresses(module) {
         module.run_passes("function(early-cse,dce)", machine)?;
     }

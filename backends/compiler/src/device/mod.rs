@@ -19,6 +19,7 @@ mod images;
 mod indirect;
 mod instructions;
 mod lines;
+mod loops;
 mod markers;
 mod maths;
 mod memo;

@@ -64,7 +64,7 @@ pub trait Target {
     /// Keeps a load in front of the branches that it has been moved past.
     fn pin(&self, load: Instruction<'_>);
 
-    /// Generates the code of an optimised module, in which nothing is refused.
+    /// Generates the code of an optimised module, in which nothing is refused. The caller decides whether it is long.
     fn generate(&self, module: Module<'_>, job: Job<'_>, stack: &Stack, is_tracked: bool) -> Result<Code>;
 }
 

@@ -103,7 +103,7 @@ impl Launch<'_> {
         })
     }
 
-    /// Whether an iteration of the kernel loops over memory, or is large.
+    /// Whether an iteration of the kernel loops, or is large.
     pub fn is_long(&self) -> bool {
         self.function.is_long
     }

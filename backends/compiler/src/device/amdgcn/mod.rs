@@ -16,9 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use super::code::Code;
 use super::descriptor::Kernel;
+use super::markers;
 use super::stack::Stack;
 use super::target::{Architecture, Job, Target};
-use super::{markers, streams};
 use crate::llvm::{Context, Instruction, Machine, Module};
 use crate::settings::Settings;
 
@@ -117,7 +117,7 @@ impl Target for Processor {
     fn pin(&self, _: Instruction<'_>) {}
 
     fn generate(&self, mut module: Module<'_>, job: Job<'_>, stack: &Stack, _: bool) -> Result<Code> {
-        let (machine, is_long) = (self.machine()?, streams::find(&module) == Some(streams::Stream::Loop));
+        let machine = self.machine()?;
         let lockstep = lockstep::lower(&mut module, &machine, self.wave())?;
         stack.guard(&mut module, &machine)?;
         markers::pass_parameters(&module);
@@ -144,7 +144,7 @@ impl Target for Processor {
             bytes: machine.object(module)?,
             lines: Vec::new(),
             stack_bytes: entry::stack_bytes(stack),
-            is_long,
+            is_long: false,
         })
     }
 }

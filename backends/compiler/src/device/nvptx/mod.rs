@@ -156,7 +156,7 @@ impl Target for Capability {
             bytes: assembly.into_bytes(),
             lines,
             stack_bytes: stack.depth(),
-            is_long: stream == Some(streams::Stream::Loop),
+            is_long: false,
         })
     }
 }
