@@ -80,32 +80,36 @@ pub(crate) fn on_lanes<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Says whether a launch may fuse a product with a sum.
-pub(crate) trait Fusing {
-    const IS_FUSED: bool;
+/// Says how a launch may round differently from its source.
+pub(crate) trait Rounding {
+    const FUSES: bool;
+    const REGROUPS: bool;
 }
 
-impl<P: Policy> Fusing for P {
-    const IS_FUSED: bool = P::TUNING.fused != 0;
+impl<P: Policy> Rounding for P {
+    const FUSES: bool = P::TUNING.fused != 0;
+    const REGROUPS: bool = P::IS_REGROUPED;
 }
 
 /// Calls `work`, which calls [`run`] or [`emit`], in AVX2 if the CPU has it.
 ///
-/// `cargo einkorn` inlines those loops into `wide`, and fuses there. AVX-512 would be a third copy of each kernel, and
+/// `cargo einkorn` inlines those loops into `wide`, and fuses and regroups there. AVX-512 would be a third copy of each kernel, and
 /// compilers prefer vectors of 256 bits even where it exists.
 #[inline(always)]
-pub(crate) fn widest<K: Fusing, R>(work: impl FnOnce() -> R) -> R {
-    /// Its assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the two kinds.
+pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
+    /// Its assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the kinds.
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,bmi2")]
     #[inline(never)]
-    fn wide<K: Fusing, R>(work: impl FnOnce() -> R) -> R {
+    fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
         // SAFETY: they are comments.
         unsafe {
-            if K::IS_FUSED {
-                std::arch::asm!("/* einkorn: wide and fused */", options(nomem, nostack, preserves_flags));
-            } else {
-                std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
+            std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
+            if K::FUSES {
+                std::arch::asm!("/* einkorn: fused */", options(nomem, nostack, preserves_flags));
+            }
+            if K::REGROUPS {
+                std::arch::asm!("/* einkorn: regrouped */", options(nomem, nostack, preserves_flags));
             }
         }
         work()

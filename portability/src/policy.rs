@@ -15,7 +15,8 @@ use crate::sealed::Sealed;
 /// makes them `isize`.
 ///
 /// The kernel is called exactly once for each index, in no promised order. A range whose end is not above its start is
-/// empty. The methods other than [`fused`](Self::fused) and [`host_only`](Self::host_only) change only the speed, and
+/// empty. The methods other than [`fused`](Self::fused), [`regrouped`](Self::regrouped) and
+/// [`host_only`](Self::host_only) change only the speed, and
 /// the grouping of a reduction.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a kernel can run over",
@@ -31,6 +32,14 @@ pub trait Policy: Sealed + Clone + 'static {
     #[must_use = "pass it to a pattern"]
     fn fused(self) -> impl Policy<Index = Self::Index> {
         With(self, Fused)
+    }
+
+    /// Lets a CPU regroup a float sum that a loop within the closure keeps, as OpenMP's `simd reduction` does.
+    ///
+    /// The sum is then added in vectors. One whose value the loop also reads, as a compensated sum's, stays in order.
+    #[must_use = "pass it to a pattern"]
+    fn regrouped(self) -> impl Policy<Index = Self::Index> {
+        With(self, Regrouped)
     }
 
     /// Marks a kernel as meant for the CPU only. It is not compiled for GPUs, so it may allocate, do I/O
@@ -102,6 +111,9 @@ pub trait Policy: Sealed + Clone + 'static {
 
     #[doc(hidden)]
     const TUNING: Tuning = Tuning::DEFAULT;
+
+    #[doc(hidden)]
+    const IS_REGROUPED: bool = false;
 
     /// Whether the user chose the lanes of a block.
     #[doc(hidden)]
@@ -228,6 +240,7 @@ trait Change: Clone + 'static {
 
     const ORDER: Option<Order> = None;
     const FUSES: bool = false;
+    const REGROUPS: bool = false;
     const BOUNDS: Option<[u32; 2]> = None;
     const VECTOR_LANES: Option<u32> = None;
 
@@ -248,6 +261,7 @@ impl<P: Policy, C: Change> Policy for With<P, C> {
 
     const IS_STEPPED: bool = P::IS_STEPPED;
     const ORDER: Option<Order> = if C::ORDER.is_some() { C::ORDER } else { P::ORDER };
+    const IS_REGROUPED: bool = P::IS_REGROUPED || C::REGROUPS;
     const IS_SIZED: bool = P::IS_SIZED || C::BOUNDS.is_some();
     const VECTOR_LANES: Option<u32> =
         if C::VECTOR_LANES.is_some() { C::VECTOR_LANES } else { P::VECTOR_LANES };
@@ -276,6 +290,8 @@ impl<P: Policy, C: Change> Policy for With<P, C> {
 #[derive(Clone)]
 struct Fused;
 #[derive(Clone)]
+struct Regrouped;
+#[derive(Clone)]
 struct HostOnly;
 #[derive(Clone)]
 struct Beside<Q>(PhantomData<Q>);
@@ -296,6 +312,12 @@ impl Change for Fused {
     type Items<Inner: Items> = Inner;
 
     const FUSES: bool = true;
+}
+
+impl Change for Regrouped {
+    type Items<Inner: Items> = Inner;
+
+    const REGROUPS: bool = true;
 }
 
 impl Change for HostOnly {

@@ -30,7 +30,7 @@ fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let mut x = View::<[f64; 3], 1>::zeros(space, [n])?;
     space.parallel_for("positions", 0..n, &mut x, |i, x| *x = [0, 1, 2].map(|k| uniform(0, 3 * i + k)))?;
     Ok(Workload::new(View::<[f64; 3], 1>::zeros(space, [n])?, move |space, a| {
-        space.parallel_for("nbody", (0..n).fused(), (a, &x), move |i, (a, x)| {
+        space.parallel_for("nbody", (0..n).fused().regrouped(), (a, &x), move |i, (a, x)| {
             let p = x[i];
             let mut sum = [0.0; 3];
             for j in 0..sources {

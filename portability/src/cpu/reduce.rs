@@ -8,12 +8,13 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use crossbeam_utils::CachePadded;
 use einkorn_atomics::internal::exact::Words;
 use einkorn_runtime::{Host, Result, share};
 use einkorn_views::Bind;
 
 use super::{Around, Dealer, Routed, Shared, mode};
-use crate::body::Fusing;
+use crate::body::Rounding;
 use crate::domain::Walk;
 use crate::indexer::{Indexer, trailing};
 use crate::job::{Extent, Job};
@@ -31,9 +32,10 @@ fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
 
 struct Folding<P, R, T, S>(PhantomData<(P, R, T, S)>);
 
-impl<P: Policy, R: Fold<T, S>, T, S> Fusing for Folding<P, R, T, S> {
-    /// An exact sum has the same terms on every back end.
-    const IS_FUSED: bool = P::IS_FUSED && R::SPILL == 0;
+impl<P: Policy, R: Fold<T, S>, T, S> Rounding for Folding<P, R, T, S> {
+    // An exact sum has the same terms on every back end.
+    const FUSES: bool = P::FUSES && R::SPILL == 0;
+    const REGROUPS: bool = P::REGROUPS && R::SPILL == 0;
 }
 
 /// `body_of` gives the closure for each share, by its number.
@@ -71,7 +73,7 @@ where
                     let (body, spill) = (body_of(part), spill(part));
                     // The batch stays in the first-level cache, and the accumulators in registers.
                     if const { size_of::<T>() <= 8 } {
-                        out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, spill, walk));
+                        out.write(fold::<_, _, _, _, _, _, 1024, 16>(args, &body, reducer, spill, walk));
                     } else if const { size_of::<T>() <= 64 } {
                         out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
                     } else {
@@ -128,7 +130,7 @@ unsafe fn fold<
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let mut batch = [const { MaybeUninit::<T>::uninit() }; BATCH];
+    let mut batch = CachePadded::new([const { MaybeUninit::<T>::uninit() }; BATCH]);
     let mut ways = [reducer.empty(); WAYS];
     let mut rest = reducer.empty();
     while let Some(patch) = walk.next_patch() {
@@ -154,7 +156,8 @@ where
                 if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
         }
     }
-    let mut width = WAYS;
+    // Stored side by side, the accumulators are given the widest vectors.
+    let (mut ways, mut width) = (std::hint::black_box(ways), WAYS);
     // SAFETY: the caller's promise.
     unsafe {
         while width > 1 {

@@ -30,8 +30,8 @@ pub(super) const FOLD: u32 = 32;
 /// In a wide domain, a block covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
 const FLAT_PATCH: [u32; 3] = [6, 2, 0];
 
-/// Where items have several rows already, it covers four planes instead. A stencil then loads a third less from the second cache.
-const DEEP_PATCH: [u32; 3] = [6, 0, 2];
+/// Where items have several rows already, it covers two rows of two planes, and a stencil loads less from the second cache.
+const DEEP_PATCH: [u32; 3] = [6, 1, 1];
 
 /// The axis before the rows.
 const PLANES: usize = ROWS - 1;
@@ -284,7 +284,7 @@ mod tests {
     #[test]
     fn patches_cover_a_box_once() {
         for (extents, enough_items, patch) in
-            [([2, 33, 5, 257], 1, DEEP_PATCH), ([2, 3, 33, 257], usize::MAX, FLAT_PATCH)]
+            [([2, 17, 9, 257], 1, DEEP_PATCH), ([2, 3, 33, 257], usize::MAX, FLAT_PATCH)]
         {
             let mut domain = Domain::POINT;
             domain.extents[PLANES - 1..].copy_from_slice(&extents);

@@ -66,6 +66,25 @@ on_every_space!(
     }
 
     /// One closure under both policies: each must get its own device code.
+    fn a_regrouped_range_keeps_a_compensated_sum_in_order(space: &ExecutionSpace) -> Result<()> {
+        let large = 2_f64.powi(53);
+        let x = View::from_slice(space, [101], &[vec![large], vec![1.0; 100]].concat())?;
+        let found = space.parallel_reduce("sums", (0..1).regrouped(), &x, Sum, |_, x| {
+            let (mut sum, mut lost, mut small) = (0.0, 0.0, 0.0);
+            for j in 0..x.len() {
+                let (before, term) = (sum, x[j] - lost);
+                sum += term;
+                lost = (sum - before) - term;
+            }
+            for j in 1..x.len() {
+                small -= x[j];
+            }
+            [sum, small]
+        })?;
+        assert_eq!(found, [large + 100.0, -100.0]);
+        Ok(())
+    }
+
     fn only_a_fused_range_may_round_once(space: &ExecutionSpace) -> Result<()> {
         let [a, b, c] = [1.0 + 2_f64.powi(-30), 1.0 - 2_f64.powi(-30), -1.0];
         let (twice, once) = (0.0, -(2_f64.powi(-60)));

@@ -8,12 +8,12 @@ mod api;
 mod block;
 mod check;
 mod debug;
-mod fuse;
 mod global;
 mod instruction;
 mod machine;
 mod merge;
 mod module;
+mod rounding;
 mod spaces;
 mod value;
 

@@ -11,8 +11,10 @@ use crate::llvm::{Context, Function, Instruction, Module, Opcode};
 /// Part of the symbol of each such function, in either of Rust's manglings.
 const SYMBOL: &[u8] = b"7einkorn4body6widest4wide";
 
-/// The assembly with which such a function starts, if its range is plain and if it is fused.
-const MARKERS: [&str; 2] = ["/* einkorn: wide */", "/* einkorn: wide and fused */"];
+/// The assembly with which such a function starts, and what follows that if its range allows more.
+const WIDE: &str = "/* einkorn: wide */";
+const FUSED: &str = "/* einkorn: fused */";
+const REGROUPED: &str = "/* einkorn: regrouped */";
 
 const LOOPS: [&str; 2] = ["einkorn::body::run", "einkorn::body::emit"];
 
@@ -24,24 +26,24 @@ pub fn applies_to(unit: &Unit<'_>) -> bool {
 pub fn widen(unit: &Unit<'_>) -> Result<Vec<u8>> {
     let context = Context::new();
     let mut module = context.read(unit.bitcode)?;
-    let calls = marked(&module, &MARKERS).flat_map(Function::instructions);
+    let calls = marked(&module, WIDE).flat_map(Function::instructions);
     calls
         .filter(|call| call.called_function().is_some_and(is_movable_loop))
         .for_each(Instruction::force_inlining);
     module.run_passes("always-inline", None)?;
     // The code generator could fuse a vectorised loop and its remainder in different ways, and where those meet depends on
     // the number of threads.
-    for instruction in marked(&module, &MARKERS[1..]).flat_map(Function::instructions) {
-        if instruction.opcode() == Opcode::Fusable {
-            instruction.fuse();
-        }
-    }
+    arithmetic(&module, FUSED).for_each(Instruction::fuse);
+    arithmetic(&module, REGROUPED).for_each(Instruction::allow_regrouping);
     module.thin_bitcode()
 }
 
-fn marked<'m>(module: &'m Module<'_>, markers: &[&str]) -> impl Iterator<Item = Function<'m>> {
-    let is_marker =
-        |each: Instruction<'_>| each.callee()?.as_assembly().filter(|text| markers.contains(&&**text));
+fn arithmetic<'m>(module: &'m Module<'_>, marker: &str) -> impl Iterator<Item = Instruction<'m>> {
+    marked(module, marker).flat_map(Function::instructions).filter(|each| each.opcode() == Opcode::Fusable)
+}
+
+fn marked<'m>(module: &'m Module<'_>, marker: &str) -> impl Iterator<Item = Function<'m>> {
+    let is_marker = move |each: Instruction<'_>| each.callee()?.as_assembly().filter(|text| text == marker);
     module.definitions().into_iter().filter(move |function| {
         memchr::memmem::find(function.name().as_bytes(), SYMBOL).is_some()
             && function.instructions().into_iter().find_map(is_marker).is_some()

@@ -26,15 +26,19 @@ fn check(app: &Path, has_users_flag: bool) {
     assert_eq!(kernels_loaded_by(Command::new(app).arg("all"))[0], "app_unused");
 }
 
+/// Whether an optimised program runs its kernels' second loops.
+fn is_wide() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Checks that a fused range fuses on the CPU in all its iterations or in none, and that a plain one never does.
 fn check_fusing(app: &Path, is_optimised: bool) {
-    #[cfg(target_arch = "x86_64")]
-    let fuses = is_optimised && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    let fuses = false;
     for backend in ["serial", "threads:3"] {
         let printed = succeed(Command::new(app).arg("fused").env("EINKORN_BACKEND", backend));
-        assert_eq!(printed, if fuses { "[0, 101]\n" } else { "[0, 0]\n" });
+        assert_eq!(printed, if is_optimised && is_wide() { "[0, 101]\n" } else { "[0, 0]\n" });
     }
 }
 
@@ -65,6 +69,9 @@ fn debug_and_release() {
         check(&built("default", &format!("{folder}/app")), false);
         check_fusing(&built("default", &format!("{folder}/app")), profile == "release");
     }
+    let order =
+        succeed(Command::new(built("default", "release/app")).arg("order").env("EINKORN_BACKEND", "serial"));
+    assert_eq!(order, format!("[true, {}]\n", !is_wide()));
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn main() -> einkorn::Result<()> {
     let space = ExecutionSpace::from_env()?;
     match std::env::args().nth(1).as_deref() {
         Some("fused") => return Ok(println!("{:?}", dependency::fused_of_101(&space)?)),
+        Some("order") => return Ok(println!("{:?}", dependency::adds_in_order(&space)?)),
         Some(_) => unused(&space)?,
         None => {}
     }

@@ -34,3 +34,16 @@ pub fn fused_of_101(space: &ExecutionSpace) -> Result<[usize; 2]> {
         space.parallel_reduce("fused", range().fused(), &x, Sum, move |i, x| is_fused(x[i]))?,
     ])
 }
+
+/// Whether a loop over 2⁵³ and 99 ones loses all the ones: under a plain range, and under a regrouped one.
+#[inline(never)]
+pub fn adds_in_order(space: &ExecutionSpace) -> Result<[bool; 2]> {
+    const LARGE: f64 = (1_u64 << 53) as f64;
+    let x = View::from_slice(space, [100], &[vec![LARGE], vec![1.0; 99]].concat())?;
+    let range = || (0..1).host_only();
+    Ok([
+        space.parallel_reduce("plain", range(), &x, Sum, |_, x| (0..x.len()).map(|j| x[j]).sum::<f64>())?,
+        space.parallel_reduce("any", range().regrouped(), &x, Sum, |_, x| (0..x.len()).map(|j| x[j]).sum::<f64>())?,
+    ]
+    .map(|sum| sum == LARGE))
+}

@@ -1,4 +1,4 @@
-//! Making one operation of a product and a sum.
+//! Letting float arithmetic round differently.
 
 use super::api::{call, sys};
 use super::{Instruction, Opcode, Value};
@@ -6,10 +6,29 @@ use super::{Instruction, Opcode, Value};
 impl<'m> Instruction<'m> {
     /// Lets the code generator fuse this operation with a neighbour.
     pub fn allow_fusion(self) {
+        self.allow(sys::LLVMFastMathAllowContract);
+    }
+
+    /// Lets the vectoriser split this into several sums, if it is a running sum that nothing else in its loop reads.
+    pub fn allow_regrouping(self) {
+        let adds = self.opcode_number() == sys::LLVMOpcode::LLVMFAdd as u32;
+        let subtracts = self.opcode_number() == sys::LLVMOpcode::LLVMFSub as u32;
+        let is_kept = |side| self.is_running(self.operand(side)) && self.operand(side).users().len() == 1;
+        if (adds || subtracts) && is_kept(0) || adds && is_kept(1) {
+            self.allow(sys::LLVMFastMathAllowReassoc);
+        }
+    }
+
+    /// Whether `operand` is this instruction's own result from a loop's last round.
+    fn is_running(self, operand: Value<'m>) -> bool {
+        operand.as_instruction().is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
+    }
+
+    fn allow(self, flag: sys::LLVMFastMathFlags) {
         assert_eq!(self.opcode(), Opcode::Fusable);
         // SAFETY: float arithmetic has these flags.
         unsafe {
-            let flags = call!(LLVMGetFastMathFlags(self.raw)) | sys::LLVMFastMathAllowContract;
+            let flags = call!(LLVMGetFastMathFlags(self.raw)) | flag;
             call!(LLVMSetFastMathFlags(self.raw, flags));
         }
     }
@@ -29,10 +48,7 @@ impl<'m> Instruction<'m> {
         };
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);
-        if addend
-            .as_instruction()
-            .is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
-        {
+        if self.is_running(addend) {
             return;
         }
         let negated = |value: Value<'m>, is_negated: bool| match is_negated {
