@@ -35,10 +35,10 @@ fn the_doctor_reports_each_part_and_what_to_do_about_a_lack() {
 
 #[test]
 fn a_run_names_its_maths_library_and_passes_arguments_on() {
-    let mut run = tool_in("portable", "run -p app -- --gpu");
+    let mut run = tool_in("default", "run -p app --example portable -- --gpu");
     let printed = succeed(run.env("EINKORN_LIBDEVICE", "none").env("EINKORN_BACKEND", "serial"));
     assert!(
-        printed.contains("sm_70, sm_90, with the portable maths library") && printed.contains("app --gpu`"),
+        printed.contains("sm_70, sm_90, with the portable maths library") && printed.contains("portable --gpu`"),
         "{printed}"
     );
 }
