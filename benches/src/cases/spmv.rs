@@ -41,33 +41,21 @@ fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let (values, x) = (noise(space, n * width, 0)?, noise(space, n, 1)?);
 
     // For each length, the lanes of a vector and the rows of a team that are fastest on an H200.
-    let multiply = match width {
-        ..16 => multiply::<1, 256>,
-        16..64 => multiply::<4, 256>,
-        _ => multiply::<8, 32>,
+    let (lanes, rows) = match width {
+        ..16 => (1, 256),
+        16..64 => (4, 256),
+        _ => (8, 32),
     };
     Ok(Workload::new(View::<f64, 1>::zeros(space, [n])?, move |space, y| {
-        multiply(space, y, (&offsets, &columns, &values), &x)
+        let teams = Teams::new((0..n.div_ceil(rows)).fused().block_size::<256>()).vector_length(lanes);
+        let args = (y.chunks_mut(rows), &offsets, &columns, &values, &x);
+        space.team_for("spmv", teams, args, move |team, chunk, (mut y, offsets, columns, values, x), ()| {
+            team.vectors().for_each(0..y.len(), &mut y, |vector, i, mut y| {
+                let row = chunk * rows + i;
+                let entries = offsets[row] as usize..offsets[row + 1] as usize;
+                let sum = vector.reduce(entries, (), Sum, |k, ()| values[k] * x[columns[k] as usize]);
+                vector.single(&mut y, |y| *y = sum);
+            });
+        })
     }))
-}
-
-fn multiply<const LANES: u32, const ROWS: usize>(
-    space: &ExecutionSpace,
-    y: &mut View<f64, 1>,
-    (offsets, columns, values): (&View<u32, 1>, &View<u32, 1>, &View<f64, 1>),
-    x: &View<f64, 1>,
-) -> Result<()> {
-    let league = (0..y.len().div_ceil(ROWS)).fused().block_size::<256>();
-    let (teams, args) = (
-        Teams::new(league).fixed_vector_length::<LANES>(),
-        (y.chunks_mut(ROWS), offsets, columns, values, x),
-    );
-    space.team_for("spmv", teams, args, |team, chunk, (mut y, offsets, columns, values, x), ()| {
-        team.vectors().for_each(0..y.len(), &mut y, |vector, i, mut y| {
-            let row = chunk * ROWS + i;
-            let entries = offsets[row] as usize..offsets[row + 1] as usize;
-            let sum = vector.reduce(entries, (), Sum, |k, ()| values[k] * x[columns[k] as usize]);
-            vector.single(&mut y, |y| *y = sum);
-        });
-    })
 }

@@ -138,7 +138,6 @@ impl<I: Point> Rows<I> {
     ///
     /// A GPU waits for the loads of each round before it starts the next, unless they are unrolled. If the rounds are `FEW`,
     /// what is left behind the groups of four would take most of the time, so it goes in a group of two and one of one.
-    /// A group runs backwards, so that its first bounds checks imply the rest.
     #[inline(always)]
     pub(super) fn each<const FEW: bool>(
         &self,
@@ -158,17 +157,14 @@ impl<I: Point> Rows<I> {
         for level in 0..if is_grouped { lane::opaque(3) } else { 1 } {
             let group = if is_grouped { 4_u32.wrapping_shr(level) } else { rounds };
             while rounds >= group {
-                for round in 0..group {
-                    let round = if is_grouped { group.wrapping_sub(round).wrapping_sub(1) } else { round };
-                    // SAFETY: it is the number of an index or of a row, so below 2^31.
-                    let number = unsafe { number.unchecked_add(round.wrapping_mul(step)) };
+                for _ in 0..group {
                     let (row, column) = if turns.is_some() { self.split(number) } else { (number, 0) };
+                    number = number.wrapping_add(step);
                     for k in 0..run {
                         visit(self.index(row, (column as usize).wrapping_add(k)));
                     }
                 }
-                (number, rounds) =
-                    (number.wrapping_add(group.wrapping_mul(step)), rounds.wrapping_sub(group));
+                rounds = rounds.wrapping_sub(group);
                 if !is_grouped || level > 0 {
                     break;
                 }

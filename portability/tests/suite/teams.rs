@@ -148,9 +148,7 @@ on_every_space!(
         rows_by_vectors(space, 4, &[0])
     }
 
-    fn vectors_of_a_fixed_length_gather_ragged_rows_and_panic_past_the_end(
-        space: &ExecutionSpace,
-    ) -> Result<()> {
+    fn vectors_gather_ragged_rows_and_panic_past_the_end(space: &ExecutionSpace) -> Result<()> {
         let ends: Vec<u32> = (0..=40).map(|row| row * (row + 1) / 2).collect();
         let columns: Vec<u32> = (0..ends[40]).map(|k| k * k % 13).collect();
         let (at, x) = (
@@ -160,7 +158,7 @@ on_every_space!(
         let sums = |columns: &[u32]| {
             let (columns, mut y) =
                 (View::from_slice(space, [columns.len()], columns)?, View::zeros(space, [40])?);
-            let teams = Teams::new(0..1).fixed_vector_length::<4>().vector_length(3);
+            let teams = Teams::new(0..1).vector_length(4);
             space.team_for(
                 "rows",
                 teams,

@@ -240,8 +240,6 @@ fn optimise(module: &mut Module<'_>, machine: &Machine, target: &dyn Target) -> 
     markers::mark_read_only(module);
     checks::gather(module);
     indirect::delay(module, target);
-    // In an unrolled loop, some checks imply others.
-    module.run_passes("function(constraint-elimination)", machine)?;
     if neighbours::share_addresses(module) {
         module.run_passes("function(early-cse,dce)", machine)?;
     }

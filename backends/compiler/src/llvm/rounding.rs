@@ -34,7 +34,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
-    /// stays, since the next round would wait longer for it.
+    /// stays, since the next round would wait longer for it. One that may be regrouped is left to the code generator.
     pub fn fuse(self) {
         let is = |each: Self, opcode: sys::LLVMOpcode| each.opcode_number() == opcode as u32;
         let subtracts = is(self, sys::LLVMOpcode::LLVMFSub);
@@ -49,6 +49,10 @@ impl<'m> Instruction<'m> {
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);
         if self.is_running(addend) {
+            // SAFETY: float arithmetic has these flags.
+            if unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowReassoc != 0 {
+                [self, product].into_iter().for_each(Self::allow_fusion);
+            }
             return;
         }
         let negated = |value: Value<'m>, is_negated: bool| match is_negated {

@@ -31,10 +31,10 @@ pub fn widen(unit: &Unit<'_>) -> Result<Vec<u8>> {
         .filter(|call| call.called_function().is_some_and(is_movable_loop))
         .for_each(Instruction::force_inlining);
     module.run_passes("always-inline", None)?;
+    arithmetic(&module, REGROUPED).for_each(Instruction::allow_regrouping);
     // The code generator could fuse a vectorised loop and its remainder in different ways, and where those meet depends on
     // the number of threads.
     arithmetic(&module, FUSED).for_each(Instruction::fuse);
-    arithmetic(&module, REGROUPED).for_each(Instruction::allow_regrouping);
     module.thin_bitcode()
 }
 

@@ -38,7 +38,8 @@ fn a_run_names_its_maths_library_and_passes_arguments_on() {
     let mut run = tool_in("default", "run -p app --example portable -- --gpu");
     let printed = succeed(run.env("EINKORN_LIBDEVICE", "none").env("EINKORN_BACKEND", "serial"));
     assert!(
-        printed.contains("sm_70, sm_90, with the portable maths library") && printed.contains("portable --gpu`"),
+        printed.contains("sm_70, sm_90, with the portable maths library")
+            && printed.contains("portable --gpu`"),
         "{printed}"
     );
 }
