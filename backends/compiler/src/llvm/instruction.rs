@@ -220,7 +220,8 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    fn invariant_kind(self) -> u32 {
+        let name = "invariant.load";
         // SAFETY: the length is the string's.
         unsafe {
             call!(LLVMGetMDKindIDInContext(self.module.context.raw, name.as_ptr().cast(), name.len() as u32))
@@ -234,7 +235,7 @@ impl<'m> Instruction<'m> {
         unsafe {
             let empty =
                 call!(LLVMMetadataAsValue(context, call!(LLVMMDNodeInContext2(context, null_mut(), 0))));
-            call!(LLVMSetMetadata(self.raw, self.metadata_kind("invariant.load"), empty));
+            call!(LLVMSetMetadata(self.raw, self.invariant_kind(), empty));
         }
     }
 
@@ -250,7 +251,7 @@ impl<'m> Instruction<'m> {
                 && matches!(ty.size(), 4 | 8)
                 && u64::from(call!(LLVMGetAlignment(self.raw))) >= ty.size()
             {
-                call!(LLVMSetMetadata(self.raw, self.metadata_kind("invariant.load"), null_mut()));
+                call!(LLVMSetMetadata(self.raw, self.invariant_kind(), null_mut()));
                 call!(LLVMSetOrdering(self.raw, sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic));
                 let scope = call!(LLVMGetSyncScopeID(context, scope.as_ptr().cast(), scope.len()));
                 call!(LLVMSetAtomicSyncScopeID(self.raw, scope));
@@ -259,12 +260,8 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn is_invariant(self) -> bool {
-        self.has_metadata("invariant.load")
-    }
-
-    pub fn has_metadata(self, name: &str) -> bool {
         // SAFETY: a query on an instruction.
-        !unsafe { call!(LLVMGetMetadata(self.raw, self.metadata_kind(name))) }.is_null()
+        !unsafe { call!(LLVMGetMetadata(self.raw, self.invariant_kind())) }.is_null()
     }
 
     pub(super) fn builder(self) -> Builder<'m> {

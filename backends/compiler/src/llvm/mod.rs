@@ -6,7 +6,6 @@
 mod address;
 mod api;
 mod block;
-mod check;
 mod debug;
 mod global;
 mod instruction;
@@ -26,7 +25,6 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use api::{c_string, call};
 pub use block::Block;
-pub use check::Check;
 pub use debug::{Location, Scope};
 pub use global::{Function, Global, Variable};
 pub use instruction::{Atomic, Instruction, Opcode, Ordering};
