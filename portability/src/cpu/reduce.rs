@@ -33,9 +33,8 @@ fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
 struct Folding<P, R, T, S>(PhantomData<(P, R, T, S)>);
 
 impl<P: Policy, R: Fold<T, S>, T, S> Rounding for Folding<P, R, T, S> {
-    // An exact sum has the same terms on every back end.
-    const FUSES: bool = P::FUSES && R::SPILL == 0;
-    const REGROUPS: bool = P::REGROUPS && R::SPILL == 0;
+    const FUSES: bool = P::FUSES && !R::IS_EXACT;
+    const REGROUPS: bool = P::REGROUPS && !R::IS_EXACT;
 }
 
 /// `body_of` gives the closure for each share, by its number.

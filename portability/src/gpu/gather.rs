@@ -129,9 +129,8 @@ pub(super) struct Seat<Q> {
 }
 
 impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
-    /// An exact sum needs each of its roundings, so none may be fused with the kernel's last product.
     pub(super) const fn tuning(wanted: Tuning) -> Tuning {
-        Tuning { fused: if R::SPILL > 0 { 0 } else { wanted.fused }, ..wanted }
+        Tuning { fused: if R::IS_EXACT { 0 } else { wanted.fused }, ..wanted }
     }
 
     /// The most blocks, of at most `blocks`, that have room for trees of so many lanes in global memory.

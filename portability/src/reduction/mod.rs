@@ -83,6 +83,10 @@ pub trait Fold<T, S>: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const SPILL: usize;
 
+    /// An exact sum needs each of its roundings, and the same terms on every back end. So its kernel is never fused or regrouped.
+    #[doc(hidden)]
+    const IS_EXACT: bool = Self::SPILL > 0;
+
     #[doc(hidden)]
     fn empty(&self) -> Self::Partial;
 

@@ -4,7 +4,7 @@
 //! and may give each outcome of a branch its own copy of one that lies behind it. Copies still have the same place in the
 //! source. They are marked while that is known, and merged before the kernel is optimised.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
@@ -40,16 +40,7 @@ pub fn mark_copies<'m>(calls: impl Iterator<Item = Instruction<'m>>) {
 
 /// Whether a lane can get to `goal` without passing through the block of `obstacle`.
 fn can_avoid(obstacle: Instruction<'_>, goal: Instruction<'_>) -> bool {
-    let (mut pending, mut seen) = (vec![goal.function().blocks()[0]], HashSet::from([obstacle.block()]));
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            if block == goal.block() {
-                return true;
-            }
-            pending.extend(block.successors());
-        }
-    }
-    false
+    goal.function().blocks()[0].reach(|block| block != obstacle.block()).contains(&goal.block())
 }
 
 /// Merges the copies that are marked. Every lane still does just what it did.

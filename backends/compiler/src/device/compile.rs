@@ -11,10 +11,10 @@ use super::descriptor::Kernel;
 use super::maths::Libraries;
 use super::split::{OVERFLOW_HOOK, PARTING_HOOK, function_name};
 use super::substitutes::hook;
-use super::target::{Job, KERNEL, Target};
+use super::target::{Findings, Job, KERNEL, Target};
 use super::{
     Architecture, atomics, barriers, captures, checks, host_intrinsics, indirect, instructions, lines, loops,
-    markers, neighbours, nvptx, refusals, size, skipping, stack,
+    markers, neighbours, nvptx, refusals, size, skipping, stack, streams,
 };
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
@@ -156,14 +156,13 @@ impl<'s> Compiler<'s> {
             return Ok(Err(violations));
         }
 
-        let is_long = !is_small || loops::is_looping(&module);
+        let stream = streams::find(&module);
+        let is_long = !is_small || loops::is_looping(&module, stream);
+        let findings = Findings { stack, stream, is_long, is_tracked };
         let mut copies: Vec<_> = others.iter().map(|_| module.duplicate()).collect();
         copies.push(module);
-        let codes = alike
-            .iter()
-            .zip(copies)
-            .map(|(each, copy)| each.target().generate(copy, job, &stack, is_tracked));
-        codes.map(|code| code.map(|code| Code { is_long, ..code })).collect::<Result<_>>().map(Ok)
+        let codes = alike.iter().zip(copies).map(|(each, copy)| each.target().generate(copy, job, &findings));
+        codes.collect::<Result<_>>().map(Ok)
     }
 
     /// Defines what the target supplies, and hides all but the kernel and the hooks.

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::checks::failing_blocks;
 use super::markers;
-use super::streams::{self, Stream};
+use super::streams::Stream;
 use crate::llvm::{Block, Function, Module};
 
 /// The lanes of a kernel with barriers take their iterations in a loop, so only one within that counts, or a call that may hide
 /// one. In other kernels, only a loop over memory does.
-pub fn is_looping(module: &Module<'_>) -> bool {
+pub fn is_looping(module: &Module<'_>, stream: Option<Stream>) -> bool {
     let kernel = markers::kernel(module);
     let calls = |block: &Block<'_>, is_wanted: fn(Function<'_>) -> bool| {
         block.instructions().into_iter().any(|each| each.called_function().is_some_and(is_wanted))
@@ -19,10 +19,13 @@ pub fn is_looping(module: &Module<'_>) -> bool {
         .into_iter()
         .partition(|block| calls(block, |callee| callee.name().contains("barrier")));
     if meeting.is_empty() {
-        return streams::find(module) == Some(Stream::Loop);
+        return stream == Some(Stream::Loop);
     }
     let rest = &HashSet::from_iter(rest) - &failing_blocks(kernel);
-    let headers: Vec<_> = headers(kernel).into_iter().map(|header| (header, reach(header, &rest))).collect();
+    let headers: Vec<_> = headers(kernel)
+        .into_iter()
+        .map(|header| (header, header.reach(|block| rest.contains(&block))))
+        .collect();
     rest.iter().any(|block| calls(block, |callee| callee.is_defined()))
         || headers.iter().any(|(a, from_a)| {
             headers.iter().any(|(b, from_b)| a != b && from_a.contains(b) && from_b.contains(a))
@@ -41,15 +44,4 @@ fn headers(function: Function<'_>) -> HashSet<Block<'_>> {
         }
     }
     found
-}
-
-/// The blocks that a lane can get to from `start` without leaving `within`.
-fn reach<'m>(start: Block<'m>, within: &HashSet<Block<'m>>) -> HashSet<Block<'m>> {
-    let (mut pending, mut seen) = (vec![start], HashSet::new());
-    while let Some(block) = pending.pop() {
-        if within.contains(&block) && seen.insert(block) {
-            pending.extend(block.successors());
-        }
-    }
-    seen
 }

@@ -10,6 +10,7 @@ use super::code::Code;
 use super::descriptor::Kernel;
 use super::split::Place;
 use super::stack::Stack;
+use super::streams::Stream;
 use super::{amdgcn, nvptx};
 use crate::llvm::{Context, Instruction, Machine, Module};
 
@@ -29,6 +30,16 @@ pub const SHARED_SPACE: u32 = 3;
 pub enum Architecture {
     Nvidia(nvptx::Capability),
     Amd(amdgcn::Processor),
+}
+
+/// What is known of a kernel once it is optimised.
+pub struct Findings {
+    pub stack: Stack,
+    pub stream: Option<Stream>,
+    /// See [`Code::is_long`].
+    pub is_long: bool,
+    /// Whether its instructions know their [lines](super::lines).
+    pub is_tracked: bool,
 }
 
 /// One kernel on its way through the compiler.
@@ -64,8 +75,8 @@ pub trait Target {
     /// Keeps a load in front of the branches that it has been moved past.
     fn pin(&self, load: Instruction<'_>);
 
-    /// Generates the code of an optimised module, in which nothing is refused. The caller decides whether it is long.
-    fn generate(&self, module: Module<'_>, job: Job<'_>, stack: &Stack, is_tracked: bool) -> Result<Code>;
+    /// Generates the code of an optimised module, in which nothing is refused.
+    fn generate(&self, module: Module<'_>, job: Job<'_>, findings: &Findings) -> Result<Code>;
 }
 
 impl Architecture {

@@ -30,7 +30,7 @@ impl<'m> Instruction<'m> {
     }
 
     fn operands_of(self, opcode: sys::LLVMOpcode) -> Option<[Value<'m>; 2]> {
-        (self.opcode_number() == opcode as u32).then(|| [self.operand(0), self.operand(1)])
+        self.is(opcode).then(|| [self.operand(0), self.operand(1)])
     }
 
     /// The pointer of a load, a store or an atomic update.

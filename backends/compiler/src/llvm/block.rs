@@ -1,5 +1,6 @@
 //! Basic blocks.
 
+use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
 use super::api::{call, list, sys};
@@ -58,6 +59,17 @@ impl<'m> Block<'m> {
     pub fn terminator(self) -> Instruction<'m> {
         // SAFETY: a query on a block.
         Instruction(self.value(unsafe { call!(LLVMGetBasicBlockTerminator(self.raw)) }))
+    }
+
+    /// The blocks that a lane can get to from this one, itself included, through those that are open.
+    pub fn reach(self, is_open: impl Fn(Self) -> bool) -> HashSet<Self> {
+        let (mut pending, mut seen) = (vec![self], HashSet::new());
+        while let Some(block) = pending.pop() {
+            if is_open(block) && seen.insert(block) {
+                pending.extend(block.successors());
+            }
+        }
+        seen
     }
 
     pub fn successors(self) -> Vec<Self> {

@@ -98,7 +98,11 @@ impl<'m> Instruction<'m> {
         Opcode::of(self.opcode_number())
     }
 
-    pub(super) fn opcode_number(self) -> u32 {
+    pub(super) fn is(self, opcode: sys::LLVMOpcode) -> bool {
+        self.opcode_number() == opcode as u32
+    }
+
+    fn opcode_number(self) -> u32 {
         // SAFETY: a query on an instruction, and a C enum is returned as a number.
         unsafe { call!(LLVMGetInstructionOpcode(self.raw) -> u32) }
     }

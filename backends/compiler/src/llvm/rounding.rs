@@ -1,5 +1,6 @@
 //! Letting float arithmetic round differently.
 
+use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
 use super::api::{call, sys};
 use super::{Instruction, Opcode, Value};
 
@@ -11,10 +12,8 @@ impl<'m> Instruction<'m> {
 
     /// Lets the vectoriser split this into several sums, if it is a running sum that nothing else in its loop reads.
     pub fn allow_regrouping(self) {
-        let adds = self.opcode_number() == sys::LLVMOpcode::LLVMFAdd as u32;
-        let subtracts = self.opcode_number() == sys::LLVMOpcode::LLVMFSub as u32;
         let is_kept = |side| self.is_running(self.operand(side)) && self.operand(side).users().len() == 1;
-        if (adds || subtracts) && is_kept(0) || adds && is_kept(1) {
+        if self.is(LLVMFSub) && is_kept(0) || self.is(LLVMFAdd) && (is_kept(0) || is_kept(1)) {
             self.allow(sys::LLVMFastMathAllowReassoc);
         }
     }
@@ -36,15 +35,13 @@ impl<'m> Instruction<'m> {
     /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
     /// stays, since the next round would wait longer for it. One that may be regrouped is left to the code generator.
     pub fn fuse(self) {
-        let is = |each: Self, opcode: sys::LLVMOpcode| each.opcode_number() == opcode as u32;
-        let subtracts = is(self, sys::LLVMOpcode::LLVMFSub);
-        let Some(bits) = self.ty().float_bits().filter(|_| subtracts || is(self, sys::LLVMOpcode::LLVMFAdd))
-        else {
+        let subtracts = self.is(LLVMFSub);
+        let Some(bits) = self.ty().float_bits().filter(|_| subtracts || self.is(LLVMFAdd)) else {
             return;
         };
         let product = |side| {
             let product = self.operand(side).as_instruction()?;
-            (is(product, sys::LLVMOpcode::LLVMFMul) && product.users().len() == 1).then_some((side, product))
+            (product.is(LLVMFMul) && product.users().len() == 1).then_some((side, product))
         };
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);

@@ -17,8 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::code::Code;
 use super::descriptor::Kernel;
 use super::markers;
-use super::stack::Stack;
-use super::target::{Architecture, Job, Target};
+use super::target::{Architecture, Findings, Job, Target};
 use crate::llvm::{Context, Instruction, Machine, Module};
 use crate::settings::Settings;
 
@@ -116,8 +115,8 @@ impl Target for Processor {
     /// No assembler comes after LLVM.
     fn pin(&self, _: Instruction<'_>) {}
 
-    fn generate(&self, mut module: Module<'_>, job: Job<'_>, stack: &Stack, _: bool) -> Result<Code> {
-        let machine = self.machine()?;
+    fn generate(&self, mut module: Module<'_>, job: Job<'_>, findings: &Findings) -> Result<Code> {
+        let (machine, stack) = (self.machine()?, &findings.stack);
         let lockstep = lockstep::lower(&mut module, &machine, self.wave())?;
         stack.guard(&mut module, &machine)?;
         markers::pass_parameters(&module);
@@ -144,7 +143,7 @@ impl Target for Processor {
             bytes: machine.object(module)?,
             lines: Vec::new(),
             stack_bytes: entry::stack_bytes(stack),
-            is_long: false,
+            is_long: findings.is_long,
         })
     }
 }

@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::code::Code;
 use super::descriptor::Kernel;
 use super::split::{ENTRY, PARTING_HOOK};
-use super::stack::Stack;
-use super::target::{Architecture, Job, KERNEL, Target};
+use super::target::{Architecture, Findings, Job, KERNEL, Target};
 use super::{lines, markers, streams};
 use crate::llvm::{Context, Instruction, Machine, Module, Opcode, Piece, Type};
 pub use ptx::complete;
@@ -122,14 +121,9 @@ impl Target for Capability {
         load.make_relaxed("block");
     }
 
-    fn generate(
-        &self,
-        mut module: Module<'_>,
-        job: Job<'_>,
-        stack: &Stack,
-        is_tracked: bool,
-    ) -> Result<Code> {
-        let (machine, stream, tuning) = (self.machine()?, streams::find(&module), job.kernel.tuning);
+    fn generate(&self, mut module: Module<'_>, job: Job<'_>, findings: &Findings) -> Result<Code> {
+        let &Findings { ref stack, stream, is_long, is_tracked } = findings;
+        let (machine, tuning) = (self.machine()?, job.kernel.tuning);
         if tuning.block > 0 && tuning.min_blocks == 0 && stream.is_some() {
             // Told that one block on a multiprocessor is enough, the assembler takes the registers to start many loads
             // before it waits for one. It would otherwise save them for more blocks.
@@ -156,7 +150,7 @@ impl Target for Capability {
             bytes: assembly.into_bytes(),
             lines,
             stack_bytes: stack.depth(),
-            is_long: false,
+            is_long,
         })
     }
 }
