@@ -91,37 +91,45 @@ impl<P: Policy> Rounding for P {
     const REGROUPS: bool = P::IS_REGROUPED;
 }
 
-/// Calls `work`, which calls [`run`] or [`emit`], in AVX2 if the CPU has it.
+/// Calls `work`, which calls [`run`] or [`emit`], with the widest vectors that the CPU has.
 ///
-/// `cargo einkorn` inlines those loops into `wide`, and fuses and regroups there. AVX-512 would be a third copy of each kernel, and
-/// compilers prefer vectors of 256 bits even where it exists.
+/// `cargo einkorn` inlines those loops into the functions named `wide`, and fuses and regroups there. Each is a copy of the kernel,
+/// so only one that asks for faster arithmetic gets AVX-512.
 #[inline(always)]
 pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
-    /// Its assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the kinds.
+    /// The assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the kinds.
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi2")]
-    #[inline(never)]
-    fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
-        // SAFETY: they are comments.
-        unsafe {
-            std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
-            if K::FUSES {
-                std::arch::asm!("/* einkorn: fused */", options(nomem, nostack, preserves_flags));
+    macro_rules! run_with {
+        ($($feature:tt)*) => {{
+            $(#[target_feature(enable = $feature)])*
+            #[inline(never)]
+            fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
+                // SAFETY: they are comments.
+                unsafe {
+                    std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
+                    if K::FUSES {
+                        std::arch::asm!("/* einkorn: fused */", options(nomem, nostack, preserves_flags));
+                    }
+                    if K::REGROUPS {
+                        std::arch::asm!("/* einkorn: regrouped */", options(nomem, nostack, preserves_flags));
+                    }
+                }
+                work()
             }
-            if K::REGROUPS {
-                std::arch::asm!("/* einkorn: regrouped */", options(nomem, nostack, preserves_flags));
+            if $(std::is_x86_feature_detected!($feature))&&* {
+                // SAFETY: the CPU has these features.
+                return unsafe { wide::<K, R>(work) };
             }
-        }
-        work()
+        }};
     }
 
     #[cfg(target_arch = "x86_64")]
     if const { !cfg!(debug_assertions) } {
-        use std::is_x86_feature_detected as has;
-        if has!("avx2") && has!("fma") && has!("bmi2") {
-            // SAFETY: the CPU has these features.
-            return unsafe { wide::<K, R>(work) };
+        if const { K::FUSES || K::REGROUPS } {
+            // The last leaves out the CPUs before Ice Lake, which slow down for these vectors.
+            run_with!("bmi2" "avx512vl" "avx512dq" "avx512vbmi2");
         }
+        run_with!("bmi2" "avx2" "fma");
     }
     work()
 }

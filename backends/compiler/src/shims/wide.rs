@@ -1,7 +1,7 @@
-//! Gives each kernel a second loop for the CPU, in AVX2.
+//! Gives each kernel more loops for the CPU, in wider vectors.
 //!
-//! The library calls a kernel's one loop from two places, and chooses between them at run time. One is a function that may
-//! use AVX2. Inlining the loop there, before it is vectorised, copies the user's closure with it.
+//! The library calls a kernel's one loop from several places, and chooses among them at run time. Some are functions that may
+//! use AVX2 or AVX-512. Inlining the loop there, before it is vectorised, copies the user's closure with it.
 
 use anyhow::Result;
 
