@@ -119,6 +119,10 @@ pub trait Policy: Sealed + Clone + 'static {
     #[doc(hidden)]
     const IS_SIZED: bool = false;
 
+    /// The lanes of a team's vectors, if they are a constant.
+    #[doc(hidden)]
+    const VECTOR_LANES: Option<u32> = None;
+
     #[doc(hidden)]
     fn request(&self) -> Request;
 
@@ -220,6 +224,12 @@ pub(crate) fn beside<P: Policy>(range: Range<usize>) -> impl Policy<Index = usiz
     With(range, Beside(PhantomData::<P>))
 }
 
+/// A league whose vectors have this many lanes.
+#[inline]
+pub(crate) fn with_vectors<P: Policy, const LANES: u32>(league: P) -> impl Policy<Index = P::Index> {
+    With(league, VectorLanes::<LANES>)
+}
+
 /// A policy, and one change to it.
 #[derive(Clone)]
 struct With<P, C>(P, C);
@@ -232,6 +242,7 @@ trait Change: Clone + 'static {
     const FUSES: bool = false;
     const REGROUPS: bool = false;
     const BOUNDS: Option<[u32; 2]> = None;
+    const VECTOR_LANES: Option<u32> = None;
 
     #[inline]
     fn apply(&self, _request: &mut Request) {}
@@ -252,6 +263,8 @@ impl<P: Policy, C: Change> Policy for With<P, C> {
     const ORDER: Option<Order> = if C::ORDER.is_some() { C::ORDER } else { P::ORDER };
     const IS_REGROUPED: bool = P::IS_REGROUPED || C::REGROUPS;
     const IS_SIZED: bool = P::IS_SIZED || C::BOUNDS.is_some();
+    const VECTOR_LANES: Option<u32> =
+        if C::VECTOR_LANES.is_some() { C::VECTOR_LANES } else { P::VECTOR_LANES };
     const TUNING: Tuning = {
         let tuning = Tuning { fused: P::TUNING.fused | C::FUSES as u64, ..P::TUNING };
         if let Some([block, min_blocks]) = C::BOUNDS {
@@ -292,6 +305,8 @@ struct Dynamic;
 struct Grain(usize);
 #[derive(Clone)]
 struct Bounds<const LANES: u32, const BLOCKS: u32>;
+#[derive(Clone)]
+struct VectorLanes<const LANES: u32>;
 
 impl Change for Fused {
     type Items<Inner: Items> = Inner;
@@ -360,4 +375,10 @@ impl<const LANES: u32, const BLOCKS: u32> Change for Bounds<LANES, BLOCKS> {
     type Items<Inner: Items> = Inner;
 
     const BOUNDS: Option<[u32; 2]> = Some([LANES, BLOCKS]);
+}
+
+impl<const LANES: u32> Change for VectorLanes<LANES> {
+    type Items<Inner: Items> = Inner;
+
+    const VECTOR_LANES: Option<u32> = Some(LANES);
 }

@@ -41,21 +41,40 @@ fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let (values, x) = (noise(space, n * width, 0)?, noise(space, n, 1)?);
 
     // For each length, the lanes of a vector and the rows of a team that are fastest on an H200.
-    let (lanes, rows) = match width {
-        ..16 => (1, 256),
-        16..64 => (4, 256),
-        _ => (8, 32),
+    let (multiply, rows): (fn(&_, &mut _, &_, &_, _) -> _, _) = match width {
+        ..16 => (multiply::<1>, 128),
+        16..64 => (multiply::<4>, 128),
+        _ => (multiply::<8>, 16),
     };
+    let matrix = Matrix { offsets, columns, values };
     Ok(Workload::new(View::<f64, 1>::zeros(space, [n])?, move |space, y| {
-        let teams = Teams::new((0..n.div_ceil(rows)).fused().block_size::<256>()).vector_length(lanes);
-        let args = (y.chunks_mut(rows), &offsets, &columns, &values, &x);
-        space.team_for("spmv", teams, args, move |team, chunk, (mut y, offsets, columns, values, x), ()| {
-            team.vectors().for_each(0..y.len(), &mut y, |vector, i, mut y| {
-                let row = chunk * rows + i;
-                let entries = offsets[row] as usize..offsets[row + 1] as usize;
-                let sum = vector.reduce(entries, (), Sum, |k, ()| values[k] * x[columns[k] as usize]);
-                vector.single(&mut y, |y| *y = sum);
-            });
-        })
+        multiply(space, y, &matrix, &x, rows)
     }))
+}
+
+struct Matrix {
+    offsets: View<u32, 1>,
+    columns: View<u32, 1>,
+    values: View<f64, 1>,
+}
+
+fn multiply<const LANES: u32>(
+    space: &ExecutionSpace,
+    y: &mut View<f64, 1>,
+    Matrix { offsets, columns, values }: &Matrix,
+    x: &View<f64, 1>,
+    rows: usize,
+) -> Result<()> {
+    // These bounds hold the kernel to the 32 registers that the baseline needs.
+    let league = (0..y.len().div_ceil(rows)).fused().launch_bounds::<128, 16>();
+    let teams = Teams::new(league).fixed_vector_length::<LANES>();
+    let args = (y.chunks_mut(rows), offsets, columns, values, x);
+    space.team_for("spmv", teams, args, move |team, chunk, (mut y, offsets, columns, values, x), ()| {
+        team.vectors().for_each(0..y.len(), &mut y, |vector, i, mut y| {
+            let row = chunk * rows + i;
+            let entries = offsets[row] as usize..offsets[row + 1] as usize;
+            let sum = vector.reduce(entries, (), Sum, |k, ()| values[k] * x[columns[k] as usize]);
+            vector.single(&mut y, |y| *y = sum);
+        });
+    })
 }

@@ -6,6 +6,7 @@ use einkorn_views::Scratches;
 
 use crate::Policy;
 use crate::gpu::RESERVED_BYTES;
+use crate::policy::with_vectors;
 
 /// What [`TeamPatterns`](crate::TeamPatterns) run over: one team for each index of a policy, the *league*.
 ///
@@ -39,10 +40,17 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
         Self { vector_length: lanes, ..self }
     }
 
+    /// Like [`vector_length`](Self::vector_length), which it overrides, with a constant. That spares a GPU much of its index
+    /// arithmetic and its bounds checks.
+    pub fn fixed_vector_length<const LANES: u32>(self) -> Teams<impl Policy<Index = P::Index>, C> {
+        const { assert!(LANES.is_power_of_two(), "the lanes of a vector are a power of two") };
+        Teams { league: with_vectors::<P, LANES>(self.league), scratch: self.scratch, vector_length: 1 }
+    }
+
     /// Checks the requests against the limits of `space`.
     pub(super) fn room(&self, space: &ExecutionSpace, label: &str) -> Result<Room<C>> {
-        let (limits, lanes, mut scratch, mut bytes) =
-            (TeamLimits::of(space), self.vector_length, self.scratch, [0; 2]);
+        let lanes = P::VECTOR_LANES.map_or(self.vector_length, |lanes| lanes as usize);
+        let (limits, mut scratch, mut bytes) = (TeamLimits::of(space), self.scratch, [0; 2]);
         scratch.place(&mut bytes);
         let refuse = |kind, request: std::fmt::Arguments<'_>| {
             Err(error(kind, format_args!("kernel {label:?} asks for {request}")))
@@ -80,6 +88,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
             scratch,
             bytes: bytes.map(|bytes| bytes.next_multiple_of(SHARED_ALIGN)),
             vector_bits: lanes.ilog2(),
+            is_fixed: false,
         })
     }
 }
@@ -94,6 +103,8 @@ pub(crate) struct Room<C> {
     /// Of each level of scratch, in multiples of [`SHARED_ALIGN`].
     pub bytes: [usize; 2],
     pub vector_bits: u32,
+    /// Whether `vector_bits` is a constant in the kernel.
+    pub is_fixed: bool,
 }
 
 /// The most that [`Teams`] may ask of a space, from [`team_limits`](crate::TeamPatterns::team_limits).

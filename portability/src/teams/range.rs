@@ -67,6 +67,8 @@ pub(super) struct Rows<I> {
 pub(super) struct Turns {
     pub rank: u32,
     pub bits: u32,
+    /// Whether the device compiler knows `bits`.
+    pub is_fixed: bool,
 }
 
 impl<I: Point> Rows<I> {
@@ -138,6 +140,7 @@ impl<I: Point> Rows<I> {
     ///
     /// A GPU waits for the loads of each round before it starts the next, unless they are unrolled. If the rounds are `FEW`,
     /// what is left behind the groups of four would take most of the time, so it goes in a group of two and one of one.
+    /// With a constant step a group runs backwards, so that its first bounds checks imply the rest.
     #[inline(always)]
     pub(super) fn each<const FEW: bool>(
         &self,
@@ -146,7 +149,7 @@ impl<I: Point> Rows<I> {
         finish: impl FnOnce(),
     ) {
         let (mut number, step, mut rounds, run) = match turns {
-            Some(Turns { rank, bits }) => {
+            Some(Turns { rank, bits, .. }) => {
                 let step = 1_u32.wrapping_shl(bits);
                 let behind = step.wrapping_sub(1).wrapping_sub(rank);
                 (rank, step, self.len().wrapping_add(behind).wrapping_shr(bits), 1)
@@ -154,17 +157,21 @@ impl<I: Point> Rows<I> {
             None => (0, 1, self.rows, self.columns as usize),
         };
         let is_grouped = FEW && turns.is_some();
+        let is_backward = FEW && turns.is_some_and(|turns| turns.is_fixed);
         for level in 0..if is_grouped { lane::opaque(3) } else { 1 } {
             let group = if is_grouped { 4_u32.wrapping_shr(level) } else { rounds };
             while rounds >= group {
-                for _ in 0..group {
+                for round in 0..group {
+                    let round = if is_backward { group.wrapping_sub(round).wrapping_sub(1) } else { round };
+                    // SAFETY: it is the number of an index or of a row, so below 2^31.
+                    let number = unsafe { number.unchecked_add(round.unchecked_mul(step)) };
                     let (row, column) = if turns.is_some() { self.split(number) } else { (number, 0) };
-                    number = number.wrapping_add(step);
                     for k in 0..run {
                         visit(self.index(row, (column as usize).wrapping_add(k)));
                     }
                 }
-                rounds = rounds.wrapping_sub(group);
+                (number, rounds) =
+                    (number.wrapping_add(group.wrapping_mul(step)), rounds.wrapping_sub(group));
                 if !is_grouped || level > 0 {
                     break;
                 }

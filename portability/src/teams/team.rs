@@ -33,6 +33,7 @@ pub struct Team<const IS_VECTOR: bool = false> {
     /// GPU. Knowing that it also meets, the optimiser would give it a copy of the barrier, which AMD's waves cannot run.
     meets: bool,
     vector_bits: u32,
+    is_fixed: bool,
     /// No closure of a nested call can capture it.
     unshared: PhantomData<*mut ()>,
 }
@@ -79,6 +80,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.is_gpu().then(|| Turns {
             rank: company.rank().wrapping_shr(same_bits),
             bits: company.bits().wrapping_sub(same_bits),
+            is_fixed: self.is_fixed,
         })
     }
 
@@ -258,8 +260,8 @@ impl Team {
 impl Vectors<'_> {
     #[inline(always)]
     fn vector(&self) -> Vector {
-        let Team { is_gpu, meets, vector_bits, unshared } = *self.0;
-        Team { is_gpu, meets, vector_bits, unshared }
+        let Team { is_gpu, meets, vector_bits, is_fixed, unshared } = *self.0;
+        Team { is_gpu, meets, vector_bits, is_fixed, unshared }
     }
 
     /// Like [`Team::for_each`], with a [`Vector`] for each index. `body` is to that as a team's body is to its team.
@@ -317,7 +319,7 @@ impl Vectors<'_> {
 /// The levels have the room's bytes, and one team at a time uses them. On a GPU, all lanes of a block make each call.
 #[inline(always)]
 pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
-    Room { scratch, bytes, vector_bits }: Room<C>,
+    Room { scratch, bytes, vector_bits, is_fixed }: Room<C>,
     is_gpu: bool,
     levels: [*mut u8; 2],
     body: F,
@@ -340,7 +342,7 @@ where
             levels[1].write_bytes(0, bytes[1]);
         }
         body(
-            &mut Team { is_gpu, meets, vector_bits, unshared: PhantomData },
+            &mut Team { is_gpu, meets, vector_bits, is_fixed, unshared: PhantomData },
             index,
             args,
             scratch.bind(levels),

@@ -64,6 +64,33 @@ fn panic_at(space: &ExecutionSpace, place: usize) -> Result<usize> {
     })
 }
 
+/// Rows of 1 to 40 entries, so that a lane has every mix of whole and partial groups.
+fn ragged_gather(space: &ExecutionSpace, teams: Teams<impl Policy<Index = usize>>) -> Result<()> {
+    let ends: Vec<u32> = (0..=40).map(|row| row * (row + 1) / 2).collect();
+    let columns: Vec<u32> = (0..ends[40]).map(|k| k * k % 13).collect();
+    let at = View::from_slice(space, [41], &ends)?;
+    let sums = |columns: &[u32], width: u64| {
+        let columns = View::from_slice(space, [columns.len()], columns)?;
+        let x = View::from_slice(space, [width as usize], &Vec::from_iter(0..width))?;
+        let mut y = View::zeros(space, [40])?;
+        let args = (&at, &columns, &x, y.chunks_mut(40));
+        space.team_for("rows", teams.clone(), args, |team, _, (at, columns, x, mut y), ()| {
+            team.vectors().for_each(0..40, &mut y, |vector, row, mut y| {
+                let entries = at[row] as usize..at[row + 1] as usize;
+                let sum = vector.reduce(entries, (), Sum, |k, ()| x[columns[k] as usize] + x[0]);
+                vector.single(&mut y, |y| *y = sum);
+            });
+        })?;
+        y.to_vec()
+    };
+    let row = |ends: &[u32]| columns[ends[0] as usize..ends[1] as usize].iter().map(|&k| u64::from(k)).sum();
+    assert_eq!(sums(&columns, 13)?, ends.windows(2).map(row).collect::<Vec<u64>>());
+    for (lacking, width) in [(1, 13), (7, 13), (30, 13), (0, 12), (0, 0)] {
+        fails(sums(&columns[..columns.len() - lacking], width), ErrorKind::Panic, &["out of bounds"]);
+    }
+    Ok(())
+}
+
 on_every_space!(
     fn nested_loops_visit_each_index_once(space: &ExecutionSpace) -> Result<()> {
         for [n, m, k] in [[3, 5, 7], [1, 300, 2], [2, 0, 9], [2, 1, 1]] {
@@ -148,38 +175,12 @@ on_every_space!(
         rows_by_vectors(space, 4, &[0])
     }
 
-    fn vectors_gather_ragged_rows_and_panic_past_the_end(space: &ExecutionSpace) -> Result<()> {
-        let ends: Vec<u32> = (0..=40).map(|row| row * (row + 1) / 2).collect();
-        let columns: Vec<u32> = (0..ends[40]).map(|k| k * k % 13).collect();
-        let (at, x) = (
-            View::from_slice(space, [41], &ends)?,
-            View::from_slice(space, [13], &Vec::from_iter(0..13_u64))?,
-        );
-        let sums = |columns: &[u32]| {
-            let (columns, mut y) =
-                (View::from_slice(space, [columns.len()], columns)?, View::zeros(space, [40])?);
-            let teams = Teams::new(0..1).vector_length(4);
-            space.team_for(
-                "rows",
-                teams,
-                (&at, &columns, &x, y.chunks_mut(40)),
-                |team, _, (at, columns, x, mut y), ()| {
-                    team.vectors().for_each(0..40, &mut y, |vector, row, mut y| {
-                        let entries = at[row] as usize..at[row + 1] as usize;
-                        let sum = vector.reduce(entries, (), Sum, |k, ()| x[columns[k] as usize]);
-                        vector.single(&mut y, |y| *y = sum);
-                    });
-                },
-            )?;
-            y.to_vec()
-        };
-        let row =
-            |ends: &[u32]| columns[ends[0] as usize..ends[1] as usize].iter().map(|&k| u64::from(k)).sum();
-        assert_eq!(sums(&columns)?, ends.windows(2).map(row).collect::<Vec<u64>>());
-        for lacking in [1, 7, 30] {
-            fails(sums(&columns[..columns.len() - lacking]), ErrorKind::Panic, &["out of bounds"]);
-        }
-        Ok(())
+    fn vectors_gather_ragged_rows_and_panic_past_an_end(space: &ExecutionSpace) -> Result<()> {
+        ragged_gather(space, Teams::new(0..1).vector_length(4))
+    }
+
+    fn vectors_of_a_fixed_length_do_so_too(space: &ExecutionSpace) -> Result<()> {
+        ragged_gather(space, Teams::new(0..1).fixed_vector_length::<4>().vector_length(3))
     }
 
     /// The wide value crosses between warps in several rounds.

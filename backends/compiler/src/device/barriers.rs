@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::markers;
-use crate::llvm::{Function, Instruction, Machine, Module, Type, merge_calls};
+use crate::llvm::{Function, Instruction, Module, Type, merge_calls};
 
 /// The primitives at which a block's lanes meet.
 pub const PRIMITIVES: [&str; 2] = ["einkorn.lane.barrier", "einkorn.lane.muster"];
@@ -44,15 +44,15 @@ fn can_avoid(obstacle: Instruction<'_>, goal: Instruction<'_>) -> bool {
 }
 
 /// Merges the copies that are marked. Every lane still does just what it did.
-pub fn merge_copies(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
+pub fn merge_copies(module: &mut Module<'_>) -> Result<()> {
     if module.function(COPY).is_none() {
         return Ok(());
     }
-    module.run_passes("function(lower-invoke)", machine)?;
+    module.run_passes("function(lower-invoke)", None)?;
     if !markers::calls(module, COPY).is_empty() {
         module.definitions().into_iter().for_each(merge_in);
     }
-    module.run_passes("function(reg2mem,sroa)", machine)
+    module.run_passes("function(reg2mem,sroa)", None)
 }
 
 fn merge_in(function: Function<'_>) {
@@ -64,4 +64,51 @@ fn merge_in(function: Function<'_>) {
         }
     }
     sets.values().for_each(|copies| merge_calls(copies));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of the calls of `@meet` in `body` are left, and the argument of one if it is a constant. They have one place in the source.
+    fn merged(body: &str) -> (usize, Option<u64>) {
+        let context = crate::llvm::test_context();
+        let text = format!(
+            "declare i32 @meet(i32) convergent
+            define i32 @f(i1 %c) !dbg !3 {{ {body} }}
+            !llvm.module.flags = !{{!0}}
+            !llvm.dbg.cu = !{{!1}}
+            !0 = !{{i32 2, !\"Debug Info Version\", i32 3}}
+            !1 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !2)
+            !2 = !DIFile(filename: \"f.rs\", directory: \"\")
+            !3 = distinct !DISubprogram(name: \"f\", unit: !1, spFlags: DISPFlagDefinition)
+            !4 = !DILocation(line: 1, scope: !3)"
+        );
+        let mut module = context.parse(&text).unwrap();
+        mark_copies(markers::calls(&module, "meet").into_iter());
+        merge_copies(&mut module).unwrap();
+        module.verify().unwrap();
+        let calls = markers::calls(&module, "meet");
+        (calls.len(), calls[0].operand(0).as_integer())
+    }
+
+    #[test]
+    fn copies_on_the_sides_of_a_branch_become_one_call_with_either_argument() {
+        let body = "br i1 %c, label %a, label %b
+            a: %x = call i32 @meet(i32 1), !dbg !4
+               ret i32 %x
+            b: %y = call i32 @meet(i32 2), !dbg !4
+               %z = add i32 %y, 1
+               ret i32 %z";
+        assert_eq!(merged(body), (1, None));
+    }
+
+    #[test]
+    fn copies_that_follow_each_other_stay() {
+        let body = "%x = call i32 @meet(i32 1), !dbg !4
+               br label %b
+            b: %y = call i32 @meet(i32 1), !dbg !4
+               ret i32 %y";
+        assert_eq!(merged(body), (2, Some(1)));
+    }
 }

@@ -140,7 +140,7 @@ impl<'s> Compiler<'s> {
         if is_tracked {
             lines::number(&module);
         }
-        barriers::merge_copies(&mut module, &machine)?;
+        barriers::merge_copies(&mut module)?;
         module.definitions().into_iter().for_each(|function| adapt(function, kernel.tuning.fused != 0));
         self.complete(&mut module, kernel, alike[0])?;
         let is_small = optimise(&mut module, &machine, target)?;
@@ -239,6 +239,8 @@ fn optimise(module: &mut Module<'_>, machine: &Machine, target: &dyn Target) -> 
     markers::mark_read_only(module);
     checks::gather(module);
     indirect::delay(module, target);
+    // In an unrolled loop, some checks imply others.
+    module.run_passes("function(constraint-elimination)", machine)?;
     if neighbours::share_addresses(module) {
         module.run_passes("function(early-cse,dce)", machine)?;
     }

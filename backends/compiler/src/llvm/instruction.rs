@@ -224,8 +224,7 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    fn invariant_kind(self) -> u32 {
-        let name = "invariant.load";
+    fn metadata_kind(self, name: &str) -> u32 {
         // SAFETY: the length is the string's.
         unsafe {
             call!(LLVMGetMDKindIDInContext(self.module.context.raw, name.as_ptr().cast(), name.len() as u32))
@@ -239,7 +238,7 @@ impl<'m> Instruction<'m> {
         unsafe {
             let empty =
                 call!(LLVMMetadataAsValue(context, call!(LLVMMDNodeInContext2(context, null_mut(), 0))));
-            call!(LLVMSetMetadata(self.raw, self.invariant_kind(), empty));
+            call!(LLVMSetMetadata(self.raw, self.metadata_kind("invariant.load"), empty));
         }
     }
 
@@ -255,7 +254,7 @@ impl<'m> Instruction<'m> {
                 && matches!(ty.size(), 4 | 8)
                 && u64::from(call!(LLVMGetAlignment(self.raw))) >= ty.size()
             {
-                call!(LLVMSetMetadata(self.raw, self.invariant_kind(), null_mut()));
+                call!(LLVMSetMetadata(self.raw, self.metadata_kind("invariant.load"), null_mut()));
                 call!(LLVMSetOrdering(self.raw, sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic));
                 let scope = call!(LLVMGetSyncScopeID(context, scope.as_ptr().cast(), scope.len()));
                 call!(LLVMSetAtomicSyncScopeID(self.raw, scope));
@@ -264,8 +263,12 @@ impl<'m> Instruction<'m> {
     }
 
     pub fn is_invariant(self) -> bool {
+        self.has_metadata("invariant.load")
+    }
+
+    pub fn has_metadata(self, name: &str) -> bool {
         // SAFETY: a query on an instruction.
-        !unsafe { call!(LLVMGetMetadata(self.raw, self.invariant_kind())) }.is_null()
+        !unsafe { call!(LLVMGetMetadata(self.raw, self.metadata_kind(name))) }.is_null()
     }
 
     pub(super) fn builder(self) -> Builder<'m> {

@@ -6,6 +6,7 @@
 mod address;
 mod api;
 mod block;
+mod check;
 mod debug;
 mod global;
 mod instruction;
@@ -25,6 +26,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use api::{c_string, call};
 pub use block::Block;
+pub use check::Check;
 pub use debug::{Location, Scope};
 pub use global::{Function, Global, Variable};
 pub use instruction::{Atomic, Instruction, Opcode, Ordering};
@@ -49,6 +51,14 @@ pub fn load(path: &Path) -> Result<[u32; 3]> {
     // SAFETY: it writes three numbers.
     unsafe { call!(LLVMGetVersion(&mut major, &mut minor, &mut patch)) };
     Ok([major, minor, patch])
+}
+
+/// A context in the active toolchain's LLVM.
+#[cfg(test)]
+pub fn test_context() -> Context {
+    let toolchain = crate::toolchain::Toolchain::find(&cargo_config2::Config::load().unwrap()).unwrap();
+    load(&toolchain.llvm).unwrap();
+    Context::new()
 }
 
 /// Registers the code generators named in `backends`, and sets LLVM's process-wide options. It is called once,
