@@ -71,7 +71,7 @@ mod tests {
     use super::*;
 
     /// How many of the calls of `@meet` in `body` are left, and the argument of one if it is a constant. They have one place in the source.
-    fn merged(body: &str) -> (usize, Option<u64>) {
+    fn merged(body: &str) -> (usize, Option<i64>) {
         let context = crate::llvm::test_context();
         let text = format!(
             "declare i32 @meet(i32) convergent
