@@ -13,7 +13,11 @@ pub const CASE: Case = Case {
     prepare,
     bytes: Some(|size| 16 * size.iter().map(|extent| extent - 2).product::<usize>()),
     baselines: &[
-        Baseline { group: Group::Cuda, source: Native(include_str!("stencil.cu")), sizes: &[&[512; 3]] },
+        Baseline {
+            group: Group::Cuda,
+            source: Native(include_str!("stencil.cu")),
+            sizes: &[&[512; 3], &[32; 3], &[64; 3], &[128; 3], &[160; 3], &[256; 3], &[1024; 3]],
+        },
         Baseline {
             group: Group::Cpu,
             source: Native(include_str!("stencil.cpp")),

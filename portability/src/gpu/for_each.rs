@@ -14,12 +14,6 @@ use crate::body::{self, NOWHERE};
 use crate::indexer::Indexer;
 use crate::job::Job;
 
-/// Items grow only while they still fill the device this many times, which keeps the last, partly
-/// empty, round of blocks a small part of the whole. The small kernels of a line end too soon for that to matter as much.
-const fn rounds(rank: usize) -> usize {
-    if rank == 1 { 2 } else { 8 }
-}
-
 /// The most instructions of a kernel whose items have several rows, with its three copies of the body. Rows of a grid share
 /// more than those of a line do. A debug build saves the time to compile them.
 const fn small(rank: usize) -> u32 {
@@ -120,8 +114,9 @@ where
         if routed.has_copies {
             max_blocks = routed.resident_blocks;
         }
-    } else if !launch.is_long() && extent.count >= block as usize * rounds(P::Index::RANK) * ITEM_ROWS {
-        enough_items = launch.share(0)? as usize * block as usize * rounds(P::Index::RANK);
+    } else if !launch.is_long() && extent.count >= block as usize * ITEM_ROWS {
+        // Items grow as soon as they still fill the device.
+        enough_items = launch.share(0)? as usize * block as usize;
     }
     P::Items::cover(&extent.domain, Plan { enough_items }, &mut |grid| {
         let (blocks, args) = (grid.items().div_ceil(block).min(max_blocks), (*grid, indexer, args));

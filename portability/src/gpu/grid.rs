@@ -147,14 +147,21 @@ pub(super) fn own_items() -> [u32; 2] {
     [first_item(), lane::blocks().wrapping_mul(lane::threads())]
 }
 
+/// Whether rows are worth padding. That idles at most a fifth of the lanes of a long one, and may idle a ninth of a shorter one's.
+#[inline]
+fn is_wide(first: usize, columns: usize) -> bool {
+    let padded = || (first % ALIGNMENT + columns).next_multiple_of(ALIGNMENT);
+    columns >= 8 * ALIGNMENT || columns >= 3 * ALIGNMENT && padded() <= columns + columns / 8
+}
+
 impl<const N: usize> Items for Grid<N> {
     #[inline]
     fn new(domain: &Domain, plan: Plan) -> Option<Self> {
         let Domain { start, mut extents, .. } = *domain;
         let [columns, rows, planes] = PATCH_AXES.map(|axis| extents[axis]);
         let mut lead = 0;
-        // Padding wastes at most a fifth of the lanes of such a row.
-        if N > 1 && columns >= 8 * ALIGNMENT {
+        let is_wide = N > 1 && is_wide(start[COLUMNS], columns);
+        if is_wide {
             lead = start[COLUMNS] % ALIGNMENT;
             extents[COLUMNS] = columns.checked_add(lead)?.checked_next_multiple_of(ALIGNMENT)?;
         }
@@ -172,7 +179,7 @@ impl<const N: usize> Items for Grid<N> {
             extents[COLUMNS] = columns.div_ceil(ITEM_ROWS * FOLD as usize) * FOLD as usize;
         }
         let mut patch_bits = [0; 3];
-        if N > 1 && columns >= 8 * ALIGNMENT {
+        if is_wide {
             if item_rows > 1 && planes >= 8 << DEEP_PATCH[2] {
                 patch_bits = DEEP_PATCH;
             } else if extents[ROWS] >= 8 << FLAT_PATCH[1] {
@@ -283,9 +290,12 @@ mod tests {
 
     #[test]
     fn patches_cover_a_box_once() {
-        for (extents, enough_items, patch) in
-            [([2, 17, 9, 257], 1, DEEP_PATCH), ([2, 3, 33, 257], usize::MAX, FLAT_PATCH)]
-        {
+        for (extents, enough_items, patch) in [
+            ([2, 17, 9, 257], 1, DEEP_PATCH),
+            ([2, 3, 33, 257], usize::MAX, FLAT_PATCH),
+            ([2, 17, 9, 150], 1, DEEP_PATCH),
+            ([2, 17, 9, 130], 1, [0; 3]),
+        ] {
             let mut domain = Domain::POINT;
             domain.extents[PLANES - 1..].copy_from_slice(&extents);
             domain.start[COLUMNS] = 3;
