@@ -127,7 +127,7 @@ pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
     if const { !cfg!(debug_assertions) } {
         if const { K::FUSES || K::REGROUPS } {
             // The last leaves out the CPUs before Ice Lake, which slow down for these vectors.
-            run_with!("bmi2" "avx512vl" "avx512dq" "avx512vbmi2");
+            run_with!("bmi2" "avx2" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi2");
         }
         run_with!("bmi2" "avx2" "fma");
     }

@@ -9,7 +9,7 @@ use crate::inputs::Unit;
 use crate::llvm::{Context, Function, Instruction, Module, Opcode};
 
 /// Part of the symbol of each such function, in either of Rust's manglings.
-const SYMBOL: &[u8] = b"7einkorn4body6widest4wide";
+const SYMBOL: &[u8] = b"7einkorn4body6widest";
 
 /// The assembly with which such a function starts, and what follows that if its range allows more.
 const WIDE: &str = "/* einkorn: wide */";

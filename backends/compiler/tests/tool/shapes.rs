@@ -86,7 +86,7 @@ fn level_2_fat_lto_many_units_and_the_native_cpu() {
 
 #[test]
 fn small_without_lto_and_with_debug_information() {
-    shape("small", "opt-level='s' lto='off' debug=2 overflow-checks=true", "");
+    shape("small", "opt-level='s' lto='off' debug=2 overflow-checks=true", "-C symbol-mangling-version=v0");
 }
 
 #[test]
