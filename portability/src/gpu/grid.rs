@@ -147,7 +147,7 @@ pub(super) fn own_items() -> [u32; 2] {
     [first_item(), lane::blocks().wrapping_mul(lane::threads())]
 }
 
-/// Whether rows are worth padding. That idles at most a fifth of the lanes of a long one, and may idle a ninth of a shorter one's.
+/// Whether rows are worth padding and patches. A short one must nearly fill its warps; a warp without work ends at once.
 #[inline]
 fn is_wide(first: usize, columns: usize) -> bool {
     let padded = || (first % ALIGNMENT + columns).next_multiple_of(ALIGNMENT);

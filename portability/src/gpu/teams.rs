@@ -60,9 +60,9 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
         // to one block. Its lanes all bind it, but can write only through nested calls.
         unsafe {
             let large = memory::global(self.large).wrapping_add(lane::block() as usize * self.room.bytes[1]);
-            let vector_bits = P::VECTOR_LANES.map_or(self.room.vector_bits, u32::trailing_zeros);
             let body = seat::<P::Index, A, C, T, F>(
-                Room { vector_bits, is_fixed: P::VECTOR_LANES.is_some(), ..self.room },
+                self.room,
+                P::VECTOR_LANES,
                 true,
                 [lane::shared().add(RESERVED_BYTES), large],
                 *body,

@@ -126,7 +126,7 @@ impl TeamPatterns for ExecutionSpace {
                 Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
                     with_scratch(host, label, job.extent.count, room, |levels| {
                         cpu::for_each(host, label, &job, |part| {
-                            seat::<_, Jointly<A::Raw>, _, _, _>(room, false, levels(part), body)
+                            seat::<_, Jointly<A::Raw>, _, _, _>(room, None, false, levels(part), body)
                         })
                     })
                 }),
@@ -267,6 +267,8 @@ where
 {
     // SAFETY: the caller's promise, and each share has scratch of its own.
     with_scratch(host, label, job.extent.count, room, |levels| unsafe {
-        cpu::reduce(host, label, job, reducer, |part| seat::<_, A, _, _, _>(room, false, levels(part), body))
+        cpu::reduce(host, label, job, reducer, |part| {
+            seat::<_, A, _, _, _>(room, None, false, levels(part), body)
+        })
     })
 }

@@ -41,7 +41,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
     }
 
     /// Like [`vector_length`](Self::vector_length), which it overrides, with a constant. That spares a GPU much of its index
-    /// arithmetic and its bounds checks.
+    /// arithmetic and its bounds checks. It adds the terms of a float reduction in another order.
     pub fn fixed_vector_length<const LANES: u32>(self) -> Teams<impl Policy<Index = P::Index>, C> {
         const { assert!(LANES.is_power_of_two(), "the lanes of a vector are a power of two") };
         Teams { league: with_vectors::<P, LANES>(self.league), scratch: self.scratch, vector_length: 1 }
@@ -88,7 +88,6 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
             scratch,
             bytes: bytes.map(|bytes| bytes.next_multiple_of(SHARED_ALIGN)),
             vector_bits: lanes.ilog2(),
-            is_fixed: false,
         })
     }
 }
@@ -103,8 +102,6 @@ pub(crate) struct Room<C> {
     /// Of each level of scratch, in multiples of [`SHARED_ALIGN`].
     pub bytes: [usize; 2],
     pub vector_bits: u32,
-    /// Whether `vector_bits` is a constant in the kernel.
-    pub is_fixed: bool,
 }
 
 /// The most that [`Teams`] may ask of a space, from [`team_limits`](crate::TeamPatterns::team_limits).

@@ -133,7 +133,7 @@ impl<I: Point> Rows<I> {
         self.index(row, column as usize)
     }
 
-    /// Visits a worker's indices, or without one all, in order. Then calls `finish`.
+    /// Visits a worker's indices, or without a worker all in order. Then calls `finish`.
     ///
     /// Both go through one pair of loops, so that `visit` has one caller and is always inlined. A CPU gets a whole row in
     /// the inner loop, which is vectorised. A GPU gets one iteration, and its compiler removes that loop.

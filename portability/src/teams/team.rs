@@ -33,6 +33,7 @@ pub struct Team<const IS_VECTOR: bool = false> {
     /// GPU. Knowing that it also meets, the optimiser would give it a copy of the barrier, which AMD's waves cannot run.
     meets: bool,
     vector_bits: u32,
+    /// Whether `vector_bits` is a constant in the kernel.
     is_fixed: bool,
     /// No closure of a nested call can capture it.
     unshared: PhantomData<*mut ()>,
@@ -319,7 +320,8 @@ impl Vectors<'_> {
 /// The levels have the room's bytes, and one team at a time uses them. On a GPU, all lanes of a block make each call.
 #[inline(always)]
 pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
-    Room { scratch, bytes, vector_bits, is_fixed }: Room<C>,
+    Room { scratch, bytes, vector_bits }: Room<C>,
+    fixed_lanes: Option<u32>,
     is_gpu: bool,
     levels: [*mut u8; 2],
     body: F,
@@ -327,7 +329,8 @@ pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
 where
     F: for<'k> Fn(&mut Team, I, A::Item<'k>, C::Parts<'k>) -> T + Copy,
 {
-    let meets = is_gpu;
+    let (meets, is_fixed) = (is_gpu, fixed_lanes.is_some());
+    let vector_bits = fixed_lanes.map_or(vector_bits, u32::trailing_zeros);
     // SAFETY: the caller's promise.
     move |index, args| unsafe {
         if const { !C::HAS[0] && !C::HAS[1] } {
