@@ -54,6 +54,9 @@
 //! - the automatic choices: a scatter's [`Strategy`], a team's size and a block's shape;
 //! - the default `--gpu` list of `cargo einkorn`.
 //!
+//! The crates whose types and traits appear here, such as `rand_core` and `ndarray`, keep their versions. A newer one can come
+//! only beside the old, behind a feature.
+//!
 //! A release may also add inherent methods that shadow those reached through `Deref`, such as a [`View`]'s from [`Span`].
 
 pub mod algorithms;
@@ -85,8 +88,8 @@ mod totals;
 
 pub use einkorn_atomics::{
     And, AtomicRef, AtomicSlice, ByComponent, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
-    MinMax, Operation, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load,
-    prefetch_for_store, scope,
+    MinMax, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load, prefetch_for_store,
+    scope,
 };
 pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, OutOfBounds, Result};
 pub use einkorn_views::{

@@ -107,6 +107,7 @@ impl<P: Position> UniqueIndices<P> {
 macro_rules! lists {
     ($($List:ident $Kind:ident)*) => {$(
         // SAFETY: `new` checked the list, and nothing lends it mutably.
+        #[doc(hidden)]
         unsafe impl<P: Position> Listed<$Kind, P> for $List<P> {
             fn list(&self) -> (&Span<P, 1>, usize) {
                 (&self.list, self.needed)

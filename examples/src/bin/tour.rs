@@ -1,4 +1,4 @@
-//! One use of each pattern and each kind of argument.
+//! The commonest patterns and kinds of argument.
 
 use einkorn::prelude::*;
 

@@ -167,9 +167,9 @@ fn each<T: Copy, const K: usize>(a: [T; K], b: [T; K], f: fn(T, T) -> T) -> Opti
 /// How the back end treats a swap, a sum, a minimum and a product of `T`s.
 fn lowerings<T: Element + bytemuck::Zeroable, K>(space: &ExecutionSpace) -> Result<[Lowering; 4]>
 where
-    Sum: einkorn::Operation<T, K>,
-    Min: einkorn::Operation<T, K>,
-    Prod: einkorn::Operation<T, K>,
+    Sum: einkorn::op::Operation<T, K>,
+    Min: einkorn::op::Operation<T, K>,
+    Prod: einkorn::op::Operation<T, K>,
 {
     let mut cell = View::<T, 0>::zeros(space, [])?;
     let mut found = View::from_slice(space, [4], &[Lowering::Plain; 4])?;

@@ -212,6 +212,7 @@ impl<R: Raw> Arg for Passed<'_, R> {
     }
 }
 
+#[doc(hidden)]
 impl<R: Raw> Held for Passed<'_, R> {
     type Raw = R;
 
