@@ -32,7 +32,7 @@ struct Loop {
   Array<double> a{n};
 
   explicit Loop(const Size& size) : n(size.at(0)) {}
-  void call() { loop<STEP>(n, a.data, b.data, c.data, 0.75); }
+  void call() { loop<STEP>(n, a.data, b.data, c.data, 0.5); }
   Digest digest() { return digest_of(a); }
 };
 

@@ -34,7 +34,7 @@ struct Loop {
   Array<T> a{n};
 
   explicit Loop(const Size& size) : n(size.at(0)) {}
-  void call() { loop<STEP><<<blocks(n), BLOCK, 0, stream>>>(n, a.data, b.data, c.data, T(0.75)); }
+  void call() { loop<STEP><<<blocks(n), BLOCK, 0, stream>>>(n, a.data, b.data, c.data, T(0.5)); }
   Digest digest() { return digest_of(a); }
 };
 

@@ -64,7 +64,8 @@ fn input<T: Real>(space: &ExecutionSpace, n: usize, seed: usize, sparsity: f64) 
 macro_rules! loops {
     ($($name:ident |$b:ident, $c:pat_param, $s:pat_param, $i:ident| $value:expr;)*) => {$(
         fn $name<T: Real>(space: &ExecutionSpace, size: Size) -> Result<Workload> {
-            let (n, $s) = (size[0], T::from(0.75));
+            // A product with it is exact, so a result is the same whether the kernel fuses or not.
+            let (n, $s) = (size[0], T::from(0.5));
             let (b, c) = (input::<T>(space, n, 0, 0.0)?, input::<T>(space, n, 1, 0.0)?);
             Ok(Workload::new(View::<T, 1>::zeros(space, [n])?, move |space, a| {
                 space.parallel_for(stringify!($name), (0..n).fused(), (a, &b, &c), move |$i, (a, $b, $c)| *a = $value)
