@@ -78,8 +78,7 @@ pub trait Policy: Sealed + Clone + 'static {
         With(self, Grain(iterations))
     }
 
-    /// Gives a GPU's blocks this many lanes: 64, 128, 256, 512 or 1024. The default is 256, and for
-    /// [`Teams`](crate::Teams) automatic.
+    /// Gives a GPU's blocks this many lanes: 64, 128, 256, 512 or 1024. Otherwise einkorn chooses, most often 256.
     #[must_use = "pass it to a pattern"]
     fn block_size<const LANES: u32>(self) -> impl Policy<Index = Self::Index> {
         self.launch_bounds::<LANES, 0>()

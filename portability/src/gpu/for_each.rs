@@ -36,7 +36,8 @@ where
     type Captures = F;
     type Body = Name;
 
-    const TUNING: Tuning = P::TUNING;
+    const TUNING: Tuning =
+        if P::IS_SIZED || A::SCATTERS { P::TUNING } else { Tuning { block: P::Items::LANES, ..P::TUNING } };
 
     #[inline(always)]
     unsafe fn lane((grid, indexer, args): &Self::Args, body: &F) {
@@ -107,7 +108,7 @@ where
     if extent.count == 0 {
         return launch.skip();
     }
-    let block = P::TUNING.block;
+    let block = ForEach::<P, A, F, Name>::TUNING.block;
     let (mut max_blocks, mut enough_items) = (u32::MAX, usize::MAX);
     if A::SCATTERS {
         let routed = scatter::route(&mut launch, &mut args, extent.count, block, 0)?;

@@ -6,6 +6,7 @@
 
 use std::array::from_fn;
 
+use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::{MAX_RANK, each_axis, lane};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
@@ -27,11 +28,12 @@ pub(super) const ITEM_ROWS: usize = 4;
 /// The distance between the iterations of an item, in a domain of rank one.
 pub(super) const FOLD: u32 = 32;
 
-/// In a wide domain, a block covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
+/// In a wide domain, a patch covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
 const FLAT_PATCH: [u32; 3] = [6, 2, 0];
 
-/// Where items have several rows already, it covers two rows of two planes, and a stencil loads less from the second cache.
-const DEEP_PATCH: [u32; 3] = [6, 1, 1];
+/// Where items have several rows already, it covers a warp's columns in two rows of two planes, and a stencil loads less from the
+/// second cache.
+const DEEP_PATCH: [u32; 3] = [5, 1, 1];
 
 /// The axis before the rows.
 const PLANES: usize = ROWS - 1;
@@ -100,6 +102,9 @@ pub struct Plan {
 
 /// A way to number the items of a launch.
 pub trait Items: Copy + 'static {
+    /// The lanes of a block that suit a loop over them.
+    const LANES: u32 = BLOCK;
+
     /// None if the domain, which is not empty, is too large for one launch.
     fn new(domain: &Domain, plan: Plan) -> Option<Self>;
 
@@ -155,6 +160,9 @@ fn is_wide(first: usize, columns: usize) -> bool {
 }
 
 impl<const N: usize> Items for Grid<N> {
+    /// A stencil's lanes have many registers, and small blocks leave fewer of a multiprocessor's unused.
+    const LANES: u32 = if N > 2 { 1 << (DEEP_PATCH[0] + DEEP_PATCH[1] + DEEP_PATCH[2]) } else { BLOCK };
+
     #[inline]
     fn new(domain: &Domain, plan: Plan) -> Option<Self> {
         let Domain { start, mut extents, .. } = *domain;

@@ -128,9 +128,9 @@ impl Target for Capability {
             // Told that one block on a multiprocessor is enough, the assembler takes the registers to start many loads
             // before it waits for one. It would otherwise save them for more blocks.
             markers::kernel(&module).set_attribute("nvvm.minctasm", "1");
-        } else if tuning.block == BLOCK && tuning.min_blocks == 0 && streams::is_wide(&module) {
-            // A few registers beyond 128 would halve the lanes that a multiprocessor holds.
-            markers::kernel(&module).set_attribute("nvvm.minctasm", "2");
+        } else if (1..=BLOCK).contains(&tuning.block) && tuning.min_blocks == 0 && streams::is_wide(&module) {
+            // A few registers beyond 128 would cost up to half the lanes that a multiprocessor holds.
+            markers::kernel(&module).set_attribute("nvvm.minctasm", &(2 * BLOCK / tuning.block).to_string());
         }
         atomic::lower(&mut module);
         stack.guard(&mut module, &machine)?;
