@@ -52,7 +52,7 @@ impl<'m> Checks<'_, 'm> {
     /// If the block ends in the one check of a loaded index: that check, and all that is computed from the index.
     fn indirect(&self, block: Block<'m>) -> Option<(Check<'m>, Vec<Value<'m>>)> {
         let check = Check::of(block, self.behind(block)?)?;
-        let index = *widening(check.index).first()?;
+        let index = *check.index.casts().first()?;
         let is_loaded =
             index.opcode() == Opcode::Load && index.is_invariant() && self.views.contains(&index.operand(0));
         // The check of a `NonZero` tells more about the extent.
@@ -95,7 +95,7 @@ impl<'m> Checks<'_, 'm> {
             let loads =
                 free.iter().rposition(|each| each.opcode() == Opcode::Load).map_or(0, |last| last + 1);
             if (loads > 0 || behind.is_some()) && !unpassed.is_empty() {
-                unpassed.drain(..).for_each(|check| check.require_extent(first, &widening(check.index)));
+                unpassed.drain(..).for_each(|check| check.require_extent(first, &check.index.casts()));
                 front = first.split_off_body();
             }
             let count = if behind.is_some() { free.len() } else { loads };
@@ -130,16 +130,4 @@ fn free<'m>(block: Block<'m>, guarded: &HashSet<Value<'m>>) -> (Vec<Instruction<
     }
     let is_all = free.len() == body.len();
     (free, is_all)
-}
-
-/// The instruction whose result an index is cast from, and then those casts.
-fn widening(index: Value<'_>) -> Vec<Instruction<'_>> {
-    let is_cast =
-        |each: &Instruction<'_>| each.opcode() == Opcode::Arithmetic && each.operands().count() == 1;
-    let mut chain: Vec<_> = std::iter::successors(index.as_instruction(), |each| {
-        is_cast(each).then(|| each.operand(0).as_instruction())?
-    })
-    .collect();
-    chain.reverse();
-    chain
 }

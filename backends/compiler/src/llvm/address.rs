@@ -3,6 +3,32 @@
 use super::api::{call, sys};
 use super::{Instruction, Opcode, Type, Value};
 
+impl<'m> Value<'m> {
+    /// The instruction whose result this index is cast from, and then those casts.
+    pub fn casts(self) -> Vec<Instruction<'m>> {
+        let is_cast =
+            |each: &Instruction<'_>| each.opcode() == Opcode::Arithmetic && each.operands().count() == 1;
+        let mut chain: Vec<_> = std::iter::successors(self.as_instruction(), |each| {
+            is_cast(each).then(|| each.operand(0).as_instruction())?
+        })
+        .collect();
+        chain.reverse();
+        chain
+    }
+
+    /// Whether this is an element at an index that is itself an element, such as `x[column[k]]`.
+    pub fn is_gathered(self) -> bool {
+        self.element_index().and_then(Self::element_index).is_some()
+    }
+
+    /// If this is loaded from an array, where its variable index comes from. Casts are skipped on both sides.
+    fn element_index(self) -> Option<Self> {
+        let load = *self.casts().first().filter(|each| each.opcode() == Opcode::Load)?;
+        let (index, _) = load.operand(0).as_instruction()?.scaled_index()?;
+        index.as_instruction().map(|_| index)
+    }
+}
+
 impl<'m> Instruction<'m> {
     /// The index of a `getelementptr` that has only one, and the bytes of a step.
     pub fn scaled_index(self) -> Option<(Value<'m>, u64)> {

@@ -33,7 +33,8 @@ impl<'m> Instruction<'m> {
     }
 
     /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
-    /// stays, since the next round would wait longer for it. One that may be regrouped is left to the code generator.
+    /// stays, since the next round would wait longer for it, unless its terms are gathered: such a loop is scalar, and
+    /// bound by its count of instructions. A sum that may be regrouped is left to the code generator.
     pub fn fuse(self) {
         let subtracts = self.is(LLVMFSub);
         let Some(bits) = self.ty().float_bits().filter(|_| subtracts || self.is(LLVMFAdd)) else {
@@ -45,7 +46,7 @@ impl<'m> Instruction<'m> {
         };
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);
-        if self.is_running(addend) {
+        if self.is_running(addend) && !product.operands().any(Value::is_gathered) {
             // SAFETY: float arithmetic has these flags.
             if unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowReassoc != 0 {
                 [self, product].into_iter().for_each(Self::allow_fusion);

@@ -69,9 +69,11 @@ fn debug_and_release() {
         check(&built("default", &format!("{folder}/app")), false);
         check_fusing(&built("default", &format!("{folder}/app")), profile == "release");
     }
-    let order =
-        succeed(Command::new(built("default", "release/app")).arg("order").env("EINKORN_BACKEND", "serial"));
-    assert_eq!(order, format!("[true, {}]\n", !is_wide()));
+    let answer = |question| {
+        succeed(Command::new(built("default", "release/app")).arg(question).env("EINKORN_BACKEND", "serial"))
+    };
+    assert_eq!(answer("order"), format!("[true, {}]\n", !is_wide()));
+    assert_eq!(answer("gathers"), format!("[false, {}]\n", is_wide()));
 }
 
 #[test]

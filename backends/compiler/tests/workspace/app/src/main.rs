@@ -19,6 +19,7 @@ fn main() -> einkorn::Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("fused") => return Ok(println!("{:?}", dependency::fused_of_101(&space)?)),
         Some("order") => return Ok(println!("{:?}", dependency::adds_in_order(&space)?)),
+        Some("gathers") => return Ok(println!("{:?}", dependency::fuses_gathers(&space)?)),
         Some(_) => unused(&space)?,
         None => {}
     }

@@ -47,3 +47,20 @@ pub fn adds_in_order(space: &ExecutionSpace) -> Result<[bool; 2]> {
     ]
     .map(|sum| sum == LARGE))
 }
+
+/// Whether a sum of gathered products, which is `x * x - 1`, rounds them once: under a plain range, and under a fused one.
+#[inline(never)]
+pub fn fuses_gathers(space: &ExecutionSpace) -> Result<[bool; 2]> {
+    let x = 1.0 + 0.5_f64.powi(30);
+    let (a, b) = (View::from_slice(space, [2], &[-1.0, x])?, View::from_slice(space, [2], &[x, 1.0])?);
+    let (at, range) = (View::from_slice(space, [2], &[1_u32, 0])?, || (0..1).host_only());
+    Ok([
+        space.parallel_reduce("plain", range(), (&a, &b, &at), Sum, |_, (a, b, at)| {
+            (0..a.len()).map(|k| a[k] * b[at[k] as usize]).sum::<f64>()
+        })?,
+        space.parallel_reduce("fused", range().fused(), (&a, &b, &at), Sum, |_, (a, b, at)| {
+            (0..a.len()).map(|k| a[k] * b[at[k] as usize]).sum::<f64>()
+        })?,
+    ]
+    .map(|sum| sum != 0.5_f64.powi(29)))
+}
