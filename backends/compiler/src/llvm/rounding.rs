@@ -46,12 +46,15 @@ impl<'m> Instruction<'m> {
         };
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);
-        if self.is_running(addend) && !product.operands().any(Value::is_gathered) {
+        if self.is_running(addend) {
             // SAFETY: float arithmetic has these flags.
             if unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowReassoc != 0 {
                 [self, product].into_iter().for_each(Self::allow_fusion);
+                return;
             }
-            return;
+            if !product.operands().any(Value::is_gathered) {
+                return;
+            }
         }
         let negated = |value: Value<'m>, is_negated: bool| match is_negated {
             // SAFETY: the value is a float.
@@ -64,5 +67,45 @@ impl<'m> Instruction<'m> {
             negated(addend, subtracts && side == 0),
         ];
         self.replace_by_call(&format!("llvm.fma.f{bits}"), &arguments);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether `fuse` replaces the sum of `x[index] * x[index]` over `k`. `%column` is `columns[k]`.
+    fn is_replaced(index: &str, flags: &str) -> bool {
+        let context = crate::llvm::test_context();
+        let text = format!(
+            "define double @f(ptr %columns, ptr %x, i1 %again) {{
+            start:
+                br label %loop
+            loop:
+                %k = phi i64 [0, %start], [%next, %loop]
+                %old = phi double [0.0, %start], [%sum, %loop]
+                %entry = getelementptr i64, ptr %columns, i64 %k
+                %column = load i64, ptr %entry
+                %element = getelementptr double, ptr %x, i64 {index}
+                %factor = load double, ptr %element
+                %term = fmul double %factor, %factor
+                %sum = fadd {flags} double %old, %term
+                %next = add i64 %k, 1
+                br i1 %again, label %loop, label %end
+            end:
+                ret double %sum
+            }}"
+        );
+        let module = context.parse(&text).unwrap();
+        let all = module.function("f").unwrap().instructions();
+        all.into_iter().filter(|each| each.opcode() == Opcode::Fusable).for_each(Instruction::fuse);
+        module.function("llvm.fma.f64").is_some()
+    }
+
+    #[test]
+    fn a_running_sum_is_replaced_only_if_gathered_and_in_order() {
+        assert!(is_replaced("%column", ""));
+        assert!(!is_replaced("%column", "reassoc"));
+        assert!(!is_replaced("%k", ""));
     }
 }
