@@ -1,32 +1,6 @@
 //! How an atomic operation orders other accesses. The meanings are those of [`std::sync::atomic::Ordering`].
 //!
-//! Each ordering is a type, so that one that an operation cannot have does not compile:
-//!
-//! ```compile_fail,E0277
-//! # use einkorn_atomics::{AtomicRef, order::Release};
-//! # fn f(cell: AtomicRef<'_, u32>) {
-//! cell.ordered(Release).load();
-//! # }
-//! ```
-//!
-//! ```compile_fail,E0277
-//! # use einkorn_atomics::{AtomicRef, order::AcqRel};
-//! # fn f(cell: AtomicRef<'_, u32>) {
-//! cell.ordered(AcqRel).store(1);
-//! # }
-//! ```
-//!
-//! ```compile_fail,E0277
-//! # use einkorn_atomics::{AtomicRef, order::Release};
-//! # fn f(cell: AtomicRef<'_, u32>) {
-//! cell.compare_exchange_explicit(0, 1, Release, Release);
-//! # }
-//! ```
-//!
-//! ```compile_fail,E0277
-//! # use einkorn_atomics::{fence, order::Relaxed, scope::Device};
-//! fence(Relaxed, Device);
-//! ```
+//! Each ordering is a type, so one that an operation cannot have, such as a load with [`Release`], does not compile.
 
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering as Std;

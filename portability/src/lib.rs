@@ -78,8 +78,6 @@ pub mod mpi;
 mod patterns;
 mod plain;
 mod policy;
-#[cfg(doctest)]
-mod races;
 pub mod random;
 mod reduction;
 mod scan;

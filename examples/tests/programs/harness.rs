@@ -1,10 +1,7 @@
 //! Finds and runs the programs, and reads what they print.
 
 use std::env;
-use std::io::{self, Write};
 use std::process::{Command, Output};
-
-use einkorn::ExecutionSpace;
 
 pub const FCC500_DATA: &str = include_str!("../fixtures/fcc500.data");
 pub const FCC500_THERMO: &str = include_str!("../fixtures/fcc500.thermo");
@@ -39,14 +36,10 @@ macro_rules! on_each_gpu {
 
 pub(crate) use on_each_gpu;
 
-/// Runs `test` if the back end opens. If `EINKORN_REQUIRE` names it, a skip is a failure.
+/// Runs `test` if the back end opens.
 pub fn on_gpu(backend: &str, test: fn(&str)) {
-    let Err(cause) = ExecutionSpace::open(backend) else { return test(backend) };
-    let required = env::var("EINKORN_REQUIRE").unwrap_or_default();
-    assert!(!required.contains(backend), "EINKORN_REQUIRE asks for {backend}, but: {cause}");
-    // The test harness would swallow an `eprintln!`.
-    let line = format!("skipped {}: {cause}\n", std::thread::current().name().unwrap_or_default());
-    io::stderr().write_all(line.as_bytes()).unwrap();
+    einkorn_testing::require_gpu(backend);
+    test(backend);
 }
 
 /// `melt` with the words of `args`. It runs on `serial` unless they name a back end.

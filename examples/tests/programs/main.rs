@@ -1,5 +1,8 @@
 //! Runs the example programs as a user would.
 
+#[macro_use]
+extern crate einkorn_testing;
+
 mod cg;
 mod data_files;
 mod dynamics;
@@ -14,6 +17,7 @@ mod pic;
 mod reference;
 mod usage;
 
+use einkorn_testing::main;
 use harness::{command, on_each_gpu};
 
 fn tour_on(backend: &str) {

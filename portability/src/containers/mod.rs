@@ -1,13 +1,7 @@
 //! A set of bits and a hash map, which live in the memory of a space and are arguments of kernels.
 //!
 //! As with a view, `&container` reads, and `container.atomic()` lets all iterations write at once. What writes
-//! stays on its iteration's thread:
-//!
-//! ```compile_fail,E0277
-//! fn share(map: &einkorn::containers::AtomicMap<'_, u32>) {
-//!     std::thread::scope(|scope| drop(scope.spawn(|| map.insert(1, ()))));
-//! }
-//! ```
+//! stays on its iteration's thread.
 
 mod bitset;
 mod map;

@@ -130,7 +130,7 @@ on_every_space!(
     /// More keys than one launch of a pass takes, and more than one of a selection.
     fn huge_sorts_and_selections(space: &ExecutionSpace) -> Result<()> {
         if !is_hardware(space) {
-            return skip("it takes a GPU to sort 2^31 keys in a test's time");
+            skip("it takes a GPU to sort 2^31 keys in a test's time");
         }
         let n = (1 << 31) + 256 * 77;
         let mut x =

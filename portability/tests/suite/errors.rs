@@ -17,7 +17,7 @@ on_every_space!(
     /// Other tests may need the memory meanwhile, so this one asks to be run alone.
     fn huge_views_exhaust_a_gpu_and_give_it_back(space: &ExecutionSpace) -> Result<()> {
         if !is_hardware(space) || std::env::var("RUST_TEST_THREADS").as_deref() != Ok("1") {
-            return skip("it fills a real GPU, and needs RUST_TEST_THREADS=1");
+            skip("it fills a real GPU, and needs RUST_TEST_THREADS=1");
         }
         let mut views = Vec::new();
         let refusal: Result<()> = (|| {

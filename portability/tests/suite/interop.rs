@@ -6,8 +6,8 @@ use einkorn::interop::{self, Foreign};
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, LayoutStride, Result};
 
-use crate::harness::is_hardware;
 use crate::support::fails;
+use einkorn_testing::is_hardware;
 
 fn add(space: &ExecutionSpace, x: &mut Span<u64, 2, LayoutStride>, term: u64) -> Result<()> {
     space.parallel_for("add", x.indices(), x, move |_, x| *x = x.checked_add(term).expect("too much"))
@@ -160,10 +160,10 @@ on_every_space!(
 
 #[test]
 fn the_ranks_of_a_node_share_its_threads() -> Result<()> {
-    if crate::harness::is_child() {
+    if einkorn_testing::is_child() {
         assert_eq!(ExecutionSpace::open("threads")?.name(), "threads:1");
     } else {
-        crate::harness::in_child(&[("OMPI_COMM_WORLD_LOCAL_SIZE", "4096")]);
+        einkorn_testing::in_child(&[("OMPI_COMM_WORLD_LOCAL_SIZE", "4096")]);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@
 //! | another schedule of the emulator | `EINKORN_EMULATOR_SEED=N` |
 
 #[macro_use]
-mod harness;
+extern crate einkorn_testing;
 
 mod algorithms;
 mod arguments;
@@ -45,6 +45,7 @@ mod ranges;
 mod recipes;
 mod reducers;
 mod reductions;
+mod refused;
 mod scans;
 mod scatter;
 mod scratch;
@@ -55,3 +56,5 @@ mod strategies;
 mod support;
 mod teams;
 mod views;
+
+use einkorn_testing::main;

@@ -6,9 +6,9 @@ use einkorn::mpi::{Communicator, Grid, Halo};
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, LayoutLeft, Result};
 
-use crate::harness::{is_child, is_hardware, test_name};
 use crate::mpirun::mpirun;
 use crate::support::{assert_same, fails, indices, tag};
+use einkorn_testing::{is_child, is_hardware, test_name};
 
 /// Whether the job succeeded, and what it printed.
 fn job(ranks: usize, variables: &[(&str, &str)]) -> (bool, String) {
@@ -185,7 +185,7 @@ fn two_threads_reduce_at_once_in_any_order() {
     }
     let (_universe, level) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
     if level != mpi::Threading::Multiple {
-        return eprintln!("skipped: this MPI serves one thread only");
+        einkorn_testing::skip("this MPI serves one thread only");
     }
     let both_exist = std::sync::Barrier::new(2);
     let new = || Communicator::new(&mpi::topology::SimpleCommunicator::world()).unwrap();

@@ -7,8 +7,8 @@ use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result, profile};
 use serde_json::Value;
 
-use crate::harness::{in_child, is_child};
 use crate::support::fails;
+use einkorn_testing::{in_child, is_child};
 
 const AWKWARD: &str = "a \"quote\", a \\ and a\nline";
 

@@ -133,7 +133,7 @@ on_every_space!(
 
     fn huge_ranges_take_several_launches(space: &ExecutionSpace) -> Result<()> {
         if !is_hardware(space) {
-            return skip("it has 2^39 iterations");
+            skip("it has 2^39 iterations");
         }
         let count = (1 << 39) - 255;
         assert_eq!(space.parallel_reduce("count", 0..count, (), Sum, |_, ()| 1_usize)?, count);

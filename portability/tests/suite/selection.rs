@@ -99,7 +99,7 @@ fn the_automatic_choice_says_why_it_passes_over_a_gpu() -> Result<()> {
     rustc.args(["--edition=2024", "--crate-type=cdylib", "--out-dir"]).arg(folder.path()).arg(source);
     match rustc.status() {
         Ok(status) => assert!(status.success()),
-        Err(cause) => return skip(format_args!("it needs rustc: {cause}")),
+        Err(cause) => skip(format_args!("it needs rustc: {cause}")),
     }
     let libraries =
         format!("{}:{}", folder.path().display(), std::env::var("LD_LIBRARY_PATH").unwrap_or_default());

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use einkorn::{Error, ErrorKind, ExecutionSpace, Extents, Layout, NewView, Reducer, Result, Strategy, View};
 use num_traits::Zero;
 
-pub use crate::harness::{in_child, is_child, is_hardware, skip};
+pub use einkorn_testing::{in_child, is_child, is_hardware, skip};
 
 /// All that a scatter can be asked for.
 pub const STRATEGIES: [Strategy; 7] = {

@@ -216,7 +216,7 @@ on_every_space!(
 
     fn huge_offsets_pass_32_bits(space: &ExecutionSpace) -> Result<()> {
         if !is_hardware(space) {
-            return skip("it takes 4 GiB");
+            skip("it takes 4 GiB");
         }
         let mut bytes = View::<u8, 3>::zeros(space, [32768, 33, 4096])?;
         space.parallel_for("mark", [32767..32768, 32..33, 0..1], &mut bytes, |_, byte| *byte = 99)?;

@@ -2,6 +2,9 @@
 //!
 //! `UPDATE_EXPECT=1` rewrites the snapshots of the error messages.
 
+#[macro_use]
+extern crate einkorn_testing;
+
 mod amd;
 mod atomics;
 mod build;
@@ -11,3 +14,5 @@ mod objects;
 mod rebuilds;
 mod refusals;
 mod shapes;
+
+use einkorn_testing::main;

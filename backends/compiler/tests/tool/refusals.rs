@@ -45,7 +45,7 @@ fn captured_addresses_and_oversized_data() {
 
 #[test]
 fn the_hosts_instructions() {
-    if cfg!(target_arch = "x86_64") { check("x86") } else { crate::build::skip("the host is not x86-64") }
+    if cfg!(target_arch = "x86_64") { check("x86") } else { einkorn_testing::skip("the host is not x86-64") }
 }
 
 #[test]

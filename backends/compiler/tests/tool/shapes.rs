@@ -5,7 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::build::{attempt, backends, built, kernels_loaded_by, skip, succeed, tool_in, workspace};
+use einkorn_testing::skip;
+
+use crate::build::{attempt, backends, built, has_gpu, kernels_loaded_by, succeed, tool_in, workspace};
 
 /// Checks what `app` prints, and that it loads the kernels that it launches and no others.
 fn check(app: &Path, has_users_flag: bool) {
@@ -134,6 +136,18 @@ fn two_shared_libraries_in_one_process() {
     }
 }
 
+/// The other tests use a GPU if there is one, and pass without. This one records that they could not.
+#[test]
+fn the_programs_also_run_on_a_gpu() {
+    if !has_gpu() {
+        let required = std::env::var("EINKORN_REQUIRE").unwrap_or_default();
+        assert!(!required.contains("cuda"), "a GPU is required, and there is none");
+        skip("there is no GPU");
+    }
+    let mut run = tool_in("default", "run --quiet -p app --example portable");
+    succeed(run.env("EINKORN_BACKEND", "cuda"));
+}
+
 /// A script that notes the start of its arguments in `NAME.log`, and then runs `command` on them.
 fn script(folder: &Path, name: &str, command: &str) -> PathBuf {
     let path = folder.join(name);
@@ -185,7 +199,7 @@ fn a_second_toolchain() {
     let list = String::from_utf8(list.unwrap_or_default()).unwrap();
     let mut names = list.lines().filter_map(|line| line.split(' ').next());
     let Some(other) = names.find(|name| matches!(version(name), (text, true) if text != own)) else {
-        return skip("no second toolchain is installed");
+        skip("no second toolchain is installed");
     };
     let mut build = tool_in("other", "build -p app");
     match attempt(build.env("RUSTUP_TOOLCHAIN", other).env_remove("CARGO").env_remove("LD_LIBRARY_PATH")) {

@@ -3,9 +3,9 @@
 use einkorn::prelude::*;
 use einkorn::{Element, Result};
 
-use crate::harness::is_hardware;
 use crate::input::{Input, inputs};
 use crate::words::{Words, record};
+use einkorn_testing::is_hardware;
 
 /// What einkorn asks of a kernel.
 pub trait Kernel<T>: Fn(Input) -> T + Copy + Send + Sync + 'static {}

@@ -5,8 +5,6 @@ use std::hint::black_box;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::harness::skip;
-
 agree!(
     negating_the_least_short = |input| {
         let n = input.a as i16;
@@ -37,9 +35,6 @@ on_every_space!(
         fn reversed(mut list: [u16; 4], start: usize, times: usize) -> [u16; 4] {
             (0..times).for_each(|_| list[start % 4..].reverse());
             list
-        }
-        if einkorn_primitives::bundle::linked().is_none() {
-            return skip("only `cargo einkorn` guards against this fault of rustc's");
         }
         let (list, times) = black_box(([1, 2, 3, 4], 3));
         let mut found = View::<[u16; 4], 1>::zeros(space, [4])?;

@@ -8,8 +8,8 @@ use bytemuck::cast;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::harness::is_hardware;
 use crate::input::Input;
+use einkorn_testing::is_hardware;
 
 fn vectors(input: Input) -> [__m128; 2] {
     let Input { p, q, y, z, .. } = input;

@@ -9,8 +9,8 @@ use std::time::Duration;
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result};
 
-use crate::harness::{is_hardware, skip};
 use crate::input::Input;
+use einkorn_testing::{is_hardware, skip};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Shape {
@@ -233,7 +233,7 @@ on_every_space!(
 
     fn endless_recursion_is_an_error_on_a_gpu(space: &ExecutionSpace) -> Result<()> {
         if !is_hardware(space) {
-            return skip("on a CPU, Rust aborts the process when a stack overflows");
+            skip("on a CPU, Rust aborts the process when a stack overflows");
         }
         let deepest = |depth| space.parallel_reduce("deep", 0..300, (), Max, move |_, ()| chain(depth, None));
         let error = deepest(1 << 20).expect_err("no stack is that deep");

@@ -5,8 +5,7 @@
 //! of einkorn's own suite, and `EINKORN_GENERATED=N` at build time sets the number of generated kernels.
 
 #[macro_use]
-#[path = "../../../../portability/tests/suite/harness.rs"]
-mod harness;
+extern crate einkorn_testing;
 
 /// Makes a test on every back end of each closure, which must return the same bits as on the host.
 macro_rules! agree {
@@ -31,6 +30,8 @@ mod printing;
 mod slices;
 mod std_atomics;
 mod words;
+
+use einkorn_testing::main;
 
 #[allow(warnings, clippy::all, reason = "generated")]
 mod generated {

@@ -4,7 +4,7 @@ use einkorn::Result;
 use einkorn::prelude::*;
 use einkorn_primitives::print;
 
-use crate::harness::{in_child, is_child};
+use einkorn_testing::{in_child, is_child};
 
 /// `println!`, which in the emulator takes the way that the compiler gives it on a GPU.
 macro_rules! say {

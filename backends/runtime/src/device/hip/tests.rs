@@ -1,6 +1,5 @@
 //! The driver against the real library, and against a stand-in that has GPUs.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 use std::ptr::without_provenance_mut;
@@ -64,8 +63,10 @@ fn stack_limit() -> Result<usize> {
 #[test]
 fn a_machine_without_a_gpu_gets_an_error_with_a_remedy() {
     if probe::count().unwrap() > 0 {
-        let line = "skipped a_machine_without_a_gpu_gets_an_error_with_a_remedy: there is an AMD GPU\n";
-        return std::io::stderr().write_all(line.as_bytes()).unwrap();
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.args(["--exact", std::thread::current().name().unwrap()]).env("HIP_VISIBLE_DEVICES", "-1");
+        assert!(std::env::var("HIP_VISIBLE_DEVICES").as_deref() != Ok("-1"), "the GPUs cannot be hidden");
+        return assert!(child.status().unwrap().success());
     }
     for name in ["hip", "hip:0", "hip:7"] {
         for words in ["HIP sees no AMD GPU", "`threads`"] {
