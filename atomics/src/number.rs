@@ -111,6 +111,21 @@ pub fn rank<T: Element>(value: T) -> u64 {
     }
 }
 
+/// Like [`rank`], and the two zeros of a float are equal.
+#[inline(always)]
+pub fn sort_rank<T: Element>(value: T) -> u64 {
+    let (bits, sign) = (to_bits(value) as u64, sign_bit::<T>() as u64);
+    match number::<T>() {
+        Some(Number::Float | Number::BrainFloat) => {
+            // A negative number is negated. A comparison would take a predicate register for each of a thread's keys, and
+            // NVIDIA's assembler can run out of those.
+            let all = ((bits.wrapping_shl(sign.leading_zeros()) as i64) >> 63) as u64;
+            (bits ^ (all | sign)).wrapping_sub(all) & (sign | sign.wrapping_sub(1))
+        }
+        _ => rank(value),
+    }
+}
+
 /// The number of the highest [`rank`], if `T` is one.
 #[inline(always)]
 pub fn greatest<T: Element>() -> Option<T> {

@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
-use crate::number::is_number;
+use einkorn_primitives::instruction::Number;
+
+use crate::number::{is_number, number};
 use crate::op::{Joins, Kind};
 use crate::order::{Relaxed, Unobserved};
 use crate::scope::Scope;
@@ -120,6 +122,13 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> Scatters<T, S> for R {}
 #[inline(always)]
 pub fn never_panics<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
     (const { !matches!(R::KIND, Kind::Other) }) && is_number::<T>()
+}
+
+/// False if the grouping of the joins cannot change their result, as for integers and for a minimum.
+#[inline(always)]
+pub fn may_round<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
+    (const { matches!(R::KIND, Kind::Add | Kind::Other) })
+        && !matches!(number::<T>(), Some(Number::Unsigned | Number::Signed))
 }
 
 /// Joins `value` into `target` in one indivisible step.

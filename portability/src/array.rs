@@ -1,8 +1,9 @@
 //! A reduction to an array whose length is known at run time.
 //!
-//! Each of a number of workers, which depends on the sizes alone, folds its iterations into a copy of the array. The
-//! copies are then joined in a fixed order.
+//! Each of a number of workers, which depends on the sizes alone, folds its iterations into a copy of the array. A total
+//! that may round counts its terms, and adds them up in [blocks](Blocks). The copies are then joined in a fixed order.
 
+use einkorn_atomics::internal::may_round;
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{Backend, ExecutionSpace, Result, backend, refuse_while_recording};
@@ -11,10 +12,11 @@ use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Span, Uses, 
 use crate::cpu::Shared;
 use crate::job::Job;
 use crate::policy::beside;
-use crate::totals::{Copies, Totals, lend};
+use crate::reduction::{BLOCK_TERMS, Blocks, Single};
+use crate::totals::{Copies, Place, Totals, lend};
 use crate::{Patterns, Plain, Policy, TeamPatterns, Teams, cpu, gpu};
 
-/// The most memory for the copies.
+/// The most memory for the copies. Their blocks take up to three times as much again.
 const COPIES_BYTES: usize = 256 << 20;
 
 /// The most workers on a CPU, and on a GPU.
@@ -52,14 +54,20 @@ where
         if space.is_gpu() { 1 } else { 128 / size_of::<T>().clamp(1, 128) },
     );
     let mut all = View::<T, 2, Native>::uninit(space, shape)?.fill(reducer.identity())?;
-    let copies = Copies {
-        start: all.as_mut_ptr(),
-        workers,
-        len,
-        strides: all.strides().map(|stride| stride as usize),
+    // These have the strides of `all`, or else no elements.
+    let shape = if may_round::<T, S, R>() { shape } else { [0, 0].into() };
+    let mut terms = View::<u32, 2, Native>::zeros(space, shape)?;
+    // SAFETY: a sum of blocks is read only once the count of terms says that it has been written.
+    let blocks = || Result::Ok(unsafe { View::<T, 2, Native>::uninit(space, shape)?.assume_init() });
+    let [mut groups, mut rest] = [blocks()?, blocks()?];
+    let first = Place {
+        sum: all.as_mut_ptr(),
+        terms: terms.as_mut_ptr(),
+        blocks: [groups.as_mut_ptr(), rest.as_mut_ptr()],
     };
+    let copies = Copies { first, workers, len, strides: all.strides().map(|stride| stride as usize) };
 
-    let mut held = (args, (&mut *result, &mut all).hold()?);
+    let mut held = (args, (&mut *result, &mut all, &mut terms, &mut groups, &mut rest).hold()?);
     let scope = profile::enter(space, Kind::Reduce, label, &Uses(&held));
     // SAFETY: `held` borrows the job's views and the copies until the launch is queued.
     unsafe {
@@ -79,7 +87,15 @@ where
     drop((scope, held));
     verdict?;
 
-    let elements = beside::<P>(0..len);
+    if may_round::<T, S, R>() {
+        let (each, args) = (beside::<P, _>([0..workers, 0..len]), (&mut all, &terms, &groups, &rest));
+        space.parallel_for(label, each, args, move |at, (sum, terms, groups, rest)| {
+            let blocks =
+                Blocks::load(terms[at] / BLOCK_TERMS, |part| if part == 0 { groups[at] } else { rest[at] });
+            *sum = blocks.total::<R, Single<S>>(reducer, *sum);
+        })?;
+    }
+    let elements = beside::<P, _>(0..len);
     if !space.is_gpu() || workers <= FEW {
         return space.parallel_for(label, elements, (result, &all), move |k, (total, all)| {
             *total = all.lane(0, k).iter().fold(reducer.identity(), |total, &part| reducer.join(total, part));
@@ -87,12 +103,8 @@ where
     }
     space.team_for(label, Teams::new(elements), (result, &all), move |team, k, (mut total, all), ()| {
         let parts = all.lane(0, k);
-        let joined = team.reduce::<_, _, _, T, crate::reduction::Single<S>, _>(
-            0..workers,
-            (),
-            reducer,
-            |worker, ()| parts[worker],
-        );
+        let joined =
+            team.reduce::<_, _, _, T, Single<S>, _>(0..workers, (), reducer, |worker, ()| parts[worker]);
         team.single(&mut total, |total| *total = joined);
     })
 }

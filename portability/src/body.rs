@@ -73,6 +73,16 @@ pub(crate) unsafe fn emit<P: Policy, A: Bind<P::Index>, T: Copy, F>(
     }
 }
 
+/// Calls the closure of a team's nested call.
+///
+/// If there is a device compiler, this function keeps the closure apart from the team's body until that has looked at it.
+/// An optimiser would turn an atomic that the two share into a plain variable, of which each thread has its own.
+#[cfg_attr(has_device_compiler, inline(never))]
+#[cfg_attr(not(has_device_compiler), inline(always))]
+pub(crate) fn nested<R>(call: impl FnOnce() -> R) -> R {
+    call()
+}
+
 /// Keeps code for lanes apart from the user's code around it, until the device compiler inlines it. The host's
 /// optimiser, which does not know what a barrier is, then learns nothing from it that would make it copy one.
 #[inline(never)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{ErrorKind, Result, error};
+use einkorn_runtime::{ErrorKind, Result, error, share};
 
 /// The last axis: consecutive iterations differ in it.
 pub(crate) const COLUMNS: usize = MAX_RANK - 1;
@@ -62,6 +62,23 @@ impl Domain {
     #[inline]
     pub(crate) fn units(&self) -> usize {
         self.unit_counts().iter().fold(1, |units, &count| units.wrapping_mul(count))
+    }
+
+    /// The most iterations of one [unit](Self::units), in a domain whose count fits.
+    #[inline]
+    pub(crate) fn unit_volume(&self) -> usize {
+        let volume = |tile: [usize; MAX_RANK]| {
+            tile.into_iter().zip(self.extents).fold(1, |all: usize, (a, b)| all.wrapping_mul(a.min(b)))
+        };
+        self.tile.map_or(1, volume)
+    }
+
+    /// Covers the piece with this number, if each tile is cut into so many.
+    pub(crate) fn walk_piece(&self, number: usize, pieces: usize) -> Walk<'_> {
+        let mut walk = self.walk(number / pieces..number / pieces + 1);
+        walk.enter_next_tile();
+        let span = share(walk.left, pieces, number % pieces);
+        Walk { offsets: digits(span.start, &walk.extents), left: span.len(), ..walk }
     }
 
     /// Covers the [units](Self::units) whose row-major numbers are `span`, in order, with patches.

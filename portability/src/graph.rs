@@ -16,10 +16,27 @@ impl Graph {
         Recording::new(space, Recording::prologue(), &mut once).map(Self)
     }
 
-    /// Makes the launches again, on the same memory and the same space.
+    /// Makes the launches again, on the views that are passed.
     ///
-    /// `views` lends the graph what its launches use, in any order and grouped as any argument: each whole view as
-    /// `&view`, or as `&mut view` if a launch writes it. That keeps a replay as free of races as a launch.
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let (mut old, mut new) = (View::<u32, 1>::zeros(&space, [4])?, View::<u32, 1>::zeros(&space, [4])?);
+    /// let mut step = space.record(|| space.parallel_for("step", 0..4, (&old, &mut new), |i, (old, new)| *new = old[i] + 1))?;
+    /// for _ in 0..3 {
+    ///     step.replay((&old, &mut new))?;
+    ///     std::mem::swap(&mut old, &mut new);
+    /// }
+    /// assert_eq!(old.to_vec()?, [3; 4]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// `views` lends the graph what its launches use, grouped as any argument: each whole view as `&view`, or as `&mut view`
+    /// if a launch writes it. That keeps a replay as free of races as a launch.
+    ///
+    /// The first replay takes the recorded variables in any order, and so learns what each position stands for. Later replays
+    /// that pass a list of the same types and shapes go by position, and so take any such views. A list that differs starts
+    /// anew. If it has other views in place of recorded ones, they come in the order in which the launches first used those.
     ///
     /// # Errors
     ///

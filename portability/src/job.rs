@@ -1,8 +1,8 @@
 //! A launch that has passed its checks.
 
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::Result;
-use einkorn_views::{Bind, Point};
+use einkorn_runtime::{Relocation, Result};
+use einkorn_views::{Bind, Point, Raw};
 
 use crate::Policy;
 use crate::domain::Domain;
@@ -31,7 +31,25 @@ pub(crate) struct Job<P: Policy, A> {
     pub args: A,
 }
 
+impl<P: Policy, A: Copy> Clone for Job<P, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P: Policy, A: Copy> Copy for Job<P, A> {}
+
 impl<P: Policy, A: Bind<P::Index>> Job<P, A> {
+    /// The same launch on the views of a replay.
+    pub(crate) fn relocate(self, moves: &Relocation) -> Self {
+        Self { args: self.args.map_views(moves), ..self }
+    }
+
+    /// The same, with the views of its result.
+    pub(crate) fn relocate_with<O: Raw>((job, result): (Self, O), moves: &Relocation) -> (Self, O) {
+        (job.relocate(moves), result.map_views(moves))
+    }
+
     #[inline]
     pub(crate) fn new(label: &str, policy: &P, args: A, is_gpu: bool) -> Result<Self> {
         let request = policy.request();

@@ -114,7 +114,7 @@ pub use totals::Totals;
 /// let _region = einkorn::profile::region("time step");
 /// ```
 pub mod profile {
-    pub use einkorn_runtime::profile::{Region, region};
+    pub use einkorn_runtime::profile::{Region, finish, region};
 }
 
 /// What nearly every program needs: `use einkorn::prelude::*`.

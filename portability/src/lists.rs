@@ -42,7 +42,7 @@ impl<P: Position> Offsets<P> {
             })?;
         match descent {
             _ if list.is_empty() => invalid(format_args!("there are no offsets; `n` segments need `n + 1`")),
-            NONE => Ok(Self { list, needed }),
+            NONE => Ok(Self::of(list, needed)),
             i => invalid(format_args!("offset {i} is below the one before it")),
         }
     }
@@ -51,7 +51,7 @@ impl<P: Position> Offsets<P> {
     ///
     /// There is an offset, none is below the one before, and none is above `needed`.
     pub(crate) unsafe fn unchecked(list: View<P, 1>, needed: usize) -> Self {
-        Self { list, needed }
+        Self::of(list, needed)
     }
 
     /// The number of segments.
@@ -65,7 +65,7 @@ impl<P: Position> UniqueIndices<P> {
     ///
     /// No two indices are equal, and all are below `needed`.
     pub(crate) unsafe fn unchecked(list: View<P, 1>, needed: usize) -> Self {
-        Self { list, needed }
+        Self::of(list, needed)
     }
 
     /// Copies `indices` to `space`, and checks them there, in time proportional to their number.
@@ -97,7 +97,7 @@ impl<P: Position> UniqueIndices<P> {
             },
         )?;
         if twice == NONE {
-            Ok(Self { list, needed })
+            Ok(Self::of(list, needed))
         } else {
             invalid(format_args!("index {twice} is listed twice"))
         }
@@ -106,6 +106,12 @@ impl<P: Position> UniqueIndices<P> {
 
 macro_rules! lists {
     ($($List:ident $Kind:ident)*) => {$(
+        impl<P: Position> $List<P> {
+            fn of(list: View<P, 1>, needed: usize) -> Self {
+                Self { list: einkorn_views::part_of::<Self, _>(list, [needed, 0]), needed }
+            }
+        }
+
         // SAFETY: `new` checked the list, and nothing lends it mutably.
         #[doc(hidden)]
         unsafe impl<P: Position> Listed<$Kind, P> for $List<P> {

@@ -3,7 +3,8 @@
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{
-    Backend, Buffers, ErrorKind, ExecutionSpace, Host, Result, backend, error, refuse_while_recording,
+    Backend, Buffers, ErrorKind, ExecutionSpace, Host, Result, backend, error, perform,
+    refuse_while_recording, with_stack_for,
 };
 use einkorn_views::{
     Arg, Bind, Coordinates, Held, Int, Item, Layout, Raw, Span, Store, Uninit, Uses, View, init_arg,
@@ -11,6 +12,7 @@ use einkorn_views::{
 
 use crate::gpu::{Mailbox, Views};
 use crate::job::Job;
+use crate::reduction::with_values_of;
 use crate::scan::Steps;
 use crate::sealed::Sealed;
 use crate::{Associative, Graph, Plain, Policy, Prefix, Reduction, Totals, array, cpu, gpu};
@@ -53,7 +55,8 @@ pub trait Patterns: Sealed {
     ///
     /// # Errors
     ///
-    /// As for `parallel_for`, and if this kernel or one queued before it panics.
+    /// As for `parallel_for`, and if this kernel or one that this thread queued before it panics. On a GPU, also if the value
+    /// has more than 64 KiB; [`parallel_reduce_array`](Self::parallel_reduce_array) takes any length.
     fn parallel_reduce<P, A, R, T, S, F>(
         &self,
         label: &str,
@@ -292,20 +295,22 @@ impl Patterns for ExecutionSpace {
     {
         refuse_while_recording("`parallel_reduce`")?;
         let mut held = args.hold()?;
-        let (job, uses) = (Job::new(label, &policy, held.raw(), self.is_gpu())?, Uses(&held));
-        let _scope = profile::enter(self, Kind::Reduce, label, &uses);
-        // SAFETY: `held` borrows the job's views until the launch has ended.
-        let total = unsafe {
-            match backend(self) {
-                Backend::Host(host) => {
-                    on_host(host, label, &uses, || cpu::reduce(host, label, &job, reducer, |_| body))
+        let job = Job::new(label, &policy, held.raw(), self.is_gpu())?;
+        let _scope = profile::enter(self, Kind::Reduce, label, &Uses(&held));
+        with_stack_for::<T, _>(|| {
+            // SAFETY: `held` borrows the job's views until the launch has ended.
+            let total = unsafe {
+                match backend(self) {
+                    Backend::Host(host) => on_host(host, label, &Uses(&held), || {
+                        cpu::reduce(host, label, &job, reducer, |_| body)
+                    }),
+                    Backend::Device(queue) => {
+                        gpu::reduce(queue, label, &Uses(&held), job, Mailbox::UNOPENED, (reducer, body))
+                    }
                 }
-                Backend::Device(queue) => {
-                    gpu::reduce(queue, label, &uses, job, Mailbox::UNOPENED, (reducer, body))
-                }
-            }
-        }?;
-        held.finish(label).map(|()| total)
+            }?;
+            held.finish(label).map(|()| total)
+        })
     }
 
     fn parallel_reduce_into<P, A, R, T, S, O, F>(
@@ -331,16 +336,21 @@ impl Patterns for ExecutionSpace {
         let (job, uses) = (Job::new(label, &policy, args, self.is_gpu())?, Uses(&held));
         let _scope = profile::enter(self, Kind::Reduce, label, &uses);
         // SAFETY: `held` borrows the views until the launch is queued, and a replay has the same borrows.
-        unsafe {
-            match backend(self) {
-                Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+        let launch = move |backend: &Backend,
+                           label: &str,
+                           uses: &dyn Buffers,
+                           (job, result): (Job<P, A::Raw>, O::Raw)| unsafe {
+            with_stack_for::<T, _>(|| match backend {
+                Backend::Host(host) => host.guard(label, uses, &mut || {
                     cpu::reduce(host, label, &job, reducer, |_| body).map(|total| result.store(total))
                 }),
                 Backend::Device(queue) => {
-                    gpu::reduce(queue, label, &uses, job, Views(result), (reducer, body))
+                    gpu::reduce(queue, label, uses, job, Views(result), (reducer, body))
                 }
-            }
-        }?;
+            })
+        };
+        // SAFETY: the job and the result have all the addresses.
+        unsafe { perform(self, label, &uses, ((job, result), Job::relocate_with), launch) }?;
         held.finish(label)
     }
 
@@ -362,7 +372,7 @@ impl Patterns for ExecutionSpace {
         L: Layout,
         F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static,
     {
-        array::reduce(self, label, policy, args, reducer, result, body)
+        with_values_of::<T>(self, label, || array::reduce(self, label, policy, args, reducer, result, body))
     }
 
     fn parallel_scan<P, A, R, T, S, F, G>(
@@ -385,17 +395,22 @@ impl Patterns for ExecutionSpace {
         G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
     {
         refuse_while_recording("`parallel_scan`")?;
-        let (mut held, steps) = (args.hold()?, Steps { reducer, start, term, emit });
-        let (job, uses) = (Job::new(label, &policy, held.raw(), self.is_gpu())?, Uses(&held));
-        let _scope = profile::enter(self, Kind::Scan, label, &uses);
-        // SAFETY: an `Int` has rank one, and `held` borrows the job's views until the launch has ended.
-        let total = unsafe {
-            match backend(self) {
-                Backend::Host(host) => on_host(host, label, &uses, || cpu::scan(host, label, &job, steps)),
-                Backend::Device(queue) => gpu::scan(queue, label, &uses, job, Mailbox::UNOPENED, steps),
-            }
-        }?;
-        held.finish(label).map(|()| total)
+        let mut held = args.hold()?;
+        let job = Job::new(label, &policy, held.raw(), self.is_gpu())?;
+        let _scope = profile::enter(self, Kind::Scan, label, &Uses(&held));
+        with_stack_for::<T, _>(|| {
+            let (steps, uses) = (Steps { reducer, start, term, emit }, Uses(&held));
+            // SAFETY: an `Int` has rank one, and `held` borrows the job's views until the launch has ended.
+            let total = unsafe {
+                match backend(self) {
+                    Backend::Host(host) => {
+                        on_host(host, label, &uses, || cpu::scan(host, label, &job, steps))
+                    }
+                    Backend::Device(queue) => gpu::scan(queue, label, &uses, job, Mailbox::UNOPENED, steps),
+                }
+            }?;
+            held.finish(label).map(|()| total)
+        })
     }
 
     fn parallel_scan_into<P, A, R, T, S, O, F, G>(
@@ -425,14 +440,19 @@ impl Patterns for ExecutionSpace {
         let _scope = profile::enter(self, Kind::Scan, label, &uses);
         // SAFETY: an `Int` has rank one. `held` borrows the views until the launch is queued, and a replay has the same
         // borrows.
-        unsafe {
-            match backend(self) {
-                Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+        let launch = move |backend: &Backend,
+                           label: &str,
+                           uses: &dyn Buffers,
+                           (job, result): (Job<P, A::Raw>, O::Raw)| unsafe {
+            with_stack_for::<T, _>(|| match backend {
+                Backend::Host(host) => host.guard(label, uses, &mut || {
                     cpu::scan(host, label, &job, steps).map(|total| result.store(total))
                 }),
-                Backend::Device(queue) => gpu::scan(queue, label, &uses, job, Views(result), steps),
-            }
-        }?;
+                Backend::Device(queue) => gpu::scan(queue, label, uses, job, Views(result), steps),
+            })
+        };
+        // SAFETY: the job and the result have all the addresses.
+        unsafe { perform(self, label, &uses, ((job, result), Job::relocate_with), launch) }?;
         held.finish(label)
     }
 
@@ -491,14 +511,16 @@ where
     let (job, uses) = (Job::new(label, policy, held.raw(), space.is_gpu())?, Uses(&held));
     let _scope = profile::enter(space, Kind::For, label, &uses);
     // SAFETY: `held` borrows the job's views until the launch is queued, and a replay has the same borrows.
-    unsafe {
-        match backend(space) {
-            Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
-                cpu::for_each(host, label, &job, move |_| body)
-            }),
-            Backend::Device(queue) => gpu::for_each::<P, _, F, Name>(queue, label, &uses, job, body),
+    let launch = move |backend: &Backend, label: &str, uses: &dyn Buffers, job: Job<P, H::Raw>| unsafe {
+        match backend {
+            Backend::Host(host) => {
+                host.guard(label, uses, &mut || cpu::for_each(host, label, &job, move |_| body))
+            }
+            Backend::Device(queue) => gpu::for_each::<P, _, F, Name>(queue, label, uses, job, body),
         }
-    }?;
+    };
+    // SAFETY: the job has all the addresses.
+    unsafe { perform(space, label, &uses, (job, Job::relocate), launch) }?;
     held.finish(label)
 }
 

@@ -219,7 +219,7 @@ ranges!(isize, Signed.0);
 
 /// A range for a later step of a launch under `P`. It is for the CPU only if that is.
 #[inline]
-pub(crate) fn beside<P: Policy>(range: Range<usize>) -> impl Policy<Index = usize> {
+pub(crate) fn beside<P: Policy, Q: Policy>(range: Q) -> impl Policy<Index = Q::Index> {
     With(range, Beside(PhantomData::<P>))
 }
 

@@ -142,6 +142,7 @@ pub(crate) fn foreign<T>(start: *mut T, len: usize) -> Parts<T, 1, LayoutRight> 
         placed: Placed(Map::new(start, [len.min(isize::MAX as usize)], [1])),
         buffer: None,
         is_whole: false,
+        is_recast: false,
     }
 }
 

@@ -141,3 +141,8 @@ pub(crate) fn check_order(order: Order, extents: &[usize], strides: &[isize]) ->
         "this layout needs stride 1 along the {which} axis, but the strides are {strides:?}; use `LayoutStride`"
     ))
 }
+
+/// Whether the range of indices along each axis can be written in `isize`.
+pub(crate) fn ends_fit<const N: usize>(origin: [isize; N], extents: [usize; N]) -> bool {
+    origin.into_iter().zip(extents).all(|(first, extent)| first.checked_add_unsigned(extent).is_some())
+}

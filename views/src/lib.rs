@@ -41,7 +41,7 @@ pub use scatter::{
 pub use scratch::{SCRATCH_GRAIN, Scratch, Scratches};
 pub use slice::{Progression, Slice, Sliced};
 pub use span::{Span, buffer_of};
-pub use view::{NewView, Uninit, View};
+pub use view::{NewView, Uninit, View, part_of};
 
 mod sealed {
     /// Public in a private module, so other crates can neither name nor implement it.

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use einkorn_primitives::panics::out_of_bounds;
+use einkorn_primitives::panics::{out_of_bounds, out_of_range};
 use einkorn_primitives::{each_axis, memory};
+use einkorn_runtime::Form;
 
 use crate::{Int, Mapping, Order, Point};
 
@@ -88,11 +89,30 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         element
     }
 
+    /// Panics unless the position along an axis is in bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn check(&self, axis: usize, position: usize) {
+        if position >= self.extents[axis] {
+            self.fail(axis, position)
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn fail(&self, axis: usize, position: usize) -> ! {
+        if const { size_of::<X::Origin>() == 0 } {
+            out_of_bounds(position, self.extents[axis])
+        } else {
+            out_of_range(position, self.extents[axis], X::first(self.origin[axis]) as isize)
+        }
+    }
+
     #[inline(always)]
     #[track_caller]
     pub(crate) fn checked(&self, index: [usize; N]) -> *mut T {
         let position = self.position(index);
-        each_axis!(axis < N, { check(position[axis], self.extents[axis]) });
+        each_axis!(axis < N, { self.check(axis, position[axis]) });
         // SAFETY: just checked.
         unsafe { self.element(index) }
     }
@@ -120,7 +140,10 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         each_axis!(axis < N, {
             let (first, len, extent) = (position[axis], extents[axis], self.extents[axis]);
             if first > extent || len > extent.wrapping_sub(first) {
-                out_of_bounds(first.max(first.saturating_add(len).wrapping_sub(1)), extent)
+                self.fail(
+                    axis,
+                    if first > extent { first } else { first.saturating_add(len).wrapping_sub(1) },
+                )
             }
         });
         self.part(position, extents)
@@ -157,7 +180,7 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         let position = moved.position(index);
         each_axis!(axis < N, {
             if axis + 1 < N {
-                check(position[axis], moved.extents[axis]);
+                moved.check(axis, position[axis]);
             }
         });
         moved.row(index)
@@ -181,6 +204,27 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         // An empty part may lie anywhere.
         let is_slice = self.is_contiguous(true) && !self.start.is_null();
         is_slice.then_some(std::ptr::slice_from_raw_parts_mut(self.start, self.len()))
+    }
+
+    /// The addresses that enclose the elements.
+    #[inline]
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        let hull = self.hull();
+        self.start.wrapping_offset(hull.start).addr()..self.start.wrapping_offset(hull.end).addr()
+    }
+
+    /// What a view must have in common with this one to stand in for it in a replay.
+    pub(crate) fn form(&self) -> Form
+    where
+        T: 'static,
+    {
+        Form {
+            element: std::any::TypeId::of::<[T; N]>(),
+            extents: std::array::from_fn(|axis| *self.extents.get(axis).unwrap_or(&0)),
+            strides: std::array::from_fn(|axis| *self.strides.get(axis).unwrap_or(&0)),
+            origin: std::array::from_fn(|axis| self.origin.get(axis).map_or(0, |&origin| X::first(origin))),
+            role: None,
+        }
     }
 
     /// The offsets from the lowest element to behind the highest.

@@ -72,7 +72,7 @@ impl<T: Element, const N: usize> Mirror<T, N> {
         };
         deep_copy(&mut staging, view)?;
         self.staging = Some(staging);
-        space.fence()
+        einkorn_runtime::wait(space)
     }
 
     fn send<L: Mapping>(&self, view: &mut Span<T, N, L>) -> Result<()> {

@@ -3,7 +3,7 @@
 use einkorn_atomics::Element;
 use einkorn_runtime::Result;
 
-use crate::extents::{check_distinct, check_order, count, forwards, packed, reach};
+use crate::extents::{check_distinct, check_order, count, ends_fit, forwards, packed, reach};
 use crate::map::Map;
 use crate::span::Parts;
 use crate::{
@@ -13,6 +13,10 @@ use crate::{
 impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
     pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, WithOrigin<L>> {
         let Map { start, extents, strides, .. } = self.placed.0;
+        assert!(
+            ends_fit(origin, extents),
+            "the indices of a view with extents {extents:?} overflow from the origin {origin:?}"
+        );
         self.recast(Map { start, extents, strides, origin })
     }
 
@@ -82,16 +86,18 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
 
 impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> {
     /// `M` is `N + 1`.
+    #[track_caller]
     fn into_components<const M: usize>(self) -> Parts<T, M, LayoutRight> {
         const { assert!(size_of::<T>() > 0, "components of no size cannot be told apart") };
         let Map { start, extents, strides, .. } = self.placed.0;
         let strides =
             std::array::from_fn(|axis| strides.get(axis).map_or(1, |stride| stride.wrapping_mul(K as isize)));
-        self.recast(Map::new(
-            start.cast(),
-            std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&K)),
-            strides,
-        ))
+        let extents = std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&K));
+        assert!(
+            count(&extents).is_some(),
+            "the number of elements of a view with extents {extents:?} overflows"
+        );
+        self.recast(Map::new(start.cast(), extents, strides))
     }
 }
 
@@ -166,7 +172,12 @@ macro_rules! reshapes {
 
         impl<'a, T: Element, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
             /// Makes the components of the elements a last axis.
+            ///
+            /// # Panics
+            ///
+            /// If their number overflows, which takes a view that repeats its elements.
             #[must_use]
+            #[track_caller]
             pub fn into_components<const M: usize>(self) -> $Borrow<'a, T, M>
             where
                 [usize; N]: Drops<M>,

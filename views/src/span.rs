@@ -18,6 +18,8 @@ pub(crate) struct Parts<T, const N: usize, L: Mapping> {
     pub buffer: Option<NonNull<Buffer>>,
     /// Whether all elements of the buffer are borrowed.
     pub is_whole: bool,
+    /// Whether they have other indices than in the view that owns it.
+    pub is_recast: bool,
 }
 
 impl<T, const N: usize, L: Mapping> Clone for Parts<T, N, L> {
@@ -36,7 +38,16 @@ unsafe impl<T: Element, const N: usize, L: Mapping> Sync for Parts<T, N, L> {}
 impl<T, const N: usize, L: Mapping> Parts<T, N, L> {
     /// All of the same memory, seen through `map`.
     pub(crate) fn recast<U, const M: usize, K: Mapping>(self, map: Map<U, M, K::Int>) -> Parts<U, M, K> {
-        Parts { placed: Placed(map), buffer: self.buffer, is_whole: self.is_whole }
+        let old = &self.placed.0;
+        let is_same = old.start.addr() == map.start.addr()
+            && (&old.extents[..], &old.strides[..]) == (&map.extents[..], &map.strides[..])
+            && old.origin.map(L::Int::first)[..] == map.origin.map(K::Int::first)[..];
+        Parts {
+            placed: Placed(map),
+            buffer: self.buffer,
+            is_whole: self.is_whole,
+            is_recast: self.is_recast || !is_same,
+        }
     }
 
     /// Some of the same elements, each at most once.
@@ -64,11 +75,15 @@ impl<T, const N: usize, L: Mapping> Parts<T, N, L> {
     /// The buffer lives for `'a`.
     #[inline]
     pub(crate) unsafe fn touch<'a>(&self, access: Access) -> Touch<'a> {
-        let (map, hull) = (&self.placed.0, self.placed.0.hull());
-        let bytes = map.start.wrapping_offset(hull.start).addr()..map.start.wrapping_offset(hull.end).addr();
         // SAFETY: the caller's promise.
         let buffer = self.buffer.map(|buffer| unsafe { buffer.as_ref() });
-        Touch { buffer, bytes, access, is_whole: self.is_whole }
+        Touch {
+            buffer,
+            bytes: self.placed.0.bytes(),
+            access,
+            is_whole: self.is_whole,
+            is_recast: self.is_recast,
+        }
     }
 }
 
@@ -196,14 +211,15 @@ impl<T: Element, const N: usize, L: Mapping> fmt::Debug for Span<T, N, L> {
     }
 }
 
-/// Makes a holder of `parts` dereference to its span.
+/// Makes a holder of `parts` dereference to its span. `$note` names a method to call first.
 macro_rules! holds_span {
-    ($Holder:ty $(, $is_mutable:ident)?) => {
+    ($Holder:ty $(, $is_mutable:ident $(, $note:ident)?)?) => {
         impl<T, const N: usize, L: Mapping> std::ops::Deref for $Holder {
             type Target = $crate::Span<T, N, L>;
 
             #[inline(always)]
             fn deref(&self) -> &Self::Target {
+                $($(self.$note();)?)?
                 self.parts.span()
             }
         }
@@ -214,12 +230,13 @@ macro_rules! holds_span {
             }
         }
 
-        $($crate::span::holds_span!(@$is_mutable $Holder);)?
+        $($crate::span::holds_span!(@$is_mutable $Holder $(, $note)?);)?
     };
-    (@mutable $Holder:ty) => {
+    (@mutable $Holder:ty $(, $note:ident)?) => {
         impl<T, const N: usize, L: Mapping> std::ops::DerefMut for $Holder {
             #[inline(always)]
             fn deref_mut(&mut self) -> &mut Self::Target {
+                $(self.$note();)?
                 // SAFETY: this holder has its elements to itself, and they are distinct.
                 unsafe { self.parts.span_mut() }
             }

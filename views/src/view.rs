@@ -6,15 +6,15 @@ use std::ptr::NonNull;
 use bytemuck::Zeroable;
 use einkorn_atomics::Element;
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, refuse_while_recording};
+use einkorn_runtime::{Buffer, ErrorKind, ExecutionSpace, Place, Result, error, refuse_while_recording};
 
 use crate::copy::{check_len, zero};
-use crate::extents::Spacing;
+use crate::extents::{Spacing, ends_fit};
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
 use crate::span::{Parts, holds_span};
 use crate::{
-    Extents, Layout, LayoutRight, LayoutStride, Mapping, Span, ViewMut, ViewRef, WithOrigin, deep_copy,
+    Extents, Int, Layout, LayoutRight, LayoutStride, Mapping, Span, ViewMut, ViewRef, WithOrigin, deep_copy,
 };
 
 /// An array of rank `N`, from 0 to 8, in the memory of an execution space.
@@ -29,7 +29,27 @@ pub struct View<T, const N: usize, L: Mapping = LayoutRight> {
     elements: PhantomData<T>,
 }
 
-holds_span!(View<T, N, L>, mutable);
+holds_span!(View<T, N, L>, mutable, note_variable);
+
+impl<T, const N: usize, L: Mapping> View<T, N, L> {
+    #[inline(always)]
+    fn note_variable(&self) {
+        // SAFETY: the view owns its buffer.
+        self.parts
+            .buffer
+            .inspect(|buffer| unsafe { buffer.as_ref() }.note_variable(std::ptr::from_ref(self).addr()));
+    }
+}
+
+/// Makes `view` part of the container `C`, whose rules for its contents depend on `details`. In a replay, only the same part of
+/// such a container can stand in for it.
+pub fn part_of<C: 'static, T: Element>(view: View<T, 1>, details: [usize; 2]) -> View<T, 1> {
+    // SAFETY: the view owns its buffer, and nothing borrows the view.
+    if let Some(form) = view.parts.buffer.and_then(|mut buffer| unsafe { buffer.as_mut() }.form.as_mut()) {
+        form.role = Some((std::any::TypeId::of::<C>(), details));
+    }
+    view
+}
 
 impl<T, const N: usize, L: Mapping> Drop for View<T, N, L> {
     fn drop(&mut self) {
@@ -140,10 +160,19 @@ impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
 
 impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
     /// The same view, whose indices are `isize` and start at `origin`: `[-2, -2]` for two ghost cells.
+    ///
+    /// # Panics
+    ///
+    /// If an axis would end beyond `isize::MAX`.
     #[must_use = "it takes the view, and returns it"]
     pub fn with_origin(self, origin: [isize; N]) -> View<T, N, WithOrigin<L>> {
         let Self { parts, spacing, .. } = *std::mem::ManuallyDrop::new(self);
-        View { parts: parts.with_origin(origin), spacing, elements: PhantomData }
+        let parts = Parts { is_recast: false, ..parts.with_origin(origin) };
+        if let Some(mut buffer) = parts.buffer {
+            // SAFETY: the view owns its buffer, and nothing borrows the view.
+            unsafe { buffer.as_mut() }.form = Some(parts.placed.0.form());
+        }
+        View { parts, spacing, elements: PhantomData }
     }
 }
 
@@ -212,6 +241,14 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
     }
 
     fn sibling(&self, extents: [usize; N]) -> Result<Uninit<T, N, L>> {
+        if size_of::<<L::Int as Int>::Origin>() > 0
+            && !ends_fit(self.map().origin.map(|origin| L::Int::first(origin) as isize), extents)
+        {
+            return Err(error(
+                ErrorKind::TooLarge,
+                format_args!("the indices of {self:?} would overflow with extents {extents:?}"),
+            ));
+        }
         let (buffer, extents) = (self.own_buffer(), Extents { extents, spacing: self.spacing });
         let Uninit(new) = Uninit::allocate(buffer.space(), buffer.place(), extents, self.map().origin)?;
         Ok(Uninit(new.labelled(self.label())))
@@ -228,18 +265,23 @@ impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
         space: &ExecutionSpace,
         place: Place,
         shape: Extents<N>,
-        origin: [<L::Int as crate::Int>::Origin; N],
+        origin: [<L::Int as Int>::Origin; N],
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
         let (strides, layout) = shape.arrange(L::ORDER.on(space.is_gpu()), std::alloc::Layout::new::<T>())?;
-        let buffer = if place == Place::Pinned {
+        let mut buffer = if place == Place::Pinned {
             Buffer::pinned(space, layout)
         } else {
             Buffer::allocate(space, layout)
         }?;
         let placed = Placed(Map { start: buffer.start().cast(), extents: shape.extents, strides, origin });
-        let parts =
-            Parts { placed, buffer: Some(NonNull::from(Box::leak(Box::new(buffer)))), is_whole: true };
+        buffer.form = Some(placed.0.form());
+        let parts = Parts {
+            placed,
+            buffer: Some(NonNull::from(Box::leak(Box::new(buffer)))),
+            is_whole: true,
+            is_recast: false,
+        };
         let spacing =
             if let Spacing::Strided(_) = shape.spacing { Spacing::Like(strides) } else { shape.spacing };
         let mut view = View { parts, spacing, elements: PhantomData };

@@ -3,5 +3,5 @@
 pub mod exact;
 
 pub use crate::lowering::same_bits;
-pub use crate::number::{greatest, is_number, rank};
-pub use crate::reducer::{Scatters, never_panics};
+pub use crate::number::{greatest, is_number, rank, sort_rank};
+pub use crate::reducer::{Scatters, may_round, never_panics};

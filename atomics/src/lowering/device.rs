@@ -1,7 +1,8 @@
 //! The atomics of a GPU, or of the emulator.
 
 use einkorn_primitives::instruction::{self, Instruction, Number, Opcode, Order, feature};
-use einkorn_primitives::{atomic, lane};
+use einkorn_primitives::status::Links;
+use einkorn_primitives::{atomic, lane, memory};
 
 use super::{Hardware, Lowering, locks, swap_loop};
 use crate::Element;
@@ -176,11 +177,13 @@ impl Hardware for Gpu {
                 issue!(Opcode::Swap, Unsigned, operand)
             } else if when!(Kind::Add | Kind::Sub, 2) {
                 match number? {
+                    _ if float_additions_are_lost() => None,
                     Number::BrainFloat => issue!(Opcode::Add, BrainFloat, operand),
                     _ => issue!(Opcode::Add, Float, operand),
                 }
             } else if when!(Kind::Add | Kind::Sub, 4 | 8) {
                 match number? {
+                    Number::Float if float_additions_are_lost() => None,
                     Number::Float
                         if size_of::<T>() == 4
                             && f32::from_bits(operand as u32).abs() < LEAST_FLUSH_PROOF =>
@@ -238,6 +241,15 @@ impl Hardware for Gpu {
         order_further();
         result
     }
+}
+
+/// Whether the launch may have memory on which this GPU's float additions do nothing. A loop works there.
+#[inline(always)]
+fn float_additions_are_lost() -> bool {
+    // SAFETY: the table outlives the launch. The flag is set before the first launch that can have such memory, and earlier
+    // launches may see either value.
+    lane::features() & feature::COARSE_FLOAT_ADD != 0
+        && unsafe { *memory::read_only((&raw mut (*Links::get().table).has_fine_grained_memory).cast()) != 0 }
 }
 
 /// The instruction of the same name, for the kinds that have one.

@@ -1,12 +1,13 @@
-//! The hashed lock tables, for elements that fit no machine word.
+//! The hashed lock tables, for elements that fit no machine word: one for the process, and one for each GPU.
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use crossbeam_utils::{Backoff, CachePadded};
+use crossbeam_utils::Backoff;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
-use einkorn_primitives::status::LOCK_BITS;
+use einkorn_primitives::process::{HOST_LOCK_BITS, Process};
+use einkorn_primitives::status::{LOCK_BITS, Links};
 use einkorn_primitives::{atomic, fault, lane, warp};
 
 /// The lock of the element that starts at `address`, in a table of `2^bits`.
@@ -17,11 +18,6 @@ use einkorn_primitives::{atomic, fault, lane, warp};
 fn slot(address: usize, shift: u32, bits: u32) -> usize {
     (((address >> shift) as u32).wrapping_mul(0x9E37_79B9) >> (32 - bits)) as usize
 }
-
-const HOST_LOCK_BITS: u32 = 10;
-
-static HOST_LOCKS: [CachePadded<AtomicBool>; 1 << HOST_LOCK_BITS] =
-    [const { CachePadded::new(AtomicBool::new(false)) }; _];
 
 /// What a host lock is made of, so that loom can check it with a flag of its own.
 trait Flag {
@@ -76,42 +72,47 @@ flag!(AtomicBool, Backoff::snooze);
 #[inline(always)]
 pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
     // Elements in one 64-byte cache line contend for it anyway.
-    lane::on_host(move || HOST_LOCKS[slot(address, 6, HOST_LOCK_BITS)].hold(access))
+    lane::on_host(move || Process::get().host_locks[slot(address, 6, HOST_LOCK_BITS)].0.hold(access))
 }
 
 /// Runs `access` while this lane holds the lock of `at`.
 ///
 /// Taking the lock, the access and the release are one branch, and the lanes that came together
 /// leave together. Otherwise lanes in lockstep would spin while the holder, masked off, waits for
-/// them. If a holder panics, its lock stays taken: the others give way to the fault, and the runtime
-/// clears the table.
+/// them. If a holder panics, its lock stays taken: the others of its launch give way to the fault, and
+/// any other launch breaks the lock.
 #[inline(always)]
 pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
     // A lane that has failed this often is in a crowd, whose swaps would delay the holder. It reads first.
     const CROWDED_ROUNDS: u32 = 16;
-    const TAKE: Instruction = Instruction::new(Opcode::Swap, 4, Order::Acquire, Scope::Device);
-    const RELEASE: Instruction = Instruction::new(Opcode::Store, 4, Order::Release, Scope::Device);
-    let company = warp::active::<F>();
+    const PATIENT_ROUNDS: u32 = 256;
+    const TAKE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Acquire, Scope::Device);
+    // If the launch has faulted, the lock may have been broken and be another's by now.
+    const RELEASE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Release, Scope::Device);
+    let (company, links) = (warp::active::<F>(), Links::get());
     let (mut result, mut done) = (MaybeUninit::uninit(), false);
-    // SAFETY: the status outlives the launch, and `slot` is within its table. Every lane of `company`
+    // SAFETY: the table outlives the launch, and `slot` is within it. Every lane of `company`
     // runs this loop until all are done, and each writes `result` before it is.
     unsafe {
         // Neighbours get different locks: the time of a crowded view is that of its busiest lock.
         let slot = slot(at.addr(), const { (size_of::<T>() | 1).ilog2() }, LOCK_BITS);
-        let lock = (&raw mut (*lane::status()).locks).cast::<u32>().add(slot);
+        let lock = (&raw mut (*links.table).locks).cast::<u32>().add(slot);
         let mut rounds = 0_u32;
         loop {
             let may_try =
                 !done && (rounds < CROWDED_ROUNDS || atomic!(relaxed::<u32>(Opcode::Load), lock, 0, 0) == 0);
-            if may_try && atomic!(TAKE, lock, 1, 0) == 0 {
+            if may_try && atomic!(TAKE, lock, 0, links.tag.into()) == 0 {
                 result.write(access());
-                atomic!(RELEASE, lock, 0, 0);
+                atomic!(RELEASE, lock, links.tag.into(), 0);
                 done = true;
             }
             if lane::ballot(company, u32::from(!done)) == 0 {
                 return result.assume_init();
             }
             fault::spin(&mut rounds);
+            if rounds.is_multiple_of(PATIENT_ROUNDS) {
+                links.break_if_revoked(lock);
+            }
         }
     }
 }

@@ -38,7 +38,8 @@ struct Row {
     symbol: Span,
     code: Span,
     stack_bytes: u64,
-    is_long: u64,
+    is_long: u32,
+    is_uniform: u32,
 }
 
 /// One kernel compiled for one target. In a bundle, a NUL follows `symbol` and `code`.
@@ -56,6 +57,8 @@ pub struct Image<'a> {
     pub stack_bytes: u64,
     /// Whether an iteration loops or is [large](crate::lane::is_small), so that a lane takes only one.
     pub is_long: bool,
+    /// Whether the compiler has proven that no nested closure of a team can write a variable of the team's body.
+    pub is_uniform: bool,
 }
 
 /// Lays `images` out as a bundle, which must be placed at a multiple of eight bytes.
@@ -74,7 +77,7 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
             span
         })
     };
-    for Image { kernel, target, symbol, code, stack_bytes, is_long } in images {
+    for Image { kernel, target, symbol, code, stack_bytes, is_long, is_uniform } in images {
         let [target, symbol, code] = [target.as_bytes(), symbol.as_bytes(), code].map(&mut store);
         table.extend(bytemuck::bytes_of(&Row {
             kernel,
@@ -83,6 +86,7 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
             code,
             stack_bytes,
             is_long: is_long.into(),
+            is_uniform: is_uniform.into(),
         }));
     }
     [table, strings].concat()
@@ -126,6 +130,7 @@ impl<'a> Bundle<'a> {
             code: bytes(row.code),
             stack_bytes: row.stack_bytes,
             is_long: row.is_long != 0,
+            is_uniform: row.is_uniform != 0,
         }
     }
 }
@@ -170,6 +175,7 @@ mod tests {
             code,
             stack_bytes: 7,
             is_long: true,
+            is_uniform: false,
         };
         let images = [image(9, "sm_90", &b"a"[..]), image(2, "sm_70", b"bc"), image(9, "sm_70", b"")];
         let bytes = write(&images);

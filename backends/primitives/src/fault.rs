@@ -4,36 +4,14 @@
 //! take the same parameters, or some of them, once `#[track_caller]` is written out. None may be
 //! inlined, or it would be missing from this crate's bitcode.
 
-use std::fmt::Arguments;
+use std::fmt::{self, Arguments};
 use std::panic::Location;
 
 use crate::instruction::{Opcode, relaxed};
+use crate::message::{Message, Recorder, Text};
 use crate::panics::{Bounds, Panic};
 use crate::status::Status;
 use crate::{atomic, lane};
-
-/// Text of a bounded length.
-#[derive(Debug)]
-#[repr(C)]
-struct Text {
-    len: usize,
-    bytes: [u8; 1024],
-}
-
-impl Text {
-    /// Stores as much of `text` as fits.
-    #[inline(always)]
-    fn set(&mut self, text: &str) {
-        self.len = text.len().min(self.bytes.len());
-        for (to, from) in self.bytes.iter_mut().zip(text.bytes()) {
-            *to = from;
-        }
-    }
-
-    fn get(&self) -> String {
-        String::from_utf8_lossy(&self.bytes[..self.len]).into_owned()
-    }
-}
 
 /// What went wrong, besides the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,12 +21,13 @@ enum Cause {
     Message,
     SliceIndex,
     ViewIndex,
+    /// The same, on a view with an origin.
+    OriginIndex,
     /// The launch was to use the results of another queue, which has faulted.
     Inherited,
 }
 
 /// What the lanes tell the host, above all the description of a fault. Zeroed memory is a report of nothing.
-#[derive(Debug)]
 #[repr(C)]
 pub struct Report {
     /// Whether a lane has [printed](crate::print).
@@ -56,9 +35,10 @@ pub struct Report {
     cause: Cause,
     sequence: u32,
     line: u32,
-    bounds: Bounds,
-    file: Text,
-    message: Text,
+    /// The position, the extent and the origin of a bounds check.
+    check: [usize; 3],
+    file: Text<1024>,
+    pub(crate) message: Message,
 }
 
 impl Report {
@@ -75,41 +55,52 @@ impl Report {
     /// Clears the report, and returns the sequence number that it held, with the panic unless the fault was
     /// [inherited](inherit).
     pub fn take(&mut self) -> Option<(u32, Option<Panic>)> {
-        let Bounds { index, extent } = self.bounds;
+        let [position, extent, origin] = self.check;
+        let of_view = |origin| {
+            let bounds = Bounds { position, extent, origin };
+            (bounds.to_string(), Some(bounds))
+        };
         let (message, bounds) = match std::mem::replace(&mut self.cause, Cause::Nothing) {
             Cause::Nothing => return None,
             Cause::Inherited => return Some((self.sequence, None)),
             Cause::Message => (self.message.get(), None),
             Cause::SliceIndex => {
-                (format!("index out of bounds: the len is {extent} but the index is {index}"), None)
+                (format!("index out of bounds: the len is {extent} but the index is {position}"), None)
             }
-            Cause::ViewIndex => (self.bounds.to_string(), Some(self.bounds)),
+            Cause::ViewIndex => of_view(None),
+            Cause::OriginIndex => of_view(Some(origin as isize)),
         };
         Some((self.sequence, Some(Panic { file: self.file.get(), line: self.line, message, bounds })))
     }
 
     #[inline(always)]
-    fn set(&mut self, sequence: u32, cause: Cause, bounds: Bounds, file: &str, line: u32, message: &str) {
-        (self.cause, self.sequence, self.line, self.bounds) = (cause, sequence, line, bounds);
+    fn set(&mut self, sequence: u32, cause: Cause, check: [usize; 3], file: &str, line: u32, message: &str) {
+        (self.cause, self.sequence, self.line, self.check) = (cause, sequence, line, check);
         self.file.set(file);
         self.message.set(message);
     }
 }
 
-const NO_BOUNDS: Bounds = Bounds { index: 0, extent: 0 };
-
-/// Records a panic that the emulator caught, unless the queue has faulted already.
+/// Records a panic that the emulator caught, unless the status has a fault already.
 ///
 /// # Safety
 ///
-/// `status` and its report are valid, and no lane is running.
+/// `status` and what it links to are valid, and no lane is running.
 pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
-    let (cause, bounds) = panic.bounds.map_or((Cause::Message, NO_BOUNDS), |b| (Cause::ViewIndex, b));
+    let (cause, check) = match panic.bounds {
+        None => (Cause::Message, [0; 3]),
+        Some(Bounds { position, extent, origin: None }) => (Cause::ViewIndex, [position, extent, 0]),
+        Some(Bounds { position, extent, origin: Some(origin) }) => {
+            (Cause::OriginIndex, [position, extent, origin as usize])
+        }
+    };
     // SAFETY: the caller's promise.
     unsafe {
         if (*status).faulted == 0 {
+            let links = (*status).links;
             (*status).faulted = sequence;
-            (*(*status).report).set(sequence, cause, bounds, &panic.file, panic.line, &panic.message);
+            *links.revocation(links.tag) = links.tag;
+            (*links.report).set(sequence, cause, check, &panic.file, panic.line, &panic.message);
         }
     }
 }
@@ -117,18 +108,27 @@ pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
 /// Marks the sequence number of a launch in a replay. The rest is its place in the recording.
 pub const REPLAYED: u32 = 1 << 31;
 
-/// Another queue, up to its latest launch and its latest replay at some moment.
+/// The sequence numbers of other launches count modulo this, from this on, so none is zero.
+pub const SEQUENCE_PERIOD: u32 = 1 << 30;
+
+/// The sequence number of the launch that has this number among all those of its status.
+#[inline]
+pub fn sequence_number(launch: u64) -> u32 {
+    SEQUENCE_PERIOD | (launch as u32 % SEQUENCE_PERIOD)
+}
+
+/// The launches of another status, up to one whose results are needed.
 #[derive(Clone, Copy)]
 pub struct Watched {
-    /// That queue's.
+    /// That status.
     pub status: *mut Status,
-    /// The number of that launch.
+    /// The sequence number of that launch.
     pub sequence: u32,
-    /// What the status counts that replay as.
+    /// The replays up to and including that launch, as the status counts them.
     pub replays: u32,
 }
 
-/// Makes this lane's launch fault if the watched work has. A fault in later work may count too, but seldom does.
+/// Makes this lane's launch fault if one of the watched launches has. A fault in a later launch does not count.
 ///
 /// # Safety
 ///
@@ -141,7 +141,9 @@ pub unsafe fn inherit(other: Watched) {
         let is_watched =
             match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*other.status).faulted, 0, 0) as u32 {
                 0 => false,
-                sequence @ ..REPLAYED => sequence <= other.sequence,
+                sequence @ ..REPLAYED => {
+                    other.sequence.wrapping_sub(sequence) % SEQUENCE_PERIOD < SEQUENCE_PERIOD / 2
+                }
                 _ => {
                     other.replays.wrapping_sub(atomic!(
                         relaxed::<u32>(Opcode::Load),
@@ -160,13 +162,14 @@ pub unsafe fn inherit(other: Watched) {
                 0,
                 lane::sequence().into()
             );
-            ((*(*status).report).sequence, (*(*status).report).cause) = (lane::sequence(), Cause::Inherited);
+            let report = (*status).links.report;
+            ((*report).sequence, (*report).cause) = (lane::sequence(), Cause::Inherited);
         }
     }
 }
 
-/// Counts a replay. Its launches have the same sequence numbers each time, so after a fault the flag gets a
-/// number that none has.
+/// Counts a replay. Its launches have the same sequence numbers each time, so after a fault in a replay the flag
+/// gets a number that none has.
 ///
 /// # Safety
 ///
@@ -176,17 +179,40 @@ pub unsafe fn begin_replay() {
     let status = lane::status();
     // SAFETY: the caller's promise; other queues read the flag atomically.
     unsafe {
-        match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*status).faulted, 0, 0) {
+        match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*status).faulted, 0, 0) as u32 {
             0 => (*status).replays = (*status).replays.wrapping_add(1),
-            seen => {
-                _ = atomic!(
-                    relaxed::<u32>(Opcode::CompareSwap),
-                    &raw mut (*status).faulted,
-                    seen,
-                    u32::MAX.into()
-                )
+            REPLAYED.. => {
+                _ = atomic!(relaxed::<u32>(Opcode::Store), &raw mut (*status).faulted, u32::MAX.into(), 0)
             }
+            _ => {}
         }
+    }
+}
+
+/// Marks the launch as faulted. The first thread to do so describes the fault, and gets true.
+///
+/// # Safety
+///
+/// `status` is [`lane::status`], and the caller ends its thread.
+#[inline(always)]
+unsafe fn claim(
+    status: *mut Status,
+    sequence: u32,
+    cause: Cause,
+    check: [usize; 3],
+    message: &str,
+    at: &Location<'_>,
+) -> bool {
+    // SAFETY: the exchange succeeds for one thread, which alone writes the report; the host reads it after the launch.
+    unsafe {
+        let is_first =
+            atomic!(relaxed::<u32>(Opcode::CompareSwap), &raw mut (*status).faulted, 0, sequence.into()) == 0;
+        if is_first {
+            let links = (*status).links;
+            atomic!(relaxed::<u32>(Opcode::Store), links.revocation(links.tag), links.tag.into(), 0);
+            (*links.report).set(sequence, cause, check, at.file(), at.line(), message);
+        }
+        is_first
     }
 }
 
@@ -204,48 +230,56 @@ unsafe extern "C-unwind" fn raise(
     cause: Cause,
     data: *const u8,
     len: usize,
+    origin: isize,
     at: &Location<'_>,
 ) -> ! {
-    // SAFETY: the exchange succeeds for one lane, which alone writes the report; the host reads it
-    // after the launch.
-    unsafe {
-        if atomic!(relaxed::<u32>(Opcode::CompareSwap), &raw mut (*status).faulted, 0, sequence.into()) == 0 {
-            let (message, bounds) = match cause {
-                Cause::Message => {
-                    (std::str::from_utf8_unchecked(std::slice::from_raw_parts(data, len)), NO_BOUNDS)
-                }
-                _ => ("", Bounds { index: data.addr(), extent: len }),
-            };
-            (*(*status).report).set(sequence, cause, bounds, at.file(), at.line(), message);
-        }
-    }
+    let message = match cause {
+        // SAFETY: the caller's promise.
+        Cause::Message => unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(data, len)) },
+        _ => "",
+    };
+    // SAFETY: the caller's promise, and the thread ends here.
+    unsafe { claim(status, sequence, cause, [data.addr(), len, origin as usize], message, at) };
     lane::halt()
 }
 
+/// Like [`raise`], for a message that is still to be formatted. Returns whether this thread is to do that.
+///
+/// # Safety
+///
+/// As for [`claim`].
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn begin_message(status: *mut Status, sequence: u32, at: &Location<'_>) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { claim(status, sequence, Cause::Message, [0; 3], "", at) }
+}
+
 #[inline(always)]
-fn raise_index(cause: Cause, index: usize, extent: usize, at: &Location<'_>) -> ! {
+fn raise_index(cause: Cause, position: usize, extent: usize, origin: isize, at: &Location<'_>) -> ! {
+    let position = std::ptr::without_provenance(position);
     // SAFETY: the status is this lane's, and the cause is not a message.
-    unsafe { raise(lane::status(), lane::sequence(), cause, std::ptr::without_provenance(index), extent, at) }
+    unsafe { raise(lane::status(), lane::sequence(), cause, position, extent, origin, at) }
 }
 
 /// Stands in for a panic whose message is a string.
 #[inline(never)]
 pub fn on_message(message: &str, at: &Location<'_>) -> ! {
     // SAFETY: the status is this lane's, and the message is a `str`.
-    unsafe { raise(lane::status(), lane::sequence(), Cause::Message, message.as_ptr(), message.len(), at) }
+    unsafe { raise(lane::status(), lane::sequence(), Cause::Message, message.as_ptr(), message.len(), 0, at) }
 }
 
-/// Stands in for `panic_fmt`. Formatting would pull `core::fmt` into every kernel, so only a
-/// message without arguments survives.
+/// Stands in for `panic_fmt`. The device compiler turns the formatting into calls that [record](crate::message) its parts.
 #[inline(never)]
 pub fn on_format(message: Arguments<'_>, at: &Location<'_>) -> ! {
-    on_message(message.as_str().unwrap_or("(a GPU does not format the arguments of a panic message)"), at)
-}
-
-/// Stands in for the failure of `assert_eq!` and its kind.
-#[inline(never)]
-pub fn on_comparison(at: &Location<'_>) -> ! {
-    on_message("assertion on `left` and `right` failed (a GPU does not format them)", at)
+    if let Some(text) = message.as_str() {
+        on_message(text, at)
+    }
+    // SAFETY: the status is this lane's, and the lane ends here.
+    if unsafe { begin_message(lane::status(), lane::sequence(), at) } {
+        _ = fmt::write(&mut Recorder, message);
+    }
+    lane::halt()
 }
 
 /// Stands in for `panic_any`.
@@ -257,13 +291,19 @@ pub fn on_payload(at: &Location<'_>) -> ! {
 /// Stands in for `panic_bounds_check`.
 #[inline(never)]
 pub fn on_slice_index(index: usize, len: usize, at: &Location<'_>) -> ! {
-    raise_index(Cause::SliceIndex, index, len, at)
+    raise_index(Cause::SliceIndex, index, len, 0, at)
 }
 
 /// Stands in for [`out_of_bounds`](crate::panics::out_of_bounds).
 #[inline(never)]
 pub fn on_view_index(index: usize, extent: usize, at: &Location<'_>) -> ! {
-    raise_index(Cause::ViewIndex, index, extent, at)
+    raise_index(Cause::ViewIndex, index, extent, 0, at)
+}
+
+/// Stands in for [`out_of_range`](crate::panics::out_of_range).
+#[inline(never)]
+pub fn on_origin_index(position: usize, extent: usize, origin: isize, at: &Location<'_>) -> ! {
+    raise_index(Cause::OriginIndex, position, extent, origin, at)
 }
 
 /// Stands in for an abort.
@@ -282,6 +322,16 @@ pub fn on_host_code() -> ! {
 #[inline(never)]
 pub fn on_stack_overflow() -> ! {
     on_message("the kernel overflowed its stack; build with a larger `--recursion-bytes`", Location::caller())
+}
+
+/// Called before a nested closure of a team updates a `std` atomic, if the compiler cannot tell where that is.
+#[inline(never)]
+pub fn on_nested_update(is_on_stack: bool) {
+    if is_on_stack {
+        let message = "a nested closure of a team updates a local variable through an atomic, which a GPU's threads cannot \
+                       share; return the value from `reduce`, or use atomics on scratch";
+        on_message(message, Location::caller())
+    }
 }
 
 /// What [`on_parting`] says.

@@ -87,6 +87,8 @@ pub mod feature {
     pub const WIDE: u32 = 1;
     /// The addition of a `bf16`.
     pub const BRAIN_FLOAT: u32 = 2;
+    /// The addition of floats may work on coarse-grained memory only, as on AMD's GPUs before the MI300.
+    pub const COARSE_FLOAT_ADD: u32 = 4;
 }
 
 /// One atomic instruction.

@@ -34,7 +34,7 @@ pub const MAX_PARAMETER_BYTES: usize = 4000;
 /// Every [`Descriptor`] points here, and the compiler finds descriptors as the users of this symbol.
 ///
 /// The number in the name is the version of everything the compiler assumes of this crate.
-pub static ABI_1: u8 = 1;
+pub static ABI_2: u8 = 1;
 
 /// Code that each lane of a launch runs.
 pub trait Kernel: 'static {
@@ -78,7 +78,7 @@ impl Parameter {
 #[derive(Debug)]
 #[repr(C)]
 pub struct Descriptor {
-    /// Always [`ABI_1`].
+    /// Always [`ABI_2`].
     pub abi: &'static u8,
     /// Runs one lane, given the addresses of the arguments and the captures.
     pub entry: unsafe extern "C-unwind" fn(*const u8, *const u8),
@@ -105,7 +105,7 @@ impl Descriptor {
         std::hint::black_box(
             const {
                 &Self {
-                    abi: &ABI_1,
+                    abi: &ABI_2,
                     entry: entry::<K>,
                     name: type_name::<K::Body>,
                     id: TypeId::of::<K>(),

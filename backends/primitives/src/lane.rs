@@ -32,11 +32,11 @@ pub extern "C-unwind" fn in_warp() -> u32 {
     context().thread % context().grid.warp
 }
 
-/// The [`feature`]s of this GPU, which its compiler takes as a constant. The emulator has all of them in
-/// warps of 32 and none in warps of 64, so that tests meet both.
+/// The [`feature`]s of this GPU, which its compiler takes as a constant. The emulator has those of an H100 in
+/// warps of 32 and those of an MI250 in warps of 64, so that tests meet both.
 #[inline(never)]
 pub extern "C-unwind" fn features() -> u32 {
-    if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { 0 }
+    if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { feature::COARSE_FLOAT_ADD }
 }
 
 /// The number of this lane's block.
@@ -60,13 +60,13 @@ pub extern "C-unwind" fn shared() -> *mut u8 {
     context().shared
 }
 
-/// The status of the queue that runs this launch.
+/// The status of this launch.
 #[inline(never)]
 pub extern "C-unwind" fn status() -> *mut Status {
     context().grid.status
 }
 
-/// The number of this launch among those that the host has not yet waited for, from one.
+/// The [sequence number](crate::fault::sequence_number) of this launch.
 #[inline(never)]
 pub extern "C-unwind" fn sequence() -> u32 {
     context().grid.sequence
@@ -185,4 +185,22 @@ pub extern "C" fn is_small(instructions: u32) -> bool {
 #[inline(never)]
 pub extern "C" fn skips(is_behind_fault: bool) -> bool {
     std::hint::black_box((is_behind_fault, "skips")).0
+}
+
+/// Whether every thread of a block may run a team's body, because no program could tell that from one thread running it.
+///
+/// On a GPU the compiler refuses, or guards, a kernel for which that does not hold. The emulator goes by the compiler's
+/// [verdict](crate::bundle::Image::is_uniform), and says no if it has none.
+#[inline(never)]
+pub extern "C-unwind" fn is_uniform() -> bool {
+    context().grid.is_uniform
+}
+
+/// Checks that the threads of a team, or of an aligned run of two to the power `bits`, make the same nested calls. Each
+/// passes a hash of its next call, and none waits for the others.
+///
+/// It does nothing on a GPU. Only on the emulator do threads have different stack addresses for a body to branch on.
+#[inline(never)]
+pub extern "C-unwind" fn agree(is_vector: bool, bits: u32, call: u64) {
+    crate::emulator::agree(is_vector.then_some(bits), call);
 }

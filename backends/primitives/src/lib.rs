@@ -10,14 +10,18 @@ pub mod builtins;
 pub mod bundle;
 pub mod emulator;
 pub mod fault;
+pub mod hook;
 pub mod instruction;
 pub mod kernel;
 pub mod lane;
 pub mod maths;
 pub mod memory;
+pub mod message;
 pub mod panics;
 pub mod print;
+pub mod process;
 pub mod status;
+pub mod template;
 pub mod warp;
 
 /// Who else may be running the iterations of a launch.

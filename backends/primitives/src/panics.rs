@@ -3,22 +3,30 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::fmt;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe, Location};
+
+use crate::hook;
 
 /// A failed bounds check on one axis of a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
 pub struct Bounds {
-    /// The index that was asked for.
-    pub index: usize,
+    /// The index that was asked for, less the origin. It wraps.
+    pub position: usize,
     /// The extent of the axis.
     pub extent: usize,
+    /// The first index of the axis, if the view has an origin.
+    pub origin: Option<isize>,
 }
 
 impl fmt::Display for Bounds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "index {} is out of bounds for extent {}", self.index, self.extent)
+        let Self { position, extent, origin } = *self;
+        let Some(origin) = origin else {
+            return write!(f, "index {position} is out of bounds for extent {extent}");
+        };
+        let (index, end) = (origin.wrapping_add_unsigned(position), origin as i128 + extent as i128);
+        write!(f, "index {index} is out of bounds for the indices {origin}..{end}")
     }
 }
 
@@ -38,9 +46,18 @@ pub struct Panic {
 thread_local! {
     /// How many calls of `catch` are open on this thread.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
-    /// Where the latest panic inside `catch` began. Only a hook gets to see this.
-    static PLACE: Cell<Option<(String, u32)>> = const { Cell::new(None) };
+    /// Where the latest panic inside `catch` began. It has no destructor, so that it works while the process exits.
+    static PLACE: Cell<ManuallyDrop<Option<(String, u32)>>> = const { Cell::new(ManuallyDrop::new(None)) };
     static BOUNDS: Cell<Option<Bounds>> = const { Cell::new(None) };
+}
+
+fn replace_place(at: Option<&Location<'_>>) -> Option<(String, u32)> {
+    ManuallyDrop::into_inner(PLACE.replace(ManuallyDrop::new(at.map(|at| (at.file().to_owned(), at.line())))))
+}
+
+/// Notes where a kernel's panic began.
+pub(crate) fn note_place(at: Option<&Location<'_>>) {
+    replace_place(at);
 }
 
 /// Fails a view's bounds check. It takes scalars, so that the caller's indices stay in registers.
@@ -48,29 +65,24 @@ thread_local! {
 #[inline(never)]
 #[track_caller]
 pub fn out_of_bounds(index: usize, extent: usize) -> ! {
-    let bounds = Bounds { index, extent };
-    BOUNDS.set(Some(bounds));
-    panic!("{bounds}")
+    fail(Bounds { position: index, extent, origin: None })
 }
 
-/// Puts a hook in front of the process's panic hook, once. It notes the place of a panic inside
-/// [`catch`] and prints nothing for it; every other panic goes to the earlier hook.
-pub fn install_hook() {
-    static INSTALLED: Once = Once::new();
-    // When a panic aborts, the earlier hook's message is all that the user will get.
-    if cfg!(panic = "unwind") && !std::thread::panicking() {
-        INSTALLED.call_once(|| {
-            let earlier = panic::take_hook();
-            panic::set_hook(Box::new(move |info| {
-                if in_kernel() {
-                    let place = info.location().map(|at| (at.file().to_owned(), at.line()));
-                    _ = PLACE.try_with(|slot| slot.set(place));
-                } else {
-                    earlier(info);
-                }
-            }));
-        });
+/// Like [`out_of_bounds`], for an axis whose indices start at `origin`.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn out_of_range(position: usize, extent: usize, origin: isize) -> ! {
+    fail(Bounds { position, extent, origin: Some(origin) })
+}
+
+#[track_caller]
+fn fail(bounds: Bounds) -> ! {
+    BOUNDS.set(Some(bounds));
+    if in_kernel() {
+        note_place(Some(Location::caller()));
     }
+    panic!("{bounds}")
 }
 
 /// Whether this thread is inside [`catch`].
@@ -91,7 +103,10 @@ pub fn catch(kernel: impl FnOnce()) -> Result<(), Box<Panic>> {
 fn describe(payload: Box<dyn Any + Send>) -> Box<Panic> {
     let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
     let message = text.unwrap_or("(the payload of the panic is not text)").to_owned();
-    let (file, line) = PLACE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let (file, line) = replace_place(None).unwrap_or_else(|| {
+        hook::suspect();
+        Default::default()
+    });
     // A kernel may have caught an earlier bounds failure itself.
     let bounds = BOUNDS.take().filter(|bounds| bounds.to_string() == message);
     // Dropping the payload is the user's code too, and so would be dropping that of its panic.

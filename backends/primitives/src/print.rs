@@ -45,6 +45,8 @@ pub struct Tally {
     pub taken: u64,
     /// The messages that did not fit.
     pub dropped: u64,
+    /// Their bytes.
+    pub dropped_bytes: u64,
 }
 
 /// The buffer of one queue. Its tally is zero after each wait.
@@ -68,55 +70,61 @@ pub fn messages(chunks: &[Chunk]) -> impl Iterator<Item = (Stream, String)> {
     })
 }
 
-/// The chunk that a lane is filling.
-struct Writer(Chunk);
+/// A message that a thread is printing.
+struct Writer {
+    chunk: Chunk,
+    bytes: u64,
+    is_dropped: bool,
+}
 
 impl Writer {
-    /// Fails if the buffer is full.
-    fn flush(&mut self) -> fmt::Result {
+    fn flush(&mut self) {
         let status = lane::status();
-        // SAFETY: the status and its report outlive the launch. The ticket gives this lane a chunk of its
-        // own, and one lane gets the first.
+        // SAFETY: the status and its report outlive the launch. The ticket gives this thread a chunk of its own.
         unsafe {
             let number =
                 atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*status).output.tally.taken, 1, 0) as usize;
-            if number >= CHUNKS {
-                return Err(fmt::Error);
-            }
             if number == 0 {
-                (*(*status).report).has_output = true;
+                (*(*status).links.report).has_output = true;
             }
-            (*status).output.chunks[number] = self.0;
-            (self.0.previous, self.0.len) = (number as u32, 0);
+            if number < CHUNKS {
+                (*status).output.chunks[number] = self.chunk;
+            }
+            (self.chunk.previous, self.chunk.len, self.is_dropped) = (number as u32, 0, number >= CHUNKS);
         }
-        Ok(())
     }
 }
 
 impl Write for Writer {
     fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.bytes += text.len() as u64;
         for byte in text.bytes() {
-            if usize::from(self.0.len) == self.0.bytes.len() {
-                self.flush()?;
+            if usize::from(self.chunk.len) == self.chunk.bytes.len() {
+                self.flush();
             }
-            self.0.bytes[usize::from(self.0.len)] = byte;
-            self.0.len += 1;
+            if self.is_dropped {
+                break;
+            }
+            self.chunk.bytes[usize::from(self.chunk.len)] = byte;
+            self.chunk.len += 1;
         }
         Ok(())
     }
 }
 
 fn print(stream: Stream, message: Arguments<'_>) {
-    let mut writer = Writer(Chunk { previous: FIRST, ..Chunk::zeroed() });
-    let outcome = writer.write_fmt(message).and_then(|()| {
-        writer.0.ends = stream as u8;
-        writer.flush()
-    });
-    if outcome.is_err() {
-        // SAFETY: the status outlives the launch, and lanes change the tally only atomically.
+    let mut writer =
+        Writer { chunk: Chunk { previous: FIRST, ..Chunk::zeroed() }, bytes: 0, is_dropped: false };
+    assert!(writer.write_fmt(message).is_ok(), "a formatting trait implementation returned an error");
+    writer.chunk.ends = stream as u8;
+    writer.flush();
+    if writer.is_dropped {
+        // SAFETY: the status outlives the launch, and threads change the tally only atomically.
         unsafe {
-            atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*lane::status()).output.tally.dropped, 1, 0)
-        };
+            let tally = &raw mut (*lane::status()).output.tally;
+            atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*tally).dropped, 1, 0);
+            atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*tally).dropped_bytes, writer.bytes.into(), 0);
+        }
     }
 }
 

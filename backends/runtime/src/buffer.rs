@@ -2,16 +2,17 @@
 
 use std::alloc::Layout;
 use std::fmt;
+use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::device::{Device, Use};
+use crate::device::{Device, PendingAccess};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, Error, ErrorKind, ExecutionSpace, Result, Touch, backend, error, host, locked, queue,
-    refuse_while_recording,
+    Access, Backend, Error, ErrorKind, ExecutionSpace, Form, Result, Touch, backend, error, host, locked,
+    queue, refuse_while_recording,
 };
 
 /// The kind of memory that a buffer lies in.
@@ -29,7 +30,7 @@ pub enum Place {
 pub(crate) struct History {
     pub poison: Poison,
     /// The work on the buffer's device that may not have ended, oldest first.
-    pub uses: Vec<Use>,
+    pub accesses: Vec<PendingAccess>,
 }
 
 /// Where a buffer's memory came from.
@@ -52,6 +53,14 @@ pub struct Buffer {
     /// No two buffers of a process have the same.
     pub(crate) id: u64,
     pub(crate) label: String,
+    /// The addresses that enclose its elements.
+    pub(crate) bytes: Range<usize>,
+    /// None if no other buffer can stand in for it in a replay.
+    pub form: Option<Form>,
+    /// See [`note_variable`](Self::note_variable).
+    variable: AtomicUsize,
+    /// The first other address that was noted since the buffer was last recorded, or zero.
+    next_variable: AtomicUsize,
     history: Mutex<History>,
 }
 
@@ -84,17 +93,17 @@ impl Buffer {
     }
 
     fn of(origin: Origin, space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
-        let (is_exportable, mut uses) = (matches!(origin, Origin::Exportable), Vec::new());
+        let (is_exportable, mut accesses) = (matches!(origin, Origin::Exportable), Vec::new());
         let start = match backend(space) {
             _ if layout.size() == 0 => NonNull::new(std::ptr::without_provenance_mut(layout.align())),
             Backend::Host(_) => host::memory::allocate(layout),
-            Backend::Device(queue) => queue.allocate(place, is_exportable, layout, &mut uses)?,
+            Backend::Device(queue) => queue.allocate(place, is_exportable, layout, &mut accesses)?,
         };
         let start = start.ok_or_else(|| out_of_memory(space.name(), layout.size()))?;
-        Ok(Self::around(origin, space, place, start, layout, uses))
+        Ok(Self::around(origin, space, place, start, layout, accesses))
     }
 
-    /// Memory of `space` that other code allocated. Dropping the buffer waits for the work on it, and then drops `owner`.
+    /// Memory of `space` that other code allocated, whose elements lie within `bytes`. Dropping the buffer waits for the work on it, and then drops `owner`.
     ///
     /// # Errors
     ///
@@ -106,14 +115,17 @@ impl Buffer {
     pub unsafe fn foreign(
         space: &ExecutionSpace,
         start: Option<NonNull<u8>>,
+        bytes: Range<usize>,
         owner: Box<dyn Send>,
     ) -> Result<Self> {
-        let uses = match (backend(space), start) {
+        let accesses = match (backend(space), start) {
             (Backend::Device(queue), Some(start)) => vec![queue.adopt(start)?],
             _ => Vec::new(),
         };
         let (origin, start) = (Origin::Foreign { _owner: owner }, start.unwrap_or(NonNull::dangling()));
-        Ok(Self::around(origin, space, Place::Device, start, Layout::new::<()>(), uses))
+        let mut buffer = Self::around(origin, space, Place::Device, start, Layout::new::<()>(), accesses);
+        buffer.bytes = bytes;
+        Ok(buffer)
     }
 
     /// A CPU space has one place only.
@@ -123,14 +135,26 @@ impl Buffer {
         place: Place,
         start: NonNull<u8>,
         layout: Layout,
-        uses: Vec<Use>,
+        accesses: Vec<PendingAccess>,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, place) =
             (NEXT_ID.fetch_add(1, Ordering::Relaxed), if space.is_gpu() { place } else { Place::Host });
-        let history = Mutex::new(History { uses, ..History::default() });
-        let buffer =
-            Self { origin, space: space.clone(), place, start, layout, id, label: String::new(), history };
+        let history = Mutex::new(History { accesses, ..History::default() });
+        let buffer = Self {
+            origin,
+            space: space.clone(),
+            place,
+            start,
+            layout,
+            id,
+            label: String::new(),
+            bytes: start.addr().get()..start.addr().get() + layout.size(),
+            form: None,
+            variable: AtomicUsize::new(0),
+            next_variable: AtomicUsize::new(0),
+            history,
+        };
         profile::memory(&buffer, Change::Allocated);
         buffer
     }
@@ -148,6 +172,27 @@ impl Buffer {
         profile::memory(self, Change::Allocated);
     }
 
+    /// Notes where the view that owns it is. A replay can then tell that two variables have swapped their buffers.
+    #[inline]
+    pub fn note_variable(&self, address: usize) {
+        // Threads that share a view would otherwise take the cache line from each other.
+        if self.variable.load(Ordering::Relaxed) != address {
+            self.variable.store(address, Ordering::Relaxed);
+            if self.next_variable.load(Ordering::Relaxed) == 0 {
+                self.next_variable.store(address, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Where its view was last, and where that went first after [`forget_moves`](Self::forget_moves).
+    pub(crate) fn variables(&self) -> [usize; 2] {
+        [&self.variable, &self.next_variable].map(|address| address.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn forget_moves(&self) {
+        self.next_variable.store(0, Ordering::Relaxed);
+    }
+
     /// The bytes that einkorn allocated for it.
     pub fn size(&self) -> usize {
         self.layout.size()
@@ -159,7 +204,8 @@ impl Buffer {
     ///
     /// If that would use incomplete contents.
     pub fn acquire(&self, access: Access) -> Result<()> {
-        let touch = Touch { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true };
+        let touch =
+            Touch { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
         touch.await_device().and_then(|()| touch.check()).map(|()| touch.renew())
     }
 
@@ -220,14 +266,14 @@ impl Drop for Buffer {
             return;
         }
         let is_exportable = matches!(self.origin, Origin::Exportable);
-        let uses = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).uses;
-        // SAFETY: this is the allocation that `of` made, and `uses` has all the work that is left on it.
+        let accesses = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).accesses;
+        // SAFETY: this is the allocation that `of` made, and `accesses` has all the work that is left on it.
         unsafe {
             match backend(&self.space) {
                 _ if self.layout.size() == 0 => {}
                 Backend::Host(_) => host::memory::free(self.start, self.layout),
                 Backend::Device(queue) => {
-                    queue.free(self.place, is_exportable, self.start, self.layout, uses)
+                    queue.free(self.place, is_exportable, self.start, self.layout, accesses)
                 }
             }
         }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use einkorn_primitives::panics::Panic;
+use einkorn_primitives::panics::{Bounds, Panic};
 
 /// The result of an einkorn call.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -58,19 +60,32 @@ struct Details {
     message: String,
     panic: Option<KernelPanic>,
     capacity: Option<usize>,
+    /// For a GPU's error, whether a call has returned it, or has named it as the cause of a poisoned view.
+    was_returned: AtomicBool,
+}
+
+impl Details {
+    fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+            panic: None,
+            capacity: None,
+            was_returned: AtomicBool::new(false),
+        }
+    }
 }
 
 /// Makes an error.
 #[cold]
 pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
-    Error(Arc::new(Details { kind, message: message.to_string(), panic: None, capacity: None }))
+    Error(Arc::new(Details::new(kind, message)))
 }
 
 /// Makes an error of kind [`Overflow`](ErrorKind::Overflow).
 #[cold]
 pub fn overflow(capacity: usize, message: impl fmt::Display) -> Error {
-    let (kind, message) = (ErrorKind::Overflow, message.to_string());
-    Error(Arc::new(Details { kind, message, panic: None, capacity: Some(capacity) }))
+    Error(Arc::new(Details { capacity: Some(capacity), ..Details::new(ErrorKind::Overflow, message) }))
 }
 
 impl Error {
@@ -93,12 +108,23 @@ impl Error {
     #[cold]
     pub(crate) fn panicked(label: &str, panic: Panic) -> Self {
         let panic = KernelPanic { label: label.to_owned(), panic };
-        Self(Arc::new(Details {
-            kind: ErrorKind::Panic,
-            message: panic.to_string(),
-            panic: Some(panic),
-            capacity: None,
-        }))
+        let details = Details::new(ErrorKind::Panic, &panic);
+        Self(Arc::new(Details { panic: Some(panic), ..details }))
+    }
+
+    /// Notes that the error is on its way to the user.
+    pub(crate) fn returned(self) -> Self {
+        self.0.was_returned.store(true, Relaxed);
+        self
+    }
+
+    pub(crate) fn was_returned(&self) -> bool {
+        self.0.was_returned.load(Relaxed)
+    }
+
+    /// Whether one is a clone of the other.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// What a view reports after this error kept a launch from writing it.
@@ -108,12 +134,8 @@ impl Error {
             "{view} is incomplete because {self}; overwrite all of it with `fill`, `copy_from_slice` or \
              `deep_copy` to use it again"
         );
-        Self(Arc::new(Details {
-            kind: ErrorKind::Poisoned,
-            message,
-            panic: self.0.panic.clone(),
-            capacity: None,
-        }))
+        self.0.was_returned.store(true, Relaxed);
+        Self(Arc::new(Details { panic: self.0.panic.clone(), ..Details::new(ErrorKind::Poisoned, message) }))
     }
 }
 
@@ -144,7 +166,8 @@ impl KernelPanic {
         &self.label
     }
 
-    /// The source file. It is empty if the program replaced the panic hook after opening its first space.
+    /// The source file. It is empty if einkorn's panic hook did not see the panic: after `resume_unwind`, or for the first
+    /// panic under a hook that keeps einkorn's and does not call it.
     pub fn file(&self) -> &str {
         &self.panic.file
     }
@@ -154,14 +177,15 @@ impl KernelPanic {
         self.panic.line
     }
 
-    /// The panic's message. A GPU delivers it only if it has no formatted arguments.
+    /// The panic's message.
     pub fn message(&self) -> &str {
         &self.panic.message
     }
 
     /// What was out of bounds, if a view's bounds check failed.
     pub fn bounds(&self) -> Option<OutOfBounds> {
-        self.panic.bounds.map(|bounds| OutOfBounds { position: bounds.index, extent: bounds.extent })
+        let Bounds { position, extent, origin } = self.panic.bounds?;
+        Some(OutOfBounds { position, extent, origin: origin.unwrap_or(0) })
     }
 }
 
@@ -175,6 +199,8 @@ pub struct OutOfBounds {
     pub position: usize,
     /// The length of the axis.
     pub extent: usize,
+    /// The first index of the axis.
+    pub origin: isize,
 }
 
 impl fmt::Display for KernelPanic {

@@ -6,6 +6,7 @@
 //! A space is either a [`Host`], whose launches finish before they return, or a [`Queue`] on a
 //! device. CUDA, HIP and the emulator share the queue, above one small driver interface.
 
+mod binding;
 mod buffer;
 mod device;
 mod error;
@@ -21,14 +22,16 @@ mod touch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use binding::{Form, Relocation};
 pub use buffer::{Buffer, Place};
 pub use device::{Launch, Limits, Queue, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, OutOfBounds, Result, error, overflow};
 pub use foreign::{RawStream, call_foreign};
-pub use host::{Host, Workspace, share};
+pub use host::{Host, Workspace, is_large, share, try_vec, with_stack_for};
 pub use launcher::switch;
-pub use recording::{Recording, is_recording, recording_space, refuse_while_recording};
-pub use space::{Backend, ExecutionSpace, backend, family, queue};
+pub use recording::{Recording, is_recording, perform, recording_space, refuse_while_recording};
+pub use select::with_own_gpu;
+pub use space::{Backend, ExecutionSpace, backend, family, queue, wait};
 pub use touch::{Access, Buffers, Touch};
 
 /// Locks a mutex, even if a thread has panicked while it held that.

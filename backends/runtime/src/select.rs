@@ -4,7 +4,7 @@
 use crate::device::Hip;
 use crate::device::{Cuda, Emulator};
 use crate::launcher::{own_gpu, own_threads, variable};
-use crate::{Backend, ErrorKind, Host, Queue, Result, error};
+use crate::{Backend, ErrorKind, Host, Queue, Result, error, family};
 
 /// More is a typing mistake, and would take long to fail.
 const MAX_THREADS: usize = 4096;
@@ -35,6 +35,20 @@ pub(crate) fn from_env() -> Result<Backend> {
         eprintln!("einkorn: running on the CPU, although there is a GPU: {cause}");
     }
     by_name("threads")
+}
+
+/// Calls `work` with the GPU current that [`from_env`](crate::ExecutionSpace::from_env) would open, if there is one. A library
+/// that starts within it, such as MPI, then attaches itself to that GPU.
+pub fn with_own_gpu(work: &mut dyn FnMut()) {
+    let chosen = variable("EINKORN_BACKEND");
+    let mut names = GPUS.iter().filter_map(|&(gpu, _)| match chosen.as_deref() {
+        None => Some(gpu),
+        Some(name) => (family(name).0 == gpu).then_some(name),
+    });
+    match names.find_map(|name| by_name(name).ok()) {
+        Some(Backend::Device(queue)) if queue.within(work).is_ok() => {}
+        _ => work(),
+    }
 }
 
 pub(crate) fn by_name(name: &str) -> Result<Backend> {

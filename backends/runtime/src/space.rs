@@ -3,9 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use einkorn_primitives::kernel::Descriptor;
-
-use crate::device::Gate;
 use crate::{Host, Queue, Result, profile, refuse_while_recording, select};
 
 /// Where views live and kernels run: one core, many cores, or a GPU.
@@ -36,6 +33,11 @@ pub fn queue(space: &ExecutionSpace) -> Option<&Queue> {
         Backend::Host(_) => None,
         Backend::Device(queue) => Some(queue),
     }
+}
+
+/// Like [`ExecutionSpace::fence`], and never returns the error of another thread.
+pub fn wait(space: &ExecutionSpace) -> Result<()> {
+    space.wait_by(Queue::wait)
 }
 
 /// The parts of a space's [name](ExecutionSpace::name), such as `("cuda", 1)`. The number is zero if it has none.
@@ -81,7 +83,6 @@ impl ExecutionSpace {
     }
 
     fn new(backend: Backend) -> Self {
-        einkorn_primitives::panics::install_hook();
         Self(Arc::new(backend))
     }
 
@@ -94,14 +95,10 @@ impl ExecutionSpace {
     /// # Errors
     ///
     /// If the driver fails.
-    // Being inline, it puts the gate's kernel only into programs that call it.
-    #[inline]
     pub fn instance(&self) -> Result<Self> {
         match &*self.0 {
             Backend::Host(_) => Ok(self.clone()),
-            Backend::Device(queue) => {
-                Ok(Self::new(Backend::Device(queue.sibling(Descriptor::of::<Gate>())?)))
-            }
+            Backend::Device(queue) => Ok(Self::new(Backend::Device(queue.sibling()?))),
         }
     }
 
@@ -123,11 +120,16 @@ impl ExecutionSpace {
     ///
     /// # Errors
     ///
-    /// If a kernel has panicked since the last call that waited.
+    /// If a kernel that this thread launched has panicked since its last call that waited. Also for the kernel of a thread
+    /// that has ended without waiting.
     pub fn fence(&self) -> Result<()> {
+        self.wait_by(Queue::fence)
+    }
+
+    fn wait_by(&self, wait: fn(&Queue) -> Result<()>) -> Result<()> {
         refuse_while_recording("a fence")?;
         let _scope = profile::enter(self, profile::Kind::Fence, "fence", &[]);
-        queue(self).map_or(Ok(()), Queue::wait)
+        queue(self).map_or(Ok(()), wait)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::device::Device;
+use crate::device::{Device, PendingAccess};
 use crate::{Buffer, Error, ErrorKind, Place, Result, error};
 
 /// What a launch does with a buffer.
@@ -27,6 +27,8 @@ pub struct Touch<'a> {
     pub access: Access,
     /// Whether the view borrows all elements of the buffer.
     pub is_whole: bool,
+    /// Whether it has other indices for them than the view that owns the buffer.
+    pub is_recast: bool,
 }
 
 impl Touch<'_> {
@@ -46,7 +48,9 @@ impl Touch<'_> {
     #[inline]
     pub(crate) fn renew(&self) {
         if let Some(buffer) = self.buffer.filter(|_| self.renews()) {
-            buffer.history().poison.renew();
+            let mut history = buffer.history();
+            history.poison.renew();
+            history.accesses.iter_mut().for_each(PendingAccess::forget_faults);
         }
     }
 

@@ -5,9 +5,10 @@
 //! element once, whatever the comparison says, unless two searches contradict each other, which is a panic.
 
 use std::cmp::Ordering;
+use std::collections::TryReserveError;
 
 use einkorn_atomics::Element;
-use einkorn_runtime::{Backend, ExecutionSpace, Result, backend};
+use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error};
 use einkorn_views::{Span, View, deep_copy_on};
 
 use super::temporary;
@@ -91,8 +92,8 @@ pub(super) fn sort<T: Element, V: Element>(
         )?;
         std::mem::swap(&mut from, &mut to);
     }
-    // Behind a fault, the copies would poison the views.
-    space.fence()?;
+    // After a panic, the copies would poison the views.
+    einkorn_runtime::wait(space)?;
     deep_copy_on(space, keys, &from.0)?;
     deep_copy_on(space, values, &from.1)
 }
@@ -128,22 +129,47 @@ fn sort_pieces<T: Element, V: Element>(
             },
         );
     }
+    let mut lacks_memory = View::<u8, 0>::zeros(space, [])?;
     space.parallel_for(
         "sort",
         pieces.host_only(),
-        args,
-        move |number, (mut to_keys, mut to_values, keys, values)| {
+        (args, lacks_memory.relaxed()),
+        move |number, ((mut to_keys, mut to_values, keys, values), lacks_memory)| {
             let own = (number * piece..).take(to_keys.len());
-            if const { size_of::<V>() == 0 } {
-                own.enumerate().for_each(|(k, i)| to_keys.put(k, keys[i]));
-                return to_keys.as_mut_slice().expect("a piece has no gaps").sort_by(order);
-            }
-            let mut pairs: Vec<_> = own.map(|i| (keys[i], values[i])).collect();
-            pairs.sort_by(|a, b| order(&a.0, &b.0));
-            for (k, (key, value)) in pairs.into_iter().enumerate() {
-                to_keys.put(k, key);
-                to_values.put(k, value);
-            }
+            let mut sort = || {
+                if const { size_of::<V>() == 0 } {
+                    own.clone().enumerate().for_each(|(k, i)| to_keys.put(k, keys[i]));
+                    return try_sort(to_keys.as_mut_slice().expect("a piece has no gaps"), order);
+                }
+                let mut pairs = Vec::new();
+                pairs.try_reserve_exact(to_keys.len())?;
+                pairs.extend(own.clone().map(|i| (keys[i], values[i])));
+                try_sort(&mut pairs, |a, b| order(&a.0, &b.0))?;
+                for (k, (key, value)) in pairs.into_iter().enumerate() {
+                    to_keys.put(k, key);
+                    to_values.put(k, value);
+                }
+                Ok(())
+            };
+            sort().unwrap_or_else(|_| lacks_memory.set([], 1));
         },
-    )
+    )?;
+    if lacks_memory.value()? != 0 {
+        return Err(error(
+            ErrorKind::OutOfMemory,
+            format_args!("the host is out of memory for a sort of {keys:?}"),
+        ));
+    }
+    Ok(())
+}
+
+/// A stable sort. That of `std` would abort the process if it had no memory for its buffer.
+fn try_sort<T>(
+    elements: &mut [T],
+    order: impl Fn(&T, &T) -> Ordering,
+) -> std::result::Result<(), TryReserveError> {
+    let mut buffer = Vec::new();
+    buffer.try_reserve_exact(elements.len() / 2)?;
+    glidesort::sort_with_buffer_by(elements, buffer.spare_capacity_mut(), order);
+    Ok(())
 }

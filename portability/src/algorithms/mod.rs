@@ -30,7 +30,7 @@ mod sort;
 use std::cmp::Ordering;
 
 use einkorn_atomics::Element;
-use einkorn_atomics::internal::{is_number, rank};
+use einkorn_atomics::internal::{is_number, sort_rank};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::View;
 
@@ -44,7 +44,7 @@ pub use sort::{sort, sort_by, sort_by_key};
 #[inline(always)]
 fn compare<T: Element + PartialOrd>(a: &T, b: &T) -> Ordering {
     if is_number::<T>() {
-        return rank(*a).cmp(&rank(*b));
+        return sort_rank(*a).cmp(&sort_rank(*b));
     }
     a.partial_cmp(b).expect("two elements have no order")
 }

@@ -1,5 +1,5 @@
 //! A radix sort of primitive numbers. A GPU makes one stable pass for each byte of their
-//! [`rank`](einkorn_atomics::internal::rank), from the lowest.
+//! [`sort_rank`](einkorn_atomics::internal::sort_rank), from the lowest.
 
 use einkorn_atomics::Element;
 use einkorn_primitives::each_axis;

@@ -5,6 +5,7 @@ use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Layout, Listed, Position, Span};
 
 use super::check_lengths;
+use crate::reduction::with_values_of;
 use crate::teams::MAX_NESTED;
 use crate::{Offsets, Policy, TeamPatterns, Teams};
 
@@ -21,6 +22,16 @@ const VECTOR_ROUNDS: usize = 64;
 ///
 /// Unless there are as many totals as segments, and those lie within the values.
 pub fn reduce_segments<T: Element, R: Reducer<T, S>, S: Shape, P: Position, K: Layout, L: Layout>(
+    space: &ExecutionSpace,
+    totals: &mut Span<T, 1, K>,
+    values: &Span<T, 1, L>,
+    offsets: &Offsets<P>,
+    reducer: R,
+) -> Result<()> {
+    with_values_of::<T>(space, "reduce_segments", || launch(space, totals, values, offsets, reducer))
+}
+
+fn launch<T: Element, R: Reducer<T, S>, S: Shape, P: Position, K: Layout, L: Layout>(
     space: &ExecutionSpace,
     totals: &mut Span<T, 1, K>,
     values: &Span<T, 1, L>,

@@ -15,11 +15,11 @@ const MAX_CARRIED_BYTES: usize = 16;
 
 /// Sorts the elements, ascending and stably.
 ///
-/// Primitive numbers of up to eight bytes take a radix sort, with floats in the order of `total_cmp`: −0.0 comes before
-/// 0.0, and NaNs go to the end of their sign. Other types take [`sort_by`], and two elements without an order are a panic.
+/// Primitive numbers of up to eight bytes take a radix sort. −0.0 and 0.0 are equal, and NaNs go to the end of their sign.
+/// Other types take [`sort_by`], and two elements without an order are a panic.
 ///
 /// `half::f16` and `half::bf16` are primitive numbers only with the feature `half`, which any crate of a program may turn
-/// on. Without it, their two zeros are equal and a NaN is a panic.
+/// on. Without it, a NaN among them is a panic.
 pub fn sort<T: Element + PartialOrd, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use crossbeam_utils::CachePadded;
 use einkorn_atomics::internal::exact::Words;
-use einkorn_runtime::{Host, Result, share};
+use einkorn_runtime::{Host, Result, share, try_vec};
 use einkorn_views::Bind;
 
 use super::{Around, Dealer, Routed, Shared, mode};
@@ -23,6 +23,67 @@ use crate::{Policy, body};
 
 /// The most memory for the results of the leaves.
 const PARTIAL_BYTES: usize = 16 << 20;
+
+/// The most terms that one accumulator takes. A longer leaf is halved until its parts are short enough, which keeps a sum
+/// of floats from drifting.
+const ACCUMULATOR_TERMS: usize = 1024;
+
+/// The accumulators of a leaf, which stay in registers.
+const fn ways<T>() -> usize {
+    match size_of::<T>() {
+        ..=8 => 16,
+        9..=64 => 4,
+        _ => 1,
+    }
+}
+
+/// The leaves of a launch. The result of each has a slot, and each share has further slots for the halves of its leaves.
+#[derive(Clone, Copy)]
+struct Tree {
+    leaves: usize,
+    shares: usize,
+    /// The pieces that each tile is cut into. A unit is one of those, or without tiles an iteration.
+    pieces: usize,
+    /// The most units of the range that are folded in one go.
+    part_units: usize,
+    /// How often a leaf is halved, at most.
+    depth: usize,
+}
+
+impl Tree {
+    fn new(host: &Host, extent: &Extent, value_bytes: usize, ways: usize) -> Self {
+        let (most, volume) = (ways * ACCUMULATOR_TERMS, extent.domain.unit_volume());
+        let pieces = volume.div_ceil(most).max(1);
+        let units = extent.domain.units() * pieces;
+        let leaves = leaf_count(extent.count, value_bytes).min(units);
+        let (mut part_units, mut depth) = (usize::MAX, 0);
+        if pieces > 1 || extent.count > leaves * most {
+            part_units = (most / volume.max(1)).max(1);
+            depth = units.div_ceil(leaves.max(1)).div_ceil(part_units).next_power_of_two().ilog2() as usize;
+        }
+        Self { leaves, shares: extent.shares(host, leaves), pieces, part_units, depth }
+    }
+
+    /// Folds `units` into `slot`. The slots from `spare` on are free for its halves.
+    fn fold(
+        &self,
+        units: Range<usize>,
+        [slot, spare]: [usize; 2],
+        part: &dyn Fn(Range<usize>, usize),
+        join: Join<'_>,
+    ) {
+        if units.len() <= self.part_units {
+            return part(units, slot);
+        }
+        let middle = units.start.midpoint(units.end);
+        self.fold(units.start..middle, [slot, spare], part, join);
+        self.fold(middle..units.end, [spare, spare + 1], part, join);
+        join(slot, spare);
+    }
+}
+
+/// Joins the result in the second slot into that in the first.
+type Join<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// Enough leaves to share a few costly iterations out, and few enough to vanish beside many cheap ones.
 fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
@@ -53,9 +114,11 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
     let (extent, indexer) = (&job.extent, job.indexer);
-    let leaves = leaf_count(extent.count, size_of::<R::Partial>()).min(extent.domain.units());
-    let mut memory = Box::<[R::Partial]>::new_uninit_slice(leaves);
-    let (shares, partials) = (extent.shares(host, leaves), Shared(memory.as_mut_ptr().cast::<R::Partial>()));
+    let tree @ Tree { leaves, shares, depth, .. } =
+        Tree::new(host, extent, size_of::<R::Partial>(), ways::<T>());
+    let mut memory =
+        try_vec(leaves + shares * depth, MaybeUninit::<R::Partial>::uninit(), "the parts of a reduction")?;
+    let partials = Shared(memory.as_mut_ptr().cast::<R::Partial>());
     let routed = Routed::new(host, extent.work, shares, job.args);
     let mut spilled = vec![0; R::SPILL * shares.clamp(1, SPILL_COPIES)];
     let words = Shared(Words { start: spilled.as_mut_ptr(), stride: 1, mode: mode(shares) });
@@ -71,9 +134,9 @@ where
                 || {
                     let (body, spill) = (body_of(part), spill(part));
                     // The batch stays in the first-level cache, and the accumulators in registers.
-                    if const { size_of::<T>() <= 8 } {
+                    if const { ways::<T>() == 16 } {
                         out.write(fold::<_, _, _, _, _, _, 1024, 16>(args, &body, reducer, spill, walk));
-                    } else if const { size_of::<T>() <= 64 } {
+                    } else if const { ways::<T>() == 4 } {
                         out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
                     } else {
                         out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
@@ -85,15 +148,7 @@ where
             let (left, right) = (partials.get().add(left), partials.get().add(right));
             left.write(reducer.merge(left.read(), right.read(), spill(0)));
         };
-        run_tree(
-            host,
-            label,
-            extent,
-            [leaves, shares],
-            &|part, iterations| routed.run(part, iterations),
-            &leaf,
-            &join,
-        )?;
+        run_tree(host, label, extent, tree, &|part, iterations| routed.run(part, iterations), &leaf, &join)?;
         routed.merge(host, label)?;
         (R::SPILL..spilled.len()).rev().for_each(|word| spilled[word - R::SPILL] += spilled[word]);
         Ok(reducer
@@ -174,15 +229,24 @@ fn run_tree(
     host: &Host,
     label: &str,
     extent: &Extent,
-    [leaves, shares]: [usize; 2],
+    tree @ Tree { leaves, shares, pieces, depth, .. }: Tree,
     around: Around<'_>,
     leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
-    join: &(dyn Fn(usize, usize) + Sync),
+    join: Join<'_>,
 ) -> Result<()> {
-    let (domain, units, dealer) = (extent.domain, extent.domain.units(), Dealer::new(extent, leaves, shares));
+    let (domain, units, dealer) =
+        (extent.domain, extent.domain.units() * pieces, Dealer::new(extent, leaves, shares));
     let is_dynamic = extent.schedule.is_dynamic;
     let work = move |part| {
-        let one = |number| leaf(part, number, domain.walk(share(units, leaves, number)));
+        let fold = |units: Range<usize>, slot| {
+            leaf(
+                part,
+                slot,
+                if pieces == 1 { domain.walk(units) } else { domain.walk_piece(units.start, pieces) },
+            );
+        };
+        let one =
+            |number| tree.fold(share(units, leaves, number), [number, leaves + part * depth], &fold, join);
         around(part, &|| dealer.deal(part, |numbers| numbers.for_each(one)));
         let mine = if is_dynamic { 0..0 } else { share(leaves, shares, part) };
         let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;

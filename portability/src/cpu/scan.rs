@@ -5,17 +5,18 @@
 //! seldom late, passes the new total on, and hands out the results.
 
 use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::{Backoff, CachePadded};
-use einkorn_runtime::{Host, Result};
+use einkorn_runtime::{Host, Result, try_vec};
 use einkorn_views::{Bind, Point};
 
 use super::{Routed, Shared, mode};
 use crate::domain::COLUMNS;
 use crate::job::Job;
-use crate::reduction::Combine;
+use crate::reduction::{BLOCK_TERMS, Blocks, Combine};
 use crate::scan::Steps;
 use crate::{Policy, Prefix, body};
 
@@ -84,34 +85,36 @@ where
     let shares = job.extent.shares(host, pieces);
     let routed = Routed::new(host, job.extent.work, shares, job.args);
     let (taken, turn, is_broken) = Default::default();
-    let relay = Shared(Relay { taken, turn, total: UnsafeCell::new(start), is_broken });
+    let relay = Shared(Relay { taken, turn, total: UnsafeCell::new(Blocks::NONE), is_broken });
+    // Each share's buffer has room for a piece's terms behind the total before them, and a gap against false sharing.
+    let stride = len + 1 + 128 / size_of::<T>().max(1);
+    let mut memory = try_vec(shares * stride, MaybeUninit::<T>::uninit(), "the terms of a scan")?;
+    let buffers = Shared(memory.as_mut_ptr().cast::<T>());
 
     let iterations = |part: usize| {
         body::widest::<P, _>(
             #[inline(always)]
             || {
                 let (relay, args, mode) = (relay.get(), (indexer, routed.of_share(part)), mode(shares));
-                let (alarm, mut sums) = (Alarm(&relay.is_broken), Vec::<T>::with_capacity(len + 1));
+                let (alarm, sums) = (Alarm(&relay.is_broken), buffers.get().wrapping_add(part * stride));
                 while let piece = relay.taken.fetch_add(1, Relaxed)
                     && piece < pieces
                 {
                     let index = indexer.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
-                    let (len, sums) = (len.min(count - piece * len), sums.as_mut_ptr());
+                    let len = len.min(count - piece * len);
                     // SAFETY: the caller's promise. Each index is in one piece, and its two accessors follow each other. The
-                    // buffer has room for the terms behind the total before them.
+                    // buffer is this share's.
                     unsafe {
                         body::run(&args, &term, mode, index, 1, len, sums.add(1));
                         let own = std::slice::from_raw_parts_mut(sums.add(1), len);
-                        let mut sum = own[0];
-                        for value in &mut own[1..] {
-                            sum = reducer.combine(sum, *value);
-                            *value = sum;
-                        }
-                        let Some(before) = relay.pass(piece, |before| reducer.combine(before, sum)) else {
-                            break;
+                        let sum = scan_piece(reducer, own);
+                        let push = |mut pieces: Blocks<T>| {
+                            pieces.push(reducer, sum);
+                            pieces
                         };
-                        own.iter_mut().for_each(|value| *value = reducer.combine(before, *value));
-                        sums.write(before);
+                        let Some(before) = relay.pass(piece, push) else { break };
+                        own.iter_mut().for_each(|value| *value = before.total(reducer, *value));
+                        sums.write(before.total(reducer, reducer.neutral()));
                         body::emit(&args, &emit, mode, index, len, sums);
                     }
                 }
@@ -119,14 +122,37 @@ where
             },
         )
     };
-    // SAFETY: the caller's promise, and each share runs once. The first launch has the total to itself.
+    let total = Shared(UnsafeCell::new(start));
+    // SAFETY: the caller's promise, and each share runs once. The first launch, and the end of the second, have the relay and
+    // the total to themselves.
     unsafe {
         // A GPU joins the start with the identity, which can change the sign of a zero.
-        let begin =
-            |_| relay.get().total.get().write(reducer.combine(*relay.get().total.get(), reducer.neutral()));
+        let begin = |_| {
+            _ = (*relay.get().total.get())
+                .push(reducer, reducer.combine(*total.get().get(), reducer.neutral()))
+        };
+        let end = || *total.get().get() = (*relay.get().total.get()).total(reducer, reducer.neutral());
         host.launch(label, 1, &begin, &|| ())?;
-        host.launch(label, shares, &|part| routed.run(part, &|| iterations(part)), &|| ())?;
+        host.launch(label, shares, &|part| routed.run(part, &|| iterations(part)), &end)?;
         routed.merge(host, label)?;
     }
-    Ok(relay.0.total.into_inner())
+    Ok(total.0.into_inner())
+}
+
+/// Replaces each term by the total through it, and returns the last. There is at least one.
+#[inline(always)]
+fn scan_piece<R: Combine<T, S>, T: Copy, S>(reducer: R, terms: &mut [T]) -> T {
+    let mut before = None;
+    for block in terms.chunks_mut(if R::may_round() { BLOCK_TERMS as usize } else { usize::MAX }) {
+        let mut sum = block[0];
+        for value in &mut block[1..] {
+            sum = reducer.combine(sum, *value);
+            *value = sum;
+        }
+        if let Some(before) = before {
+            block.iter_mut().for_each(|value| *value = reducer.combine(before, *value));
+        }
+        before = block.last().copied();
+    }
+    before.expect("a piece is not empty")
 }

@@ -1,4 +1,4 @@
-//! A stable sort of primitive numbers, from the highest bits of their [`rank`] that differ.
+//! A stable sort of primitive numbers, from the highest bits of their [`sort_rank`] that differ.
 //!
 //! All threads split the keys into buckets, and split again each that is too large for one thread. A thread then takes a
 //! bucket, and splits it within its cache until an insertion sort has little left to do. So the keys cross main memory
@@ -6,12 +6,12 @@
 
 use std::mem::{MaybeUninit, replace};
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use einkorn_atomics::Element;
-use einkorn_atomics::internal::rank;
-use einkorn_runtime::{Host, Result, share};
+use einkorn_atomics::internal::sort_rank;
+use einkorn_runtime::{Host, Result, share, try_vec};
 
 use super::Shared;
 use crate::gpu::radix::Pairs;
@@ -55,7 +55,7 @@ impl Split {
 
     #[inline(always)]
     fn bucket<T: Element>(self, key: T) -> usize {
-        ((rank(key) - self.lowest) >> self.shift) as usize
+        ((sort_rank(key) - self.lowest) >> self.shift) as usize
     }
 }
 
@@ -97,7 +97,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
 
     unsafe fn bounds(&self) -> Bounds {
         // SAFETY: the caller's promise.
-        widen(unsafe { self.keys() }.iter().map(|&key| (rank(key), rank(key))))
+        widen(unsafe { self.keys() }.iter().map(|&key| (sort_rank(key), sort_rank(key))))
     }
 
     unsafe fn count(&self, split: Split) -> Table {
@@ -150,7 +150,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
             // SAFETY: the caller's promise. The first side is initialised before `i`.
             unsafe {
                 let (key, value, mut k) = (from.keys.add(i).read(), from.values.add(i).read(), i);
-                while k > self.range.start && rank(to.keys.add(k - 1).read()) > rank(key) {
+                while k > self.range.start && sort_rank(to.keys.add(k - 1).read()) > sort_rank(key) {
                     to.keys.add(k).write(to.keys.add(k - 1).read());
                     to.values.add(k).write(to.values.add(k - 1).read());
                     k -= 1;
@@ -162,21 +162,25 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     }
 
     /// Sorts onto the first side, on this thread. The `stack` holds the ends of the buckets of each split under way.
-    unsafe fn finish(&self, stack: &mut Vec<usize>) {
-        let (len, base) = (self.range.len(), stack.len());
+    unsafe fn finish(&self, stack: &mut [MaybeUninit<usize>]) {
+        let len = self.range.len();
         // SAFETY: the caller's promise. The counts give each pair a place of its own in the range, and so fill it.
         unsafe {
             let bits = if len > CACHED_KEYS { FAR_BITS } else { (len.max(1).ilog2() + 2).min(NEAR_BITS) };
             let Some(split) = (len > FEW_KEYS).then(|| Split::new(self.bounds(), bits)).flatten() else {
                 return self.insert();
             };
+            let (ends, stack) = stack.split_at_mut(split.buckets);
+            ends.fill(MaybeUninit::new(0));
+            let ends = ends.assume_init_mut();
             if len > CACHED_KEYS {
                 let mut places = [self.count(split)];
-                stack.extend(allot(self.range.start, &mut places).iter().map(|bucket| bucket.end));
+                ends.iter_mut()
+                    .zip(allot(self.range.start, &mut places))
+                    .for_each(|(end, bucket)| *end = bucket.end);
                 self.distribute(split, places[0]);
             } else {
-                stack.resize(base + split.buckets, 0);
-                let ([from, to], places) = (self.ends(), &mut stack[base..]);
+                let ([from, to], places) = (self.ends(), &mut *ends);
                 self.keys().iter().for_each(|&key| places[split.bucket(key)] += 1);
                 places.iter_mut().fold(self.range.start, |next, place| next + replace(place, next));
                 for (&key, i) in self.keys().iter().zip(self.range.clone()) {
@@ -189,8 +193,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
 
             // One insertion sort serves each run of small buckets.
             let (mut done, mut start) = (self.range.start, self.range.start);
-            for k in base..base + split.buckets {
-                let end = stack[k];
+            for &mut end in ends {
                 if end - start > FEW_KEYS {
                     self.across(done..start).insert();
                     self.across(start..end).finish(stack);
@@ -200,7 +203,6 @@ impl<T: Element, V: Element> Part<'_, T, V> {
             }
             self.across(done..self.range.end).insert();
         }
-        stack.truncate(base);
     }
 }
 
@@ -232,6 +234,10 @@ pub(crate) unsafe fn sort<T: Element, V: Element>(
     len: usize,
 ) -> Result<()> {
     let (sides, threads) = (Shared(sides), host.shares(len.div_ceil(THREAD_KEYS)));
+    // No later step may fail, so these come first. The splits that are under way at once have 64 bits between them.
+    let depth = (len.max(1) * u64::BITS as usize).min((u64::BITS.div_ceil(NEAR_BITS) as usize) << NEAR_BITS);
+    let mut memory = try_vec(threads * depth, MaybeUninit::<usize>::uninit(), "a sort")?;
+    let stacks = Vec::from_iter(memory.chunks_mut(depth).map(Mutex::new));
     let most = if threads > 1 { (len / threads / 2).max(4 * THREAD_KEYS) } else { len };
     let (mut left, mut small) = (vec![Part { sides: &sides, side: 0, range: 0..len }], Vec::new());
     // SAFETY: the caller's promise. Parts never overlap, and the counts give each share places of its own.
@@ -258,8 +264,8 @@ pub(crate) unsafe fn sort<T: Element, V: Element>(
         // The largest go first, so that the threads end together.
         small.sort_unstable_by_key(|part| std::cmp::Reverse(part.range.len()));
         let taken = AtomicUsize::new(0);
-        let work = |_| {
-            let mut stack = Vec::new();
+        let work = |thread: usize| {
+            let mut stack = stacks[thread].lock().expect("no other thread has it");
             while let Some(part) = small.get(taken.fetch_add(1, Relaxed)) {
                 part.finish(&mut stack);
             }

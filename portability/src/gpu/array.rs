@@ -13,7 +13,7 @@ use super::scatter::{self, Clear, Merge};
 use crate::body::{self, NOWHERE};
 use crate::indexer::Indexer;
 use crate::job::Job;
-use crate::totals::{Copies, Totals, lend};
+use crate::totals::{Copies, Place, Totals, lend};
 use crate::{Plain, Policy};
 
 struct Accumulate<P, A, R, T, F>(PhantomData<(P, A, R, T, F)>);
@@ -34,7 +34,11 @@ where
         // has its copy to itself. Every lane takes both steps of the scatters.
         unsafe {
             let (mut args, worker) = ((*indexer, args.on_device()), first_item());
-            let copies = Copies { start: memory::global(copies.start.cast()).cast(), ..*copies };
+            let (Place { sum, terms, blocks }, global) =
+                (copies.first, |at: *mut T| memory::global(at.cast()).cast());
+            let terms = memory::global(terms.cast()).cast();
+            let copies =
+                Copies { first: Place { sum: global(sum), terms, blocks: blocks.map(global) }, ..*copies };
             let body = lend::<P::Index, A, T, R, F>(copies, worker as usize, reducer, body);
             args.1.each_scatter(&mut Clear);
             if worker < copies.workers as u32 {

@@ -11,7 +11,7 @@ use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::order::AcqRel;
 use einkorn_primitives::kernel::Tuning;
 use einkorn_primitives::{Mode, lane, memory};
-use einkorn_runtime::{ErrorKind, Launch, Result, error};
+use einkorn_runtime::{Error, ErrorKind, Launch, Result, error};
 use einkorn_views::Store;
 
 use super::BLOCK;
@@ -19,6 +19,28 @@ use crate::reduction::{Fold, SPILL_COPIES};
 
 /// The most global memory for the trees of values that are not in shared memory. It limits the number of blocks.
 const TREES_BYTES: usize = 256 << 20;
+
+/// The largest value that a launch reduces or scans. Each thread keeps several copies on its stack.
+pub(crate) const MAX_VALUE_BYTES: usize = 64 << 10;
+
+#[cold]
+pub(crate) fn too_large(label: &str, bytes: usize) -> Error {
+    let message = format_args!(
+        "kernel {label:?} combines values of {bytes} bytes, and a GPU takes {MAX_VALUE_BYTES}; \
+         reduce a long array with `parallel_reduce_array`, as one of numbers"
+    );
+    error(ErrorKind::TooLarge, message)
+}
+
+/// The blocks for `terms` terms, of which a block takes `at_once`: those that are `resident`, or a multiple if a thread's
+/// running sum would get long enough to drift.
+#[inline]
+pub(super) fn blocks_for(terms: usize, at_once: u32, resident: u32) -> u32 {
+    const THREAD_TERMS: usize = 4096;
+    // A range with more is cut into several launches.
+    let terms = terms.min(1 << 31);
+    resident * terms.div_ceil(resident as usize * at_once as usize * THREAD_TERMS).max(1) as u32
+}
 
 /// A block's shared memory starts with whether it is the last. Its tree may follow.
 pub(super) const TREE_OFFSET: usize = lane::SHARED_ALIGN;

@@ -18,7 +18,7 @@ mod tiles;
 pub(crate) use array::accumulate;
 pub(crate) use company::{BLOCK, Company, RESERVED_BYTES, place, warp_number};
 pub(crate) use for_each::for_each;
-pub(crate) use gather::{Mailbox, Views};
+pub(crate) use gather::{MAX_VALUE_BYTES, Mailbox, Views, too_large};
 pub use grid::{Grid, Items};
 pub(crate) use reduce::reduce;
 use run::{MAX_RUN, Run};

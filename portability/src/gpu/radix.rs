@@ -9,7 +9,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::internal::{greatest, rank};
+use einkorn_atomics::internal::{greatest, sort_rank};
 use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
@@ -37,9 +37,9 @@ const TILE_OFFSET: usize = COUNTS_OFFSET + DIGITS / 32 * DIGITS * size_of::<u32>
 pub(crate) fn digit<T: Element>(key: T, byte: usize) -> usize {
     let shift = (byte as u32).wrapping_mul(8);
     if const { size_of::<T>() <= 4 } {
-        (rank(key) as u32).wrapping_shr(shift) as u8 as usize
+        (sort_rank(key) as u32).wrapping_shr(shift) as u8 as usize
     } else {
-        rank(key).wrapping_shr(shift) as u8 as usize
+        sort_rank(key).wrapping_shr(shift) as u8 as usize
     }
 }
 

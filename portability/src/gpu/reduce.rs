@@ -9,7 +9,7 @@ use einkorn_primitives::{Mode, lane};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::Bind;
 
-use super::gather::{Gather, Sink, TREE_OFFSET};
+use super::gather::{Gather, MAX_VALUE_BYTES, Sink, TREE_OFFSET, blocks_for, too_large};
 use super::grid::{Items, Plan, own_items};
 use super::scatter::{self, Clear, Merge};
 use crate::domain::Domain;
@@ -106,6 +106,9 @@ pub(crate) unsafe fn reduce<
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
 {
+    if const { size_of::<T>() > MAX_VALUE_BYTES } {
+        return Err(too_large(label, size_of::<T>()));
+    }
     let mut launch = queue.prepare(label, buffers, P::descriptor::<Reduce<P, A, R, T, S, F, O>>())?;
     let (block, is_empty) = (P::TUNING.block, extent.count == 0);
     let (shared_lanes, tree_lanes) =
@@ -114,7 +117,11 @@ where
     let resident_blocks =
         scatter::route(&mut launch, &mut args, extent.count, block, shared_bytes)?.resident_blocks;
     let is_alone = R::SPILL == 0 && !launch.is_long() && extent.count <= ALONE * block as usize;
-    let max_blocks = if is_alone { 1 } else { Gather::<R, T, S, O>::limit(resident_blocks, tree_lanes) };
+    let max_blocks = if is_alone {
+        1
+    } else {
+        Gather::<R, T, S, O>::limit(blocks_for(extent.count, block, resident_blocks), tree_lanes)
+    };
     let domain = if is_empty { &Domain::POINT } else { &extent.domain };
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {

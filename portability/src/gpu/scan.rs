@@ -13,7 +13,7 @@ use einkorn_primitives::{Mode, lane, memory};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::{Bind, Point};
 
-use super::gather::Sink;
+use super::gather::{MAX_VALUE_BYTES, Sink, too_large};
 use super::look_back::Board;
 use super::scatter::{self, Clear, Merge};
 use super::{BLOCK, RESERVED_BYTES};
@@ -202,6 +202,9 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
     G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy + 'static,
 {
+    if const { size_of::<T>() > MAX_VALUE_BYTES } {
+        return Err(too_large(label, size_of::<T>()));
+    }
     let mut launch = queue.prepare(label, buffers, P::descriptor::<Scan<P, A, R, T, S, F, G, O>>())?;
     let tiles = extent.count.div_ceil(Shape::<P, T>::LEN).max(1);
     let range = Range { first: extent.domain.start[COLUMNS], count: extent.count };

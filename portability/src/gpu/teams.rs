@@ -1,4 +1,7 @@
-//! Teams on a GPU: each is a block, all of whose lanes run its body.
+//! Teams on a GPU: each is a block, all of whose threads run its body.
+//!
+//! That is right only if no program can tell it from one thread running the body, which the device compiler checks. Without
+//! its verdict, the emulator has one thread of the block run the team, as a CPU does.
 
 use std::alloc::Layout;
 use std::marker::PhantomData;
@@ -9,7 +12,7 @@ use einkorn_primitives::{Mode, lane, memory};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::{Bind, Scratches};
 
-use super::gather::{Gather, Sink};
+use super::gather::{Gather, MAX_VALUE_BYTES, Sink, blocks_for, too_large};
 use super::grid::{Items, Plan};
 use super::scatter::{self, Clear, Merge};
 use super::{BLOCK, RESERVED_BYTES};
@@ -60,10 +63,11 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
         // to one block. Its lanes all bind it, but can write only through nested calls.
         unsafe {
             let large = memory::global(self.large).wrapping_add(lane::block() as usize * self.room.bytes[1]);
+            let is_uniform = cfg!(has_device_compiler) && lane::is_uniform();
             let body = seat::<P::Index, A, C, T, F>(
                 self.room,
                 P::VECTOR_LANES,
-                true,
+                is_uniform,
                 [lane::shared().add(RESERVED_BYTES), large],
                 *body,
             );
@@ -73,7 +77,7 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
                 return;
             }
             loop {
-                if let Some((at, _)) = self.grid.locate(item) {
+                if let Some((at, _)) = self.grid.locate(item).filter(|_| is_uniform || lane::thread() == 0) {
                     let mut value = MaybeUninit::uninit();
                     body::run(
                         &args,
@@ -113,13 +117,15 @@ fn arrange<P: Policy, A: Bind<P::Index>, C>(
     launch: &mut Launch<'_>,
     job: &mut Job<P, A>,
     room: &Room<C>,
+    reduces: bool,
 ) -> Result<Shape> {
     let (teams, shared_bytes) = (job.extent.count.max(1), RESERVED_BYTES + room.bytes[0]);
     let lanes = if P::IS_SIZED { P::TUNING.block } else { choose_lanes(launch, teams, shared_bytes)? };
     launch.shape(lanes, shared_bytes)?;
     let routed =
         scatter::route(launch, &mut job.args, teams.saturating_mul(lanes as usize), lanes, shared_bytes)?;
-    let blocks = teams.min(routed.resident_blocks as usize).min((LARGE_BYTES / room.bytes[1].max(1)).max(1));
+    let wanted = if reduces { blocks_for(teams, 1, routed.resident_blocks) } else { routed.resident_blocks };
+    let blocks = teams.min(wanted as usize).min((LARGE_BYTES / room.bytes[1].max(1)).max(1));
     let large =
         Layout::from_size_align(blocks * room.bytes[1], lane::SHARED_ALIGN).expect("the room was checked");
     Ok(Shape { lanes, blocks: blocks as u32, large })
@@ -194,7 +200,7 @@ where
     if job.extent.count == 0 {
         return launch.skip();
     }
-    let shape = arrange(&mut launch, &mut job, &room)?;
+    let shape = arrange(&mut launch, &mut job, &room, false)?;
     let large = if C::HAS[1] { launch.workspace(shape.large)? } else { std::ptr::null_mut() };
     let max_blocks = if ForEach::<P, A, C, F>::STRIDES { shape.blocks } else { u32::MAX };
     cover(&job, room, large, |league| {
@@ -259,8 +265,11 @@ pub(crate) unsafe fn reduce<
 where
     F: for<'k> Fn(&mut Team, P::Index, A::Item<'k>, C::Parts<'k>) -> T + Copy + 'static,
 {
+    if const { size_of::<T>() > MAX_VALUE_BYTES } {
+        return Err(too_large(label, size_of::<T>()));
+    }
     let mut launch = queue.prepare(label, buffers, P::descriptor::<Reduce<P, A, C, R, T, S, F, O>>())?;
-    let Shape { lanes, blocks, large } = arrange(&mut launch, &mut job, &room)?;
+    let Shape { lanes, blocks, large } = arrange(&mut launch, &mut job, &room, true)?;
     let max_blocks = Gather::<R, T, S, O>::limit(blocks, lanes);
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {

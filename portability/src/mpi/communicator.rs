@@ -1,25 +1,29 @@
 //! A group of ranks, and the start and the end of a job.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::fmt;
 use std::io::Write;
-use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::Once;
 
-use einkorn_runtime::Result;
+use einkorn_runtime::{ErrorKind, Result, error, profile, with_own_gpu};
 use mpi::ffi;
 use mpi::traits::Communicator as Group;
 
 use super::api::{call, check_running, failure, get};
 use super::messages::Transfer;
-use super::staging::{Pool, Staging};
+use super::outbox::Outbox;
+use super::staging::Pool;
 
 /// The greatest tag that every MPI has.
 pub(super) const MAX_TAG: u32 = 32767;
 
 /// Starts MPI, calls `main` on all ranks of the job, and ends MPI. Without `mpirun`, the job has one rank.
+///
+/// The GPU that [`from_env`](crate::ExecutionSpace::from_env) would open is current from before MPI starts, which MPI needs to
+/// choose its network card and to use the GPU's memory.
 ///
 /// If `main` fails or panics on any rank, this prints why and ends the whole job with status 1, since the other ranks
 /// may be waiting for that one.
@@ -28,6 +32,12 @@ pub(super) const MAX_TAG: u32 = 32767;
 ///
 /// If MPI was started before. Such a program uses [`Communicator::new`].
 pub fn run<T, E: fmt::Display>(main: impl FnOnce(&Communicator) -> std::result::Result<T, E>) -> T {
+    let (mut main, mut result) = (Some(main), None);
+    with_own_gpu(&mut || result = main.take().map(run_job));
+    result.expect("the job has run")
+}
+
+fn run_job<T, E: fmt::Display>(main: impl FnOnce(&Communicator) -> std::result::Result<T, E>) -> T {
     let (universe, _) =
         mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts only once");
     let all = universe.world();
@@ -44,6 +54,36 @@ pub fn run<T, E: fmt::Display>(main: impl FnOnce(&Communicator) -> std::result::
     }
 }
 
+/// Has `MPI_Finalize` end profiling first, since a Kokkos tool may reduce its figures over the ranks. MPI deletes the
+/// attributes of `MPI_COMM_SELF` while it still works.
+fn finish_profiling_with_mpi() -> Result<()> {
+    extern "C" fn finish(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+        profile::finish();
+        ffi::MPI_SUCCESS as c_int
+    }
+    extern "C" fn copy(
+        _: ffi::MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copies: *mut c_int,
+    ) -> c_int {
+        // SAFETY: MPI passes the address of the answer.
+        unsafe { copies.write(0) };
+        ffi::MPI_SUCCESS as c_int
+    }
+
+    static REGISTERED: Once = Once::new();
+    let (mut outcome, mut key, none) = (Ok(()), 0, std::ptr::null_mut());
+    // SAFETY: the caller has checked that MPI is running, and the callbacks have the types that it expects.
+    REGISTERED.call_once(|| unsafe {
+        outcome = call!(MPI_Comm_create_keyval(Some(copy), Some(finish), &raw mut key, none))
+            .and_then(|()| call!(MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, none)));
+    });
+    outcome
+}
+
 /// Ranks that exchange views. Its messages never meet those of the program's own MPI calls.
 ///
 /// It belongs to one thread. Calls that all ranks make must come in the same order on each.
@@ -55,14 +95,10 @@ pub struct Communicator {
     pub(super) pool: Pool,
     /// Requests that nobody waits for.
     pub(super) parked: RefCell<Vec<Transfer>>,
-    /// The messages of exchanges that a GPU is still packing, each with the number of its exchange.
-    pub(super) unsent: RefCell<VecDeque<(u32, Peer, Staging)>>,
-    /// Those that are on their way.
-    pub(super) sent: RefCell<Vec<(u32, Transfer)>>,
+    /// It also keeps the communicator on its thread, which a handle that is a plain number would not.
+    pub(super) outbox: Rc<Outbox>,
     /// The halo exchanges so far.
     pub(super) exchanges: Cell<u32>,
-    /// A handle is a plain number in some libraries.
-    thread: PhantomData<*const ()>,
 }
 
 /// Whose tags a message has.
@@ -90,25 +126,16 @@ impl Communicator {
     /// If this thread may not call MPI, or `EINKORN_MPI_GPU_AWARE` is neither 0 nor 1.
     pub fn new(ranks: &impl Group) -> Result<Self> {
         check_running()?;
+        finish_profiling_with_mpi()?;
         let pool = Pool::new()?;
         // SAFETY: MPI is running, and the communicator is valid.
         let copy = || unsafe {
             let copy = get!(MPI_Comm_dup(ranks.as_raw()))?;
             call!(MPI_Comm_set_errhandler(copy, ffi::RSMPI_ERRORS_RETURN)).map(|()| copy)
         };
-        let (rank, size, (parked, unsent, sent, exchanges)) =
+        let (rank, size, (parked, exchanges)) =
             (ranks.rank() as usize, ranks.size() as usize, Default::default());
-        Ok(Self {
-            channels: [copy()?, copy()?],
-            rank,
-            size,
-            pool,
-            parked,
-            unsent,
-            sent,
-            exchanges,
-            thread: PhantomData,
-        })
+        Ok(Self { channels: [copy()?, copy()?], rank, size, pool, parked, outbox: Outbox::new(), exchanges })
     }
 
     /// The number of this process, from zero.
@@ -136,17 +163,35 @@ impl Communicator {
     /// waiting for that.
     pub(super) fn flush(&self) -> Result<()> {
         check_running()?;
-        while let Some((exchange, peer, staging)) = self.unsent.borrow_mut().pop_front() {
-            self.sent.borrow_mut().push((exchange, Transfer::send(staging, peer)?));
+        self.outbox.flush_all()
+    }
+
+    /// Fails on all ranks unless all pass the same numbers. `describe` says what they stand for.
+    pub(super) fn check_same(&self, own: &[u64], describe: impl Fn(&[u64]) -> String) -> Result<()> {
+        self.flush()?;
+        let broadcast = |root: u64| {
+            let mut numbers = own.to_vec();
+            let (start, len) = (numbers.as_mut_ptr().cast(), own.len() as c_int);
+            // SAFETY: MPI is running, and every rank passes as many numbers.
+            unsafe { call!(MPI_Bcast(start, len, ffi::RSMPI_UINT64_T, root as c_int, self.channels[1])) }
+                .map(|()| numbers)
+        };
+        let (first, mut other) = (broadcast(0)?, 0_u64);
+        let vote = if first == own { 0 } else { self.rank as u64 };
+        let (from, to) = ((&raw const vote).cast(), (&raw mut other).cast());
+        // SAFETY: MPI is running, and both addresses have one number.
+        unsafe { call!(MPI_Allreduce(from, to, 1, ffi::RSMPI_UINT64_T, ffi::RSMPI_MAX, self.channels[1])) }?;
+        if other == 0 {
+            return Ok(());
         }
-        Ok(())
+        let (first, theirs) = (describe(&first), describe(&broadcast(other)?));
+        Err(error(
+            ErrorKind::ShapeMismatch,
+            format_args!("rank 0 has {first}, but rank {other} has {theirs}"),
+        ))
     }
 
     /// The sends of one exchange.
-    pub(super) fn take_sent(&self, exchange: u32) -> Vec<Transfer> {
-        self.sent.borrow_mut().extract_if(.., |sent| sent.0 == exchange).map(|sent| sent.1).collect()
-    }
-
     /// Whoever has a peer may call MPI.
     pub(super) fn peer(&self, channel: Channel, rank: usize, tag: u32) -> Result<Peer> {
         check_running()?;

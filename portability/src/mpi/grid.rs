@@ -1,8 +1,7 @@
-//! A Cartesian grid that is divided among the ranks, and the exchange of its ghost cells.
+//! A Cartesian grid that is divided among the ranks.
 
 use std::array::from_fn;
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -10,18 +9,8 @@ use einkorn_atomics::Element;
 use einkorn_runtime::{Error, ErrorKind, Result, error, share};
 use einkorn_views::{Int, Mapping, Span, ViewMut};
 
-use super::communicator::{Channel, Communicator, MAX_TAG};
-use super::messages::Transfer;
-
-/// The ghost cells that an exchange fills.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Halo {
-    /// Those across a face, which is all that a star-shaped stencil reads.
-    Faces,
-    /// Those across edges and corners too.
-    Full,
-}
+use super::communicator::{Channel, Communicator};
+use super::exchange::{Exchange, Halo, Link, Terms};
 
 /// A box of cells of rank one to four, of which each rank owns a box.
 ///
@@ -35,7 +24,7 @@ pub struct Grid<'a, const N: usize> {
     parts: [usize; N],
 }
 
-fn mismatch(message: fmt::Arguments<'_>) -> Error {
+pub(super) fn mismatch(message: fmt::Arguments<'_>) -> Error {
     error(ErrorKind::ShapeMismatch, message)
 }
 
@@ -60,7 +49,7 @@ fn divide<const N: usize>(extents: [usize; N], axis: usize, ranks: usize) -> Opt
 }
 
 /// A box of positions, as indices of `view`.
-fn at<T: Element, const N: usize, L: Mapping>(
+pub(super) fn at<T: Element, const N: usize, L: Mapping>(
     view: &Span<T, N, L>,
     positions: &[Range<usize>; N],
 ) -> [Range<L::Int>; N] {
@@ -72,13 +61,25 @@ fn at<T: Element, const N: usize, L: Mapping>(
 
 impl<'a, const N: usize> Grid<'a, N> {
     /// Divides `extents` among the ranks so that the least is cut. Along a periodic axis, the last cell is next to the
-    /// first. All ranks pass the same.
+    /// first. All ranks call it, with the same arguments.
     ///
     /// # Errors
     ///
-    /// If no division gives each rank a cell.
+    /// If the ranks' arguments differ, or no division gives each rank a cell.
     pub fn new(ranks: &'a Communicator, extents: [usize; N], is_periodic: [bool; N]) -> Result<Self> {
         const { assert!(1 <= N && N <= 4, "a grid has rank 1 to 4") };
+        let mut own = [0; 9];
+        own[0] = N as u64;
+        (0..N).for_each(|axis| {
+            (own[1 + axis], own[5 + axis]) = (extents[axis] as u64, is_periodic[axis].into())
+        });
+        ranks.check_same(&own, |all| {
+            let (extents, flags) = (&all[1..][..all[0] as usize], &all[5..][..all[0] as usize]);
+            format!(
+                "a grid of {extents:?} cells that is periodic along {:?}",
+                Vec::from_iter(flags.iter().map(|&it| it != 0))
+            )
+        })?;
         let (_, parts) = divide(extents, 0, ranks.size()).ok_or_else(|| {
             mismatch(format_args!(
                 "a grid of {extents:?} cells cannot be divided among {} ranks",
@@ -120,8 +121,22 @@ impl<'a, const N: usize> Grid<'a, N> {
         Ok(widths)
     }
 
+    /// Like [`widths`](Self::widths), if every rank has the cells to fill that many.
+    fn halo_widths(&self, extents: [usize; N]) -> Result<[usize; N]> {
+        let widths = self.widths(extents)?;
+        for (axis, width) in widths.into_iter().enumerate() {
+            let least = self.extents[axis] / self.parts[axis];
+            if width > least && (self.is_periodic[axis] || self.parts[axis] > 1) {
+                return Err(mismatch(format_args!(
+                    "a rank has {least} cells along axis {axis}, and cannot fill {width} ghost cells"
+                )));
+            }
+        }
+        Ok(widths)
+    }
+
     /// Starts to fill the ghost cells of `view` from the neighbours' own cells. All ranks call it, with the same `halo`
-    /// and the same number of ghost cells along each axis. A rank that differs may leave its neighbours waiting for ever.
+    /// and the same number of ghost cells along each axis. [`Exchange::finish`] checks that.
     ///
     /// The cells are sent as they are now. Launch the work that needs no ghost cells before [`Exchange::finish`], and the
     /// two overlap. Ghost cells beyond an edge that is not periodic are left alone.
@@ -138,28 +153,16 @@ impl<'a, const N: usize> Grid<'a, N> {
         view: &Span<T, N, L>,
         halo: Halo,
     ) -> Result<Exchange<'a, T, N>> {
-        let (ranks, widths, own) =
-            (self.ranks, self.widths(view.extents())?, self.own().map(|cells| cells.len()));
-        for (axis, width) in widths.into_iter().enumerate() {
-            let least = self.extents[axis] / self.parts[axis];
-            if width > least && (self.is_periodic[axis] || self.parts[axis] > 1) {
-                return Err(mismatch(format_args!(
-                    "a rank has {least} cells along axis {axis}, and cannot fill {width} ghost cells"
-                )));
-            }
-        }
-        // Each exchange has tags of its own, so that several may finish in any order.
-        let directions = 3_u32.pow(N as u32);
-        let number = ranks.exchanges.replace(ranks.exchanges.get().wrapping_add(1));
-        let first_tag = 1 + number % (MAX_TAG / MAX_DIRECTIONS) * MAX_DIRECTIONS;
-        let mut exchange =
-            Exchange { ranks, number, extents: view.extents(), receives: Vec::new(), element: PhantomData };
-        for direction in 0..directions {
-            let step = digits(direction as usize, [3; N]);
-            let moves = || (0..N).filter(|&axis| step[axis] != 1);
-            let is_wanted = (moves().count() == 1 || moves().count() > 1 && halo == Halo::Full)
-                && moves().all(|axis| widths[axis] > 0);
-            let Some(rank) = self.neighbour(step).filter(|_| is_wanted) else { continue };
+        let (ranks, own, widths) =
+            (self.ranks, self.own().map(|cells| cells.len()), self.halo_widths(view.extents()));
+        let terms = Terms::new::<T>(halo, widths.as_ref().ok().copied());
+        let steps = (0..3_u32.pow(N as u32)).map(|direction| (direction, digits(direction as usize, [3; N])));
+        let links =
+            steps.filter_map(|(direction, step)| Some(Link { direction, step, rank: self.neighbour(step)? }));
+        let mut exchange = Exchange::begin(ranks, view.extents(), terms, links.collect())?;
+        // The neighbours must not be left waiting for a rank that cannot take part.
+        let widths = widths.inspect_err(|_| _ = exchange.check_terms())?;
+        for link @ Link { step, .. } in exchange.links().into_iter().filter(|link| terms.sends(link.step)) {
             let (mut edge, mut ghosts) = (from_fn(|_| 0..0), from_fn(|_| 0..0));
             for (axis, (width, len)) in widths.into_iter().zip(own).enumerate() {
                 (edge[axis], ghosts[axis]) = match step[axis] {
@@ -168,16 +171,11 @@ impl<'a, const N: usize> Grid<'a, N> {
                     _ => (len..len + width, len + width..len + 2 * width),
                 };
             }
-            // A message's tag is the direction that it travels in.
-            let [out, back] = [direction, directions - 1 - direction]
-                .map(|tag| ranks.peer(Channel::Own, rank, first_tag + tag));
-            let room = ranks.pool.take(&*view.slice(at(view, &ghosts))?, false)?;
-            exchange.receives.push((Transfer::receive(room, back?)?, ghosts));
-            let packed = ranks.pack(&*view.slice(at(view, &edge))?, false)?;
-            ranks.unsent.borrow_mut().push_back((number, out?, packed));
+            let (room, packed) = (view.slice(at(view, &ghosts))?, view.slice(at(view, &edge))?);
+            exchange.post(link, ranks.pool.take(&room, false)?, ghosts, ranks.pack(&packed, false)?)?;
         }
         // To wait for a GPU's copies now would leave it idle.
-        if !ranks.unsent.borrow().iter().any(|(.., staging)| staging.is_on_a_gpu()) {
+        if !ranks.outbox.unsent.borrow().iter().any(|(.., staging)| staging.is_on_a_gpu()) {
             ranks.flush()?;
         }
         Ok(exchange)
@@ -213,60 +211,5 @@ impl<'a, const N: usize> Grid<'a, N> {
             )?;
         }
         Ok(Some(all))
-    }
-}
-
-/// Those of a grid of rank four.
-const MAX_DIRECTIONS: u32 = 81;
-
-/// An exchange of ghost cells that is under way. At most 400 may be at once.
-#[must_use = "the ghost cells are filled by `finish`"]
-pub struct Exchange<'a, T, const N: usize> {
-    ranks: &'a Communicator,
-    extents: [usize; N],
-    /// Each with the positions that it fills.
-    receives: Vec<(Transfer, [Range<usize>; N])>,
-    number: u32,
-    element: PhantomData<T>,
-}
-
-impl<T: Pod + Element, const N: usize> Exchange<'_, T, N> {
-    /// Waits for the neighbours, and writes the ghost cells of `view`. Later work on it sees them.
-    ///
-    /// # Errors
-    ///
-    /// If the view has other extents than the one that started the exchange, a panic left that incomplete, or a
-    /// neighbour's has other widths.
-    pub fn finish<L: Mapping>(mut self, view: &mut Span<T, N, L>) -> Result<()> {
-        if view.extents() != self.extents {
-            return Err(mismatch(format_args!(
-                "the exchange began on extents {:?}, and so cannot end on {view:?}",
-                self.extents
-            )));
-        }
-        self.ranks.flush()?;
-        while let Some((receive, ghosts)) = self.receives.pop() {
-            let ghosts = at(view, &ghosts);
-            self.ranks.deliver(receive, &mut *view.slice_mut(ghosts)?)?;
-        }
-        // Some libraries move a message only within a call, so a neighbour must not be left waiting for one.
-        self.ranks.take_sent(self.number).into_iter().try_for_each(|send| send.retire(&self.ranks.pool))
-    }
-}
-
-impl<T, const N: usize> Drop for Exchange<'_, T, N> {
-    fn drop(&mut self) {
-        // Its messages still go and come, or a later exchange with the same tags would get them.
-        if self.ranks.unsent.borrow().iter().any(|unsent| unsent.0 == self.number) {
-            _ = self.ranks.flush();
-        }
-        let receives = self.receives.drain(..).map(|(receive, _)| receive);
-        self.ranks.parked.borrow_mut().extend(receives.chain(self.ranks.take_sent(self.number)));
-    }
-}
-
-impl<T, const N: usize> fmt::Debug for Exchange<'_, T, N> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").field("extents", &self.extents).finish_non_exhaustive()
     }
 }

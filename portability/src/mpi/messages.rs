@@ -27,14 +27,16 @@ impl Transfer {
     pub(super) fn send(staging: Staging, Peer { channel, rank, tag }: Peer) -> Result<Self> {
         let start = staging.ready(Access::Read)?.cast_const().cast();
         // SAFETY: there is a peer, and the request keeps the buffer.
-        let request = unsafe { get!(MPI_Isend(start, staging.bytes, byte(), rank, tag, channel)) }?;
+        let request = staging
+            .with_its_gpu(|| unsafe { get!(MPI_Isend(start, staging.bytes, byte(), rank, tag, channel)) })?;
         Ok(Self { request, staging: std::mem::ManuallyDrop::new(staging) })
     }
 
     pub(super) fn receive(staging: Staging, Peer { channel, rank, tag }: Peer) -> Result<Self> {
         let start = staging.ready(Access::Overwrite)?.cast();
         // SAFETY: as in `send`.
-        let request = unsafe { get!(MPI_Irecv(start, staging.bytes, byte(), rank, tag, channel)) }?;
+        let request = staging
+            .with_its_gpu(|| unsafe { get!(MPI_Irecv(start, staging.bytes, byte(), rank, tag, channel)) })?;
         Ok(Self { request, staging: std::mem::ManuallyDrop::new(staging) })
     }
 
@@ -42,7 +44,7 @@ impl Transfer {
     pub(super) fn complete(mut self) -> Result<(Staging, ffi::MPI_Status)> {
         check_running()?;
         // SAFETY: MPI is running, and the request is valid.
-        let status = unsafe { get!(MPI_Wait(&raw mut self.request)) }?;
+        let status = self.staging.with_its_gpu(|| unsafe { get!(MPI_Wait(&raw mut self.request)) })?;
         Ok((std::mem::ManuallyDrop::into_inner(self.staging), status))
     }
 
@@ -190,6 +192,15 @@ impl Communicator {
                 .map(|_| ());
         }
         self.deliver(Transfer::receive(self.pool.take(view, false)?, peer)?, view)
+    }
+
+    /// Waits for a message of any size, and drops it.
+    pub(super) fn discard(&self, Peer { channel, rank, tag }: Peer) -> Result<()> {
+        // SAFETY: there is a peer, and MPI fills the status.
+        let bytes = unsafe { get!(MPI_Get_count(&get!(MPI_Probe(rank, tag, channel))?, byte())) }?;
+        let mut room = einkorn_runtime::try_vec(bytes as usize, 0_u8, "a message")?;
+        // SAFETY: there is room for the message.
+        unsafe { get!(MPI_Recv(room.as_mut_ptr().cast(), bytes, byte(), rank, tag, channel)) }.map(drop)
     }
 
     /// Waits for a receive, and queues the copy into its view.

@@ -17,11 +17,14 @@
 
 mod api;
 mod communicator;
+mod exchange;
 mod grid;
 mod messages;
+mod outbox;
 mod reduce;
 mod staging;
 
 pub use communicator::{Communicator, run};
-pub use grid::{Exchange, Grid, Halo};
+pub use exchange::{Exchange, Halo};
+pub use grid::Grid;
 pub use messages::{Receiving, Sending};

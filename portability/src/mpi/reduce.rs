@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use einkorn_atomics::{Element, MinMax, Reducer, Shape};
-use einkorn_runtime::{Access, ErrorKind, Result, error};
+use einkorn_runtime::{Access, ErrorKind, Result, error, try_vec};
 use einkorn_views::{Mapping, Span};
 use mpi::ffi;
 
@@ -114,7 +114,8 @@ impl Communicator {
         // SAFETY: the caller's promise, and the reducer outlives the call. The type has an element's size.
         unsafe {
             // The value of `MPI_IN_PLACE` differs between libraries, and the bindings lack it.
-            let own = std::slice::from_raw_parts(start, len).to_vec();
+            let mut own = try_vec(len, T::zeroed(), "a reduction over the ranks")?;
+            own.copy_from_slice(std::slice::from_raw_parts(start, len));
             let mut element = get!(MPI_Type_contiguous(size_of::<T>() as c_int, byte()))?;
             call!(MPI_Type_commit(&raw mut element))?;
             let mut operation = get!(MPI_Op_create(Some(join::<T, S, R>), 0))?;

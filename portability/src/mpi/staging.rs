@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int};
 
 use bytemuck::Pod;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, Buffer, ExecutionSpace, Place, Result, family, switch};
+use einkorn_runtime::{Access, Buffer, ExecutionSpace, Place, Result, family, queue, switch, wait};
 use einkorn_views::foreign::over;
 use einkorn_views::{Mapping, Span, are_beside, buffer_of, deep_copy_on};
 
@@ -34,7 +34,15 @@ pub(super) struct Pool {
     spare: RefCell<Vec<Buffer>>,
 }
 
-/// Asks one of the functions by which Open MPI and MPICH say what they support.
+/// Whether a library that describes itself so knows at run time that it can take a GPU's memory.
+///
+/// Open MPI 4 answers with how it was built. It and later versions may still choose a transport, such as a UCX without CUDA,
+/// that reads the buffer on the host.
+fn is_certain_of_support(version: &str) -> bool {
+    ["MPICH", "MVAPICH"].iter().any(|name| version.starts_with(name))
+}
+
+/// Asks one of the functions by which a library says what it supports.
 fn supports(query: &CStr) -> bool {
     // SAFETY: the symbol is missing or has this type.
     unsafe {
@@ -48,6 +56,9 @@ impl Pool {
     pub(super) fn new() -> Result<Self> {
         let is_gpu_aware = match switch("EINKORN_MPI_GPU_AWARE")? {
             Some(is_aware) => [is_aware; 2],
+            None if !mpi::environment::library_version().is_ok_and(|text| is_certain_of_support(&text)) => {
+                [false; 2]
+            }
             None => [
                 supports(c"MPIX_Query_cuda_support"),
                 supports(c"MPIX_Query_rocm_support") || supports(c"MPIX_Query_hip_support"),
@@ -57,8 +68,6 @@ impl Pool {
     }
 
     /// Memory for the elements of `view`, which the host can access if `is_for_host`.
-    // Being inline, it puts the kernel that an instance needs only into programs that send.
-    #[inline]
     pub(super) fn take<T: Element, const N: usize, L: Mapping>(
         &self,
         view: &Span<T, N, L>,
@@ -114,10 +123,20 @@ impl Staging {
         self.worker.is_gpu()
     }
 
+    /// Makes a call of MPI on the message, with its GPU current if it is on one.
+    pub(super) fn with_its_gpu<R>(&self, mut call: impl FnMut() -> Result<R>) -> Result<R> {
+        let Some(queue) = queue(&self.worker).filter(|_| self.buffer.place() == Place::Device) else {
+            return call();
+        };
+        let mut outcome = None;
+        queue.within(&mut || outcome = Some(call()))?;
+        outcome.expect("the call was made")
+    }
+
     /// Waits until MPI may access the message in this way, and returns its address.
     pub(super) fn ready(&self, access: Access) -> Result<*mut u8> {
         // The instance has inherited the panic that spoilt the message, and would report it again much later.
-        self.buffer.acquire(access).inspect_err(|_| _ = self.worker.fence()).map(|()| self.buffer.start())
+        self.buffer.acquire(access).inspect_err(|_| _ = wait(&self.worker)).map(|()| self.buffer.start())
     }
 
     /// Queues the copy of the view that it was taken for.

@@ -1,15 +1,19 @@
 //! What the patterns combine values with: a reducer, or a tuple of them.
 
+mod blocks;
 mod exact;
 mod located;
 
 use std::marker::PhantomData;
 
 use einkorn_atomics::internal::exact::Words;
-use einkorn_atomics::internal::never_panics;
+use einkorn_atomics::internal::{may_round, never_panics};
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::warp;
+use einkorn_runtime::{ExecutionSpace, Result, with_stack_for};
 
+use crate::gpu::{MAX_VALUE_BYTES, too_large};
+pub(crate) use blocks::{BLOCK_TERMS, Blocks};
 pub use exact::ExactSum;
 pub use located::{Location, MaxLoc, MinLoc};
 
@@ -57,6 +61,13 @@ pub trait Combine<T, S>: Copy + Send + Sync + 'static {
     /// Whether combining never panics, and any bits are a `T`.
     #[doc(hidden)]
     fn is_harmless() -> bool {
+        false
+    }
+
+    /// Whether the grouping may change the result, so that a long run must be combined in [`Blocks`].
+    #[doc(hidden)]
+    #[inline(always)]
+    fn may_round() -> bool {
         false
     }
 
@@ -126,6 +137,11 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
     }
 
     #[inline(always)]
+    fn may_round() -> bool {
+        may_round::<T, S, R>()
+    }
+
+    #[inline(always)]
     unsafe fn each_word(value: *mut T, replace: &mut impl FnMut(u32) -> u32) {
         // SAFETY: the caller's promise.
         unsafe { warp::each_word(value, replace) }
@@ -190,6 +206,11 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
+            fn may_round() -> bool {
+                false $(| $R::may_round())*
+            }
+
+            #[inline(always)]
             unsafe fn each_word(value: *mut ($($T,)*), replace: &mut impl FnMut(u32) -> u32) {
                 // SAFETY: the caller's promise covers each member.
                 unsafe { $($R::each_word(&raw mut (*value).$k, replace);)* }
@@ -231,3 +252,16 @@ macro_rules! tuples {
 }
 
 tuples!([(R0 T0 S0 0)] (R1 T1 S1 1) (R2 T2 S2 2) (R3 T3 S3 3) (R4 T4 S4 4) (R5 T5 S5 5) (R6 T6 S6 6) (R7 T7 S7 7));
+
+/// Calls `launches`, whose kernels combine values of `T`, on stacks that have room for those. A GPU refuses the largest.
+#[inline(always)]
+pub(crate) fn with_values_of<T>(
+    space: &ExecutionSpace,
+    label: &str,
+    launches: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    if size_of::<T>() > MAX_VALUE_BYTES && space.is_gpu() {
+        return Err(too_large(label, size_of::<T>()));
+    }
+    with_stack_for::<T, _>(launches)
+}

@@ -1,5 +1,6 @@
 //! Hierarchical parallelism: a league of teams, the vectors of a team, and the lanes of a vector.
 
+mod fold;
 mod policy;
 mod range;
 mod team;
@@ -10,7 +11,8 @@ use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::lane::SHARED_ALIGN;
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{
-    Backend, ErrorKind, ExecutionSpace, Host, Result, backend, error, refuse_while_recording,
+    Backend, Buffers, ErrorKind, ExecutionSpace, Host, Result, backend, error, perform,
+    refuse_while_recording, with_stack_for,
 };
 use einkorn_views::{Arg, Bind, Held, Jointly, Scratches, Store, TeamItem, Uses};
 
@@ -121,18 +123,20 @@ impl TeamPatterns for ExecutionSpace {
         let ((job, room), uses) = (teams.check(self, label, held.raw())?, Uses(&held));
         let _scope = profile::enter(self, Kind::For, label, &uses);
         // SAFETY: `held` borrows the job's views until the launch is queued, and a replay has the same borrows.
-        unsafe {
-            match backend(self) {
-                Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+        let launch = move |backend: &Backend, label: &str, uses: &dyn Buffers, job: League<P, A::Raw>| unsafe {
+            match backend {
+                Backend::Host(host) => host.guard(label, uses, &mut || {
                     with_scratch(host, label, job.extent.count, room, |levels| {
                         cpu::for_each(host, label, &job, |part| {
                             seat::<_, Jointly<A::Raw>, _, _, _>(room, None, false, levels(part), body)
                         })
                     })
                 }),
-                Backend::Device(queue) => gpu::teams::for_each(queue, label, &uses, job, room, body),
+                Backend::Device(queue) => gpu::teams::for_each(queue, label, uses, job, room, body),
             }
-        }?;
+        };
+        // SAFETY: the job has all the addresses.
+        unsafe { perform(self, label, &uses, (job, Job::relocate), launch) }?;
         held.finish(label)
     }
 
@@ -155,20 +159,28 @@ impl TeamPatterns for ExecutionSpace {
     {
         refuse_while_recording("`team_reduce`")?;
         let mut held = args.hold()?;
-        let ((job, room), uses) = (teams.check(self, label, held.raw())?, Uses(&held));
-        let _scope = profile::enter(self, Kind::Reduce, label, &uses);
-        // SAFETY: `held` borrows the job's views until the launch has ended.
-        let total = unsafe {
-            match backend(self) {
-                Backend::Host(host) => {
-                    on_host(host, label, &uses, || reduce(host, label, &job, room, reducer, body))
+        let (job, room) = teams.check(self, label, held.raw())?;
+        let _scope = profile::enter(self, Kind::Reduce, label, &Uses(&held));
+        with_stack_for::<T, _>(|| {
+            // SAFETY: `held` borrows the job's views until the launch has ended.
+            let total = unsafe {
+                match backend(self) {
+                    Backend::Host(host) => {
+                        on_host(host, label, &Uses(&held), || reduce(host, label, &job, room, reducer, body))
+                    }
+                    Backend::Device(queue) => gpu::teams::reduce(
+                        queue,
+                        label,
+                        &Uses(&held),
+                        job,
+                        room,
+                        Mailbox::UNOPENED,
+                        (reducer, body),
+                    ),
                 }
-                Backend::Device(queue) => {
-                    gpu::teams::reduce(queue, label, &uses, job, room, Mailbox::UNOPENED, (reducer, body))
-                }
-            }
-        }?;
-        held.finish(label).map(|()| total)
+            }?;
+            held.finish(label).map(|()| total)
+        })
     }
 
     fn team_reduce_into<P, C, A, R, T, S, O, F>(
@@ -195,16 +207,21 @@ impl TeamPatterns for ExecutionSpace {
         let ((job, room), uses) = (teams.check(self, label, args)?, Uses(&held));
         let _scope = profile::enter(self, Kind::Reduce, label, &uses);
         // SAFETY: `held` borrows the views until the launch is queued, and a replay has the same borrows.
-        unsafe {
-            match backend(self) {
-                Backend::Host(host) => host.perform(label, &uses, move |host: &Host, label: &str| {
+        let launch = move |backend: &Backend,
+                           label: &str,
+                           uses: &dyn Buffers,
+                           (job, result): (League<P, A::Raw>, O::Raw)| unsafe {
+            with_stack_for::<T, _>(|| match backend {
+                Backend::Host(host) => host.guard(label, uses, &mut || {
                     reduce(host, label, &job, room, reducer, body).map(|total| result.store(total))
                 }),
                 Backend::Device(queue) => {
-                    gpu::teams::reduce(queue, label, &uses, job, room, Views(result), (reducer, body))
+                    gpu::teams::reduce(queue, label, uses, job, room, Views(result), (reducer, body))
                 }
-            }
-        }?;
+            })
+        };
+        // SAFETY: the job and the result have all the addresses.
+        unsafe { perform(self, label, &uses, ((job, result), Job::relocate_with), launch) }?;
         held.finish(label)
     }
 

@@ -62,10 +62,10 @@ pub(super) struct Rows<I> {
     columns: u32,
 }
 
-/// The iterations of one of two to the power `bits` of a GPU's workers: every so many, from its `rank` on.
+/// The iterations of one of two to the power `bits` of a GPU's workers: every so many, from its `first` on.
 #[derive(Clone, Copy)]
 pub(super) struct Turns {
-    pub rank: u32,
+    pub first: u32,
     pub bits: u32,
     /// Whether the device compiler knows `bits`.
     pub is_fixed: bool,
@@ -85,15 +85,14 @@ impl<I: Point> Rows<I> {
             (rows, columns) = (product, extents.axis(axis));
             (is_empty, overflows) = (is_empty | (columns == 0), overflows | wraps);
         });
-        if is_empty {
-            return Self { first, extents, rows: (I::RANK < 2).into(), columns: 0 };
-        }
         let fits = !overflows && rows.checked_mul(columns).is_some_and(|count| count <= MAX_NESTED);
-        assert!(fits, "a nested range has more than 2^31 indices");
-        args.assert(
-            first,
-            I::from_fn(|axis| first.axis(axis).wrapping_add(extents.axis(axis)).wrapping_sub(1)),
-        );
+        assert!(fits | (is_empty && I::RANK > 1), "a nested range has more than 2^31 indices");
+        if !is_empty {
+            let last = I::from_fn(|axis| first.axis(axis).wrapping_add(extents.axis(axis)).wrapping_sub(1));
+            args.assert(first, last);
+        } else if I::RANK > 1 {
+            (rows, columns) = (0, 0);
+        }
         Self { first, extents, rows: rows as u32, columns: columns as u32 }
     }
 
@@ -122,18 +121,20 @@ impl<I: Point> Rows<I> {
     }
 
     #[inline(always)]
-    fn split(&self, number: u32) -> (u32, u32) {
-        if I::RANK < 2 { (0, number) } else { divide(number, self.columns) }
+    fn split(&self, number: u32) -> (u32, usize) {
+        let (row, column) = if I::RANK < 2 { (0, number) } else { divide(number, self.columns) };
+        (row, column as usize)
     }
 
     /// The index that has this number in row-major order.
     #[inline(always)]
     pub(super) fn nth(&self, number: u32) -> I {
         let (row, column) = self.split(number);
-        self.index(row, column as usize)
+        self.index(row, column)
     }
 
-    /// Visits a worker's indices, or without a worker all in order. Then calls `finish`.
+    /// Visits at most `most` of a worker's indices, or without a worker all in order. Then calls `finish` with the number of
+    /// the worker's next.
     ///
     /// Both go through one pair of loops, so that `visit` has one caller and is always inlined. A CPU gets a whole row in
     /// the inner loop, which is vectorised. A GPU gets one iteration, and its compiler removes that loop.
@@ -142,17 +143,18 @@ impl<I: Point> Rows<I> {
     /// what is left behind the groups of four would take most of the time, so it goes in a group of two and one of one.
     /// With a constant step a group runs backwards, so that its first bounds checks imply the rest.
     #[inline(always)]
-    pub(super) fn each<const FEW: bool>(
+    pub(super) fn each<const FEW: bool, R>(
         &self,
         turns: Option<Turns>,
+        most: u32,
         mut visit: impl FnMut(I),
-        finish: impl FnOnce(),
-    ) {
+        finish: impl FnOnce(u32) -> R,
+    ) -> R {
         let (mut number, step, mut rounds, run) = match turns {
-            Some(Turns { rank, bits, .. }) => {
+            Some(Turns { first, bits, .. }) => {
                 let step = 1_u32.wrapping_shl(bits);
-                let behind = step.wrapping_sub(1).wrapping_sub(rank);
-                (rank, step, self.len().wrapping_add(behind).wrapping_shr(bits), 1)
+                let behind = step.wrapping_sub(1).wrapping_sub(first);
+                (first, step, self.len().wrapping_add(behind).wrapping_shr(bits).min(most), 1)
             }
             None => (0, 1, self.rows, self.columns as usize),
         };
@@ -164,21 +166,49 @@ impl<I: Point> Rows<I> {
                 for round in 0..group {
                     let round = if is_backward { group.wrapping_sub(round).wrapping_sub(1) } else { round };
                     // SAFETY: it is the number of an index or of a row, so below 2^31.
-                    let number = unsafe { number.unchecked_add(round.unchecked_mul(step)) };
-                    let (row, column) = if turns.is_some() { self.split(number) } else { (number, 0) };
+                    let own = unsafe { number.unchecked_add(round.unchecked_mul(step)) };
+                    let (row, column) = match turns {
+                        None => (own, 0),
+                        // In 64 bits, the addresses of a group differ by constants.
+                        Some(_) if is_grouped && I::RANK < 2 => {
+                            (0, (number as usize).wrapping_add(round.wrapping_mul(step) as usize))
+                        }
+                        Some(_) => self.split(narrow(turns, own)),
+                    };
                     for k in 0..run {
-                        visit(self.index(row, (column as usize).wrapping_add(k)));
+                        visit(self.index(row, column.wrapping_add(k)));
                     }
                 }
-                (number, rounds) =
-                    (number.wrapping_add(group.wrapping_mul(step)), rounds.wrapping_sub(group));
+                (number, rounds) = (
+                    narrow(turns, number.wrapping_add(group.wrapping_mul(step))),
+                    rounds.wrapping_sub(group),
+                );
                 if !is_grouped || level > 0 {
                     break;
                 }
             }
         }
-        finish();
+        finish(number)
     }
+
+    /// Visits the indices that have these numbers in row-major order, in loops that are vectorised.
+    #[inline(always)]
+    pub(super) fn each_of(&self, Range { mut start, end }: Range<u32>, mut visit: impl FnMut(I)) {
+        while start < end {
+            let (row, column) = self.split(start);
+            let run = self.columns.wrapping_sub(column as u32).min(end.wrapping_sub(start));
+            for k in 0..run as usize {
+                visit(self.index(row, column.wrapping_add(k)));
+            }
+            start = start.wrapping_add(run);
+        }
+    }
+}
+
+/// Keeps the host's optimiser from counting a GPU's loop in 64 bits, which takes twice the registers.
+#[inline(always)]
+fn narrow(turns: Option<Turns>, number: u32) -> u32 {
+    if turns.is_some() { lane::opaque(number) } else { number }
 }
 
 /// The quotient and the remainder, by an extent of a range that is not empty.

@@ -1,16 +1,21 @@
 //! The nested calls of a team and of a vector.
 
+use std::hash::{Hash, Hasher};
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Element;
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::{Mode, each_axis, lane};
+use einkorn_runtime::{is_large, with_stack_for};
 use einkorn_views::{Once, Point, Raw, SCRATCH_GRAIN, Scratches, TeamArg};
 
+use super::fold::fold;
 use super::range::{Rows, Turns};
 use super::{Room, TeamRange};
-use crate::body::on_lanes;
-use crate::gpu::{BLOCK, Company};
+use crate::body::{nested, on_lanes};
+use crate::gpu::{BLOCK, Company, MAX_VALUE_BYTES};
+use crate::reduction::{BLOCK_TERMS, Blocks};
 use crate::{Associative, Plain, Prefix};
 
 /// The lanes that run one team's body. Each method divides some work among them.
@@ -19,11 +24,9 @@ use crate::{Associative, Plain, Prefix};
 /// [`TeamArg`], sees what came before it, is complete when it returns, and gives all lanes the same result. Its closures
 /// may capture what the body can read.
 ///
-/// On a GPU every lane does run the body, with variables of its own. So print from [`single`](Self::single).
-///
-/// **A program is invalid if a nested closure updates a `std` atomic that is a variable of the body**, although it
-/// compiles. Each lane sees only its own updates, so on a GPU the lanes may then race, or part at a barrier. A later
-/// version may refuse such a program. Return the value from [`reduce`](Self::reduce), or use atomics on scratch.
+/// On a GPU every thread of the block does run the body, with variables of its own. So print from [`single`](Self::single).
+/// For the same reason, `cargo einkorn` refuses a nested closure that updates a variable of the body through a `std` atomic, a
+/// `Mutex` or their kind. Return the value from [`reduce`](Self::reduce), or use atomics on scratch.
 ///
 /// A method panics if its range exceeds an argument whose elements, lanes or chunks it owns.
 #[derive(Debug)]
@@ -46,11 +49,35 @@ pub type Vector = Team<true>;
 #[derive(Debug)]
 pub struct Vectors<'a>(&'a mut Team);
 
-/// The hint keeps the host's registers for the CPU's loops. On a GPU the branch is folded, and the hint goes with it.
+/// The hash of a nested call. A GPU does not use it, so it is made of plain arithmetic that the compiler can drop.
+struct CallHash(u64);
+
+impl Hasher for CallHash {
+    #[inline(always)]
+    fn write_u64(&mut self, word: u64) {
+        self.0 = (self.0 ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29);
+    }
+
+    #[inline(always)]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+/// The hint keeps the host's registers for the CPU's loops. On a GPU the branch is folded, and the hint goes with it. Without
+/// a device compiler, one thread runs every team.
 #[inline(always)]
 fn seldom(flag: bool) -> bool {
-    if flag {
-        std::hint::cold_path();
+    if cfg!(has_device_compiler) && flag {
+        cold_path();
         return true;
     }
     false
@@ -70,7 +97,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     /// On a CPU, only this thread has what a nested call borrows.
     #[inline(always)]
     fn mode(&self) -> Mode {
-        if self.is_gpu { Mode::Device } else { Mode::Serial }
+        if cfg!(has_device_compiler) && self.is_gpu { Mode::Device } else { Mode::Serial }
     }
 
     /// This lane's turns, if runs of two to the power `same_bits` of lanes share theirs. It asks for the lane's number
@@ -79,7 +106,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     fn turns(&self, same_bits: u32) -> Option<Turns> {
         let company = self.company();
         self.is_gpu().then(|| Turns {
-            rank: company.rank().wrapping_shr(same_bits),
+            first: company.rank().wrapping_shr(same_bits),
             bits: company.bits().wrapping_sub(same_bits),
             is_fixed: self.is_fixed,
         })
@@ -94,28 +121,105 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         }
     }
 
+    /// Has the emulator check that all threads come to the same nested call, which has the types `Site`. `identify` shows
+    /// what else they must agree on.
+    #[inline(always)]
+    fn agree<Site>(&self, identify: impl FnOnce(&mut CallHash)) {
+        if seldom(self.meets) {
+            let mut hash = CallHash(0);
+            typeid::of::<Site>().hash(&mut hash);
+            identify(&mut hash);
+            lane::agree(IS_VECTOR, self.vector_bits, hash.0);
+        }
+    }
+
+    /// Calls `body` as the body of this team or vector.
+    #[inline(always)]
+    fn run<T>(mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let result = body(&mut self);
+        self.agree::<()>(|_| ());
+        result
+    }
+
+    /// Starts a nested call over a range, whose closures have the types `Site`.
+    #[inline(always)]
+    #[track_caller]
+    fn begin<Site, I: Point, A: TeamArg<I>>(&self, range: impl TeamRange<Index = I>, args: &A) -> Rows<I> {
+        let rows = Rows::new(&range, args);
+        self.agree::<(Site, I, A)>(
+            #[inline(always)]
+            |hash| {
+                each_axis!(axis < I::RANK, {
+                    hash.write_usize(range.axis(axis).0);
+                    hash.write_usize(range.axis(axis).1);
+                });
+                args.identify(&mut |word| hash.write_usize(word));
+            },
+        );
+        self.wait(A::WRITES);
+        rows
+    }
+
     /// Calls `visit` on this lane's turns, between two waits if `args` are written.
     ///
     /// `visit` may bind `args` to its index: the range suits them, each index is one worker's, and no lane uses them outside
     /// the waits.
     #[inline(always)]
     #[track_caller]
-    fn divide<I: Point, A: TeamArg<I>>(
+    fn divide<I: Point, A: TeamArg<I>, V: FnMut(I)>(
         &self,
         range: impl TeamRange<Index = I>,
         args: &A,
         same_bits: u32,
-        visit: impl FnMut(I),
+        visit: V,
     ) {
-        let rows = Rows::new(&range, args);
-        self.wait(A::WRITES);
+        let (rows, turns) = (self.begin::<V, I, A>(range, args), self.turns(same_bits));
         // With the second wait here, rustc would copy this call for each kind of space, and `visit` would have two callers.
-        rows.each::<IS_VECTOR>(
-            self.turns(same_bits),
+        rows.each::<IS_VECTOR, _>(
+            turns,
+            u32::MAX,
             visit,
             #[inline(always)]
-            || self.wait(A::WRITES),
+            |_| self.wait(A::WRITES),
         );
+    }
+
+    /// Like [`divide`](Self::divide), and combines what `term` returns in all lanes.
+    #[inline(always)]
+    #[track_caller]
+    fn fold<I: Point, A: TeamArg<I>, R: Associative<T, S>, T: Copy, S, V: Fn(I) -> T>(
+        &self,
+        range: impl TeamRange<Index = I>,
+        args: &A,
+        same_bits: u32,
+        reducer: R,
+        term: V,
+    ) -> T {
+        let rows = self.begin::<V, I, A>(range, args);
+        self.with_room(
+            #[inline(always)]
+            || {
+                let sum = fold::<IS_VECTOR, _, _, _, _>(&rows, self.turns(same_bits), reducer, term);
+                self.wait(A::WRITES);
+                self.join(reducer, sum, same_bits)
+            },
+        )
+    }
+
+    /// Calls `work`, which keeps many copies of its result. If that is large, a CPU does so on a stack of its own.
+    #[inline(always)]
+    fn with_room<T>(&self, work: impl FnOnce() -> T) -> T {
+        if const { !is_large::<T>() } {
+            work()
+        } else if self.is_gpu {
+            assert!(
+                size_of::<T>() <= MAX_VALUE_BYTES,
+                "a GPU combines values of at most 64 KiB; reduce a long array with `parallel_reduce_array`"
+            );
+            on_lanes(work)
+        } else {
+            lane::on_host(|| with_stack_for::<T, _>(|| Ok(work())).unwrap_or_else(|cause| panic!("{cause}")))
+        }
     }
 
     #[inline(always)]
@@ -144,8 +248,11 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             &args,
             0,
             #[inline(always)]
-            // SAFETY: `divide` allows it.
-            |index| body(index, unsafe { args.bind(mode, index) }),
+            |index| {
+                // SAFETY: `divide` allows it.
+                let args = unsafe { args.bind(mode, index) };
+                nested(move || body(index, args));
+            },
         );
     }
 
@@ -162,16 +269,19 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         T: Copy,
         F: for<'k> Fn(N::Index, A::Item<'k>) -> T + Plain,
     {
-        let (mut mine, mode) = (reducer.neutral(), self.mode());
-        self.divide(
+        let mode = self.mode();
+        self.fold(
             range,
             &args,
             0,
+            reducer,
             #[inline(always)]
-            // SAFETY: `divide` allows it.
-            |index| mine = reducer.combine(mine, body(index, unsafe { args.bind(mode, index) })),
-        );
-        self.join(reducer, mine, 0)
+            |index| {
+                // SAFETY: `fold` allows it.
+                let args = unsafe { args.bind(mode, index) };
+                nested(move || body(index, args))
+            },
+        )
     }
 
     /// Like [`parallel_scan`](crate::Patterns::parallel_scan), in row-major order. Returns the total.
@@ -196,36 +306,58 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         F: for<'k> Fn(N::Index, A::Item<'k>) -> T + Plain,
         G: for<'k> Fn(N::Index, Prefix<T>, A::Item<'k>) + Plain,
     {
-        let (rows, mode, company) = (Rows::new(&range, &args), self.mode(), self.company());
+        let rows = self.begin::<(F, G, R, T), _, A>(range, &args);
+        self.with_room(
+            #[inline(always)]
+            || self.scan_rows(&rows, &args, reducer, start, term, emit),
+        )
+    }
+
+    #[inline(always)]
+    fn scan_rows<I: Point, A: TeamArg<I>, R: Associative<T, S>, T: Copy, S>(
+        &self,
+        rows: &Rows<I>,
+        args: &A,
+        reducer: R,
+        start: T,
+        term: impl for<'k> Fn(I, A::Item<'k>) -> T + Copy,
+        emit: impl for<'k> Fn(I, Prefix<T>, A::Item<'k>) + Copy,
+    ) -> T {
+        let (mode, company) = (self.mode(), self.company());
         let step = self.turns(0).map_or(1, |turns| 1_u32.wrapping_shl(turns.bits));
-        let (mut total, mut done) = (reducer.combine(start, reducer.neutral()), 0_u32);
-        self.wait(A::WRITES);
+        // `sum` is that of the rounds since the last whole block of them.
+        let (mut sum, mut blocks, mut done) =
+            (reducer.combine(start, reducer.neutral()), Blocks::NONE, 0_u32);
         while done < rows.len() {
             let own = || {
-                let number = done.wrapping_add(self.turns(0).map_or(0, |turns| turns.rank));
+                let number = done.wrapping_add(self.turns(0).map_or(0, |turns| turns.first));
                 (number < rows.len()).then(|| rows.nth(number))
             };
-            // SAFETY: as in `divide`, and the two accessors of an index follow each other. As in `wait`.
-            unsafe {
-                let mine = match own() {
-                    Some(index) => term(index, args.bind(mode, index)),
-                    None => reducer.neutral(),
-                };
-                let (exclusive, all) = if self.meets {
-                    let (before, all) = on_lanes(move || company.scan(reducer, mine));
-                    (reducer.combine(total, before), all)
-                } else {
-                    (total, mine)
-                };
-                if let Some(index) = own() {
-                    let prefix = Prefix { exclusive, inclusive: reducer.combine(exclusive, mine) };
-                    emit(index, prefix, args.bind(mode, index));
-                }
-                (total, done) = (reducer.combine(total, all), done.wrapping_add(step));
+            // SAFETY: as in `divide`, and the two accessors of an index follow each other.
+            let bind = |index| unsafe { args.bind(mode, index) };
+            let mine = match own().map(|index| (index, bind(index))) {
+                Some((index, args)) => nested(move || term(index, args)),
+                None => reducer.neutral(),
+            };
+            let (before, all) = if cfg!(has_device_compiler) && self.meets {
+                // SAFETY: as in `wait`.
+                let (before, all) = on_lanes(move || unsafe { company.scan(reducer, mine) });
+                (reducer.combine(sum, before), all)
+            } else {
+                (sum, mine)
+            };
+            if let Some((index, args)) = own().map(|index| (index, bind(index))) {
+                let inclusive = blocks.total(reducer, reducer.combine(before, mine));
+                let prefix = Prefix { exclusive: blocks.total(reducer, before), inclusive };
+                nested(move || emit(index, prefix, args));
+            }
+            (sum, done) = (reducer.combine(sum, all), done.wrapping_add(step));
+            if R::may_round() && done & step.wrapping_mul(BLOCK_TERMS).wrapping_sub(1) == 0 {
+                blocks.push(reducer, std::mem::replace(&mut sum, reducer.neutral()));
             }
         }
         self.wait(A::WRITES);
-        total
+        blocks.total(reducer, sum)
     }
 
     /// Calls `body` once, and returns what it does.
@@ -237,10 +369,15 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         F: for<'k> Fn(A::Item<'k>) -> T + Plain,
     {
         let (mut value, company) = (MaybeUninit::uninit(), self.company());
+        self.agree::<(F, A, T)>(
+            #[inline(always)]
+            |hash| args.identify(&mut |word| hash.write_usize(word)),
+        );
         self.wait(A::WRITES);
-        if self.turns(0).is_none_or(|turns| turns.rank == 0) {
+        if self.turns(0).is_none_or(|turns| turns.first == 0) {
             // SAFETY: this is the one lane that binds them, and none uses them outside the waits.
-            value.write(body(unsafe { args.bind(self.mode(), Once) }));
+            let args = unsafe { args.bind(self.mode(), Once) };
+            value.write(nested(move || body(args)));
         }
         self.wait(true);
         // SAFETY: as in `wait`. The first lane has a value, or else has ended the others.
@@ -259,10 +396,11 @@ impl Team {
 }
 
 impl Vectors<'_> {
+    /// Calls `body` as the body of this thread's vector.
     #[inline(always)]
-    fn vector(&self) -> Vector {
+    fn enter<T>(&self, body: impl FnOnce(&mut Vector) -> T) -> T {
         let Team { is_gpu, meets, vector_bits, is_fixed, unshared } = *self.0;
-        Team { is_gpu, meets, vector_bits, is_fixed, unshared }
+        nested(move || Team { is_gpu, meets, vector_bits, is_fixed, unshared }.run(body))
     }
 
     /// Like [`Team::for_each`], with a [`Vector`] for each index. `body` is to that as a team's body is to its team.
@@ -279,8 +417,11 @@ impl Vectors<'_> {
             &args,
             self.0.vector_bits,
             #[inline(always)]
-            // SAFETY: `divide` allows it.
-            |index| body(&mut self.vector(), index, unsafe { args.share(self.0.mode(), index) }),
+            |index| {
+                // SAFETY: `divide` allows it.
+                let args = unsafe { args.share(self.0.mode(), index) };
+                self.enter(move |vector| body(vector, index, args));
+            },
         );
     }
 
@@ -297,19 +438,18 @@ impl Vectors<'_> {
         T: Copy,
         F: for<'k> Fn(&mut Vector, N::Index, A::Joint<'k>) -> T + Plain,
     {
-        let mut mine = reducer.neutral();
-        self.0.divide(
+        self.0.fold(
             range,
             &args,
             self.0.vector_bits,
+            reducer,
             #[inline(always)]
             |index| {
-                // SAFETY: `divide` allows it.
+                // SAFETY: `fold` allows it.
                 let args = unsafe { args.share(self.0.mode(), index) };
-                mine = reducer.combine(mine, body(&mut self.vector(), index, args));
+                self.enter(move |vector| body(vector, index, args))
             },
-        );
-        self.0.join(reducer, mine, self.0.vector_bits)
+        )
     }
 }
 
@@ -344,11 +484,11 @@ where
             levels[0].write_bytes(0, bytes[0]);
             levels[1].write_bytes(0, bytes[1]);
         }
-        body(
-            &mut Team { is_gpu, meets, vector_bits, is_fixed, unshared: PhantomData },
-            index,
-            args,
-            scratch.bind(levels),
+        let (team, scratch) =
+            (Team { is_gpu, meets, vector_bits, is_fixed, unshared: PhantomData }, scratch.bind(levels));
+        team.run(
+            #[inline(always)]
+            |team| body(team, index, args, scratch),
         )
     }
 }

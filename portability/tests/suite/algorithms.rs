@@ -77,7 +77,9 @@ on_every_space!(
         for n in lengths(space, &mut random) {
             sorts_like_std(space, (0..n).map(|_| random.i8(..)).collect(), Ord::cmp)?;
             let floats = (0..n).map(|_| f32::from_bits(random.u32(..)));
-            sorts_like_std(space, floats.chain(special).collect(), f32::total_cmp)?;
+            sorts_like_std(space, floats.chain(special).collect(), |a, b| {
+                a.partial_cmp(b).unwrap_or(a.total_cmp(b))
+            })?;
         }
         let wide = (0..scaled(space, 100_000, 9000, 3000)).map(|_| random.i64(..) >> random.u32(..64));
         sorts_like_std(space, wide.collect(), Ord::cmp)?;
@@ -95,6 +97,32 @@ on_every_space!(
         }
         let (mut keys, mut values) = (view(space, &[2_u16, 1])?, view(space, &[0_usize])?);
         fails(sort_by_key(space, &mut keys, &mut values), ShapeMismatch, &["2 keys", "1 values"]);
+        Ok(())
+    }
+
+    fn the_two_zeros_are_equal(space: &ExecutionSpace) -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(6);
+        for n in lengths(space, &mut random).map(|n| n / 4 + 4) {
+            let host: Vec<_> =
+                (0..n).map(|_| [0.0, -0.0, 0.0, -0.0, 1e-310, -1e-310][random.usize(..6)]).collect();
+            let (mut keys, mut alone, mut tags) =
+                (view(space, &host)?, view(space, &host)?, view(space, &Vec::from_iter(0..n))?);
+            sort_by_key(space, &mut keys, &mut tags)?;
+            sort(space, &mut alone)?;
+            let mut order = Vec::from_iter(0..n);
+            order.sort_by(|&a, &b| host[a].partial_cmp(&host[b]).unwrap());
+            assert_same(&tags.to_vec()?, &order, n);
+            for sorted in [&keys, &alone] {
+                let bits = Vec::from_iter(sorted.to_vec()?.into_iter().map(f64::to_bits));
+                assert_same(&bits, &Vec::from_iter(order.iter().map(|&k| host[k].to_bits())), n);
+            }
+        }
+        let (edges, queries) = (view(space, &[-1.0, 0.0, -0.0, 1.0])?, view(space, &[-0.0, 0.0])?);
+        let mut places = View::zeros(space, [2])?;
+        lower_bound(space, &mut places, &edges, &queries)?;
+        assert_eq!(places.to_vec()?, [1, 1]);
+        upper_bound(space, &mut places, &edges, &queries)?;
+        assert_eq!(places.to_vec()?, [3, 3]);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Recording launches, and replaying them.
 
 use einkorn::ErrorKind::{Panic, Poisoned, Recording};
+use einkorn::containers::HashMap;
 use einkorn::prelude::*;
 use einkorn::{Result, ViewRef};
 
@@ -59,6 +60,94 @@ on_every_space!(
         assert!(launched.total.value()? > 0.0);
         assert_eq!(replayed.x.to_vec()?, launched.x.to_vec()?);
         space.record(|| Ok(()))?.replay(())
+    }
+
+    fn a_replay_works_on_the_views_that_are_passed(space: &ExecutionSpace) -> Result<()> {
+        let [mut a, mut b, mut fresh] = [(); 3].map(|()| State::new(space).unwrap());
+        b.x.fill(3.0)?;
+        let [mut expected_a, mut expected_b] = [(); 2].map(|()| State::new(space).unwrap());
+        expected_b.x.fill(3.0)?;
+        let mut graph = space.record(|| a.step(space))?;
+        // More sets of views than a graph keeps ready.
+        for round in 0..24 {
+            graph.replay(&mut a)?;
+            expected_a.step(space)?;
+            match round % 3 {
+                0 => {
+                    std::mem::swap(&mut a.x, &mut a.previous);
+                    std::mem::swap(&mut expected_a.x, &mut expected_a.previous);
+                }
+                1 => graph.replay(&mut b).and(expected_b.step(space))?,
+                _ => {
+                    deep_copy(&mut fresh.x, &a.x)?;
+                    a = std::mem::replace(&mut fresh, State::new(space)?);
+                }
+            }
+        }
+        assert_eq!((a.x.to_vec()?, b.x.to_vec()?), (expected_a.x.to_vec()?, expected_b.x.to_vec()?));
+        Ok(())
+    }
+
+    fn views_may_be_swapped_before_or_after_each_replay(space: &ExecutionSpace) -> Result<()> {
+        for swaps_first in [false, true] {
+            let (mut old, mut new) = (View::<u32, 1>::zeros(space, [4])?, View::<u32, 1>::zeros(space, [4])?);
+            let mut graph = space.record(|| {
+                space.parallel_for("step", 0..4, (&old, &mut new), |i, (old, new)| *new = old[i] + 1)
+            })?;
+            if swaps_first {
+                std::mem::swap(&mut old, &mut new);
+            }
+            for _ in 0..3 {
+                graph.replay((&mut old, &mut new))?;
+                std::mem::swap(&mut old, &mut new);
+            }
+            assert_eq!((old.to_vec()?, new.to_vec()?), (vec![3; 4], vec![2; 4]));
+            let mut longer = View::<u32, 1>::zeros(space, [5])?;
+            fails(graph.replay((&old, &mut longer)), Recording, &["same type and shape"]);
+        }
+        Ok(())
+    }
+
+    fn views_may_be_moved_and_swapped_before_the_first_replay(space: &ExecutionSpace) -> Result<()> {
+        let step = |[old, new]: &mut [View<u32, 1>; 2]| {
+            space.parallel_for("step", 0..1, (&*old, new), |i, (old, new)| *new = old[i] + 1)
+        };
+        let mut views = [View::zeros(space, [1])?, View::zeros(space, [1])?];
+        let (mut graph, mut moved) = (space.record(|| step(&mut views))?, Box::new(views));
+        step(&mut moved)?;
+        for _ in 0..3 {
+            moved.swap(0, 1);
+            graph.replay(moved.each_mut())?;
+        }
+        assert_eq!(moved[1].to_vec()?, [4]);
+        Ok(())
+    }
+
+    fn a_view_that_the_launches_would_misread_cannot_stand_in(space: &ExecutionSpace) -> Result<()> {
+        let new = |origin| View::<u32, 1>::zeros(space, [3]).map(|view| view.with_origin([origin]));
+        let (x, y, mut z, shifted) = (new(0)?, new(0)?, new(0)?, new(-1)?);
+        let mut graph = space.record(|| {
+            space.parallel_for("square", Signed(0..3), (&x, &x, &mut z), |i, (a, b, z)| *z = a[i] * b[i])
+        })?;
+        graph.replay((&x, &x, &mut z))?;
+        fails(graph.replay((&x, &y, &mut z)), Recording, &["two views", "\"square\""]);
+        graph.replay((&y, &y, &mut z))?;
+        fails(graph.replay((&shifted, &mut z)), Recording, &["same type and shape"]);
+        fails(graph.replay((&y.slice((0..3).rev())?, &mut z)), Recording, &["same type and shape"]);
+        Ok(())
+    }
+
+    fn maps_stand_in_for_each_other_as_wholes(space: &ExecutionSpace) -> Result<()> {
+        let pair = || [4, 100].map(|capacity| HashMap::<u32, u32>::with_capacity(space, capacity).unwrap());
+        let ([mut small, mut big], [mut other_small, mut other_big]) = (pair(), pair());
+        let mut graph = space.record(|| {
+            space.parallel_for("insert", 0..50, (small.atomic(), big.atomic()), |i, (small, big)| {
+                _ = (small.insert(i as u32, 1), big.insert(i as u32, 1));
+            })
+        })?;
+        graph.replay((other_big.atomic(), other_small.atomic()))?;
+        assert_eq!([other_small.len()?, other_big.len()?, small.len()?, big.len()?], [4, 50, 0, 0]);
+        Ok(())
     }
 
     fn a_replay_needs_the_borrows_of_its_views(space: &ExecutionSpace) -> Result<()> {

@@ -139,6 +139,16 @@ on_every_space!(
         assert_eq!((array.view().as_ptr(), array.view().to_vec()?), (start, vec![11, 12, 13, 14, 15, 16]));
 
         let tensor = || new()?.into_dlpack();
+        let raw = tensor()?.into_unversioned()?;
+        // SAFETY: this is the place of the rank and type in a `DLManagedTensor`.
+        let old = unsafe {
+            assert_eq!(raw.byte_add(16).cast::<[u8; 8]>().read(), [2, 0, 0, 0, 1, 64, 1, 0]);
+            Tensor::from_unversioned(raw)
+        };
+        let mut array = Foreign::<u64, 2, LayoutStride>::from_dlpack(space, old)?;
+        assert_eq!(array.view().to_vec()?, [1, 2, 3, 4, 5, 6]);
+        fails(array.view_mut(), ErrorKind::InvalidArgument, &["read-only"]);
+
         fails(
             Foreign::<f64, 2>::from_dlpack(space, tensor()?),
             ErrorKind::InvalidArgument,

@@ -149,7 +149,7 @@ on_every_space!(
             space.parallel_reduce("read", Signed(range), &u, Sum, |i, u| u[[i, 12]] - u.lane(0, 10)[i - 1])
         };
         assert_eq!(difference(-1..2)?, 306);
-        fails(difference(-2..2), Panic, &["extent 4"]);
+        fails(difference(-2..2), Panic, &["index -3 is out of bounds for the indices -2..2"]);
 
         space.parallel_for("lanes", Signed(10..12), u.lanes_mut(0), |j, mut column| column[-2] = j)?;
         space.parallel_for("scatter", 0..3, u.scatter_add(), |_, u| u.add([-2, 10], 1))?;

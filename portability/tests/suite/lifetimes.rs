@@ -1,6 +1,7 @@
 //! Spaces and views are dropped in any order, and used from any thread.
 
 use std::cell::RefCell;
+use std::sync::OnceLock;
 
 use einkorn::Result;
 use einkorn::prelude::*;
@@ -73,17 +74,17 @@ on_every_space!(
         }
         Ok(())
     }
-
-    fn a_panic_that_nothing_waits_for_is_printed(space: &ExecutionSpace) -> Result<()> {
-        if is_child() {
-            let launch =
-                ExecutionSpace::open(space.name())?.parallel_for("lost", 0..1, (), |_, ()| panic!("unseen"));
-            assert_eq!(launch.is_ok(), space.is_gpu());
-        } else {
-            // A CPU has returned the error, and so prints nothing.
-            let printed = in_child(&[]);
-            assert_eq!(printed.contains("kernel \"lost\" panicked"), space.is_gpu(), "{printed}");
-        }
-        Ok(())
-    }
 );
+
+#[test]
+fn a_kernel_on_the_host_may_wait_for_a_thread_that_launches() -> Result<()> {
+    static SPACES: [OnceLock<ExecutionSpace>; 2] = [const { OnceLock::new() }; 2];
+    for (name, shared) in ["serial", "threads:3"].into_iter().zip(&SPACES) {
+        let space = shared.get_or_init(|| ExecutionSpace::open(name).unwrap());
+        let sum = space.parallel_reduce("outer", (0..4).host_only(), (), Sum, move |i, ()| {
+            std::thread::spawn(move || total(&counting(space, i)?)).join().unwrap().unwrap()
+        })?;
+        assert_eq!(sum, (0..4).map(total_from).sum::<usize>());
+    }
+    Ok(())
+}

@@ -5,6 +5,7 @@ use std::array::from_fn;
 use einkorn::mpi::{Communicator, Grid, Halo};
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, LayoutLeft, Result};
+use mpi::topology::SimpleCommunicator;
 
 use crate::mpirun::mpirun;
 use crate::support::{assert_same, fails, indices, tag};
@@ -126,14 +127,60 @@ fn grids(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
         grid.start_exchange(&u, Halo::Faces)?.finish(&mut u)?;
         assert_eq!(u.to_vec()?, [round; 3]);
     }
+    // Some that are under way at once have the same tags.
+    let begin = |round| {
+        let u = View::from_slice(space, [3], &[0, round, 0_u64])?;
+        Ok((round, grid.start_exchange(&u, Halo::Faces)?, u))
+    };
+    let all = (0..if space.name() == "serial" { 410 } else { 2 }).map(begin).collect::<Result<Vec<_>>>()?;
+    for (round, exchange, mut u) in all.into_iter().rev() {
+        exchange.finish(&mut u)?;
+        assert_eq!(u.to_vec()?, [round; 3]);
+    }
+
+    // Rank 0 waits in another communicator for neighbours that are waiting for its cells.
+    let (other, mut u) =
+        (Communicator::new(&SimpleCommunicator::world())?, View::<u64, 1>::zeros(space, [3])?);
+    let exchange = grid.start_exchange(&u, Halo::Faces)?;
+    match world.rank() {
+        0 => other.barrier().and(exchange.finish(&mut u))?,
+        _ => exchange.finish(&mut u).and(other.barrier())?,
+    }
     Ok(())
+}
+
+/// Rank 1 differs from the others, who are all its neighbours.
+fn disagreements(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
+    let is_odd = world.rank() == 1;
+    let words = ["rank 0 has a grid of [12, 12]", "rank 1 has a grid of [12, 13]"];
+    fails(Grid::new(world, [12, 12 + usize::from(is_odd)], [true; 2]), ErrorKind::ShapeMismatch, &words);
+
+    let grid = Grid::new(world, [12, 12], [true; 2])?;
+    let exchange = |halo, width: usize, surplus: usize| {
+        let extents = grid.own().map(|cells| cells.len() + 2 * width + surplus);
+        let mut u = View::<u64, 2>::uninit(space, extents)?.fill(1 + world.rank() as u64)?;
+        let outcome = grid.start_exchange(&u, halo).and_then(|exchange| exchange.finish(&mut u));
+        assert!(outcome.is_ok() || u.to_vec()?.iter().all(|&cell| cell == 1 + world.rank() as u64));
+        outcome
+    };
+    let cases = [
+        ((Halo::Full, 1, 0), ["`Halo::Faces` of [1, 1]", "`Halo::Full` of [1, 1]"]),
+        ((Halo::Faces, 2, 0), ["of [1, 1]", "of [2, 2]"]),
+        ((Halo::Faces, 0, 0), ["of [1, 1]", "of [0, 0]"]),
+        ((Halo::Faces, 1, 1), if is_odd { ["on both sides"; 2] } else { ["neighbour 1", "does not suit"] }),
+    ];
+    for (odd, words) in cases {
+        let (halo, width, surplus) = if is_odd { odd } else { (Halo::Faces, 1, 0) };
+        fails(exchange(halo, width, surplus), ErrorKind::ShapeMismatch, &words);
+    }
+    halo(world, space, [12, 12], [true; 2], [1, 1])
 }
 
 on_every_space!(
     fn messages_reductions_and_halos_arrive(space: &ExecutionSpace) -> Result<()> {
         if is_child() {
             einkorn::mpi::run(|world| {
-                [messages, reductions, grids].iter().try_for_each(|test| test(world, space))
+                [messages, reductions, grids, disagreements].iter().try_for_each(|test| test(world, space))
             });
             return Ok(());
         }
@@ -164,6 +211,17 @@ fn an_error_or_a_panic_on_one_rank_ends_the_job() {
     }
 }
 
+#[cfg(feature = "profile")]
+#[test]
+fn a_tool_of_kokkos_is_finalised_while_mpi_still_runs() {
+    if is_child() {
+        return einkorn::mpi::run(|_| ExecutionSpace::open("serial").map(drop));
+    }
+    let (_folder, library) = crate::support::profiler();
+    let (success, printed) = job(2, &[("KOKKOS_TOOLS_LIBS", &library)]);
+    assert!(success && printed.matches("tool: finalize\n").count() == 2, "{printed}");
+}
+
 #[test]
 fn two_threads_reduce_at_once_in_any_order() {
     #[derive(Clone, Copy)]
@@ -188,7 +246,7 @@ fn two_threads_reduce_at_once_in_any_order() {
         einkorn_testing::skip("this MPI serves one thread only");
     }
     let both_exist = std::sync::Barrier::new(2);
-    let new = || Communicator::new(&mpi::topology::SimpleCommunicator::world()).unwrap();
+    let new = || Communicator::new(&SimpleCommunicator::world()).unwrap();
     let reduce = |world: Communicator, thread: usize, modulus| {
         both_exist.wait();
         // The ranks start with different threads.

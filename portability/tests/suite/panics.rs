@@ -1,18 +1,9 @@
 //! A kernel's panic is an error that says where it happened, hangs nothing and leaves the space working.
 
 use einkorn::prelude::*;
-use einkorn::{ErrorKind, KernelPanic, Result};
+use einkorn::{ErrorKind, Result};
 
-use crate::support::{Below, Triple, bounds_of, fails, is_hardware, scaled};
-
-/// The panic of a launch, which a CPU reports at once and a GPU at the next wait.
-#[track_caller]
-fn panic_of<T>(space: &ExecutionSpace, launch: Result<T>) -> KernelPanic {
-    let error = fails(launch.and_then(|_| space.fence()), ErrorKind::Panic, &[]);
-    let panic = error.kernel_panic().expect("an error of this kind has a panic").clone();
-    assert_eq!(error.to_string(), panic.to_string());
-    panic
-}
+use crate::support::{Below, Triple, bounds_of, fails, panic_of, scaled};
 
 /// Uses the reduction's ticket and a lock, which a fault may have left taken.
 fn works_on(space: &ExecutionSpace, cell: &mut View<Triple, 0>) -> Result<()> {
@@ -86,8 +77,10 @@ on_every_space!(
         let line = View::<u32, 1>::zeros(space, [4])?.with_origin([-2]);
         for (index, position) in [(3_isize, 5), (-3, -1)] {
             let launch = space.parallel_reduce("read", 0..1, &line, Sum, move |_, line| line[index]);
-            let bounds = panic_of(space, launch).bounds().unwrap();
-            assert_eq!((bounds.position as isize, bounds.extent), (position, 4));
+            let panic = panic_of(space, launch);
+            let bounds = panic.bounds().unwrap();
+            assert_eq!((bounds.position as isize, bounds.extent, bounds.origin), (position, 4, -2));
+            assert_eq!(panic.message(), format!("index {index} is out of bounds for the indices -2..2"));
         }
         Ok(())
     }
@@ -135,15 +128,6 @@ on_every_space!(
             assert_eq!((panic.message(), panic.line()), (message, first_line + case as u32));
             assert_eq!(panic.bounds(), None);
         }
-        Ok(())
-    }
-
-    fn a_formatted_message_survives_except_on_a_gpu(space: &ExecutionSpace) -> Result<()> {
-        let line = line!() + 1;
-        let panic = panic_of(space, space.parallel_for("format", 4..5, (), |i, ()| panic!("index {i}")));
-        assert_eq!(panic.line(), line);
-        let words = if is_hardware(space) { "does not format" } else { "index 4" };
-        assert!(panic.message().contains(words), "{panic}");
         Ok(())
     }
 

@@ -1,13 +1,11 @@
 //! What each profiler hears of one small program. Each test runs again in a process that has the profiler's variable.
 
-use std::process::Command;
-
 use einkorn::interop::Foreign;
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result, profile};
 use serde_json::Value;
 
-use crate::support::fails;
+use crate::support::{fails, profiler};
 use einkorn_testing::{in_child, is_child};
 
 const AWKWARD: &str = "a \"quote\", a \\ and a\nline";
@@ -28,18 +26,8 @@ fn program(space: &ExecutionSpace) -> Result<()> {
 
 /// What the tool of `fixtures/tool.c` prints, if this variable names it.
 fn heard(variable: &str, others: &[(&str, &str)]) -> Vec<String> {
-    let folder = tempfile::tempdir().unwrap();
-    let [source, library] = ["tool.c", "tool.so"].map(|name| folder.path().join(name));
-    std::fs::write(&source, include_str!("../fixtures/tool.c")).unwrap();
-    assert!(
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .args([&library, &source])
-            .status()
-            .unwrap()
-            .success()
-    );
-    let printed = in_child(&[&[(variable, library.to_str().unwrap())], others].concat());
+    let (_folder, library) = profiler();
+    let printed = in_child(&[&[(variable, &*library)], others].concat());
     printed.lines().filter_map(|line| Some(line.split_once("tool: ")?.1.to_owned())).collect()
 }
 
@@ -122,6 +110,7 @@ on_every_space!(
         };
         let expected = [
             "init 20240906".to_owned(),
+            "actions 1".to_owned(),
             "push all".to_owned(),
             format!("allocate {memory} x 1048576"),
             format!("parallel_for add, type {kind}, handle 101"),

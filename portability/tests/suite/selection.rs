@@ -1,5 +1,6 @@
 //! Opening a space: by name, from the environment, and when CUDA cannot be had.
 
+use std::path::Path;
 use std::process::Command;
 
 use einkorn::{ErrorKind, ExecutionSpace, Result};
@@ -101,23 +102,37 @@ fn the_automatic_choice_says_why_it_passes_over_a_gpu() -> Result<()> {
         Ok(status) => assert!(status.success()),
         Err(cause) => skip(format_args!("it needs rustc: {cause}")),
     }
+    // The toolkit's stub has the name that the linker takes, and must not be mistaken for the driver.
+    let [stub, driver] = ["libcuda.so", "libcuda.so.1"].map(|name| folder.path().join(name));
     let libraries =
         format!("{}:{}", folder.path().display(), std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
+
+    let run = |status| {
+        in_child(&[
+            ("LD_LIBRARY_PATH", &libraries),
+            ("INIT_STATUS", status),
+            ("EINKORN_BACKEND", ""),
+            NO_AMD_GPU,
+            ("CUDA_VISIBLE_DEVICES", ""),
+        ])
+    };
+    assert!(!run("803").contains("803"));
+    std::fs::rename(stub, driver).unwrap();
 
     // What `cuInit` returns, whether that means a GPU, and the error of a program with GPU code.
     let cases = [
         ("0", true, "NoDriver: the NVIDIA driver is too old (CUDA 10.2)"),
         ("803", true, "NoDriver: the NVIDIA driver does not start (CUDA error 803"),
-        ("34", false, "NoDriver: the NVIDIA driver does not start (CUDA error 34"),
+        ("77777", true, "NoDriver: the NVIDIA driver does not start (CUDA error 77777"),
+        (
+            "34",
+            Path::new("/dev/nvidiactl").exists(),
+            "NoDriver: the NVIDIA driver is hidden by the toolkit's stub",
+        ),
         ("100", false, "NoDevice: the NVIDIA driver sees no GPU"),
     ];
     for (status, has_gpu, error) in cases {
-        let printed = in_child(&[
-            ("LD_LIBRARY_PATH", &libraries),
-            ("INIT_STATUS", status),
-            ("EINKORN_BACKEND", ""),
-            NO_AMD_GPU,
-        ]);
+        let printed = run(status);
         assert_eq!(printed.contains("although there is a GPU"), has_gpu, "{status} gave {printed}");
         let error = if einkorn_primitives::bundle::linked().is_some() { error } else { "NoDeviceCode" };
         assert!(printed.contains(error), "{status} gave {printed}");

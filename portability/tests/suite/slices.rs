@@ -209,3 +209,25 @@ on_every_space!(
         Ok(())
     }
 );
+
+#[test]
+fn the_components_of_a_repeating_view_cannot_overflow_its_length() -> Result<()> {
+    let count = |len| {
+        ViewRef::from(&[[1_u8; 4]][..]).restride([len], [0]).map(|wide| wide.into_components::<2>().len())
+    };
+    assert_eq!(count(1 << 60)?, 1 << 62);
+    let payload = std::panic::catch_unwind(|| count(1 << 62)).unwrap_err();
+    assert!(payload.downcast_ref::<String>().unwrap().contains("overflows"));
+    Ok(())
+}
+
+#[test]
+fn the_indices_of_a_view_cannot_overflow() -> Result<()> {
+    let space = ExecutionSpace::open("serial")?;
+    let mut last = View::<u8, 1>::zeros(&space, [4])?.with_origin([isize::MAX - 4]);
+    fails(last.resize([5]), einkorn::ErrorKind::TooLarge, &["overflow"]);
+    assert!(
+        std::panic::catch_unwind(|| _ = ViewRef::from(&[0_u8; 4][..]).with_origin([isize::MAX - 3])).is_err()
+    );
+    Ok(())
+}

@@ -4,7 +4,9 @@ use std::fmt::Debug;
 use std::ops::{Add, Range};
 
 use bytemuck::{Pod, Zeroable};
-use einkorn::{Error, ErrorKind, ExecutionSpace, Extents, Layout, NewView, Reducer, Result, Strategy, View};
+use einkorn::{
+    Error, ErrorKind, ExecutionSpace, Extents, KernelPanic, Layout, NewView, Reducer, Result, Strategy, View,
+};
 use num_traits::Zero;
 
 pub use einkorn_testing::{in_child, is_child, is_hardware, skip};
@@ -33,6 +35,15 @@ pub fn fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, words: &[&str]) -> E
         assert!(error.to_string().contains(word), "{word:?} is missing from: {error}");
     }
     error
+}
+
+/// The panic of a launch, which a CPU reports at once and a GPU at the next wait.
+#[track_caller]
+pub fn panic_of<T>(space: &ExecutionSpace, launch: Result<T>) -> KernelPanic {
+    let error = fails(launch.and_then(|_| space.fence()), ErrorKind::Panic, &[]);
+    let panic = error.kernel_panic().expect("an error of this kind has a panic").clone();
+    assert_eq!(error.to_string(), panic.to_string());
+    panic
 }
 
 /// Like `assert_eq!`, but shows only the first difference.
@@ -179,6 +190,18 @@ impl Reducer<usize> for Below {
 }
 
 /// The position and the extent of a bounds check that failed.
-pub fn bounds_of(panic: &einkorn::KernelPanic) -> Option<(usize, usize)> {
+pub fn bounds_of(panic: &KernelPanic) -> Option<(usize, usize)> {
     panic.bounds().map(|bounds| (bounds.position, bounds.extent))
+}
+
+/// Builds `fixtures/tool.c`, and returns the folder that holds the library and its path.
+#[cfg(feature = "profile")]
+pub fn profiler() -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, library] = ["tool.c", "tool.so"].map(|name| folder.path().join(name));
+    std::fs::write(&source, include_str!("../fixtures/tool.c")).unwrap();
+    let built =
+        std::process::Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status();
+    assert!(built.unwrap().success());
+    (folder, library.to_str().unwrap().to_owned())
 }

@@ -1,5 +1,8 @@
 //! Teams: the nested calls of a team and of its vectors, and what a league takes as arguments.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use einkorn::containers::{Bitset, HashMap};
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, ExactSum, MaxLoc, Result, Scratch};
@@ -248,6 +251,29 @@ on_every_space!(
             fails(panic_at(space, place), ErrorKind::Panic, &["grumpy", "not here"]);
             assert_eq!(panic_at(space, 8)?, 5 * 211);
         }
+        Ok(())
+    }
+
+    fn a_nested_closure_may_have_an_atomic_of_its_own(space: &ExecutionSpace) -> Result<()> {
+        let sum = space.team_reduce("own", Teams::new(0..2), (), Sum, |team, _, (), ()| {
+            let step = AtomicUsize::new(2);
+            team.reduce(0..100, (), Sum, |i, ()| {
+                let own = AtomicUsize::new(i);
+                own.fetch_add(step.load(Relaxed), Relaxed);
+                own.into_inner()
+            })
+        })?;
+        assert_eq!(sum, 2 * (4950 + 200));
+        Ok(())
+    }
+
+    fn the_address_of_a_variable_does_not_tell_the_threads_apart(space: &ExecutionSpace) -> Result<()> {
+        let count = space.team_reduce("count", Teams::new(0..1), (), Sum, |team, number, (), ()| {
+            let own = std::ptr::from_ref(&number).addr();
+            let is_first = team.single((), |()| own) == own;
+            team.reduce(0..1000, (), Sum, |_, ()| u32::from(is_first))
+        })?;
+        assert_eq!(count, 1000);
         Ok(())
     }
 

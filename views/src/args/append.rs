@@ -115,9 +115,8 @@ impl<T: Element, L: Layout> Raw for RawAppend<T, L> {
     crate::in_teams!(joint);
 
     #[inline(always)]
-    unsafe fn on_device(self) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(self.0.global(), self.1.global()) }
+    fn map_views(self, change: &impl crate::MapView) -> Self {
+        Self(change.written(self.0), change.written(self.1))
     }
 }
 

@@ -89,8 +89,8 @@ macro_rules! scalars {
 
 scalars!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize f32 f64);
 
-raw_view!(RawAtomic, global, Atomic, joint, |map, mode| Atomic { map, mode, elements: PhantomData });
-raw_view!(RawRelaxed, global, Relaxed, joint, |map, mode| Relaxed(Atomic {
+raw_view!(RawAtomic, written, Atomic, joint, |map, mode| Atomic { map, mode, elements: PhantomData });
+raw_view!(RawRelaxed, written, Relaxed, joint, |map, mode| Relaxed(Atomic {
     map,
     mode,
     elements: PhantomData

@@ -91,10 +91,9 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            unsafe fn on_device(self) -> Self {
+            fn map_views(self, _change: &impl crate::MapView) -> Self {
                 let ($($a,)*) = self;
-                // SAFETY: the caller's promise covers each member.
-                ($(unsafe { $a.on_device() },)*)
+                ($($a.map_views(_change),)*)
             }
         }
 
@@ -231,9 +230,8 @@ macro_rules! containers {
             }
 
             #[inline(always)]
-            unsafe fn on_device(self) -> Self {
-                // SAFETY: the caller's promise covers each member.
-                let ($all, $each) = (&self, |$member: &A| unsafe { $member.on_device() });
+            fn map_views(self, change: &impl crate::MapView) -> Self {
+                let ($all, $each) = (&self, |$member: &A| $member.map_views(change));
                 $mapped
             }
         }

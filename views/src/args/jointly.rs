@@ -30,9 +30,8 @@ impl<A: Raw> Raw for Jointly<A> {
     }
 
     #[inline(always)]
-    unsafe fn on_device(self) -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { self.0.on_device() })
+    fn map_views(self, change: &impl crate::MapView) -> Self {
+        Self(self.0.map_views(change))
     }
 
     #[inline(always)]

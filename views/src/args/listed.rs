@@ -65,9 +65,8 @@ macro_rules! listed {
             crate::in_teams!(joint);
 
             #[inline(always)]
-            unsafe fn on_device(self) -> Self {
-                // SAFETY: the caller's promise, and the list never changes.
-                unsafe { Self(self.0.global(), self.1.read_only()) }
+            fn map_views(self, change: &impl crate::MapView) -> Self {
+                Self(change.written(self.0), change.read(self.1))
             }
         }
 

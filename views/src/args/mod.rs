@@ -12,8 +12,9 @@ mod shared;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, Buffers, Result, Touch};
+use einkorn_runtime::{Access, Buffers, Relocation, Result, Touch};
 
+use crate::map::Placed;
 use crate::sealed::Sealed;
 use crate::{Mapping, Order, Point, Span, Visit};
 pub use append::{Append, AppendArg};
@@ -113,12 +114,18 @@ pub trait Raw: Sealed + Copy + 'static {
         None
     }
 
+    /// The same argument, with `change` applied to each of its views.
+    fn map_views(self, change: &impl MapView) -> Self;
+
     /// The same argument, with what the device compiler may assume of its pointers.
     ///
     /// # Safety
     ///
     /// The caller is a lane of a launch of this argument.
-    unsafe fn on_device(self) -> Self;
+    #[inline(always)]
+    unsafe fn on_device(self) -> Self {
+        self.map_views(&OnDevice(()))
+    }
 
     /// Shows each scatter to `step`.
     ///
@@ -127,6 +134,42 @@ pub trait Raw: Sealed + Copy + 'static {
     /// As for [`Visit::visit`].
     #[inline(always)]
     unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {}
+}
+
+/// A change of where the views of an argument lie.
+pub trait MapView {
+    /// Changes a view that the launch may write.
+    fn written<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L>;
+
+    /// Changes a view that the launch only reads.
+    #[inline(always)]
+    fn read<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
+        self.written(view)
+    }
+}
+
+/// Only [`Raw::on_device`] makes one.
+struct OnDevice(());
+
+impl MapView for OnDevice {
+    #[inline(always)]
+    fn written<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
+        // SAFETY: the caller of `on_device` is a lane, and the view is an argument of its launch.
+        unsafe { view.global() }
+    }
+
+    #[inline(always)]
+    fn read<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
+        // SAFETY: as above, and a view that is read is borrowed from the arguments that write.
+        unsafe { view.read_only() }
+    }
+}
+
+impl MapView for Relocation {
+    fn written<T, const N: usize, L: Mapping>(&self, mut view: Placed<T, N, L>) -> Placed<T, N, L> {
+        view.0.start = self.apply(view.0.start);
+        view
+    }
 }
 
 /// An argument that suits a range whose indices are `I`.
@@ -241,9 +284,8 @@ macro_rules! raw_view {
             $crate::in_teams!($joint);
 
             #[inline(always)]
-            unsafe fn on_device(self) -> Self {
-                // SAFETY: the caller's promise; a view that is read is borrowed from the writing arguments.
-                Self(unsafe { self.0.$marker() })
+            fn map_views(self, change: &impl $crate::MapView) -> Self {
+                Self(change.$marker(self.0))
             }
         }
 

@@ -179,9 +179,8 @@ impl<R: Raw, S: Names<R>> Raw for Named<R, S> {
     }
 
     #[inline(always)]
-    unsafe fn on_device(self) -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { self.0.on_device() }, PhantomData)
+    fn map_views(self, change: &impl crate::MapView) -> Self {
+        Self(self.0.map_views(change), PhantomData)
     }
 
     #[inline(always)]

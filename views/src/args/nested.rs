@@ -230,6 +230,11 @@ pub trait TeamArg<I>: Sealed {
     #[track_caller]
     fn assert(&self, _first: I, _last: I) {}
 
+    /// Shows the words that say which elements it has to itself.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn identify(&self, _visit: &mut impl FnMut(usize)) {}
+
     /// As [`Bind::bind`].
     #[doc(hidden)]
     unsafe fn bind<'k>(&self, mode: Mode, index: I) -> Self::Item<'k>;
@@ -237,6 +242,21 @@ pub trait TeamArg<I>: Sealed {
     /// The same, for all lanes of a vector.
     #[doc(hidden)]
     unsafe fn share<'k>(&self, mode: Mode, index: I) -> Self::Joint<'k>;
+}
+
+/// The method [`TeamArg::identify`] of an argument whose elements `$words` describes.
+macro_rules! identified_by {
+    (|$this:ident| $words:expr) => {
+        #[inline(always)]
+        fn identify(&self, visit: &mut impl FnMut(usize)) {
+            let $this = self;
+            let words = $words;
+            for k in 0..size_of_val(&words) / size_of::<usize>() {
+                // SAFETY: it is made of addresses, extents, strides and origins, and so has no padding.
+                visit(unsafe { (&raw const words).cast::<usize>().add(k).read() });
+            }
+        }
+    };
 }
 
 /// The items of an argument that is one accessor.
@@ -271,14 +291,17 @@ impl<I, A: Copy> TeamArg<I> for Joint<A> {
 
 impl<T: Element> TeamArg<Once> for &mut Joint<&mut T> {
     accessor!(&'k mut T, |this, _, _: Once| &mut *this.element());
+    identified_by!(|this| this.element());
 }
 
 impl<T: Element, const N: usize, X: Int> TeamArg<Once> for &mut Part<'_, T, N, X> {
     accessor!(Write<'k, T, N, X>, |this, _, _: Once| Write::new(this.accessor().map));
+    identified_by!(|this| this.placed());
 }
 
 impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> TeamArg<I> for &mut Part<'_, T, N, X> {
     accessor!(&'k mut T, |this, mode, index: I| RawOwn(this.placed()).bind(mode, index));
+    identified_by!(|this| this.placed());
 
     #[inline(always)]
     fn assert(&self, first: I, last: I) {
@@ -288,10 +311,12 @@ impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> TeamArg<I> for &m
 
 impl<R: Bind<[usize; 0]>> TeamArg<Once> for Nested<'_, R> {
     accessor!(<R as Raw>::Item<'k>, |this, mode, _: Once| this.0.bind(mode, []));
+    identified_by!(|this| this.0);
 }
 
 impl<I: Point, R: Bind<I>> TeamArg<I> for Nested<'_, R> {
     accessor!(<R as Raw>::Item<'k>, |this, mode, index: I| this.0.bind(mode, index));
+    identified_by!(|this| this.0);
 
     #[inline(always)]
     fn assert(&self, first: I, last: I) {
@@ -314,6 +339,12 @@ macro_rules! tuples {
             fn assert(&self, _first: Index, _last: Index) {
                 let ($($a,)*) = self;
                 $($a.assert(_first, _last);)*
+            }
+
+            #[inline(always)]
+            fn identify(&self, _visit: &mut impl FnMut(usize)) {
+                let ($($a,)*) = self;
+                $($a.identify(_visit);)*
             }
 
             #[inline(always)]

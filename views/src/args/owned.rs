@@ -42,7 +42,7 @@ fn check_range<T, const N: usize, X: Int, I: Point>(
 fn assert_range<T, const N: usize, X: Int, I: Point>([first, last]: [I; 2], map: &Map<T, N, X>) {
     each_axis!(axis < I::RANK, {
         let position = |index: I| index.axis(axis).wrapping_sub(X::first(map.origin[axis]));
-        check(position(first).max(position(last)), map.extents[axis]);
+        map.check(axis, position(first).max(position(last)));
     });
 }
 
@@ -74,10 +74,10 @@ macro_rules! owned_raw {
         const ORDER: Option<Order> = Some(L::ORDER);
 
         #[inline(always)]
-        unsafe fn on_device(mut self) -> Self {
-            // SAFETY: the caller's promise.
-            self.0 = unsafe { self.0.global() };
-            self
+        fn map_views(self, change: &impl crate::MapView) -> Self {
+            let mut moved = self;
+            moved.0 = change.written(self.0);
+            moved
         }
 
         #[inline]

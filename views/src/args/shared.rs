@@ -6,12 +6,12 @@ use einkorn_runtime::{Access, Result};
 use super::{Arg, Passed, SealedArg, raw_view};
 use crate::{LayoutRight, Mapping, Read, Span, View, ViewMut, ViewRef, Write};
 
-raw_view!(RawRead, read_only, Read, unchanged, |map, _| {
+raw_view!(RawRead, read, Read, unchanged, |map, _| {
     // SAFETY: nothing writes the view during the launch.
     unsafe { Read::new(map) }
 });
 
-raw_view!(RawShared, global, Write, joint, |map, _| {
+raw_view!(RawShared, written, Write, joint, |map, _| {
     // SAFETY: the promise of the call to `shared_mut`.
     unsafe { Write::new(map) }
 });

@@ -57,6 +57,7 @@ impl Kernels {
         let (word, kernel) = self.0[usize::from(self.0[0].0 > plan.word())];
         let tiles = plan.tiles(word, tile_bits(word));
         let mut launch = queue.prepare(LABEL, buffers, Some(kernel))?;
+        launch.as_copy();
         let Tiles { x, y, x_bits, y_bits, transposes, .. } = tiles;
         // The spare word in each row of shared memory puts a column into all banks.
         let (unit, row) = (word as isize, (word as isize) * ((1 << y_bits) + 1));

@@ -9,8 +9,8 @@ use std::borrow::Cow;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::profile::{self, Kind, Scope};
 use einkorn_runtime::{
-    Access, Backend, Buffer, ExecutionSpace, Host, Place, Result, Touch, backend, is_recording, queue,
-    recording_space, refuse_while_recording,
+    Access, Backend, Buffer, Buffers, ExecutionSpace, Host, Place, Relocation, Result, Touch, backend,
+    is_recording, perform, queue, recording_space, refuse_while_recording,
 };
 
 use super::kernel::{Kernels, LABEL, Pattern, on_host};
@@ -64,7 +64,13 @@ struct Temporary {
 
 impl Temporary {
     fn side(&self, access: Access) -> Side<'_> {
-        let touch = Touch { buffer: Some(&self.buffer), bytes: 0..usize::MAX, access, is_whole: true };
+        let touch = Touch {
+            buffer: Some(&self.buffer),
+            bytes: 0..usize::MAX,
+            access,
+            is_whole: true,
+            is_recast: false,
+        };
         Side { start: self.buffer.start(), strides: self.strides, touch }
     }
 }
@@ -73,21 +79,32 @@ impl Temporary {
 ///
 /// # Safety
 ///
-/// They are the caller's to write. If they are on a device, `space` is an instance of it.
+/// They are the caller's to write. If they are on a device, `space` is an instance of it. The thread is not recording.
 pub(super) unsafe fn set(space: &ExecutionSpace, to: &Side<'_>, byte: u8) -> Result<()> {
     let (start, len) = (to.start.with_addr(to.touch.bytes.start), to.touch.bytes.len());
     let buffers = [to.touch.clone()];
-    // SAFETY: the caller's promise.
-    unsafe {
-        let work = move |host: &Host, _: &str| if len > 0 { host.fill(start, len, &[byte]) } else { Ok(()) };
-        match backend(space) {
-            Backend::Device(queue) if to.home(Place::Device).is_some() => {
-                queue.set(&buffers, start, byte, len)
-            }
-            Backend::Device(_) => Host::serial().perform(LABEL, &buffers, work),
-            Backend::Host(host) => host.perform(LABEL, &buffers, work),
-        }
+    let on = |host: &Host| {
+        host.guard(LABEL, &buffers, &mut || {
+            // SAFETY: the caller's promise.
+            if len > 0 { unsafe { host.fill(start, len, &[byte]) } } else { Ok(()) }
+        })
+    };
+    match backend(space) {
+        // SAFETY: the caller's promise.
+        Backend::Device(queue) if to.home(Place::Device).is_some() => unsafe {
+            queue.set(&buffers, start, byte, len)
+        },
+        Backend::Device(_) => on(&Host::serial()),
+        Backend::Host(host) => on(host),
     }
+}
+
+/// The same plan on the buffers of a replay. A fill's has no source.
+fn relocate(plan: Option<Plan>, moves: &Relocation) -> Option<Plan> {
+    plan.map(|mut plan| {
+        (plan.to, plan.from) = (moves.apply(plan.to), moves.apply(plan.from.cast_mut()));
+        plan
+    })
 }
 
 impl Copy<'_> {
@@ -133,16 +150,8 @@ impl Copy<'_> {
             }
         };
         let (device, on_device, on_host_side) = match (to.home(Place::Device), from.home(Place::Device)) {
-            (None, None) => {
-                let (space, bytes) = (self.host_worker([to, from])?, self.shape.bytes());
-                let Backend::Host(host) = backend(&space) else { unreachable!("it is a CPU space") };
-                // SAFETY: the caller's promise, and a replay has the same borrows.
-                return unsafe {
-                    host.perform(LABEL, &buffers, move |host, _| {
-                        plan.map_or(Ok(()), |plan| on_host(host, &plan, bytes))
-                    })
-                };
-            }
+            // SAFETY: the caller's promise.
+            (None, None) => return unsafe { self.within(&*self.host_worker([to, from])?, &buffers, plan) },
             (Some(a), Some(b)) if are_beside(a, b) => {
                 // SAFETY: the caller's promise.
                 return unsafe { self.within(&self.worker(a), &buffers, plan) };
@@ -156,7 +165,7 @@ impl Copy<'_> {
         let Some(len) = plan.map_or(Some(0), |plan| plan.run()) else {
             // A download waits anyway. If it does so first, no kernel rearranges what a panic left unwritten.
             if on_device.touch.access == Access::Read && !is_pinned {
-                device.fence()?;
+                einkorn_runtime::wait(&device)?;
             }
             let is_packed = on_host_side.is_packed(&self.shape);
             return through(if is_packed {
@@ -179,24 +188,30 @@ impl Copy<'_> {
 
     /// # Safety
     ///
-    /// As for [`run`](Self::run), and both sides are on the device of `space`.
+    /// As for [`run`](Self::run), and both sides are in the memory of `space`.
     unsafe fn within(
         &self,
         space: &ExecutionSpace,
         buffers: &[Touch<'_>; 2],
         plan: Option<Plan>,
     ) -> Result<()> {
-        // A recording holds only kernels.
-        let (queue, is_recorded) = (queue(space).expect("it is a device"), is_recording());
-        // SAFETY: the caller's promise.
-        unsafe {
-            match (plan, plan.and_then(|plan| plan.run())) {
-                (None, _) if is_recorded => Ok(()),
-                (None, _) => queue.set(buffers, std::ptr::null_mut(), 0, 0),
-                (Some(plan), Some(len)) if !is_recorded => queue.copy(buffers, plan.to, plan.from, len),
-                (Some(plan), _) => self.kernels.launch(queue, buffers, &plan, None),
+        // A graph holds only kernels.
+        let (bytes, kernels, is_recorded) = (self.shape.bytes(), self.kernels, is_recording());
+        // SAFETY: the caller's promise, and a replay has the same borrows.
+        let copy = move |backend: &Backend, _: &str, buffers: &dyn Buffers, plan: Option<Plan>| unsafe {
+            match (backend, plan, plan.and_then(|plan| plan.run())) {
+                (Backend::Host(host), ..) => host
+                    .guard(LABEL, buffers, &mut || plan.map_or(Ok(()), |plan| on_host(host, &plan, bytes))),
+                (_, None, _) if is_recorded => Ok(()),
+                (Backend::Device(queue), None, _) => queue.set(buffers, std::ptr::null_mut(), 0, 0),
+                (Backend::Device(queue), Some(plan), Some(len)) if !is_recorded => {
+                    queue.copy(buffers, plan.to, plan.from, len)
+                }
+                (Backend::Device(queue), Some(plan), _) => kernels.launch(queue, buffers, &plan, None),
             }
-        }
+        };
+        // SAFETY: the plan has all the addresses.
+        unsafe { perform(space, LABEL, buffers, (plan, relocate), copy) }
     }
 
     /// # Safety
@@ -207,47 +222,66 @@ impl Copy<'_> {
             refuse_while_recording("a fill with elements of more than 128 bytes")?;
         }
         let (bytes, buffers, repeat) = (self.shape.bytes(), [to.touch.clone()], [0; MAX_RANK]);
-        let (lowest, has_gaps) = (to.start.with_addr(to.touch.bytes.start), to.touch.bytes.len() != bytes);
+        let (has_gaps, kernels) = (to.touch.bytes.len() != bytes, self.kernels);
         let space =
             to.home(Place::Device).map_or_else(|| self.host_worker([to; 2]), |home| Ok(self.worker(home)))?;
+        let byte = element.first().copied().unwrap_or(0);
+        if space.is_gpu() && !is_recording() {
+            if bytes == 0 || !has_gaps && element.iter().all(|&each| each == byte) {
+                // SAFETY: the caller's promise.
+                return unsafe { set(&space, to, byte) };
+            }
+            if element.len() > size_of::<Pattern>() {
+                // SAFETY: the caller's promise.
+                return unsafe { self.fill_through_temporary(&space, to, element) };
+            }
+        }
+
         let plan = (bytes > 0).then(|| Plan::new(&self.shape, to, std::ptr::null(), &repeat));
-        // SAFETY: the caller's promise. Each source below has the element for as long as it is read.
-        unsafe {
-            let queue = match backend(&space) {
-                Backend::Device(queue) => queue,
-                Backend::Host(host) => {
-                    let element = element.to_vec();
-                    return host.perform(LABEL, &buffers, move |host, _| match plan {
-                        None => Ok(()),
-                        Some(_) if !has_gaps => host.fill(lowest, bytes, &element),
-                        Some(mut plan) => {
-                            plan.from = element.as_ptr();
-                            on_host(host, &plan, bytes)
-                        }
-                    });
-                }
-            };
-            let (is_recorded, byte) = (is_recording(), element.first().copied().unwrap_or(0));
-            let mut pattern = Pattern([0; _]);
-            match (plan, pattern.0.get_mut(..element.len())) {
-                (None, _) if is_recorded => Ok(()),
-                (None, _) => set(&space, to, byte),
-                _ if !has_gaps && !is_recorded && element.iter().all(|&each| each == byte) => {
-                    set(&space, to, byte)
-                }
-                (Some(plan), Some(room)) => {
-                    room.copy_from_slice(element);
-                    self.kernels.launch(queue, &buffers, &plan, Some(pattern))
-                }
-                (Some(_), None) => {
-                    let one = Copy { shape: Shape { extents: [1; MAX_RANK], ..self.shape }, ..*self };
-                    let touch = Touch { buffer: None, bytes: 0..0, access: Access::Read, is_whole: false };
-                    let source = Side { start: element.as_ptr().cast_mut(), strides: repeat, touch };
-                    let temporary = one.temporary(Some(&space), &source)?;
-                    one.run(&temporary.side(Access::Overwrite), &source)?;
-                    self.run(to, &Side { strides: repeat, ..temporary.side(Access::Read) })
+        let element = element.to_vec();
+        // SAFETY: the caller's promise, and a replay has the same borrows. The closure keeps the element.
+        let fill = move |backend: &Backend, _: &str, buffers: &dyn Buffers, plan: Option<Plan>| unsafe {
+            match (backend, plan) {
+                (Backend::Host(host), _) => host.guard(LABEL, buffers, &mut || match plan {
+                    None => Ok(()),
+                    Some(plan) if !has_gaps => host.fill(plan.to, bytes, &element),
+                    Some(mut plan) => {
+                        plan.from = element.as_ptr();
+                        on_host(host, &plan, bytes)
+                    }
+                }),
+                (Backend::Device(_), None) => Ok(()),
+                (Backend::Device(queue), Some(plan)) => {
+                    let mut pattern = Pattern([0; _]);
+                    pattern.0[..element.len()].copy_from_slice(&element);
+                    kernels.launch(queue, buffers, &plan, Some(pattern))
                 }
             }
+        };
+        // SAFETY: the plan has all the addresses.
+        unsafe { perform(&space, LABEL, &buffers, (plan, relocate), fill) }
+    }
+
+    /// Fills with an element that is too large to be a kernel's parameter.
+    ///
+    /// # Safety
+    ///
+    /// As for [`fill`](Self::fill), and the side is on the device of `space`.
+    unsafe fn fill_through_temporary(
+        &self,
+        space: &ExecutionSpace,
+        to: &Side<'_>,
+        element: &[u8],
+    ) -> Result<()> {
+        let one = Copy { shape: Shape { extents: [1; MAX_RANK], ..self.shape }, ..*self };
+        let touch =
+            Touch { buffer: None, bytes: 0..0, access: Access::Read, is_whole: false, is_recast: false };
+        let source = Side { start: element.as_ptr().cast_mut(), strides: [0; MAX_RANK], touch };
+        let temporary = one.temporary(Some(space), &source)?;
+        // SAFETY: the caller's promise, and the temporary is new.
+        unsafe {
+            one.run(&temporary.side(Access::Overwrite), &source)?;
+            self.run(to, &Side { strides: source.strides, ..temporary.side(Access::Read) })
         }
     }
 }

@@ -81,7 +81,7 @@ impl<'env> Scope<'env> {
         let start = NonNull::new(start).filter(|_| elements.len() * size_of::<T>() > 0);
         // SAFETY: the caller's promise. The scope keeps the buffer in place, and dropping that waits for its work.
         unsafe {
-            let buffer = Rc::new(Buffer::foreign(self.space, start, Box::new(()))?);
+            let buffer = Rc::new(Buffer::foreign(self.space, start, 0..0, Box::new(()))?);
             let view = super::over(&*Rc::as_ptr(&buffer), [elements.len()]);
             self.buffers.borrow_mut().push(buffer);
             Ok(view)

@@ -1,4 +1,6 @@
 //! DLPack 1, by which NumPy, PyTorch, JAX and CuPy exchange arrays without copying them.
+//!
+//! A tensor has one of two forms: versioned, or the older unversioned one, which is all that JAX makes and takes.
 
 use std::ffi::c_void;
 use std::fmt;
@@ -19,13 +21,28 @@ const ROCM_HOST: i32 = 11;
 
 const READ_ONLY: u64 = 1;
 
-/// `DLManagedTensorVersioned`, with its `DLTensor` laid out in place.
+/// `DLManagedTensorVersioned`.
 #[repr(C)]
 struct Managed {
     version: [u32; 2],
     context: *mut c_void,
     deleter: Option<unsafe extern "C" fn(*mut Self)>,
     flags: u64,
+    array: Array,
+}
+
+/// `DLManagedTensor`.
+#[repr(C)]
+struct Unversioned {
+    array: Array,
+    context: *mut c_void,
+    deleter: Option<unsafe extern "C" fn(*mut Self)>,
+}
+
+/// `DLTensor`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Array {
     data: *mut u8,
     /// The kind of memory, and the number of the device.
     device: [i32; 2],
@@ -111,6 +128,51 @@ impl Tensor {
         ManuallyDrop::new(self).0.cast()
     }
 
+    /// Takes over a `DLManagedTensor`, which is what a Python capsule named `dltensor` holds.
+    ///
+    /// The tensor is read-only, as in NumPy: this form cannot say that an array is immutable, and JAX's are.
+    ///
+    /// # Safety
+    ///
+    /// As for [`from_raw`](Self::from_raw), with a `DLManagedTensor`.
+    pub unsafe fn from_unversioned(managed: NonNull<c_void>) -> Self {
+        unsafe extern "C" fn delete(wrapper: *mut Managed) {
+            // SAFETY: the wrapper is the box that was leaked below, and owns the tensor in its context.
+            unsafe {
+                let inner = Box::from_raw(wrapper).context.cast::<Unversioned>();
+                (*inner).deleter.inspect(|delete| delete(inner));
+            }
+        }
+        // SAFETY: the caller's promise.
+        let array = unsafe { managed.cast::<Unversioned>().as_ref() }.array;
+        let wrapper = Managed {
+            version: [1, 0],
+            context: managed.as_ptr(),
+            deleter: Some(delete),
+            flags: READ_ONLY,
+            array,
+        };
+        Self(NonNull::from(Box::leak(Box::new(wrapper))))
+    }
+
+    /// Like [`into_raw`](Self::into_raw), as a `DLManagedTensor` for a Python capsule named `dltensor`.
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is read-only, which this form cannot say. It is then deleted.
+    pub fn into_unversioned(self) -> Result<NonNull<c_void>> {
+        unsafe extern "C" fn delete(wrapper: *mut Unversioned) {
+            // SAFETY: the wrapper is the box that was leaked below, and owns the tensor in its context.
+            drop(unsafe { Tensor(NonNull::new_unchecked(Box::from_raw(wrapper).context.cast())) });
+        }
+        let Managed { flags, array, .. } = *self.managed();
+        if flags & READ_ONLY != 0 {
+            return Err(invalid!("the tensor is read-only, which an unversioned tensor cannot say"));
+        }
+        let wrapper = Unversioned { array, context: self.into_raw().as_ptr(), deleter: Some(delete) };
+        Ok(NonNull::from(Box::leak(Box::new(wrapper))).cast())
+    }
+
     fn managed(&self) -> &Managed {
         // SAFETY: it is valid, and of version 1.
         unsafe { self.0.as_ref() }
@@ -118,7 +180,7 @@ impl Tensor {
 
     /// Its `DLDeviceType` and the number of its device, as Python's `__dlpack_device__` returns them.
     pub fn device(&self) -> (i32, i32) {
-        self.managed().device.into()
+        self.managed().array.device.into()
     }
 }
 
@@ -158,8 +220,8 @@ impl<T: DataType, const N: usize, L: Layout> Foreign<T, N, L> {
     /// If the tensor has another element or rank, is not in the memory of `space`, or has strides that do not suit the
     /// layout. [`LayoutStride`](crate::LayoutStride) takes any.
     pub fn from_dlpack(space: &ExecutionSpace, tensor: Tensor) -> Result<Self> {
-        let Managed { flags, data, rank, code, bits, lanes, shape, strides, byte_offset, .. } =
-            *tensor.managed();
+        let Managed { flags, array, .. } = *tensor.managed();
+        let Array { data, rank, code, bits, lanes, shape, strides, byte_offset, .. } = array;
         if (code, usize::from(bits), lanes) != (T::CODE, 8 * size_of::<T>(), 1) {
             let (found, wanted) = (type_name(code, bits), type_name(T::CODE, 8 * size_of::<T>()));
             let vectors = if lanes == 1 { String::new() } else { format!(" in vectors of {lanes}") };
@@ -220,11 +282,7 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
             }
         };
         self.buffer().expect("a view owns a buffer").acquire(Access::Write)?;
-        let managed = Managed {
-            version: [1, 0],
-            context: std::ptr::null_mut(),
-            deleter: Some(delete::<Lent<T, N, L>, N>),
-            flags: 0,
+        let array = Array {
             data: if self.is_empty() { std::ptr::null_mut() } else { self.map().start.cast() },
             device,
             rank: N as i32,
@@ -235,12 +293,14 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
             strides: std::ptr::null(),
             byte_offset: 0,
         };
+        let deleter = Some(delete::<Lent<T, N, L>, N> as unsafe extern "C" fn(_));
+        let managed = Managed { version: [1, 0], context: std::ptr::null_mut(), deleter, flags: 0, array };
         let (shape, strides) = (self.extents().map(|n| n as i64), self.strides().map(|n| n as i64));
         let all = Box::into_raw(Box::new(Exported { managed, shape, strides, _view: Lent(self) }));
         // SAFETY: the box was just leaked, and the deleter frees it.
         unsafe {
-            (*all).managed.shape = (&raw const (*all).shape).cast();
-            (*all).managed.strides = (&raw const (*all).strides).cast();
+            (*all).managed.array.shape = (&raw const (*all).shape).cast();
+            (*all).managed.array.strides = (&raw const (*all).strides).cast();
             Ok(Tensor(NonNull::new_unchecked(all.cast())))
         }
     }

@@ -73,15 +73,21 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
             let name = std::any::type_name::<T>();
             return Err(invalid!("the address {start:p} is null, or not aligned for `{name}`"));
         }
+        let (map, first) =
+            (Map::new(start, extents, strides), NonNull::new(start.cast()).filter(|_| bytes > 0));
         // SAFETY: the caller's promise.
-        let buffer = unsafe {
-            Buffer::foreign(space, NonNull::new(start.cast()).filter(|_| bytes > 0), Box::new(owner))
-        }?;
-        Ok(Self { buffer, placed: Placed(Map::new(start, extents, strides)), is_read_only: false })
+        let mut buffer = unsafe { Buffer::foreign(space, first, map.bytes(), Box::new(owner)) }?;
+        buffer.form = Some(map.form());
+        Ok(Self { buffer, placed: Placed(map), is_read_only: false })
     }
 
     fn parts(&self) -> Parts<T, N, L> {
-        Parts { placed: self.placed, buffer: Some(NonNull::from(&self.buffer)), is_whole: true }
+        Parts {
+            placed: self.placed,
+            buffer: Some(NonNull::from(&self.buffer)),
+            is_whole: true,
+            is_recast: false,
+        }
     }
 
     /// All elements.
@@ -134,5 +140,7 @@ pub unsafe fn over<T: Element, const N: usize>(buffer: &Buffer, extents: [usize;
     let start = if extents.contains(&0) { std::ptr::dangling_mut() } else { buffer.start().cast() };
     let placed = Placed(Map::new(start, extents, row_major(&extents)));
     // SAFETY: the caller's promise.
-    unsafe { ViewMut::new(Parts { placed, buffer: Some(NonNull::from(buffer)), is_whole: true }) }
+    unsafe {
+        ViewMut::new(Parts { placed, buffer: Some(NonNull::from(buffer)), is_whole: true, is_recast: false })
+    }
 }

@@ -16,7 +16,7 @@ fn parts<T, const N: usize>(
 ) -> Parts<T, N, LayoutStride> {
     let map =
         Map::new(start, std::array::from_fn(|axis| extents[axis]), std::array::from_fn(|axis| strides[axis]));
-    Parts { placed: Placed(map), buffer: None, is_whole: false }
+    Parts { placed: Placed(map), buffer: None, is_whole: false, is_recast: false }
 }
 
 /// An array of ndarray, for the kernels of a CPU space and for copies. `into_layout` makes loops over it faster.

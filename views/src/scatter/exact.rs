@@ -120,9 +120,8 @@ impl<T: Float, const N: usize, L: Mapping> Raw for RawExact<T, N, L> {
     crate::in_teams!(joint);
 
     #[inline(always)]
-    unsafe fn on_device(self) -> Self {
-        // SAFETY: the caller's promise.
-        Self(unsafe { self.0.global() }, PhantomData)
+    fn map_views(self, change: &impl crate::MapView) -> Self {
+        Self(change.written(self.0), PhantomData)
     }
 }
 

@@ -255,9 +255,8 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping> Raw for
     const SCATTERS: bool = true;
 
     #[inline(always)]
-    unsafe fn on_device(self) -> Self {
-        // SAFETY: the caller's promise.
-        Self { placed: unsafe { self.placed.global() }, ..self }
+    fn map_views(self, change: &impl crate::MapView) -> Self {
+        Self { placed: change.written(self.placed), ..self }
     }
 
     #[inline(always)]

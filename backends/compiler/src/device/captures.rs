@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::code::{Cause, Violation};
-use super::compile::fault_function;
+use super::faults;
 use super::markers;
 use super::refusals::Routes;
 use crate::llvm::{Function, Instruction, Module, Opcode, Value};
@@ -42,7 +42,7 @@ struct Analysis<'m> {
 }
 
 pub fn find(module: &Module<'_>) -> Vec<Violation> {
-    let fault = fault_function();
+    let fault = faults::name(faults::RAISE);
     // The fault path takes an index in place of a pointer.
     let functions: Vec<_> = module.definitions().into_iter().filter(|each| each.name() != fault).collect();
     let instructions: Vec<_> = functions.iter().flat_map(|function| function.instructions()).collect();

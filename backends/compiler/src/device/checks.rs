@@ -6,8 +6,9 @@
 
 use std::collections::HashSet;
 
-use super::compile::fault_function;
+use super::faults::{self, BEGIN_MESSAGE, RAISE};
 use super::markers::{self, GLOBAL};
+use super::messages;
 use crate::llvm::{Block, Function, Instruction, Module, Opcode, Value};
 
 /// Moves what only the passing side of a check needs behind that check, and behind those that follow.
@@ -21,7 +22,7 @@ pub fn gather(module: &Module<'_>) {
 
 /// The blocks that do nothing but lead to a fault.
 pub fn failing_blocks(function: Function<'_>) -> HashSet<Block<'_>> {
-    let ends = [fault_function(), "llvm.nvvm.exit".to_owned()];
+    let ends = [faults::name(RAISE), faults::name(BEGIN_MESSAGE), "llvm.nvvm.exit".to_owned()];
     let is_idle = |instruction: Instruction<'_>| match instruction.opcode() {
         Opcode::Phi | Opcode::Branch => true,
         Opcode::Call => instruction.called_function().is_some_and(|callee| {
@@ -31,7 +32,7 @@ pub fn failing_blocks(function: Function<'_>) -> HashSet<Block<'_>> {
     };
     let mut idle = function.blocks();
     idle.retain(|block| block.instructions().into_iter().all(is_idle));
-    let (mut failing, mut grew) = (HashSet::new(), true);
+    let (mut failing, mut grew) = (messages::blocks(function), true);
     while std::mem::take(&mut grew) {
         for &block in idle.iter().rev() {
             grew |= block.successors().iter().all(|next| failing.contains(next)) && failing.insert(block);

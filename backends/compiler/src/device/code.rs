@@ -22,6 +22,8 @@ pub struct Code {
     pub stack_bytes: u64,
     /// Whether an iteration [loops](super::loops), or is large.
     pub is_long: bool,
+    /// Whether its teams are proven to [keep their variables to themselves](super::team_variables).
+    pub is_uniform: bool,
 }
 
 /// Something that a kernel does and a GPU cannot.
@@ -34,6 +36,8 @@ pub struct Violation {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Catch,
+    /// A nested closure writes a variable of its team's body.
+    SharedVariable,
     Allocation,
     ThreadLocal(String),
     MutableStatic(String),

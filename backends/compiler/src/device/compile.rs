@@ -9,12 +9,12 @@ use super::cache::Cache;
 use super::code::{Cause, Code, Outcome, Violation};
 use super::descriptor::Kernel;
 use super::maths::Libraries;
-use super::split::{OVERFLOW_HOOK, PARTING_HOOK, function_name};
-use super::substitutes::hook;
+use super::split::{HOOKS, OVERFLOW_HOOK};
 use super::target::{Findings, Job, KERNEL, Target};
 use super::{
-    Architecture, atomics, barriers, captures, checks, host_intrinsics, indirect, instructions, lines, loops,
-    markers, neighbours, nvptx, refusals, size, skipping, stack, streams,
+    Architecture, atomics, barriers, captures, checks, faults, host_intrinsics, indirect, instructions,
+    lines, loops, markers, messages, neighbours, nvptx, refusals, size, skipping, stack, streams,
+    team_variables,
 };
 use crate::llvm::{Context, Function, Machine, Module, Opcode};
 use crate::settings::Settings;
@@ -26,8 +26,13 @@ const SIMPLIFY: &str = "globaldce,function(lower-invoke,simplifycfg,sroa,early-c
 
 /// The ends of the names of functions that are always inlined. Those of `body` are given constants that remove their
 /// loops, and pointers whose origin must stay in sight. The last finds that a panic has no plain message.
-const INLINED: [&str; 4] =
-    ["_einkorn_body_run", "_einkorn_body_emit", "_einkorn_body_on_lanes", "_core_fmt_Arguments_as_str"];
+const INLINED: [&str; 5] = [
+    "_einkorn_body_run",
+    "_einkorn_body_emit",
+    "_einkorn_body_on_lanes",
+    team_variables::NESTED,
+    "_core_fmt_Arguments_as_str",
+];
 
 /// The attributes that tie a function to the host, or to the profile that the host's code is built with.
 const HOST_ATTRIBUTES: [&str; 13] = [
@@ -45,6 +50,15 @@ const HOST_ATTRIBUTES: [&str; 13] = [
     "sspstrong",
     "ssp",
 ];
+
+/// How a kernel is compiled.
+#[derive(Clone, Copy)]
+struct Attempt {
+    /// Whether instructions know their [lines].
+    is_tracked: bool,
+    /// Whether the arguments of its panics' [messages] are formatted.
+    formats_arguments: bool,
+}
 
 pub struct Compiler<'s> {
     settings: &'s Settings,
@@ -109,10 +123,15 @@ impl<'s> Compiler<'s> {
         let line_tables = self.line_tables && !is_amd;
         for alike in architectures.chunk_by(Architecture::resembles) {
             // Tracking lines slows the optimiser, so only a refusal or a line table pays for it.
-            let attempt = match self.attempt(job, alike, line_tables)? {
-                Err(violations) if !line_tables => {
-                    Err(self.attempt(job, alike, true)?.err().unwrap_or(violations))
-                }
+            let attempt = match self.attempt(
+                job,
+                alike,
+                Attempt { is_tracked: line_tables, formats_arguments: true },
+            )? {
+                Err(violations) if !line_tables => Err(self
+                    .attempt(job, alike, Attempt { is_tracked: true, formats_arguments: false })?
+                    .err()
+                    .unwrap_or(violations)),
                 other => other,
             };
             match attempt {
@@ -131,7 +150,7 @@ impl<'s> Compiler<'s> {
         &self,
         job: Job<'_>,
         alike: &[Architecture],
-        is_tracked: bool,
+        Attempt { is_tracked, formats_arguments }: Attempt,
     ) -> Result<Result<Vec<Code>, Vec<Violation>>> {
         let (kernel, (last, others)) = (job.kernel, alike.split_last().expect("there is an architecture"));
         let target = alike[0].target();
@@ -142,7 +161,13 @@ impl<'s> Compiler<'s> {
         }
         barriers::merge_copies(&mut module)?;
         module.definitions().into_iter().for_each(|function| adapt(function, kernel.tuning.fused != 0));
+        messages::protect(&module);
+        team_variables::mark(&module);
         self.complete(&mut module, kernel, alike[0])?;
+        module.run_passes(SIMPLIFY, &machine)?;
+        module.definitions().into_iter().for_each(Function::drop_personality);
+        let is_uniform = team_variables::decide(&module, target);
+        let has_messages = messages::expand(&mut module, &machine, formats_arguments)?;
         let is_small = optimise(&mut module, &machine, target)?;
 
         let mut violations = refusals::find(&module, last.is_amd());
@@ -153,12 +178,15 @@ impl<'s> Compiler<'s> {
             violations.push(Violation { cause: Cause::LargeCaptures, chain: Vec::new() });
         }
         if !violations.is_empty() {
-            return Ok(Err(violations));
+            // What a GPU cannot do may be needed for a message alone, which is no reason to refuse the kernel.
+            let without = || self.attempt(job, alike, Attempt { is_tracked, formats_arguments: false });
+            return if has_messages && formats_arguments { without() } else { Ok(Err(violations)) };
         }
 
+        let is_uniform = is_uniform && !team_variables::shows_addresses(&module);
         let stream = streams::find(&module);
         let is_long = !is_small || loops::is_looping(&module, stream);
-        let findings = Findings { stack, stream, is_long, is_tracked };
+        let findings = Findings { stack, stream, is_long, is_uniform, is_tracked };
         let mut copies: Vec<_> = others.iter().map(|_| module.duplicate()).collect();
         copies.push(module);
         let codes = alike.iter().zip(copies).map(|(each, copy)| each.target().generate(copy, job, &findings));
@@ -183,17 +211,12 @@ impl<'s> Compiler<'s> {
         module.link_needed(module.context().parse(&(primitives + &translations))?)?;
         self.libraries.link(module, architecture)?;
         for global in module.globals().into_iter().filter(|global| global.is_defined()) {
-            if ![KERNEL, OVERFLOW_HOOK, PARTING_HOOK].contains(&global.name().as_str()) {
+            if global.name() != KERNEL && HOOKS.iter().all(|hook| hook.0 != global.name()) {
                 global.internalise();
             }
         }
         Ok(())
     }
-}
-
-/// The one function in which a lane reports a fault.
-pub fn fault_function() -> String {
-    function_name(&hook("raise"))
 }
 
 /// Makes a function of the host's into one of the device's.
@@ -202,7 +225,7 @@ fn adapt(function: Function<'_>, fused: bool) {
     HOST_ATTRIBUTES.iter().for_each(|attribute| function.remove_attribute(attribute));
     // LLVM drops `convergent` again wherever no barrier or vote is reached.
     ["nounwind", "convergent"].iter().for_each(|attribute| function.add_attribute(attribute));
-    if name == fault_function() {
+    if faults::is_reporting(function) {
         ["noinline", "optsize", "minsize"].iter().for_each(|attribute| function.add_attribute(attribute));
     } else if function.has_attribute("noreturn") || INLINED.iter().any(|end| name.ends_with(end)) {
         // The inliner shuns what does not return, but only inlining frees a panic of its formatting.
@@ -227,8 +250,6 @@ fn adapt(function: Function<'_>, fused: bool) {
 
 /// Returns whether the kernel may count on being [small](size).
 fn optimise(module: &mut Module<'_>, machine: &Machine, target: &dyn Target) -> Result<bool> {
-    module.run_passes(SIMPLIFY, machine)?;
-    module.definitions().into_iter().for_each(Function::drop_personality);
     let is_small = size::answer(module);
     markers::mark_read_only(module);
     atomics::lower(module, target)?;

@@ -12,7 +12,7 @@ use crate::llvm::{Global, Piece, Value};
 
 /// What every descriptor points to, less the version that follows.
 const MARK: &str = "einkorn_primitives::kernel::ABI_";
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 
 pub struct Kernel {
     pub id: KernelId,

@@ -118,6 +118,11 @@ fn words(kernel: &Kernel, cause: &Cause, steps: &[&Frame]) -> (String, Option<St
             "allocates memory, which a GPU cannot".to_owned(),
             "use an array of a fixed size, or pass a view to work in",
         ),
+        Cause::SharedVariable => (
+            "updates a variable of a team's body from a nested closure, but each thread of a GPU has its own"
+                .to_owned(),
+            "return the value from `reduce` or `single`, or use `atomic()` on the team's scratch",
+        ),
         Cause::Catch => (
             "catches a panic, which a GPU cannot".to_owned(),
             "use `Option` or `Result` in the kernel; its panic reaches the host as an `Err`",

@@ -14,7 +14,7 @@ use super::program::{Program, SUPPORT, path_of};
 use super::rewrite::rewrite;
 use super::source_map::{Recorder, SourceMap};
 use super::split::HOOKS;
-use super::substitutes::{Substitute, hook, substitute};
+use super::substitutes::{Substitute, substitute};
 use super::target::Target;
 use crate::inputs::Unit;
 use crate::llvm::{self, Context, Function, Global, Machine, Type};
@@ -78,8 +78,10 @@ pub fn gather(
     if kernels.is_empty() {
         return Ok(None);
     }
-    let hooks =
-        HOOKS.iter().map(|(_, name)| walk.look_up(0, &hook(name), None)).collect::<Result<Vec<_>>>()?;
+    let hooks = HOOKS
+        .iter()
+        .map(|(_, path)| walk.look_up(0, &format!("{SUPPORT}::{path}"), None))
+        .collect::<Result<Vec<_>>>()?;
     walk.follow()?;
     walk.mark_copied_barriers();
     let paths = walk.reached.iter().map(|(_, global)| path_of(&global.name())).collect();

@@ -22,6 +22,7 @@ pub struct Image {
     pub code: Vec<u8>,
     pub stack_bytes: u64,
     pub is_long: bool,
+    pub is_uniform: bool,
 }
 
 #[derive(Default)]
@@ -52,6 +53,7 @@ impl Images {
             code: self.linked.get(&image.architecture).unwrap_or(&image.code),
             stack_bytes: image.stack_bytes,
             is_long: image.is_long,
+            is_uniform: image.is_uniform,
         });
         bundle::write(&borrowed.collect::<Vec<_>>())
     }

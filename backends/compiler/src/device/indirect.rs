@@ -4,7 +4,9 @@
 //! meanwhile. So such a check moves down, behind the checks and loads that do not need it.
 //!
 //! Nothing else compares that index, so all that the check can tell them is that an extent is not zero. That can have removed
-//! the check of `y[0]`, so a test of just that stays in its place. If it and a later check both fail, the later is reported.
+//! the check of `y[0]`, so a test of just that stays in its place.
+//!
+//! A thread that fails a later check first repeats the delayed ones, so it reports the first that fails, as a CPU does.
 
 use std::collections::HashSet;
 
@@ -86,7 +88,9 @@ impl<'m> Checks<'_, 'm> {
     /// If `first` ends in such a check, moves that down as far as it goes, with those that it meets.
     fn delay(&self, first: Block<'m>, done: &mut HashSet<Block<'m>>, moved: &mut Vec<Instruction<'m>>) {
         let Some((check, guarded)) = self.indirect(first) else { return };
-        let (mut guarded, mut unpassed): (HashSet<_>, _) = (guarded.into_iter().collect(), vec![check]);
+        let (mut guarded, mut delayed): (HashSet<_>, _) = (guarded.into_iter().collect(), vec![check]);
+        // The delayed checks whose extents are known not to be zero.
+        let mut passed = 0;
         // The delayed checks are the blocks from `first` to `last`, and what has passed them is in `front`.
         let (mut front, mut last) = (first.split_off_body(), first);
         while let Some(next) = self.behind(last) {
@@ -94,8 +98,9 @@ impl<'m> Checks<'_, 'm> {
             let (behind, more) = (self.behind(next).filter(|_| is_all), self.indirect(next));
             let loads =
                 free.iter().rposition(|each| each.opcode() == Opcode::Load).map_or(0, |last| last + 1);
-            if (loads > 0 || behind.is_some()) && !unpassed.is_empty() {
-                unpassed.drain(..).for_each(|check| check.require_extent(first, &check.index.casts()));
+            if (loads > 0 || behind.is_some()) && passed < delayed.len() {
+                (passed..delayed.len()).for_each(|k| delayed[k].require_extent(first, &delayed[..k]));
+                passed = delayed.len();
                 front = first.split_off_body();
             }
             let count = if behind.is_some() { free.len() } else { loads };
@@ -105,12 +110,13 @@ impl<'m> Checks<'_, 'm> {
             done.insert(next);
             if let Some((check, more)) = more {
                 guarded.extend(more);
-                unpassed.push(check);
+                delayed.push(check);
                 last = next;
             } else {
                 last.redirect(next, behind);
                 front.redirect(first, next);
                 next.redirect(behind, first);
+                Check::repeat_before_failing(&delayed, next, first);
                 front = first.split_off_body();
             }
         }

@@ -25,7 +25,7 @@ pub fn calls<'m>(module: &'m Module<'_>, marker: &str) -> Vec<Instruction<'m>> {
 }
 
 /// The pointers from which an instruction makes its own, if that is all it does.
-fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
+pub fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
     match instruction.opcode() {
         Opcode::Offset => Some(vec![instruction.operand(0)]),
         Opcode::Phi => Some(instruction.operands().collect()),

@@ -13,6 +13,7 @@ mod code;
 mod compile;
 mod descriptor;
 mod explain;
+mod faults;
 mod gather;
 mod host_intrinsics;
 mod images;
@@ -23,6 +24,7 @@ mod loops;
 mod markers;
 mod maths;
 mod memo;
+mod messages;
 mod neighbours;
 mod nvptx;
 mod program;
@@ -36,6 +38,7 @@ mod stack;
 mod streams;
 mod substitutes;
 mod target;
+mod team_variables;
 
 use anyhow::{Context as _, Result, ensure};
 use einkorn_primitives::kernel::KernelId;
@@ -143,14 +146,14 @@ fn finish(
     match compiler.compile(job).with_context(|| format!("while {task}"))? {
         Outcome::Refused(violations) => finished.refusals = explain::explain(kernel, &violations, &sources),
         Outcome::Compiled(codes) => finished.images.extend(codes.into_iter().map(|code| {
-            let Code { architecture, stack_bytes, is_long, .. } = code;
+            let Code { architecture, stack_bytes, is_long, is_uniform, .. } = code;
             let (symbol, code) = match architecture {
                 Architecture::Nvidia(_) => {
                     (name.clone(), nvptx::complete(&code, &name, &extract.places, &sources).into_bytes())
                 }
                 Architecture::Amd(_) => (symbol.clone(), code.bytes),
             };
-            Image { kernel: kernel.id, architecture, symbol, code, stack_bytes, is_long }
+            Image { kernel: kernel.id, architecture, symbol, code, stack_bytes, is_long, is_uniform }
         })),
     }
     ensure!(!finished.images.is_empty() || !finished.refusals.is_empty(), "no code came of {task}");

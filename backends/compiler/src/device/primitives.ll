@@ -21,6 +21,14 @@ define i32 @einkorn.lane.sequence() #1 {
   ret i32 %sequence
 }
 
+define zeroext i1 @einkorn.lane.is_uniform() #1 {
+  ret i1 true
+}
+
+define void @einkorn.lane.agree(i1 zeroext %is_vector, i32 %bits, i64 %call) #1 {
+  ret void
+}
+
 define i32 @einkorn.lane.opaque(i32 %value) #1 {
   ret i32 %value
 }

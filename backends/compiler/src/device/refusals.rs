@@ -17,6 +17,8 @@ use crate::llvm::{Global, Instruction, Module, Opcode};
 pub const ASSEMBLY: &str = "einkorn.refused.assembly";
 /// Called before each call whose panic would be caught.
 pub const CATCH: &str = "einkorn.refused.catch";
+/// Called before each write of a nested closure to a variable of its team's body.
+pub const SHARED_VARIABLE: &str = "einkorn.refused.shared_variable";
 
 /// The families of intrinsics for which LLVM can make GPU code without a library. It aborts on others.
 const INTRINSICS: &str = "nvvm abs assume bitreverse bswap canonicalize ceil copysign ctlz ctpop cttz donothing \
@@ -115,6 +117,7 @@ fn missing(declaration: Global<'_>, is_amd: bool) -> Option<Cause> {
         ["llvm", family, ..] if is_amd && AMD_INTRINSICS.contains(&family) => None,
         ["llvm", ..] => Some(Cause::Unsupported(format!("`{symbol}`"))),
         _ if symbol == ASSEMBLY => Some(Cause::Assembly),
+        _ if symbol == SHARED_VARIABLE => Some(Cause::SharedVariable),
         _ if symbol == CATCH => Some(Cause::Catch),
         _ if path.starts_with("__rustc::") && path.contains("alloc")
             || path.starts_with("alloc::alloc::") =>

@@ -2,7 +2,7 @@
 //! the copies of its body.
 
 use super::checks::failing_blocks;
-use super::compile::fault_function;
+use super::faults;
 use super::markers;
 use crate::llvm::{Function, Module};
 
@@ -23,7 +23,7 @@ pub fn of(function: Function<'_>) -> usize {
 /// Gives each question its answer, and returns whether all were yes.
 pub fn answer(module: &Module<'_>) -> bool {
     let size: usize =
-        module.definitions().into_iter().filter(|each| each.name() != fault_function()).map(of).sum();
+        module.definitions().into_iter().filter(|each| !faults::is_reporting(*each)).map(of).sum();
     markers::calls(module, IS_SMALL).into_iter().fold(true, |all, call| {
         let is_small = call.operand(0).as_integer().is_some_and(|most| size as i64 <= most);
         call.replace(call.ty().constant(is_small.into()));

@@ -58,7 +58,9 @@ impl Routine {
     pub fn author(&self) -> Author {
         match &*self.crate_name {
             "core" | "alloc" | "std" | "std_detect" => Author::Std,
-            "einkorn" | "einkorn_views" | "einkorn_atomics" | "einkorn_primitives" => Author::Einkorn,
+            "einkorn" | "einkorn_views" | "einkorn_atomics" | "einkorn_primitives" | "typeid" => {
+                Author::Einkorn
+            }
             _ => Author::User,
         }
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::descriptor::Kernel;
 use super::gather::{Gathered, machine, number_of};
-use super::identifier;
+use super::{identifier, messages};
 use crate::llvm::{Context, Machine, Module, Piece, Variable};
 
 /// The kernel's entry, in its module.
@@ -16,8 +16,21 @@ pub const ENTRY: &str = "einkorn.entry";
 pub const OVERFLOW_HOOK: &str = "einkorn.overflow";
 /// The function that reports lanes in lockstep that failed to meet.
 pub const PARTING_HOOK: &str = "einkorn.parting";
-/// Each function that only the compiler calls, and its name in `einkorn_primitives::fault`.
-pub const HOOKS: [(&str, &str); 2] = [(OVERFLOW_HOOK, "on_stack_overflow"), (PARTING_HOOK, "on_parting")];
+/// The function that checks where a nested closure updates an atomic.
+pub const NESTED_UPDATE_HOOK: &str = "einkorn.nested_update";
+/// The functions that write a piece of a panic's message, a number in it, and its end if the rest cannot be formatted.
+pub const PIECE_HOOK: &str = "einkorn.piece";
+pub const NUMBER_HOOK: &str = "einkorn.number";
+pub const UNKNOWN_HOOK: &str = "einkorn.unknown";
+/// Each function that only the compiler calls, and its path in the primitives.
+pub const HOOKS: [(&str, &str); 6] = [
+    (OVERFLOW_HOOK, "fault::on_stack_overflow"),
+    (PARTING_HOOK, "fault::on_parting"),
+    (NESTED_UPDATE_HOOK, "fault::on_nested_update"),
+    (PIECE_HOOK, "template::write_piece"),
+    (NUMBER_HOOK, "message::record_number"),
+    (UNKNOWN_HOOK, "message::record_unknown"),
+];
 /// Followed by a number: a [`Place`], which the module only declares.
 pub const PLACE: &str = "einkorn_place_";
 
@@ -112,7 +125,10 @@ fn normalise(mut module: Module<'_>, gathered: &Gathered, entry: &str) -> Extrac
             name if let Some(k) = gathered.hooks.iter().position(|hook| *hook == name) => {
                 HOOKS[k].0.to_owned()
             }
-            _ => unique(function_name(&gathered.paths[number])),
+            _ => {
+                let path = &gathered.paths[number];
+                unique(messages::number_formatter(path).unwrap_or_else(|| function_name(path)))
+            }
         });
         bodies.push(number);
     }

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::code::{Cause, Violation};
-use super::compile::fault_function;
+use super::faults;
 use super::split::{HOOKS, OVERFLOW_HOOK};
 use super::target::KERNEL;
 use crate::llvm::{Function, Machine, Module, Opcode, Type};
@@ -102,7 +102,7 @@ impl Stack {
         }
         for function in module.definitions() {
             let name = function.name();
-            if name != KERNEL && name != fault_function() && HOOKS.iter().all(|hook| hook.0 != name) {
+            if name != KERNEL && !faults::is_reporting(function) && HOOKS.iter().all(|hook| hook.0 != name) {
                 let first = function.instructions().into_iter().find(|each| each.opcode() != Opcode::Alloca);
                 let first = first.expect("a block has a terminator");
                 first.call_before("einkorn.frame.check", Type::void(module), &[]);

@@ -69,6 +69,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
             ["lane", name, ..] if name.starts_with("on_host") => exit("on_host_code", 0, false),
             [module @ ("lane" | "memory"), name] => rename(format!("einkorn.{module}.{name}")),
             ["panics", "out_of_bounds"] => rename(hook("on_view_index")),
+            ["panics", "out_of_range"] => rename(hook("on_origin_index")),
             _ => None,
         };
     }
@@ -76,10 +77,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
     match path.split_once("::<").map_or(path.as_str(), |(name, _)| name) {
         "core::panicking::panic_fmt" | "core::panicking::panic_nounwind_fmt" => exit("on_format", 2, true),
         "core::panicking::panic_bounds_check" => exit("on_slice_index", 2, true),
-        "core::option::expect_failed" | "core::result::unwrap_failed" => exit("on_message", 2, true),
-        "core::panicking::assert_failed" | "core::panicking::assert_failed_inner" => {
-            exit("on_comparison", 0, true)
-        }
+        "core::option::expect_failed" => exit("on_message", 2, true),
         "std::panicking::begin_panic" => exit("on_payload", 0, true),
         "std::process::abort" | "std::panic::resume_unwind" => exit("on_abort", 0, false),
 

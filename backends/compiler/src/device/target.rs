@@ -38,6 +38,8 @@ pub struct Findings {
     pub stream: Option<Stream>,
     /// See [`Code::is_long`].
     pub is_long: bool,
+    /// See [`Code::is_uniform`].
+    pub is_uniform: bool,
     /// Whether its instructions know their [lines](super::lines).
     pub is_tracked: bool,
 }

@@ -35,27 +35,56 @@ impl<'m> Check<'m> {
         index.ty().integer_bits().map(|_| Self { block, failing, condition, index, extent })
     }
 
-    /// Has every lane on its way to `next`, which has no phis, fail as at this check if the extent is zero.
-    ///
-    /// `late` are the load of the index and then its casts. A failing lane repeats them, since the assembler would otherwise
-    /// have every lane wait here for that load, in case it must be reported.
-    pub fn require_extent(self, next: Block<'m>, late: &[Instruction<'m>]) {
-        let failing = self.failing;
+    /// Has every thread on its way to `next`, which has no phis, fail if the extent is zero: at one of the `earlier` checks,
+    /// or else as at this one.
+    pub fn require_extent(self, next: Block<'m>, earlier: &[Self]) {
+        let detour = Self::repeat_all(earlier, self.repeat(None));
         let (front, builder) = (next.split_before(next.instructions()[0]), Builder::new(next.module));
         let old = front.terminator();
-        let mut copies = HashMap::new();
-        // SAFETY: each block has one terminator at the end, and no handle to the old one was given out. Each index is below
-        // its count. A use before its definition is left to the verifier.
+        // SAFETY: the block has one terminator at the end, and no handle to the old one was given out.
         unsafe {
-            let detour =
-                call!(LLVMInsertBasicBlockInContext(next.module.context.raw, failing.raw, c"".as_ptr()));
             call!(LLVMPositionBuilderAtEnd(builder.raw, front.raw));
             call!(LLVMInstructionEraseFromParent(old.raw));
             let is_empty = call!(LLVMBuildIsNull(builder.raw, self.extent.raw, c"".as_ptr()));
-            call!(LLVMBuildCondBr(builder.raw, is_empty, detour, next.raw));
+            call!(LLVMBuildCondBr(builder.raw, is_empty, detour.raw, next.raw));
+        }
+    }
 
+    /// `block` ends in a branch to `passing`, which has no phis, or else to a fault. Puts `checks` before that fault.
+    pub fn repeat_before_failing(checks: &[Self], block: Block<'m>, passing: Block<'m>) {
+        let failing = block.successors().into_iter().find(|&each| each != passing).expect("it is a check");
+        // `block` keeps its edge to the fault, so the phis there stay right.
+        let (front, branch) = (block.split_off_body(), block.terminator());
+        let (jump, builder) = (front.terminator(), Builder::new(block.module));
+        // SAFETY: each block has one terminator at the end, and no handle to the old ones was given out.
+        unsafe {
+            call!(LLVMInstructionEraseFromParent(jump.raw));
+            call!(LLVMInstructionRemoveFromParent(branch.raw));
+            call!(LLVMPositionBuilderAtEnd(builder.raw, front.raw));
+            call!(LLVMInsertIntoBuilder(builder.raw, branch.raw));
+            call!(LLVMPositionBuilderAtEnd(builder.raw, block.raw));
+            call!(LLVMBuildBr(builder.raw, failing.raw));
+        }
+        front.redirect(failing, Self::repeat_all(checks, block));
+    }
+
+    /// The first of a chain of blocks that repeat `checks`, and then go to `last`.
+    fn repeat_all(checks: &[Self], last: Block<'m>) -> Block<'m> {
+        checks.iter().rev().fold(last, |next, check| check.repeat(Some(next)))
+    }
+
+    /// A new block that repeats the check of a loaded index, and goes to `passing` if it holds. Without one, it always fails.
+    ///
+    /// It loads the index again. The assembler would otherwise have every thread wait for that load before it may branch here.
+    fn repeat(self, passing: Option<Block<'m>>) -> Block<'m> {
+        let (failing, builder, mut copies) = (self.failing, Builder::new(self.block.module), HashMap::new());
+        // SAFETY: the new block gets one terminator, at its end. Each index is below its count. A use before its definition is
+        // left to the verifier.
+        unsafe {
+            let context = failing.module.context.raw;
+            let detour = call!(LLVMInsertBasicBlockInContext(context, failing.raw, c"".as_ptr()));
             call!(LLVMPositionBuilderAtEnd(builder.raw, detour));
-            for original in late {
+            for original in self.index.casts() {
                 let copy = call!(LLVMInstructionClone(original.raw));
                 call!(LLVMInsertIntoBuilder(builder.raw, copy));
                 if let Some(&operand) = copies.get(&original.operand(0).raw) {
@@ -65,7 +94,13 @@ impl<'m> Check<'m> {
                 }
                 copies.insert(original.raw, copy);
             }
-            call!(LLVMBuildBr(builder.raw, failing.raw));
+            if let Some(passing) = passing {
+                let (below, index) = (sys::LLVMIntPredicate::LLVMIntULT, copies[&self.index.raw]);
+                let holds = call!(LLVMBuildICmp(builder.raw, below, index, self.extent.raw, c"".as_ptr()));
+                call!(LLVMBuildCondBr(builder.raw, holds, passing.raw, failing.raw));
+            } else {
+                call!(LLVMBuildBr(builder.raw, failing.raw));
+            }
             for phi in failing.instructions().into_iter().filter(|each| each.opcode() == Opcode::Phi) {
                 let mut entries = 0..call!(LLVMCountIncoming(phi.raw));
                 let own = entries.find(|&k| call!(LLVMGetIncomingBlock(phi.raw, k)) == self.block.raw);
@@ -73,6 +108,7 @@ impl<'m> Check<'m> {
                 let mut value = *copies.get(&value).unwrap_or(&value);
                 call!(LLVMAddIncoming(phi.raw, &raw mut value, [detour].as_mut_ptr(), 1));
             }
+            Block { raw: detour, ..failing }
         }
     }
 }

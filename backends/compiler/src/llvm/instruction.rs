@@ -233,12 +233,17 @@ impl<'m> Instruction<'m> {
 
     /// Promises that what this load reads never changes.
     pub fn mark_invariant(self) {
+        self.mark("invariant.load");
+    }
+
+    /// Gives it empty metadata of this name.
+    pub fn mark(self, name: &str) {
         let context = self.module.context.raw;
         // SAFETY: any instruction takes metadata.
         unsafe {
             let empty =
                 call!(LLVMMetadataAsValue(context, call!(LLVMMDNodeInContext2(context, null_mut(), 0))));
-            call!(LLVMSetMetadata(self.raw, self.metadata_kind("invariant.load"), empty));
+            call!(LLVMSetMetadata(self.raw, self.metadata_kind(name), empty));
         }
     }
 

@@ -69,6 +69,10 @@ impl<'m> Value<'m> {
         is!(self, LLVMIsAInstruction).then_some(Instruction(self))
     }
 
+    pub fn is_constant(self) -> bool {
+        is!(self, LLVMIsAConstant)
+    }
+
     pub fn as_integer(self) -> Option<i64> {
         let fits = is!(self, LLVMIsAConstantInt) && self.ty().integer_bits().is_some_and(|bits| bits <= 64);
         // SAFETY: just checked.
@@ -187,8 +191,18 @@ impl<'m> Type<'m> {
 
     /// An integer of 32 bits.
     pub fn word(module: &'m Module<'m>) -> Self {
+        Self::integer(module, 32)
+    }
+
+    pub fn integer(module: &'m Module<'m>, bits: u32) -> Self {
         // SAFETY: the context is live.
-        Self { raw: unsafe { call!(LLVMInt32TypeInContext(module.context.raw)) }, module }
+        Self { raw: unsafe { call!(LLVMIntTypeInContext(module.context.raw, bits)) }, module }
+    }
+
+    /// The zero of this type, which has values.
+    pub fn null(self) -> Value<'m> {
+        // SAFETY: the type is live.
+        Value { raw: unsafe { call!(LLVMConstNull(self.raw)) }, module: self.module }
     }
 
     /// The type of a function that returns this type.

@@ -47,6 +47,9 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
                 flags.add(&format!("-C{option}={value}"));
             }
         }
+        if flags.values("--crate-name").any(|name| name == "einkorn") {
+            flags.add("--cfg=has_device_compiler");
+        }
         let job = keep_bitcode(&mut flags, !is_tool);
         if is_linked {
             link_through_einkorn(settings, &mut flags, job, &mut command)?;

@@ -9,7 +9,7 @@ use crate::objects::{self, Kernel};
 
 pub const PROCESSORS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
 
-/// Every kernel for every processor, with whether it is of the release build.
+/// Every probe for every processor, with whether it is of the release build.
 fn all() -> &'static [(&'static str, bool, Kernel)] {
     static ALL: OnceLock<Vec<(&str, bool, Kernel)>> = OnceLock::new();
     ALL.get_or_init(|| {
@@ -18,7 +18,8 @@ fn all() -> &'static [(&'static str, bool, Kernel)] {
             for processor in PROCESSORS {
                 let kernels = objects::read(&files[&format!("{processor}.hsaco")], processor);
                 assert_eq!(kernels.len(), files.keys().filter(|name| name.ends_with("sm_70.ptx")).count());
-                all.extend(kernels.into_iter().map(|kernel| (processor, is_release, kernel)));
+                let probes = kernels.into_iter().filter(|kernel| kernel.name.starts_with("probes_"));
+                all.extend(probes.map(|kernel| (processor, is_release, kernel)));
             }
         }
         all
@@ -154,16 +155,17 @@ fn each_other_operation_has_its_instruction_or_loop_or_lock() {
     let rows = [
         ("counting", "inc_u32 dec_u32", None),
         ("byte_bits", "and_b32 xor_b32", None),
-        ("of_f32", "add_f32", None),
-        ("of_f64", "add_f64", Some("cmpswap_b64")),
-        ("scatter", "add_f64", Some("cmpswap_b64")),
+        // The loop is for fine-grained memory.
+        ("of_f32", "add_f32 cmpswap_b32", None),
+        ("of_f64", "add_f64 cmpswap_b64", Some("cmpswap_b64")),
+        ("scatter", "add_f64 cmpswap_b64", Some("cmpswap_b64")),
         ("float_minimum", "min_i64 max_u64 cmpswap_b64", None),
         ("product", "cmpswap_b64", None),
         ("byte_sum", "cmpswap_b32", None),
         ("of_f16", "cmpswap_b32", None),
         ("of_bf16", "cmpswap_b32", None),
-        ("wide", "swap_b32", None),
-        ("locked", "swap_b32", None),
+        ("wide", "cmpswap_b32", None),
+        ("locked", "cmpswap_b32", None),
     ];
     for (probe, ninth, eleventh) in rows {
         for (processor, kernel) in each(&format!("atomics_{probe}")) {

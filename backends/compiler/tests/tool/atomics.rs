@@ -63,7 +63,8 @@ fn the_rest_takes_a_loop_or_a_lock() {
     consists_of("of_bf16", "sm_70", "ld.b32 atom.cas.b32");
     is_exactly("wide", "sm_90", "atom.exch.b128 st.b128 ld.b128 atom.cas.b128");
     for probe in ["wide", "locked"] {
-        consists_of(probe, "sm_70", "atom.acquire.gpu.global.exch.b32 st.release.gpu.global.b32 ld.b32");
+        let lock = "atom.acquire.gpu.global.cas.b32 atom.release.gpu.global.cas.b32";
+        consists_of(probe, "sm_70", &format!("{lock} ld.b32 atom.cas.b32"));
     }
 }
 

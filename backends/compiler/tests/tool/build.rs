@@ -22,7 +22,9 @@ pub fn workspace() -> &'static Path {
 
         let mut rustc = Command::new("rustc");
         succeed(
-            rustc.args(["--edition=2024", "--crate-type=cdylib", "cuda.rs"]).current_dir(root.join("tools")),
+            rustc
+                .args(["--edition=2024", "--crate-type=cdylib", "cuda.rs", "-o", "libcuda.so.1"])
+                .current_dir(root.join("tools")),
         );
         root
     })

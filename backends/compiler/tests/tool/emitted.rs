@@ -57,6 +57,14 @@ fn each_kernel_has_a_file_named_after_it_and_a_host_kernel_has_none() {
 }
 
 #[test]
+fn no_function_is_said_not_to_return() {
+    let ptx = profiles().iter().flatten().filter(|(name, _)| name.ends_with(".ptx"));
+    let reporting =
+        Vec::from_iter(ptx.map(|(_, file)| text(file)).filter(|code| code.contains("fault_raise")));
+    assert!(!reporting.is_empty() && reporting.iter().all(|code| !code.contains(".noreturn")));
+}
+
+#[test]
 fn line_tables_follow_the_profile() {
     let source = include_str!("../workspace/probes/src/main.rs");
     let line = 1 + source.lines().position(|line| line.ends_with("the stencil's line")).unwrap();

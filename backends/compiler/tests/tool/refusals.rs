@@ -44,6 +44,11 @@ fn captured_addresses_and_oversized_data() {
 }
 
 #[test]
+fn variables_that_a_team_shares() {
+    check("teams");
+}
+
+#[test]
 fn the_hosts_instructions() {
     if cfg!(target_arch = "x86_64") { check("x86") } else { einkorn_testing::skip("the host is not x86-64") }
 }

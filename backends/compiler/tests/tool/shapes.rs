@@ -132,7 +132,7 @@ fn two_shared_libraries_in_one_process() {
     ];
     assert_eq!(kernels_loaded_by(&mut host()), expected);
     for backend in backends() {
-        assert_eq!(succeed(host().env("EINKORN_BACKEND", backend)), "4 6\n");
+        assert_eq!(succeed(host().env("EINKORN_BACKEND", backend)), "4 6 [400000, 400000, 400000]\n");
     }
 }
 

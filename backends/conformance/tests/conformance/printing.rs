@@ -102,6 +102,9 @@ on_every_space!(
         let (lines, dropped) = (said(&printed), if space.is_gpu() { 1000 } else { 0 });
         assert_eq!((lines.len(), lines.last()), (n + 1 - dropped, Some(&&*n.to_string())));
         assert_eq!(printed.matches("einkorn: 1000 more messages").count(), usize::from(space.is_gpu()));
+        let bytes = |lines: &[&str]| lines.iter().map(|line| line.len() + "> \n".len()).sum::<usize>();
+        let lost = (0..=n).map(|i| format!("> {i}\n").len()).sum::<usize>() - bytes(&lines);
+        assert_eq!(printed.contains(&format!("with {lost} bytes")), space.is_gpu());
         Ok(())
     }
 );

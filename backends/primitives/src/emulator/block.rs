@@ -1,19 +1,21 @@
 //! One resident block of the emulator: its lanes, and the rules by which they wait for each other.
 
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, discriminant};
+use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::{Context, Grid, Question, RUNNING, Request};
+use super::{Calls, Context, Grid, Question, RUNNING, Request};
 use crate::lane::SHARED_ALIGN;
 use crate::panics::Panic;
 use crate::{fault, panics};
 
 /// Address space only: a lane pays for the pages that it touches.
-const STACK_BYTES: usize = 2 << 20;
+const STACK_BYTES: usize = 32 << 20;
 
 /// Mapping a stack costs far more than running a typical lane, so stacks are kept.
 static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
@@ -56,11 +58,20 @@ impl<'a> Block<'a> {
         // SAFETY: the coroutines that hold `code` end with the block, which does not outlive `'a`.
         let code = unsafe { std::mem::transmute::<&'a dyn Fn(), &'static dyn Fn()>(code) };
 
+        let calls = Rc::new(RefCell::new(Calls::default()));
         let mut spare = SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner);
         let lanes = (0..grid.threads).map(|thread| {
             let stack = spare.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
+            let calls = Rc::clone(&calls);
             let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
-                RUNNING.set(Some(Context { grid, block, thread, shared, yielder }));
+                RUNNING.set(Some(Context {
+                    grid,
+                    block,
+                    thread,
+                    shared,
+                    calls: Rc::as_ptr(&calls),
+                    yielder,
+                }));
                 if let Err(panic) = panics::catch(code) {
                     // SAFETY: the caller of `start` vouches for the status; other lanes are suspended.
                     unsafe { fault::record(grid.status, grid.sequence, &panic) };

@@ -6,13 +6,16 @@
 
 pub(crate) mod atomic;
 mod block;
+mod calls;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use corosensei::Yielder;
 
 use crate::status::Status;
 use block::Block;
+use calls::Calls;
+pub(crate) use calls::agree;
 
 /// The blocks that run at the same time.
 const RESIDENT_BLOCKS: usize = 3;
@@ -32,6 +35,8 @@ pub struct Grid {
     pub status: *mut Status,
     /// What [`lane::sequence`](crate::lane::sequence) returns.
     pub sequence: u32,
+    /// What [`lane::is_uniform`](crate::lane::is_uniform) returns.
+    pub is_uniform: bool,
 }
 
 /// Why a lane hands control back. The answer is the value that resumes it.
@@ -71,6 +76,7 @@ pub(crate) struct Context {
     pub block: u32,
     pub thread: u32,
     pub shared: *mut u8,
+    calls: *const RefCell<Calls>,
     yielder: *const Yielder<u64, Request>,
 }
 
@@ -111,17 +117,19 @@ pub unsafe fn run(grid: Grid, schedule: &mut fastrand::Rng, lane: &dyn Fn()) -> 
     let first = schedule.u32(..grid.blocks.max(1));
     let mut waiting = (first..grid.blocks).chain(0..first);
     let mut resident = Vec::with_capacity(RESIDENT_BLOCKS);
-    loop {
-        for number in waiting.by_ref().take(RESIDENT_BLOCKS - resident.len()) {
-            // SAFETY: the caller's promise, and the block is dropped before this function returns.
-            resident.push(unsafe { Block::start(grid, number, lane) }?);
+    crate::hook::guarded(|| {
+        loop {
+            for number in waiting.by_ref().take(RESIDENT_BLOCKS - resident.len()) {
+                // SAFETY: the caller's promise, and the block is dropped before this function returns.
+                resident.push(unsafe { Block::start(grid, number, lane) }?);
+            }
+            if resident.is_empty() {
+                return Ok(());
+            }
+            let chosen = schedule.usize(..resident.len());
+            if !resident[chosen].step(schedule) {
+                resident.swap_remove(chosen);
+            }
         }
-        if resident.is_empty() {
-            return Ok(());
-        }
-        let chosen = schedule.usize(..resident.len());
-        if !resident[chosen].step(schedule) {
-            resident.swap_remove(chosen);
-        }
-    }
+    })
 }

@@ -64,7 +64,7 @@ pub(crate) struct KeptCall {
 }
 
 impl Call {
-    /// One block of a kernel without captures, which has no place in a line yet.
+    /// One block of a kernel without captures, which has no status yet.
     #[inline]
     pub(crate) fn new<A>(kernel: &'static Descriptor, function: Function, args: *const A) -> Self {
         Self {
@@ -139,13 +139,19 @@ pub(crate) trait Driver: Send + Sync {
         true
     }
 
+    /// Whether the device's atomic float additions may do nothing on the memory at this address.
+    fn loses_float_additions(&self, _start: NonNull<u8>) -> bool {
+        false
+    }
+
     /// Allocates device memory for the later work of `stream`; none if there is not enough.
     unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>>;
 
     /// Frees device memory, once the work before it is done.
     unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout);
 
-    /// Like [`allocate`](Self::allocate), for memory that other processes can map.
+    /// Like [`allocate`](Self::allocate), for memory that other processes can map, and that another driver of the
+    /// same device can free.
     unsafe fn allocate_exportable(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
         // SAFETY: the caller's promise.
         unsafe { self.allocate(stream, layout) }

@@ -9,6 +9,7 @@ use std::ptr::{NonNull, without_provenance_mut};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
+use einkorn_primitives::bundle;
 use einkorn_primitives::emulator::{self, Grid};
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
@@ -103,7 +104,9 @@ impl Machine {
     /// As for [`Driver::launch`].
     unsafe fn launch(&mut self, call: &Call) -> Result<()> {
         let Call { kernel, blocks, threads, shared_bytes, status, sequence, args, captures, .. } = *call;
-        let grid = Grid { blocks, threads, shared_bytes, warp: self.warp, status, sequence };
+        let is_uniform =
+            bundle::linked().is_some_and(|all| all.images(kernel.key()).any(|image| image.is_uniform));
+        let grid = Grid { blocks, threads, shared_bytes, warp: self.warp, status, sequence, is_uniform };
         // SAFETY: the caller vouches for the parameters, and a queue refuses calls from a lane.
         let outcome = unsafe { emulator::run(grid, &mut self.schedule, &|| (kernel.entry)(args, captures)) };
         outcome.map_err(|cause| {
@@ -183,6 +186,11 @@ impl Driver for Emulator {
     fn within(&self, work: &mut dyn FnMut()) -> Result<()> {
         work();
         Ok(())
+    }
+
+    /// In warps of 64 it stands for an MI250, and all foreign memory for managed memory.
+    fn loses_float_additions(&self, _: NonNull<u8>) -> bool {
+        self.warp == 64
     }
 
     unsafe fn allocate(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {

@@ -1,87 +1,131 @@
 //! What happens when a launch faults.
 //!
-//! A line numbers its launches from one since its last wait, and logs them. A faulting lane leaves its launch's
-//! number in the line's status, which makes later launches end at once, and gates pass that to other lines.
-//! Whoever first sees a report stops the whole device, turns each report into an error, poisons what the logs
-//! say was left unwritten, and clears the statuses.
+//! A faulting thread leaves its launch's number in the status of its [domain](super::domain), which makes the domain's later
+//! launches end at once. Whoever first sees a report waits for the whole device, turns each report into an error, poisons
+//! what the logs say was left unwritten, and clears the statuses. From then on the host skips the launches of the thread
+//! whose kernel failed, until a wait has given that thread its error. So it makes no difference who finds a fault, or when.
 
 use std::mem::offset_of;
+use std::time::Instant;
 
 use einkorn_primitives::fault::{REPLAYED, Report};
 use einkorn_primitives::status::Status;
 
-use super::ledger::{Device, Ledger, Line};
+use super::domain::HostThread;
 use super::log::Culprit;
+use super::state::{Device, State, StreamState};
 use crate::{Error, ErrorKind, Result, error};
 
+/// A fault that its thread has not been told of.
+pub(super) struct Failure {
+    pub thread: HostThread,
+    pub cause: Error,
+    pub found: Instant,
+}
+
+impl StreamState {
+    /// The place among the failures of the calling thread's.
+    #[inline]
+    pub(super) fn own_failure(&self) -> Option<usize> {
+        self.failures.iter().position(|failure| failure.thread.is_current())
+    }
+}
+
 impl Device {
-    /// Looks at how `line` has fared, whose work up to `serial` has ended.
-    pub(super) fn review(&self, ledger: &mut Ledger, line: usize, serial: u64) -> Result<()> {
-        let line = &mut ledger.lines[line];
-        // SAFETY: the report lives as long as the device.
-        if unsafe { self.driver.has_fault(line.report()) } {
-            return self.recover(ledger);
+    /// Looks at how `stream` has fared, whose operations up to `serial` have ended.
+    pub(super) fn review(&self, state: &mut State, stream: usize, serial: u64) -> Result<()> {
+        // SAFETY: a report lives as long as the device.
+        let has_fault = |&domain: &usize| unsafe { self.driver.has_fault(state.domains[domain].report()) };
+        if state.streams[stream].domains.iter().any(has_fault) {
+            return self.recover(state);
         }
-        line.done = line.done.max(serial);
+        state.streams[stream].done = state.streams[stream].done.max(serial);
         Ok(())
+    }
+
+    /// Waits for `stream` without letting go of the state, and [concludes](Self::conclude) it.
+    pub(super) fn finish(&self, state: &mut State, stream: usize) -> Result<()> {
+        let StreamState { handle, issued, .. } = state.streams[stream];
+        // SAFETY: the stream is this driver's.
+        self.conclude(state, stream, issued, unsafe { self.driver.wait(handle) })
+    }
+
+    /// Empties the logs of a stream. `waited` is the outcome of a wait for its operations up to `serial`, which are all its
+    /// launches and copies.
+    pub(super) fn conclude(
+        &self,
+        state: &mut State,
+        stream: usize,
+        serial: u64,
+        waited: Result<()>,
+    ) -> Result<()> {
+        let outcome = waited.and_then(|()| self.review(state, stream, serial));
+        let stream = &mut state.streams[stream];
+        for &domain in &stream.domains {
+            let log = &mut state.domains[domain].log;
+            outcome.as_ref().err().inspect(|cause| log.poison_from(0, cause));
+            log.clear();
+        }
+        stream.timers.read(&*self.driver, stream.handle);
+        outcome
     }
 
     #[cold]
-    fn recover(&self, ledger: &mut Ledger) -> Result<()> {
+    fn recover(&self, state: &mut State) -> Result<()> {
         // SAFETY: the streams are this driver's.
-        ledger.lines.iter().try_for_each(|line| unsafe { self.driver.wait(line.stream) })?;
-        let faults = ledger.lines.iter().map(|line| self.take_fault(line)).collect::<Result<Vec<_>>>()?;
-        for (line, fault) in ledger.lines.iter_mut().zip(&faults) {
+        state.streams.iter().try_for_each(|stream| unsafe { self.driver.wait(stream.handle) })?;
+        let faults = (0..state.domains.len()).map(|domain| self.take_fault(state, domain));
+        let (faults, table) = (faults.collect::<Result<Vec<_>>>()?, state.lock_table());
+        let mut outcome = Ok(());
+        for (domain, fault) in state.domains.iter_mut().zip(&faults) {
             if let Some((launch, _)) = fault {
-                let cause = origin(&faults, fault);
-                line.log.poison_from(*launch, &cause);
-                line.failure.get_or_insert(cause);
-                line.log.replays = 0;
-                // This also clears the tickets and locks that the lanes left behind.
-                let (from, to) = (offset_of!(Status, faulted), offset_of!(Status, output));
-                // SAFETY: the range is within the status. The wait keeps later gates from seeing the old flag.
-                unsafe {
-                    self.driver.set(
-                        line.stream,
-                        line.status().cast::<u8>().wrapping_add(from),
-                        0,
-                        to - from,
-                    )?;
-                    self.driver.wait(line.stream)?;
+                let (cause, stream) = (origin(&faults, fault), &mut state.streams[domain.stream]);
+                domain.log.poison_from(*launch, &cause);
+                if !stream.failures.iter().any(|known| known.thread == domain.thread) {
+                    stream.failures.push(Failure {
+                        thread: domain.thread.clone(),
+                        cause,
+                        found: Instant::now(),
+                    });
                 }
+                // SAFETY: all streams are idle.
+                outcome = outcome.and(unsafe { domain.reset(&*self.driver, stream.handle, table) });
             }
-            line.log.clear();
-            line.done = line.issued;
+            domain.log.clear();
         }
-        Ok(())
+        state.streams.iter_mut().for_each(|stream| stream.done = stream.issued);
+        outcome
     }
 
-    /// Clears the report of a line that is idle.
-    fn take_fault(&self, line: &Line) -> Result<Option<Fault>> {
-        // SAFETY: the report is valid, and no lane is running.
-        let Some((sequence, panic)) = (unsafe { Report::take(&mut *line.report()) }) else { return Ok(None) };
-        let mut replays = 0_u32;
+    /// Clears the report of a domain that is idle.
+    fn take_fault(&self, state: &State, domain: usize) -> Result<Option<Fault>> {
+        let (domain, mut replays) = (&state.domains[domain], 0_u32);
+        // SAFETY: the report is valid, and no kernel is running.
+        let Some((sequence, panic)) = (unsafe { Report::take(&mut *domain.report()) }) else {
+            return Ok(None);
+        };
         if sequence & REPLAYED != 0 {
-            let field = line.status().cast::<u8>().wrapping_add(offset_of!(Status, replays));
+            let field = domain.status().cast::<u8>().wrapping_add(offset_of!(Status, replays));
+            let stream = state.streams[domain.stream].handle;
             // SAFETY: both are a `u32`, and the copy is waited for.
             unsafe {
-                self.driver.copy(line.stream, (&raw mut replays).cast(), field, size_of::<u32>())?;
-                self.driver.wait(line.stream)?;
+                self.driver.copy(stream, (&raw mut replays).cast(), field, size_of::<u32>())?;
+                self.driver.wait(stream)?;
             }
         }
-        let (launch, culprit) = line.log.find(sequence, replays);
+        let (launch, culprit) = domain.log.find(sequence, replays);
         Ok(Some(match (culprit, panic) {
             (Culprit::Kernel(label), Some(panic)) => (launch, Ok(Error::panicked(label, panic))),
-            (Culprit::Line(other), _) => (launch, Err(other)),
-            (Culprit::Kernel(_), None) => unreachable!("only a gate inherits a fault"),
+            (Culprit::Domain(other), _) => (launch, Err(other)),
+            (Culprit::Kernel(_), None) => unreachable!("only a propagation inherits a fault"),
         }))
     }
 }
 
-/// The place in its line's log, and the error or the line that it was inherited from.
-type Fault = (usize, std::result::Result<Error, usize>);
+/// The number of the launch, and the error or the domain that it was inherited from.
+type Fault = (u64, std::result::Result<Error, usize>);
 
-/// The error of the kernel that `fault` goes back to. A line faults after the one that it inherits from.
+/// The error of the kernel that `fault` goes back to. A domain faults after the one that it inherits from.
 fn origin(faults: &[Option<Fault>], fault: &Option<Fault>) -> Error {
     match fault {
         Some((_, Ok(cause))) => cause.clone(),

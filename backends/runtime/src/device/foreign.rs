@@ -3,9 +3,8 @@
 use std::ptr::NonNull;
 
 use super::driver::Stream;
-use super::log::Entry;
-use super::order::Use;
-use super::queue::Queue;
+use super::order::PendingAccess;
+use super::queue::{Operation, Queue};
 use crate::touch::poison;
 use crate::{Buffers, ErrorKind, RawStream, Result, error};
 
@@ -20,17 +19,31 @@ impl Drop for Unrecorded<'_> {
 
 impl Queue {
     /// The first use of memory that other code allocated.
-    pub(crate) fn adopt(&self, start: NonNull<u8>) -> Result<Use> {
+    pub(crate) fn adopt(&self, start: NonNull<u8>) -> Result<PendingAccess> {
         if !self.driver().may_hold(start) {
             let message = format_args!("the address {start:p} is not in the memory of {}", self.name());
             return Err(error(ErrorKind::WrongSpace, message));
         }
-        Ok(self.arrival(&mut *self.device.ledger()?))
+        let mut state = self.device.state()?;
+        if let Some(locks) = state.locks.as_ref().filter(|_| self.driver().loses_float_additions(start)) {
+            // SAFETY: the flag is in the lock table, and all work on the memory comes behind this.
+            unsafe { self.driver().set(self.stream, locks.fine_grained_flag(), 1, 1) }?;
+        }
+        Ok(self.arrival(&mut state))
     }
 
     /// Waits for all work on the device, other code's too. A failure means that none can run any more.
     pub fn await_all_streams(&self) {
         self.driver().wait_for_all();
+    }
+
+    /// Calls `work` with the device current on this thread.
+    ///
+    /// # Errors
+    ///
+    /// If the driver fails, and `work` is not called.
+    pub fn within(&self, work: &mut dyn FnMut()) -> Result<()> {
+        self.driver().within(work)
     }
 
     /// None for the emulator.
@@ -45,8 +58,8 @@ impl Queue {
     /// Both are streams of this device.
     pub unsafe fn join(&self, earlier: RawStream, later: RawStream) -> Result<()> {
         let [earlier, later] = [earlier, later].map(|stream| Stream(stream.as_ptr().cast()));
-        let mut ledger = self.device.ledger()?;
-        let event = match &mut ledger.lines[self.line].handshake {
+        let mut state = self.device.state()?;
+        let event = match &mut state.streams[self.number].handshake {
             Some(event) => *event,
             none => *none.insert(self.driver().event(false)?),
         };
@@ -58,18 +71,18 @@ impl Queue {
     /// call einkorn. The borrows keep other threads from the buffers.
     pub(crate) fn call(&self, label: &str, buffers: &dyn Buffers, work: &mut dyn FnMut()) -> Result<()> {
         let begun = {
-            // A gate enters the log, which another thread's wait must not clear before that has run.
-            let (_turn, mut ledger) = (self.turn()?, self.device.ledger()?);
-            self.device.order(&mut ledger, self.line, buffers)?;
-            ledger.lines[self.line].timers.begin(self.driver(), self.stream)
+            // A propagation enters the log, which another thread's wait must not clear before that has run.
+            let (mut turn, mut state) = (self.turn()?, self.device.state()?);
+            self.await_inputs(&mut turn, &mut state, buffers)?;
+            state.streams[self.number].timers.begin(self.driver(), self.stream)
         };
         if !self.driver().has_raw_streams() {
             self.drain()?;
         }
         let unrecorded = Unrecorded(self);
         self.driver().within(work)?;
-        self.device.ledger()?.lines[self.line].timers.end(self.driver(), self.stream, begun);
-        self.submit(&mut *self.turn()?, label, buffers, |_| Entry::Copy, |_, _| Ok(()))
+        self.device.state()?.streams[self.number].timers.end(self.driver(), self.stream, begun);
+        self.submit(&mut *self.turn()?, label, buffers, Operation::Copy, |_, _| Ok(()))
             .inspect_err(|cause| poison(buffers, cause))?;
         std::mem::forget(unrecorded);
         Ok(())

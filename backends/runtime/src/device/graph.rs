@@ -1,15 +1,17 @@
 //! A recording, as a device replays it.
 
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
+use einkorn_primitives::status::Status;
 use einkorn_primitives::{fault, lane};
+use scoped_tls::scoped_thread_local;
 
 use super::driver::{Call, Chain, KeptCall};
-use super::ledger::{Device, Line};
-use super::log::{Entry, Log};
-use super::queue::Queue;
-use crate::{Buffers, Result};
+use super::queue::{Operation, Queue};
+use super::state::Device;
+use crate::{Buffer, Buffers, ExecutionSpace, Result};
 
 /// The kernel that starts each replay.
 pub(crate) struct Prologue;
@@ -31,59 +33,93 @@ impl Kernel for Prologue {
     }
 }
 
-/// The launches of a recording, behind the prologue.
+/// The launches that a thread makes while it builds a graph.
+pub(super) struct Capture {
+    pub space: ExecutionSpace,
+    /// Each with its label.
+    pub calls: Vec<(String, KeptCall)>,
+    pub workspaces: Vec<Buffer>,
+}
+
+scoped_thread_local!(static CAPTURE: RefCell<Capture>);
+
+/// Calls `work` on the graph that this thread is building, if there is one.
+#[inline]
+pub(super) fn with_capture<R>(work: impl FnOnce(&mut Capture) -> R) -> Option<R> {
+    CAPTURE.is_set().then(|| CAPTURE.with(|capture| work(&mut capture.borrow_mut())))
+}
+
+/// The launches of a recording on certain buffers, behind the prologue.
 pub(crate) struct Graph {
     device: Arc<Device>,
     labels: Arc<[String]>,
     calls: Vec<KeptCall>,
-    chain: Option<Chain>,
+    /// The calls name their status, so there is a chain for each fault domain that has replayed them.
+    chains: Vec<(*mut Status, Option<Chain>)>,
+    _workspaces: Vec<Buffer>,
 }
 
 impl Queue {
-    /// `calls` were recorded on this queue.
+    /// Makes a graph of the kernels that `launches` launches on `space`, whose queue this is, without running them.
     pub(crate) fn graph(
         &self,
         prologue: &'static Descriptor,
-        calls: Vec<(String, KeptCall)>,
+        space: &ExecutionSpace,
+        launches: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Graph> {
-        let status = self.device.ledger()?.lines[self.line].status();
         let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
         // SAFETY: these are the prologue's parameters.
-        let first = (String::new(), unsafe { first.keep() });
-        let (labels, mut calls): (Vec<_>, Vec<_>) = [first].into_iter().chain(calls).unzip();
-        for (place, kept) in (0..).zip(&mut calls) {
-            (kept.call.status, kept.call.sequence) = (status, fault::REPLAYED | place);
-        }
-        // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
-        let chain = unsafe { self.driver().chain(&calls) }?;
-        Ok(Graph { device: self.device.clone(), labels: labels.into(), calls, chain })
+        let calls = vec![(String::new(), unsafe { first.keep() })];
+        let capture = RefCell::new(Capture { space: space.clone(), calls, workspaces: Vec::new() });
+        CAPTURE.set(&capture, launches)?;
+        let Capture { calls, workspaces, .. } = capture.into_inner();
+        let (labels, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        (0..).zip(&mut calls).for_each(|(place, kept)| kept.call.sequence = fault::REPLAYED | place);
+        Ok(Graph {
+            device: self.device.clone(),
+            labels: labels.into(),
+            calls,
+            chains: Vec::new(),
+            _workspaces: workspaces,
+        })
     }
 
     /// # Safety
     ///
     /// This queue made the graph. `buffers` are all that its kernels touch, and the caller borrows them so.
-    pub(crate) unsafe fn replay(&self, graph: &Graph, buffers: &dyn Buffers) -> Result<()> {
-        let entry = |log: &mut Log| {
-            log.replays = log.replays.wrapping_add(1);
-            Entry::Replay(graph.labels.clone(), log.replays)
-        };
-        // SAFETY: the caller's promise.
-        let work = |line: &mut Line, _| unsafe {
-            match graph.chain {
-                Some(chain) => {
-                    let launched = self.driver().launch_chain(self.stream, chain);
-                    launched.inspect_err(|_| line.log.replays = line.log.replays.wrapping_sub(1))
+    pub(crate) unsafe fn replay(&self, graph: &mut Graph, buffers: &dyn Buffers) -> Result<()> {
+        let (driver, Graph { labels, calls, chains, .. }) = (self.driver(), graph);
+        let has_begun = Cell::new(false);
+        self.submit(
+            &mut *self.turn()?,
+            "replay",
+            buffers,
+            Operation::Replay(labels, &has_begun),
+            |status, _| {
+                if !chains.iter().any(|(known, _)| *known == status) {
+                    calls.iter_mut().for_each(|kept| kept.call.status = status);
+                    // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
+                    chains.push((status, unsafe { driver.chain(calls) }?));
                 }
-                None => graph.calls.iter().try_for_each(|kept| self.driver().launch(self.stream, &kept.call)),
-            }
-        };
-        self.submit(&mut *self.turn()?, "replay", buffers, entry, work)
+                match chains.iter().find(|(known, _)| *known == status).and_then(|(_, chain)| *chain) {
+                    Some(chain) => {
+                        // SAFETY: the caller's promise.
+                        unsafe { driver.launch_chain(self.stream, chain) }.map(|()| has_begun.set(true))
+                    }
+                    None => calls.iter().try_for_each(|kept| {
+                        // SAFETY: the caller's promise.
+                        unsafe { driver.launch(self.stream, &Call { status, ..kept.call }) }
+                            .map(|()| has_begun.set(true))
+                    }),
+                }
+            },
+        )
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        if let Some(chain) = self.chain {
+        for chain in self.chains.iter().filter_map(|(_, chain)| *chain) {
             // SAFETY: it is this driver's, and is not launched again.
             unsafe { self.device.driver.free_chain(chain) }
         }

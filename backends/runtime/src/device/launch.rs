@@ -8,11 +8,10 @@ use einkorn_primitives::kernel::{Descriptor, Kernel, MAX_PARAMETER_BYTES};
 use einkorn_primitives::{lane, memory};
 
 use super::driver::{Call, Function, Limits};
-use super::ledger::Line;
-use super::queue::{Queue, Turn};
-use crate::recording::{is_recording, with_tape};
+use super::graph::with_capture;
+use super::queue::{Operation, Queue, Turn};
 use crate::touch::{check_places, try_each};
-use crate::{Backend, Buffer, Buffers, ErrorKind, Place, Result, error};
+use crate::{Buffer, Buffers, ErrorKind, Place, Result, error, refuse_while_recording};
 
 /// A kernel that is checked and loaded, and has the queue to itself until this is dropped.
 pub struct Launch<'a> {
@@ -24,6 +23,7 @@ pub struct Launch<'a> {
     function: Function,
     threads: u32,
     shared_bytes: usize,
+    is_copy: bool,
 }
 
 impl Queue {
@@ -44,11 +44,20 @@ impl Queue {
             )
         })?;
         check_places(label, name, Some(&self.device), buffers)?;
-        let is_own = |own: &Backend| matches!(own, Backend::Device(own) if std::ptr::eq(own, self));
-        with_tape(|tape| tape.note(label, buffers, is_own)).transpose()?;
+        refuse_while_recording("this launch")?;
         let mut turn = self.turn()?;
         let (function, threads) = (self.function(&mut turn, label, kernel)?, kernel.tuning.block);
-        Ok(Launch { queue: self, turn, label, buffers, kernel, function, threads, shared_bytes: 0 })
+        Ok(Launch {
+            queue: self,
+            turn,
+            label,
+            buffers,
+            kernel,
+            function,
+            threads,
+            shared_bytes: 0,
+            is_copy: false,
+        })
     }
 
     /// What the device offers a block.
@@ -103,6 +112,11 @@ impl Launch<'_> {
         })
     }
 
+    /// Says that the kernel cannot fault and [runs behind a fault](Kernel::DESPITE_FAULT), as a copy does.
+    pub fn as_copy(&mut self) {
+        self.is_copy = true;
+    }
+
     /// Whether an iteration of the kernel loops, or is large.
     pub fn is_long(&self) -> bool {
         self.function.is_long
@@ -111,8 +125,8 @@ impl Launch<'_> {
     /// Uninitialised device memory, for the launches of this turn.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
         // The queue's own may move, so a recording has one for each launch.
-        let recorded = with_tape(|tape| {
-            Ok(tape.workspaces.push_mut(Buffer::new(&tape.space, Place::Device, layout)?).start())
+        let recorded = with_capture(|capture| {
+            Ok(capture.workspaces.push_mut(Buffer::new(&capture.space, Place::Device, layout)?).start())
         });
         // SAFETY: the workspace is always reserved in this way.
         recorded.unwrap_or_else(|| unsafe {
@@ -132,10 +146,10 @@ impl Launch<'_> {
 
     /// Ends a launch of no iterations, which fails where any other would.
     pub fn skip(self) -> Result<()> {
-        if is_recording() { Ok(()) } else { try_each(self.buffers, |touch| touch.check()) }
+        try_each(self.buffers, |touch| touch.check())
     }
 
-    /// Queues the kernel, or puts it on this thread's tape.
+    /// Queues the kernel, or adds it to the graph that this thread is building.
     ///
     /// # Safety
     ///
@@ -171,14 +185,15 @@ impl Launch<'_> {
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
         let Self { queue, label, buffers, .. } = *self;
         // SAFETY: the caller's promise.
-        if with_tape(|tape| tape.calls.push((label.to_owned(), unsafe { call.keep() }))).is_some() {
+        if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.keep() }))).is_some() {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        let work = |line: &mut Line, sequence| unsafe {
-            queue.driver().launch(queue.stream, &Call { status: line.status(), sequence, ..call })
+        let enqueue = |status, sequence| unsafe {
+            queue.driver().launch(queue.stream, &Call { status, sequence, ..call })
         };
-        queue.submit(&mut self.turn, label, buffers, |log| log.kernel(label), work)
+        let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
+        queue.submit(&mut self.turn, label, buffers, operation, enqueue)
     }
 
     /// Waits for everything queued, and reports how it went.

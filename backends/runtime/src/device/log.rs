@@ -1,24 +1,22 @@
-//! The work of a line that nothing has waited for yet.
+//! The launches of a fault domain that nothing has waited for yet, and the buffers that their faults would spoil.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use einkorn_primitives::fault::REPLAYED;
+use einkorn_primitives::fault::{REPLAYED, sequence_number};
 
 use crate::poison::Poison;
-use crate::{Access, Buffers, Error};
+use crate::{Buffers, Error};
 
 /// How far back a log looks for a buffer that is written again. A loop over no more buffers clones no [`Poison`].
 const RECENT: usize = 8;
 
-/// Work that a fault before it spoils.
+/// A launch that can fault, and that is skipped behind a fault.
 pub(super) enum Entry {
     /// Where its label is among the log's.
     Kernel(Range<usize>),
-    /// Or other work that cannot fault.
-    Copy,
-    /// It watches the line with this number.
-    Gate(usize),
+    /// It inherits the faults of the domain with this number.
+    Propagation(usize),
     /// The labels of its kernels, and what the status counts it as.
     Replay(Arc<[String]>, u32),
 }
@@ -26,29 +24,40 @@ pub(super) enum Entry {
 /// What a fault came from.
 pub(super) enum Culprit<'a> {
     Kernel(&'a str),
-    Line(usize),
+    Domain(usize),
 }
 
-/// That work, and the buffers that it writes.
+/// Launches are numbered from one, and the numbers never start again.
 #[derive(Default)]
 pub(super) struct Log {
-    labels: String,
-    /// Each with the place of an entry that writes it. The last such entry is among them.
-    written: Vec<(Poison, usize)>,
+    /// The launches before the first entry.
+    cleared: u64,
     entries: Vec<Entry>,
-    can_fault: bool,
+    labels: String,
+    /// Each buffer is spoilt by a fault in any launch up to the one with this number.
+    written: Vec<(Poison, u64)>,
     /// The replays since the last fault. Clearing the log leaves it.
     pub replays: u32,
 }
 
 impl Log {
-    pub(super) fn len(&self) -> usize {
-        self.entries.len()
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
-    /// Whether it holds more than copies.
-    pub(super) fn can_fault(&self) -> bool {
-        self.can_fault
+    /// A measure of its memory.
+    pub(super) fn len(&self) -> usize {
+        self.entries.len().max(self.written.len())
+    }
+
+    /// The number of the latest launch.
+    pub(super) fn latest(&self) -> u64 {
+        self.cleared + self.entries.len() as u64
+    }
+
+    /// Whether the outcome of the launch with this number is still unknown.
+    pub(super) fn holds(&self, launch: u64) -> bool {
+        launch > self.cleared
     }
 
     #[inline]
@@ -57,54 +66,49 @@ impl Log {
         Entry::Kernel(self.labels.len() - label.len()..self.labels.len())
     }
 
-    /// Adds an entry, and returns its sequence number.
+    /// Adds a launch, and returns its number.
     #[inline]
-    pub(super) fn push(&mut self, entry: Entry, buffers: &dyn Buffers) -> u32 {
-        self.can_fault |= !matches!(entry, Entry::Copy);
-        let (place, mut is_fill) = (self.entries.len(), true);
+    pub(super) fn push(&mut self, entry: Entry) -> u64 {
         self.entries.push(entry);
+        self.latest()
+    }
+
+    /// Notes that a fault in any launch up to this one spoils the buffers that are written.
+    #[inline]
+    pub(super) fn note_writes(&mut self, buffers: &dyn Buffers, launch: u64) {
         buffers.each(&mut |touch| {
-            touch.renew();
-            is_fill &= touch.access == Access::Overwrite;
+            let Some(buffer) = touch.written() else { return };
+            let poison = &buffer.history().poison;
+            match self.written.iter_mut().rev().take(RECENT).find(|(known, _)| known.is(poison)) {
+                Some((_, last)) => *last = launch.max(*last),
+                None => self.written.push((poison.clone(), launch)),
+            }
         });
-        // A fill runs behind a fault too, and has no input that could be spoilt.
-        if !is_fill {
-            buffers.each(&mut |touch| {
-                let Some(buffer) = touch.written() else { return };
-                let poison = &buffer.history().poison;
-                match self.written.iter_mut().rev().take(RECENT).find(|(known, _)| known.is(poison)) {
-                    Some((_, last)) => *last = place,
-                    None => self.written.push((poison.clone(), place)),
-                }
-            });
-        }
-        self.entries.len() as u32
     }
 
-    /// The place of the launch that faulted, given the replays that the status had counted.
-    pub(super) fn find(&self, sequence: u32, replays: u32) -> (usize, Culprit<'_>) {
-        let is_replay = |entry: &_| matches!(entry, Entry::Replay(_, number) if *number == replays);
-        let place = match sequence & REPLAYED {
-            0 => sequence as usize - 1,
-            _ => self.entries.iter().position(is_replay).expect("each replay is logged"),
-        };
-        match &self.entries[place] {
-            Entry::Kernel(label) => (place, Culprit::Kernel(&self.labels[label.clone()])),
-            Entry::Replay(labels, _) => (place, Culprit::Kernel(&labels[(sequence & !REPLAYED) as usize])),
-            Entry::Gate(line) => (place, Culprit::Line(*line)),
-            Entry::Copy => unreachable!("a copy has no lanes"),
+    /// The number of the launch that reported a fault, given the replays that the status had counted.
+    pub(super) fn find(&self, sequence: u32, replays: u32) -> (u64, Culprit<'_>) {
+        let found = (self.cleared + 1..).zip(&self.entries).find(|(launch, entry)| match entry {
+            Entry::Replay(_, number) => sequence & REPLAYED != 0 && *number == replays,
+            _ => sequence_number(*launch) == sequence,
+        });
+        let (launch, entry) = found.expect("each launch that can fault is logged");
+        match entry {
+            Entry::Kernel(label) => (launch, Culprit::Kernel(&self.labels[label.clone()])),
+            Entry::Replay(labels, _) => (launch, Culprit::Kernel(&labels[(sequence & !REPLAYED) as usize])),
+            Entry::Propagation(domain) => (launch, Culprit::Domain(*domain)),
         }
     }
 
-    /// Poisons what the entry at `place` and its successors would have written.
-    pub(super) fn poison_from(&self, place: usize, cause: &Error) {
-        self.written.iter().filter(|(_, last)| *last >= place).for_each(|(poison, _)| poison.set(cause));
+    /// Poisons what a fault in the launch with this number spoils.
+    pub(super) fn poison_from(&self, launch: u64, cause: &Error) {
+        self.written.iter().filter(|(_, last)| *last >= launch).for_each(|(poison, _)| poison.set(cause));
     }
 
     pub(super) fn clear(&mut self) {
+        self.cleared = self.latest();
         self.labels.clear();
         self.written.clear();
         self.entries.clear();
-        self.can_fault = false;
     }
 }

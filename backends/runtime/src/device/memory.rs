@@ -4,28 +4,27 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 
 use super::driver::Driver;
-use super::ledger::Ledger;
-use super::log::Entry;
-use super::order::Use;
-use super::queue::Queue;
+use super::order::PendingAccess;
+use super::queue::{Operation, Queue};
+use super::state::State;
 use crate::touch::try_each;
 use crate::{Access, Buffers, Place, Result, Touch, profile, refuse_while_recording};
 
 impl Queue {
-    /// Allocates, and adds to `uses` what other queues must wait for.
+    /// Allocates, and adds to `accesses` what other queues must wait for.
     pub(crate) fn allocate(
         &self,
         place: Place,
         is_exportable: bool,
         layout: Layout,
-        uses: &mut Vec<Use>,
+        accesses: &mut Vec<PendingAccess>,
     ) -> Result<Option<NonNull<u8>>> {
         let driver = self.driver();
         if place == Place::Pinned {
             return driver.allocate_mapped(layout);
         }
         let Some(padded) = whole_words(layout) else { return Ok(None) };
-        let mut ledger = self.device.ledger()?;
+        let mut state = self.device.state()?;
         // SAFETY: the streams are this driver's. The tail is part of the new allocation, which is not used
         // after a failure.
         let start = unsafe {
@@ -33,7 +32,7 @@ impl Queue {
             let mut start = allocate(driver, self.stream, padded)?;
             if start.is_none() {
                 // The pool may hold enough, in pieces or behind launches that are still running.
-                ledger.lines.iter().try_for_each(|line| driver.wait(line.stream))?;
+                state.streams.iter().try_for_each(|stream| driver.wait(stream.handle))?;
                 driver.trim()?;
                 start = allocate(driver, self.stream, padded)?;
             }
@@ -44,18 +43,24 @@ impl Queue {
             }
             start
         };
-        uses.push(self.arrival(&mut ledger));
+        accesses.push(self.arrival(&mut state));
         Ok(start)
     }
 
     /// The first use of memory that is ready behind what is queued here.
-    pub(super) fn arrival(&self, ledger: &mut Ledger) -> Use {
-        let line = &mut ledger.lines[self.line];
-        line.issued += 1;
-        Use { line: self.line, serial: line.issued, writes: true, bytes: 0..usize::MAX }
+    pub(super) fn arrival(&self, state: &mut State) -> PendingAccess {
+        let stream = &mut state.streams[self.number];
+        stream.issued += 1;
+        PendingAccess {
+            stream: self.number,
+            serial: stream.issued,
+            writes: true,
+            bytes: 0..usize::MAX,
+            spoilt_by: None,
+        }
     }
 
-    /// Frees memory behind its `uses`. If the driver fails to order those, the memory is kept.
+    /// Frees memory behind its `accesses`. If the driver fails to order those, the memory is kept.
     ///
     /// # Safety
     ///
@@ -66,23 +71,23 @@ impl Queue {
         is_exportable: bool,
         start: NonNull<u8>,
         layout: Layout,
-        uses: &[Use],
+        accesses: &[PendingAccess],
     ) {
         if place == Place::Pinned {
-            if uses.iter().rev().all(|earlier| self.device.reach(earlier).is_ok()) {
+            if accesses.iter().rev().all(|earlier| self.device.reach(earlier).is_ok()) {
                 // SAFETY: the caller's promise, and the work on it has ended.
                 unsafe { self.driver().free_mapped(start, layout) }
             }
             return;
         }
-        let Ok(mut ledger) = self.device.ledger() else { return };
-        // The line that used it last has the least to wait for.
-        let line = uses.last().map_or(self.line, |last| last.line);
-        if uses.iter().rev().all(|earlier| self.device.follow(&mut ledger, line, earlier).is_ok()) {
+        let Ok(mut state) = self.device.state() else { return };
+        // The stream that used it last has the least to wait for.
+        let stream = accesses.last().map_or(self.number, |last| last.stream);
+        if accesses.iter().rev().all(|earlier| self.device.follow(&mut state, stream, earlier).is_ok()) {
             let padded = whole_words(layout).expect("`allocate` accepted it");
             let free = if is_exportable { Driver::free_exportable } else { Driver::free };
-            // SAFETY: the caller's promise, and the line is behind the work on it.
-            unsafe { free(self.driver(), ledger.lines[line].stream, start, padded) }
+            // SAFETY: the caller's promise, and the stream is behind the work on it.
+            unsafe { free(self.driver(), state.streams[stream].handle, start, padded) }
         }
     }
 
@@ -93,17 +98,18 @@ impl Queue {
     /// The bytes are on this device, `buffers` describes them, and the caller may write them.
     pub unsafe fn set(&self, buffers: &dyn Buffers, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         refuse_while_recording("this fill")?;
-        let mut ledger = self.device.ledger()?;
-        self.device.order(&mut ledger, self.line, buffers)?;
+        let mut state = self.device.state()?;
+        try_each(buffers, |touch| touch.check())?;
+        self.device.order(&mut state, self.number, buffers)?;
         if len > 0 {
-            let timers = &mut ledger.lines[self.line].timers;
+            let timers = &mut state.streams[self.number].timers;
             let begun = timers.begin(self.driver(), self.stream);
             // SAFETY: the caller's promise.
             unsafe { self.driver().set(self.stream, target, byte, len) }?;
             timers.end(self.driver(), self.stream, begun);
         }
         buffers.each(&mut |touch| touch.renew());
-        self.device.stamp(&mut ledger, self.line, buffers)
+        self.device.record_accesses(&mut state, self.number, buffers, &[])
     }
 
     /// Queues a copy of `len` bytes. A recording cannot hold it.
@@ -120,8 +126,8 @@ impl Queue {
         len: usize,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        let work = |_: &mut _, _| unsafe { self.driver().copy(self.stream, target, source, len) };
-        self.submit(&mut *self.turn()?, "deep_copy", buffers, |_| Entry::Copy, work)
+        let work = |_, _| unsafe { self.driver().copy(self.stream, target, source, len) };
+        self.submit(&mut *self.turn()?, "deep_copy", buffers, Operation::Copy, work)
     }
 
     /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
@@ -141,15 +147,15 @@ impl Queue {
         let is_download = on_device.access == Access::Read;
         let mut turn = self.turn()?;
         let ordered =
-            self.device.order(&mut *self.device.ledger()?, self.line, std::array::from_ref(&on_device));
+            self.await_inputs(&mut turn, &mut *self.device.state()?, std::array::from_ref(&on_device));
         let both = [on_device, on_host];
         if is_download {
             self.settle(&mut turn)?;
         }
-        ordered.and(try_each(&both, |touch| touch.check()))?;
+        ordered.map(drop).and(try_each(&both, |touch| touch.check()))?;
         if len > 0 {
             let begun = match profile::is_on() {
-                true => self.device.ledger()?.lines[self.line].timers.begin(self.driver(), self.stream),
+                true => self.device.state()?.streams[self.number].timers.begin(self.driver(), self.stream),
                 false => None,
             };
             // SAFETY: the caller's promise, and the copy has ended when the borrows do.
@@ -158,7 +164,7 @@ impl Queue {
                 self.driver().wait(self.stream)?;
             }
             if begun.is_some() {
-                let timers = &mut self.device.ledger()?.lines[self.line].timers;
+                let timers = &mut self.device.state()?.streams[self.number].timers;
                 timers.end(self.driver(), self.stream, begun);
                 timers.read(self.driver(), self.stream);
             }

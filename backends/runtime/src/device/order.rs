@@ -1,45 +1,77 @@
-//! Dependencies between the queues of a device, and between them and the host.
+//! Dependencies between the streams of a device, and between them and the host.
 //!
-//! A buffer lists the work that touches it. New work waits for the entries of other lines that overlap it,
-//! unless both only read. If it uses what those wrote, a [`Gate`] before it passes their faults on.
+//! Each stream numbers its operations, and each buffer lists its accesses that may not have ended. A new operation waits
+//! for an access of another stream if their bytes overlap and either writes.
+//!
+//! A write also says which faults would spoil it. If an operation uses what another [fault domain](super::domain) writes, a
+//! one-thread kernel before it passes those faults on to its own domain.
 
 use std::ops::Range;
 
-use einkorn_primitives::fault::Watched;
-use einkorn_primitives::kernel::{Kernel, Tuning};
+use einkorn_primitives::fault::{Watched, sequence_number};
+use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_primitives::{fault, lane};
 
 use super::driver::Call;
-use super::ledger::{Device, Ledger};
 use super::log::Entry;
+use super::state::{Device, State};
 use crate::touch::try_each;
 use crate::{Access, Buffers, Result, Touch};
 
-/// Beyond this many entries, those of one line and kind become one.
-const MAX_USES: usize = 32;
+/// Beyond this many accesses of a buffer, those of one stream and kind become one.
+const MAX_ACCESSES: usize = 32;
 
-/// One piece of work on part of a buffer.
+/// The launches of one fault domain, up to a certain one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Launches {
+    pub domain: usize,
+    /// The number of the last.
+    pub until: u64,
+    /// The replays up to there.
+    pub replays: u32,
+}
+
+/// One operation on part of a buffer.
 #[derive(Clone)]
-pub(crate) struct Use {
-    pub(super) line: usize,
+pub(crate) struct PendingAccess {
+    pub(super) stream: usize,
     pub(super) serial: u64,
     pub(super) writes: bool,
     pub(super) bytes: Range<usize>,
+    /// A fault in any of these spoils what it writes. A kernel is the last of its own, and a copy has those of its source.
+    pub(super) spoilt_by: Option<Launches>,
 }
 
-impl Use {
+impl PendingAccess {
+    /// Notes that what it writes has been replaced.
+    pub(crate) fn forget_faults(&mut self) {
+        self.spoilt_by = None;
+    }
+
     fn conflicts(&self, touch: &Touch<'_>) -> bool {
         (self.writes || touch.access != Access::Read)
             && !touch.bytes.is_empty()
             && self.bytes.start < touch.bytes.end
             && touch.bytes.start < self.bytes.end
     }
+
+    /// Makes this access stand for an older one too, if it can, and says whether it does. It grows only if `is_crowded`.
+    fn absorb(&mut self, old: &Self, is_crowded: bool) -> bool {
+        let is_alike = (old.stream, old.writes) == (self.stream, self.writes)
+            && old.spoilt_by.zip(self.spoilt_by).is_none_or(|(old, new)| old.domain == new.domain);
+        let hull = self.bytes.start.min(old.bytes.start)..self.bytes.end.max(old.bytes.end);
+        let absorbs = is_alike && (is_crowded || hull == self.bytes);
+        if absorbs {
+            (self.bytes, self.spoilt_by) = (hull, self.spoilt_by.max(old.spoilt_by));
+        }
+        absorbs
+    }
 }
 
-/// The kernel that makes its queue fault if another has.
-pub(crate) struct Gate;
+/// The kernel that makes its domain fault if another has.
+pub(super) struct PropagateFault;
 
-impl Kernel for Gate {
+impl Kernel for PropagateFault {
     type Args = Watched;
     type Captures = ();
     type Body = Self;
@@ -49,112 +81,138 @@ impl Kernel for Gate {
     #[inline(always)]
     unsafe fn lane(other: &Self::Args, (): &()) {
         if lane::thread() == 0 {
-            // SAFETY: the launch has one block, gets a line's status, and is skipped behind a fault.
+            // SAFETY: the launch has one block, gets a status of its device, and is skipped behind a fault.
             unsafe { fault::inherit(*other) }
         }
     }
 }
 
-/// Those of the entries that `touch` must wait for that `matter`.
-fn conflicts(touch: &Touch<'_>, matter: impl Fn(&Use) -> bool) -> Vec<Use> {
-    let of_buffer = |buffer: &crate::Buffer| {
-        buffer
-            .history()
-            .uses
-            .iter()
-            .filter(|earlier| matter(earlier) && earlier.conflicts(touch))
-            .cloned()
-            .collect()
-    };
-    touch.buffer.map(of_buffer).unwrap_or_default()
+/// The accesses that `touch` conflicts with and that `matter`, newest first.
+fn conflicts(touch: &Touch<'_>, matter: impl Fn(&PendingAccess) -> bool) -> Vec<PendingAccess> {
+    let Some(buffer) = touch.buffer else { return Vec::new() };
+    let history = buffer.history();
+    history
+        .accesses
+        .iter()
+        .rev()
+        .filter(|earlier| matter(earlier) && earlier.conflicts(touch))
+        .cloned()
+        .collect()
 }
 
 impl Device {
-    /// Checks that the buffers are sound, and makes `line` wait for what the others do to them.
+    /// Makes `stream` wait for what the other streams do to the buffers.
     #[inline]
-    pub(super) fn order(&self, ledger: &mut Ledger, line: usize, buffers: &dyn Buffers) -> Result<()> {
-        try_each(buffers, |touch| touch.check())?;
-        if ledger.lines.len() == 1 {
+    pub(super) fn order(&self, state: &mut State, stream: usize, buffers: &dyn Buffers) -> Result<()> {
+        if state.streams.len() == 1 {
             return Ok(());
         }
         try_each(buffers, |touch| {
-            let is_pending = |other: &Use| other.line != line && other.serial > ledger.lines[other.line].done;
-            conflicts(touch, is_pending).iter().rev().try_for_each(|earlier| {
-                self.follow(ledger, line, earlier)?;
-                let is_input = earlier.writes && touch.access != Access::Overwrite;
-                if is_input { self.inherit(ledger, line, earlier) } else { Ok(()) }
-            })
+            let is_pending = |other: &PendingAccess| {
+                other.stream != stream && other.serial > state.streams[other.stream].done
+            };
+            conflicts(touch, is_pending).iter().try_for_each(|earlier| self.follow(state, stream, earlier))
         })
     }
 
-    /// Makes the later work of `line` wait for `earlier`.
-    pub(super) fn follow(&self, ledger: &mut Ledger, line: usize, earlier: &Use) -> Result<()> {
-        let Use { line: other, serial, .. } = *earlier;
-        if other != line && serial > ledger.lines[other].done.max(ledger.lines[line].follows[other][0]) {
-            let event = ledger.lines[other].event(&*self.driver, serial)?;
+    /// Makes the later work of `stream` wait for `earlier`.
+    pub(super) fn follow(&self, state: &mut State, stream: usize, earlier: &PendingAccess) -> Result<()> {
+        let PendingAccess { stream: other, serial, .. } = *earlier;
+        if other != stream
+            && serial > state.streams[other].done.max(state.streams[stream].waited_until[other])
+        {
+            let event = state.streams[other].event(&*self.driver, serial)?;
             // SAFETY: the handles are this driver's.
-            unsafe { self.driver.follow(ledger.lines[line].stream, event) }?;
-            ledger.lines[line].follows[other][0] = serial;
+            unsafe { self.driver.follow(state.streams[stream].handle, event) }?;
+            state.streams[stream].waited_until[other] = serial;
         }
         Ok(())
     }
 
-    /// Makes the later launches of `line`, which follows `earlier`, give way if that has failed.
-    fn inherit(&self, ledger: &mut Ledger, line: usize, earlier: &Use) -> Result<()> {
-        let Use { line: other, serial, .. } = *earlier;
-        let is_known = serial <= ledger.lines[other].done.max(ledger.lines[line].follows[other][1]);
-        if other == line || is_known || !ledger.lines[other].log.can_fault() {
-            return Ok(());
+    /// Has `domain` inherit the faults that would spoil the inputs among `buffers`, behind which its stream is
+    /// [ordered](Self::order). Returns the launches that those faults would be in, once for each domain.
+    pub(super) fn inherit(
+        &self,
+        state: &mut State,
+        domain: usize,
+        buffers: &dyn Buffers,
+    ) -> Result<Vec<Launches>> {
+        let mut all = Vec::<Launches>::new();
+        try_each(buffers, |touch| {
+            let is_unknown = |writer: Launches| state.domains[writer.domain].log.holds(writer.until);
+            let is_input = |earlier: &PendingAccess| {
+                touch.access != Access::Overwrite && earlier.spoilt_by.is_some_and(is_unknown)
+            };
+            for writer in conflicts(touch, is_input).into_iter().filter_map(|earlier| earlier.spoilt_by) {
+                match all.iter_mut().find(|known| known.domain == writer.domain) {
+                    Some(known) => *known = writer.max(*known),
+                    None => all.push(writer),
+                }
+            }
+            Ok(())
+        })?;
+        let mut others = all.iter().filter(|writer| writer.domain != domain);
+        others.try_for_each(|&writer| self.propagate(state, domain, writer)).map(|()| all)
+    }
+
+    /// Makes `domain` fault if one of the `watched` launches does.
+    fn propagate(&self, state: &mut State, domain: usize, watched: Launches) -> Result<()> {
+        if state.domains[domain].inherits[watched.domain] < watched.until {
+            let kernel = Descriptor::of::<PropagateFault>();
+            let function = state.propagate.map_or_else(|| self.driver.load(kernel), Ok)?;
+            state.propagate = Some(function);
+            let (status, sequence) = (state.domains[watched.domain].status(), sequence_number(watched.until));
+            let (args, own) =
+                (Watched { status, sequence, replays: watched.replays }, &mut state.domains[domain]);
+            let launch = own.log.push(Entry::Propagation(watched.domain));
+            let call = Call::new(kernel, function, &raw const args);
+            let call = Call { status: own.status(), sequence: sequence_number(launch), ..call };
+            // SAFETY: these are the kernel's parameters.
+            unsafe { self.driver.launch(state.streams[own.stream].handle, &call) }?;
+            own.inherits[watched.domain] = watched.until;
         }
-        let (kernel, function) = ledger.gate.expect("the second line came with the gate");
-        let (status, log) = (ledger.lines[other].status(), &ledger.lines[other].log);
-        let (watched, own) =
-            (Watched { status, sequence: log.len() as u32, replays: log.replays }, &mut ledger.lines[line]);
-        let sequence = own.log.push(Entry::Gate(other), &[]);
-        let call = Call { status: own.status(), sequence, ..Call::new(kernel, function, &raw const watched) };
-        // SAFETY: these are the gate's parameters.
-        unsafe { self.driver.launch(own.stream, &call) }?;
-        own.follows[other][1] = serial;
         Ok(())
     }
 
-    /// Notes that `line` has just queued work on the buffers.
+    /// Notes that `stream` has just queued an operation on the buffers.
     #[inline]
-    pub(super) fn stamp(&self, ledger: &mut Ledger, line: usize, buffers: &dyn Buffers) -> Result<()> {
-        let serial = ledger.lines[line].issued + 1;
-        ledger.lines[line].issued = serial;
+    pub(super) fn record_accesses(
+        &self,
+        state: &mut State,
+        stream: usize,
+        buffers: &dyn Buffers,
+        spoilt_by: &[Launches],
+    ) -> Result<()> {
+        let serial = state.streams[stream].issued + 1;
+        state.streams[stream].issued = serial;
         buffers.each(&mut |touch| {
             let Some(buffer) = touch.buffer else { return };
-            let mut new =
-                Use { line, serial, writes: touch.access != Access::Read, bytes: touch.bytes.clone() };
-            let uses = &mut buffer.history().uses;
-            let is_crowded = uses.len() >= MAX_USES;
-            uses.retain(|old| {
-                let is_alike = old.line == line && old.writes == new.writes;
-                if is_alike && is_crowded {
-                    new.bytes = new.bytes.start.min(old.bytes.start)..new.bytes.end.max(old.bytes.end);
-                }
-                let is_covered = new.bytes.start <= old.bytes.start && old.bytes.end <= new.bytes.end;
-                old.serial > ledger.lines[old.line].done && !(is_alike && is_covered)
-            });
-            uses.push(new);
+            let (writes, bytes) = (touch.access != Access::Read, touch.bytes.clone());
+            let (accesses, mut causes) =
+                (&mut buffer.history().accesses, spoilt_by.iter().filter(|_| writes));
+            let mut new = PendingAccess { stream, serial, writes, bytes, spoilt_by: causes.next().copied() };
+            let is_crowded = accesses.len() >= MAX_ACCESSES;
+            accesses
+                .retain(|old| old.serial > state.streams[old.stream].done && !new.absorb(old, is_crowded));
+            accesses.extend(causes.map(|&cause| PendingAccess { spoilt_by: Some(cause), ..new.clone() }));
+            accesses.push(new);
         });
         // An event costs a microsecond, so a queue that is alone has none until one is asked for.
-        if ledger.lines.iter().filter(|each| each.is_open).count() > 1 {
-            ledger.lines[line].event(&*self.driver, serial)?;
+        if state.streams.iter().filter(|each| each.is_open).count() > 1 {
+            state.streams[stream].event(&*self.driver, serial)?;
         }
         Ok(())
     }
 
-    /// Waits for `earlier`. If it failed, its buffers are poisoned, and its queue's next wait says why.
-    pub(super) fn reach(&self, earlier: &Use) -> Result<()> {
-        let event = match &mut self.ledger()?.lines[earlier.line] {
-            line if earlier.serial <= line.done => return Ok(()),
-            line => line.event(&*self.driver, earlier.serial)?,
+    /// Waits for `earlier`. If it failed, its buffers are poisoned, and its thread's next wait says why.
+    pub(super) fn reach(&self, earlier: &PendingAccess) -> Result<()> {
+        let event = match &mut self.state()?.streams[earlier.stream] {
+            stream if earlier.serial <= stream.done => return Ok(()),
+            stream => stream.event(&*self.driver, earlier.serial)?,
         };
         // SAFETY: the event is this driver's.
         unsafe { self.driver.reach(event) }?;
-        self.review(&mut *self.ledger()?, earlier.line, earlier.serial)
+        self.review(&mut *self.state()?, earlier.stream, earlier.serial)
     }
 }
 
@@ -163,9 +221,7 @@ impl Touch<'_> {
     #[inline]
     pub(crate) fn await_device(&self) -> Result<()> {
         match self.buffer.and_then(|buffer| buffer.device()) {
-            Some(device) => {
-                conflicts(self, |_| true).iter().rev().try_for_each(|earlier| device.reach(earlier))
-            }
+            Some(device) => conflicts(self, |_| true).iter().try_for_each(|earlier| device.reach(earlier)),
             None => Ok(()),
         }
     }

@@ -4,40 +4,67 @@ use std::mem::offset_of;
 
 use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use einkorn_primitives::print::{self, CHUNKS, Chunk, Output, Stream, Tally};
+use einkorn_primitives::status::Status;
 
-use super::driver::{self, Driver};
+use super::state::{Device, State};
 use crate::Result;
+use crate::host::try_vec;
 
-/// Empties a queue's buffer onto the standard streams.
-///
-/// # Safety
-///
-/// `output` is the device's address of an [`Output`] that holds something, and no lane is running.
-pub(super) unsafe fn drain(driver: &dyn Driver, queue: driver::Stream, output: *mut u8) -> Result<()> {
-    // SAFETY: the caller's promise; each copy is of a part of the buffer that lanes have written.
-    let fetch = |bytes: &mut [u8], offset| unsafe {
-        driver.copy(queue, bytes.as_mut_ptr(), output.wrapping_add(offset), bytes.len())?;
-        driver.wait(queue)
-    };
-    let mut tally = Tally::zeroed();
-    fetch(bytes_of_mut(&mut tally), offset_of!(Output, tally))?;
-    let mut chunks = vec![Chunk::zeroed(); CHUNKS.min(tally.taken as usize)];
-    fetch(cast_slice_mut(&mut chunks), offset_of!(Output, chunks))?;
-    // SAFETY: the caller's promise.
-    unsafe { driver.set(queue, output.wrapping_add(offset_of!(Output, tally)), 0, size_of::<Tally>()) }?;
+/// The contents of the buffers of a stream's domains. They are printed once no lock is held, since another thread may
+/// hold that of standard output while it launches.
+#[must_use]
+pub(super) struct Printed<'a> {
+    space: &'a str,
+    buffers: Vec<(Vec<Chunk>, Tally)>,
+}
 
-    for (stream, message) in print::messages(&chunks) {
-        match stream {
-            Stream::Out => print!("{message}"),
-            Stream::Err => eprint!("{message}"),
+/// Empties the buffers of a stream that has no kernel queued.
+#[inline]
+pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Result<Printed<'a>> {
+    let (driver, stream, mut buffers) = (&*device.driver, &state.streams[stream], Vec::new());
+    for domain in stream.domains.iter().map(|&number| &state.domains[number]) {
+        // SAFETY: the report is valid, and no kernel is using it.
+        let has_output = unsafe { &mut (*domain.report()).has_output };
+        if !*has_output {
+            continue;
+        }
+        let field =
+            |offset: usize| domain.status().cast::<u8>().wrapping_add(offset_of!(Status, output) + offset);
+        // SAFETY: each copy is of a part of the buffer that threads have written, and is waited for.
+        let download = |bytes: &mut [u8], offset| unsafe {
+            driver.copy(stream.handle, bytes.as_mut_ptr(), field(offset), bytes.len())?;
+            driver.wait(stream.handle)
+        };
+        let mut tally = Tally::zeroed();
+        download(bytes_of_mut(&mut tally), offset_of!(Output, tally))?;
+        let mut chunks =
+            try_vec(CHUNKS.min(tally.taken as usize), Chunk::zeroed(), "what kernels have printed")?;
+        download(cast_slice_mut(&mut chunks), offset_of!(Output, chunks))?;
+        // SAFETY: the tally is part of the status.
+        unsafe { driver.set(stream.handle, field(offset_of!(Output, tally)), 0, size_of::<Tally>()) }?;
+        *has_output = false;
+        buffers.push((chunks, tally));
+    }
+    Ok(Printed { space: driver.name(), buffers })
+}
+
+impl Printed<'_> {
+    #[inline]
+    pub(super) fn print(self) {
+        for (chunks, Tally { dropped, dropped_bytes, .. }) in self.buffers {
+            for (stream, message) in print::messages(&chunks) {
+                match stream {
+                    Stream::Out => print!("{message}"),
+                    Stream::Err => eprint!("{message}"),
+                }
+            }
+            if dropped > 0 {
+                eprintln!(
+                    "einkorn: {dropped} more messages of kernels on {} were dropped, with {dropped_bytes} bytes; \
+                     {CHUNKS} short ones fit between two waits",
+                    self.space
+                );
+            }
         }
     }
-    if tally.dropped > 0 {
-        eprintln!(
-            "einkorn: {} more messages of kernels on {} were dropped; {CHUNKS} short ones fit between two waits",
-            tally.dropped,
-            driver.name()
-        );
-    }
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The device's own timestamps around a line's work, for the profiler.
+//! The device's own timestamps around a stream's work, for the profiler.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use super::driver::{Driver, Event, Stream};
 use crate::Result;
 use crate::profile::{self, Task};
 
-/// Beyond this many pieces of work, a line waits to read their times.
+/// Beyond this many pieces of work, a stream waits to read their times.
 const MAX_PENDING: usize = 1 << 10;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Timers {
 impl Timers {
     fn mark(&mut self, driver: &dyn Driver, stream: Stream) -> Result<Event> {
         let event = self.spare.pop().map_or_else(|| driver.event(true), Ok)?;
-        // SAFETY: a line passes its own driver and stream.
+        // SAFETY: the stream is the driver's.
         unsafe { driver.mark(stream, event) }.map(|()| event)
     }
 

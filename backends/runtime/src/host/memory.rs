@@ -3,6 +3,8 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
+use crate::{ErrorKind, Result, error};
+
 /// What the system's allocator gives any block. glibc seldom reuses one that it has aligned further, so that a loop
 /// over a temporary would grow the heap.
 const BASE_ALIGNMENT: usize = 16;
@@ -46,4 +48,22 @@ pub(crate) unsafe fn free(start: NonNull<u8>, layout: Layout) {
     let (_, block) = padded(layout).expect("`allocate` accepted it");
     // SAFETY: the caller's promise.
     unsafe { alloc::dealloc(start.cast::<*mut u8>().sub(1).read(), block) }
+}
+
+/// A vector of `len` copies of `value`, for scratch that grows with the input. `purpose` names it in the error.
+///
+/// # Errors
+///
+/// If there is not enough memory.
+pub fn try_vec<T: Clone>(len: usize, value: T, purpose: &str) -> Result<Vec<T>> {
+    let mut elements = Vec::new();
+    elements.try_reserve_exact(len).map_err(|_| {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        error(
+            ErrorKind::OutOfMemory,
+            format_args!("the host is out of memory for {purpose}: {bytes} bytes requested"),
+        )
+    })?;
+    elements.resize(len, value);
+    Ok(elements)
 }

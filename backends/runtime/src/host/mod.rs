@@ -2,6 +2,7 @@
 
 mod copy;
 pub(crate) mod memory;
+mod stack;
 mod team;
 mod workspace;
 
@@ -9,16 +10,16 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use einkorn_primitives::hook;
 use einkorn_primitives::panics::{self, Panic, catch};
 
-use crate::recording::{is_recording, with_tape};
 use crate::touch::{check_places, poison, try_each};
-use crate::{Backend, Buffers, Error, Result, locked};
+use crate::{Buffers, Error, ErrorKind, Result, locked};
+pub use memory::try_vec;
+pub use stack::{is_large, with_stack_for};
 use team::Team;
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
-
-type LabelledWork = dyn Fn(&Host, &str) -> Result<()>;
 
 /// `serial` or `threads`.
 pub struct Host {
@@ -69,7 +70,7 @@ impl Host {
     /// # Errors
     ///
     /// If a buffer is foreign or poisoned, and nothing runs. Or as `work` does, and the buffers that it
-    /// writes are poisoned.
+    /// writes are poisoned. If it lacks memory, it must fail before it writes, and they stay as they are.
     pub fn guard(
         &self,
         label: &str,
@@ -78,43 +79,19 @@ impl Host {
     ) -> Result<()> {
         check_places(label, &self.name, None, buffers)?;
         try_each(buffers, |touch| touch.await_device().and_then(|()| touch.check()))?;
-        buffers.each(&mut |touch| touch.renew());
-        work().inspect_err(|cause| poison(buffers, cause))
-    }
-
-    /// Calls `work` under [`guard`](Self::guard), or puts it on this thread's tape.
-    ///
-    /// # Safety
-    ///
-    /// `work` may be called again, on any thread, whenever its buffers are borrowed as they are now.
-    #[inline]
-    pub unsafe fn perform<W>(&self, label: &str, buffers: &dyn Buffers, work: W) -> Result<()>
-    where
-        W: Fn(&Self, &str) -> Result<()> + 'static,
-    {
-        if is_recording() {
-            return self.record(label, buffers, Box::new(work));
+        let outcome = work();
+        if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory) {
+            return outcome;
         }
-        self.guard(label, buffers, &mut || work(self, label))
-    }
-
-    #[cold]
-    fn record(&self, label: &str, buffers: &dyn Buffers, work: Box<LabelledWork>) -> Result<()> {
-        check_places(label, &self.name, None, buffers)?;
-        let noted = with_tape(|tape| {
-            tape.note(label, buffers, |own| matches!(own, Backend::Host(own) if std::ptr::eq(own, self)))?;
-            let label = label.to_owned();
-            tape.host_steps.push(Box::new(move |host| work(host, &label)));
-            Ok(())
-        });
-        noted.expect("the thread is recording")
+        buffers.each(&mut |touch| touch.renew());
+        outcome.inspect_err(|cause| poison(buffers, cause))
     }
 
     /// Calls `work` once for each number below `shares`, and then `finish`.
     ///
     /// # Errors
     ///
-    /// With the panic of the lowest share.
+    /// With the panic of the lowest share, or if there is no memory for [large stacks](with_stack_for).
     ///
     /// # Panics
     ///
@@ -126,7 +103,26 @@ impl Host {
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
-        self.run(shares, work).and_then(|()| catch(finish)).map_err(|panic| Error::panicked(label, *panic))
+        match stack::value_bytes() {
+            0 => self.launch_here(label, shares, work, finish),
+            bytes => {
+                let stacks = (0..shares).map(|_| stack::allocate(bytes).map(Mutex::new));
+                let stacks = stacks.collect::<Result<Vec<_>>>()?;
+                let work = |share: usize| corosensei::on_stack(&mut *locked(&stacks[share]), || work(share));
+                self.launch_here(label, shares, &work, finish)
+            }
+        }
+    }
+
+    fn launch_here(
+        &self,
+        label: &str,
+        shares: usize,
+        work: &(dyn Fn(usize) + Sync),
+        finish: &dyn Fn(),
+    ) -> Result<()> {
+        let outcome = hook::guarded(|| self.run(shares, work).and_then(|()| catch(finish)));
+        outcome.map_err(|panic| Error::panicked(label, *panic))
     }
 
     fn run(&self, shares: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {

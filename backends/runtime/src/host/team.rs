@@ -1,21 +1,23 @@
-//! Fork and join in about a microsecond, on the threads of a rayon pool.
+//! Fork and join in about a microsecond.
 //!
-//! Rayon's own fork-join hands work to whichever thread steals it, and lets threads sleep soon. A
-//! time-stepping loop wants the opposite: share `k` on thread `k` every time, and no system call
-//! between launches. So the workers listen on a mailbox each, and go back to rayon, which puts them
-//! to sleep, once no launch has come for a while. The caller runs share 0, and then any share that no
+//! A time-stepping loop wants share `k` on thread `k` every time, and no system call between launches. So the workers listen
+//! on a mailbox each, and sleep only once no launch has come for a while. The caller runs share 0, and then any share that no
 //! worker has claimed, so a launch never waits for a thread to wake.
+//!
+//! The workers serve one launch at a time. Another launch does not wait for them, since a kernel of the first may be waiting
+//! for it. It runs its shares on its own thread until they are free.
 
 use std::cell::UnsafeCell;
 use std::num::NonZero;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, fence};
-use std::sync::{Arc, Mutex};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use crate::{ErrorKind, Result, error, locked};
+use crate::{ErrorKind, Result, error};
 
 /// How long a waiting thread keeps its core before it offers it to others.
 const SPIN: Duration = Duration::from_micros(200);
@@ -37,6 +39,8 @@ type Work<'a> = &'a (dyn Fn(usize) + Sync);
 struct Mailbox {
     state: AtomicU8,
     listening: AtomicBool,
+    /// Whether the worker is to end.
+    is_closed: AtomicBool,
     work: UnsafeCell<Option<Work<'static>>>,
 }
 
@@ -57,13 +61,20 @@ impl Mailbox {
         claimed
     }
 
+    /// The life of a worker.
     fn listen(&self, share: usize, spin: Duration) {
-        self.listening.store(true, Relaxed);
-        while wait_until(spin, LISTEN, || self.serve(share)) {}
-        self.listening.store(false, Relaxed);
-        // With the fence in `Team::run`: either it sees that nobody listens, or this sees its post.
-        fence(SeqCst);
-        self.serve(share);
+        loop {
+            thread::park();
+            if self.is_closed.load(Acquire) {
+                return;
+            }
+            self.listening.store(true, Relaxed);
+            while wait_until(spin, LISTEN, || self.serve(share)) {}
+            self.listening.store(false, Relaxed);
+            // With the fence in `Team::run`: either it sees that nobody listens, or this sees its post.
+            fence(SeqCst);
+            self.serve(share);
+        }
     }
 }
 
@@ -79,37 +90,38 @@ fn wait_until(spin: Duration, limit: Duration, done: impl Fn() -> bool) -> bool 
         }
         match start.get_or_insert_with(Instant::now).elapsed() {
             waited if waited >= limit => return false,
-            waited if waited >= spin => std::thread::yield_now(),
+            waited if waited >= spin => thread::yield_now(),
             _ => {}
         }
     }
 }
 
-/// The calling thread and a pool of workers.
+/// The calling thread and a pool of workers. These are not rayon's, so a kernel that uses rayon gets rayon's own pool.
 pub(super) struct Team {
-    pool: rayon::ThreadPool,
+    workers: Vec<Thread>,
     mailboxes: Arc<[CachePadded<Mailbox>]>,
     spin: Duration,
-    /// Launches from several host threads take turns.
-    turn: Mutex<()>,
+    /// Whether a launch has the workers.
+    is_busy: AtomicBool,
 }
 
 impl Team {
     /// `size` counts the caller, and is at least two.
     pub(super) fn new(size: usize) -> Result<Self> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(size - 1)
-            .stack_size(STACK_BYTES)
-            .thread_name(|worker| format!("einkorn-{}", worker + 1))
-            .build()
-            .map_err(|cause| {
-                error(ErrorKind::System, format_args!("cannot start {size} threads: {cause}"))
-            })?;
         // With more threads than cores, a spinning thread holds up the one that it waits for.
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let spin = if size <= cores { SPIN } else { Duration::ZERO };
-        let mailboxes = (0..pool.current_num_threads()).map(|_| CachePadded::default()).collect();
-        Ok(Self { pool, mailboxes, spin, turn: Mutex::new(()) })
+        let mailboxes = (1..size).map(|_| CachePadded::default()).collect();
+        let mut team = Self { workers: Vec::new(), mailboxes, spin, is_busy: AtomicBool::new(false) };
+        for share in 1..size {
+            let mailboxes = Arc::clone(&team.mailboxes);
+            let worker = thread::Builder::new().name(format!("einkorn-{share}")).stack_size(STACK_BYTES);
+            let worker = worker.spawn(move || mailboxes[share - 1].listen(share, spin));
+            let failed =
+                |cause| error(ErrorKind::System, format_args!("cannot start {size} threads: {cause}"));
+            team.workers.push(worker.map_err(failed)?.thread().clone());
+        }
+        Ok(team)
     }
 
     pub(super) fn size(&self) -> usize {
@@ -121,19 +133,27 @@ impl Team {
     /// # Safety
     ///
     /// `work` does not unwind.
-    pub(super) unsafe fn run(&self, shares: usize, work: Work<'_>) {
-        let _turn = locked(&self.turn);
+    pub(super) unsafe fn run(&self, mut shares: usize, work: Work<'_>) {
+        while self.is_busy.swap(true, Acquire) {
+            shares -= 1;
+            work(shares);
+            if shares == 0 {
+                return;
+            }
+        }
         let mailboxes = &self.mailboxes[..shares - 1];
         // SAFETY: this function does not return or unwind before every mailbox is idle again.
         let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
         for mailbox in mailboxes {
-            // SAFETY: the mailbox is idle, and this thread has the turn.
+            // SAFETY: the mailbox is idle, and this launch has the workers.
             unsafe { *mailbox.work.get() = Some(posted) };
             mailbox.state.store(POSTED, Release);
         }
         fence(SeqCst);
-        if !mailboxes.iter().all(|mailbox| mailbox.listening.load(Relaxed)) {
-            self.wake();
+        for (mailbox, worker) in mailboxes.iter().zip(&self.workers) {
+            if !mailbox.listening.load(Relaxed) {
+                worker.unpark();
+            }
         }
 
         work(0);
@@ -143,17 +163,15 @@ impl Team {
         for mailbox in mailboxes {
             wait_until(self.spin, Duration::MAX, || mailbox.state.load(Acquire) == IDLE);
         }
+        self.is_busy.store(false, Release);
     }
+}
 
-    #[cold]
-    fn wake(&self) {
-        // Set here, so that the launches that come while the workers wake do not wake them again.
-        let asleep: Vec<bool> = self.mailboxes.iter().map(|m| !m.listening.swap(true, Relaxed)).collect();
-        let (mailboxes, spin) = (Arc::clone(&self.mailboxes), self.spin);
-        self.pool.spawn_broadcast(move |worker| {
-            if asleep[worker.index()] {
-                mailboxes[worker.index()].listen(worker.index() + 1, spin);
-            }
-        });
+impl Drop for Team {
+    fn drop(&mut self) {
+        for (mailbox, worker) in self.mailboxes.iter().zip(&self.workers) {
+            mailbox.is_closed.store(true, Release);
+            worker.unpark();
+        }
     }
 }

@@ -23,6 +23,18 @@ struct Settings {
     padding: [u8; 255],
 }
 
+/// What a tool may ask of the program. Later versions of Kokkos take further functions from the padding.
+#[repr(C)]
+struct Actions {
+    fence: extern "C" fn(u32),
+    padding: [usize; 31],
+}
+
+/// As in Kokkos, it waits for every device, whichever the tool names.
+extern "C" fn fence(_device: u32) {
+    crate::device::drain_all();
+}
+
 type Text = *const c_char;
 type Begin = extern "C" fn(Text, u32, *mut u64);
 type Data = extern "C" fn(Space, Text, usize, u64);
@@ -75,6 +87,11 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
         let mut settings = Settings { requires_global_fencing: true, padding: [0; _] };
         if let Some(ask) = function::<extern "C" fn(u32, *mut Settings)>(library, "request_tool_settings") {
             ask(1, &raw mut settings);
+        }
+        if let Some(provide) =
+            function::<extern "C" fn(u32, Actions)>(library, "provide_tool_programming_interface")
+        {
+            provide(1, Actions { fence, padding: [0; _] });
         }
         WANTS_FENCES.store(settings.requires_global_fencing, Relaxed);
         Ok(Some(Box::new(tool)))

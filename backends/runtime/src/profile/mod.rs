@@ -50,7 +50,7 @@ trait Listener: Send + Sync {
 
     fn memory(&self, _: &Buffer, _: Change) {}
 
-    /// The process is ending.
+    /// Nothing more will come.
     fn finish(&self) {}
 }
 
@@ -67,11 +67,20 @@ fn listeners() -> &'static [Box<dyn Listener>] {
     LISTENERS.get().and_then(|started| started.as_deref().ok()).unwrap_or_default()
 }
 
+/// Ends profiling now, and not when the process exits: prints the table, completes the trace, and finalises a Kokkos tool.
+///
+/// A tool may use MPI as it ends, so this must precede `MPI_Finalize`. That happens by itself in a program that has made an
+/// `mpi::Communicator`. Later calls do nothing.
+pub fn finish() {
+    if IS_ON.swap(false, Relaxed) {
+        listeners().iter().for_each(|each| each.finish());
+    }
+}
+
 /// Starts the profilers that the environment asks for, once.
 pub(crate) fn start() -> Result<()> {
-    extern "C" fn finish() {
-        IS_ON.store(false, Relaxed);
-        listeners().iter().for_each(|each| each.finish());
+    extern "C" fn at_exit() {
+        finish();
     }
 
     let start = || {
@@ -89,7 +98,7 @@ pub(crate) fn start() -> Result<()> {
         if !asked.is_empty() {
             IS_ON.store(true, Relaxed);
             // SAFETY: the function lives as long as this code is loaded, and the C library calls it before that ends.
-            unsafe { libc::atexit(finish) };
+            unsafe { libc::atexit(at_exit) };
         }
         Ok(asked)
     };

@@ -12,7 +12,7 @@ mod wait;
 use bytemuck::Pod;
 use einkorn_atomics::Element;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, refuse_while_recording};
-use einkorn_views::{View, deep_copy};
+use einkorn_views::{View, deep_copy, part_of};
 
 use crate::Patterns;
 pub use atomic::{AtomicMap, AtomicMapArg, Full};
@@ -73,10 +73,13 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
             })?;
         let counts = Self::first_counts(capacity);
         Ok(Self {
-            states: View::zeros(space, [slots])?.labelled("HashMap slots"),
-            keys: View::zeros(space, [slots])?.labelled("HashMap keys"),
-            values: View::zeros(space, [slots])?.labelled("HashMap values"),
-            counts: View::from_slice(space, [counts.len()], &counts)?.labelled("HashMap counts"),
+            states: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap slots"), [0, slots]),
+            keys: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap keys"), [1, slots]),
+            values: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap values"), [2, slots]),
+            counts: part_of::<Self, _>(
+                View::from_slice(space, [counts.len()], &counts)?.labelled("HashMap counts"),
+                [3, slots],
+            ),
             capacity,
             has_new_marks: false,
         })
@@ -131,8 +134,13 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
     ///
     /// As for [`len`](Self::len), or if the host has not enough memory.
     pub fn to_vec(&self) -> Result<Vec<(K, V)>> {
-        let slots = self.keys.to_vec()?.into_iter().zip(self.values.to_vec()?).zip(self.states.to_vec()?);
-        Ok(slots.filter(|&(_, state)| probe::has_entry(state)).map(|(entry, _)| entry).collect())
+        let (states, mut entries) = (self.states.to_vec()?, Vec::new());
+        entries.try_reserve_exact(states.iter().filter(|&&state| probe::has_entry(state)).count()).map_err(
+            |_| error(ErrorKind::OutOfMemory, "the host is out of memory for the entries of a `HashMap`"),
+        )?;
+        let slots = self.keys.to_vec()?.into_iter().zip(self.values.to_vec()?).zip(states);
+        entries.extend(slots.filter(|&(_, state)| probe::has_entry(state)).map(|(entry, _)| entry));
+        Ok(entries)
     }
 
     /// Removes every entry. It makes a map usable again after a panic.

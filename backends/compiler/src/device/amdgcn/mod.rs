@@ -12,6 +12,7 @@ use std::process::Command;
 use std::{fmt, fs};
 
 use anyhow::{Context as _, Result, ensure};
+use einkorn_primitives::instruction::feature;
 use serde::{Deserialize, Serialize};
 
 use super::code::Code;
@@ -75,6 +76,7 @@ impl Target for Processor {
         let wave = self.wave();
         include_str!("primitives.ll")
             .replace("{WAVE}", &wave.to_string())
+            .replace("{FEATURES}", &feature::COARSE_FLOAT_ADD.to_string())
             .replace("{EVERYONE}", &(u64::MAX >> (64 - wave)).cast_signed().to_string())
             .replace("{WIDEN}", if wave == 64 { "bitcast" } else { "zext" })
     }
@@ -144,6 +146,7 @@ impl Target for Processor {
             lines: Vec::new(),
             stack_bytes: entry::stack_bytes(stack),
             is_long: findings.is_long,
+            is_uniform: findings.is_uniform,
         })
     }
 }

@@ -43,7 +43,7 @@ define i32 @einkorn.lane.in_warp() #1 {
 }
 
 define i32 @einkorn.lane.features() #1 {
-  ret i32 0
+  ret i32 {FEATURES}
 }
 
 define i32 @einkorn.lane.block() #1 {

@@ -1,4 +1,4 @@
-//! Valid PTX that NVIDIA's assembler, in CUDA 13.0 and its driver, turns into wrong code.
+//! Valid PTX that NVIDIA's assembler, in CUDA 13.0 and its driver, turns into wrong or wasteful code.
 
 use std::fmt::Write;
 
@@ -47,4 +47,10 @@ pub fn widen_negations(assembly: &str) -> String {
 pub fn forbid_unrolling(assembly: &str) -> String {
     let header = "\n.address_size 64\n";
     assembly.replacen(header, &format!("{header}.pragma \"nounroll\";\n"), 1)
+}
+
+/// The assembler drops the `exit` behind a call of a `.noreturn` function, and then takes the call to fall into the next
+/// block. What one failed check would report then keeps its registers throughout the loops of the checks before it.
+pub fn keep_exits(assembly: &str) -> String {
+    assembly.replace("\n.noreturn\n", "\n").replace("\n.noreturn;\n", ";\n")
 }

@@ -122,7 +122,7 @@ impl Target for Capability {
     }
 
     fn generate(&self, mut module: Module<'_>, job: Job<'_>, findings: &Findings) -> Result<Code> {
-        let &Findings { ref stack, stream, is_long, is_tracked } = findings;
+        let &Findings { ref stack, stream, is_long, is_uniform, is_tracked } = findings;
         let (machine, tuning) = (self.machine()?, job.kernel.tuning);
         if tuning.block > 0 && tuning.min_blocks == 0 && stream.is_some() {
             // Told that one block on a multiprocessor is enough, the assembler takes the registers to start many loads
@@ -144,13 +144,15 @@ impl Target for Capability {
         module.verify()?;
         let assembly = machine.assembly(module)?;
         ptx::check_linked(&assembly)?;
-        let assembly = atomic::raise_version(errata::forbid_unrolling(&errata::widen_negations(&assembly)));
+        let assembly = errata::keep_exits(&errata::widen_negations(&assembly));
+        let assembly = atomic::raise_version(errata::forbid_unrolling(&assembly));
         Ok(Code {
             architecture: Architecture::Nvidia(*self),
             bytes: assembly.into_bytes(),
             lines,
             stack_bytes: stack.depth(),
             is_long,
+            is_uniform,
         })
     }
 }

@@ -7,6 +7,12 @@ unsafe extern "C" {
     safe fn right() -> f64;
 }
 
+unsafe extern "Rust" {
+    // Only its address is taken.
+    safe fn count();
+    safe fn count_beside(other: fn()) -> [u64; 3];
+}
+
 fn main() {
-    println!("{} {}", left(), right());
+    println!("{} {} {:?}", left(), right(), count_beside(count));
 }

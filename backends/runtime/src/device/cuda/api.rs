@@ -1,15 +1,91 @@
-//! CUDA's calling conventions, as Rust results.
+//! The driver's library, and its calling conventions as Rust results.
+//!
+//! Only the types are cudarc's. Its loader tries `libcuda.so` first, which may be the toolkit's stub, and its functions return
+//! a Rust enum, which lacks the codes of newer drivers. So each call goes through a pointer that returns a plain number.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
+use std::sync::{LazyLock, OnceLock};
 
 use cudarc::driver::sys::{self, CUresult};
+use libloading::Library;
 
 use crate::{Error, ErrorKind, Result, error};
+
+/// The name under which the driver is installed. The toolkit's stub has no version in its name.
+pub(super) const LIBRARY_NAME: &str = "libcuda.so.1";
+
+// SAFETY: loading the driver runs only its own initialisers.
+static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new(LIBRARY_NAME) }.ok());
+
+/// A `CUresult` of any version.
+pub(super) type Status = u32;
+
+pub(super) const OUT_OF_MEMORY: Status = CUresult::CUDA_ERROR_OUT_OF_MEMORY as Status;
+pub(super) const STUB_LIBRARY: Status = CUresult::CUDA_ERROR_STUB_LIBRARY as Status;
+pub(super) const NO_DEVICE: Status = CUresult::CUDA_ERROR_NO_DEVICE as Status;
+const UNSUPPORTED_PTX: Status = CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION as Status;
+/// Also what a call gives if the driver lacks its function.
+pub(super) const NOT_FOUND: Status = CUresult::CUDA_ERROR_NOT_FOUND as Status;
+
+pub(super) fn is_loaded() -> bool {
+    LIBRARY.is_some()
+}
+
+/// A function of the bindings.
+pub(super) trait Binding {
+    /// The driver's function of that name.
+    type Driver: Copy;
+}
+
+macro_rules! bindings {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<$($first, $($rest),*)?> Binding for unsafe fn($($first, $($rest),*)?) -> CUresult {
+            type Driver = unsafe extern "C" fn($($first, $($rest),*)?) -> Status;
+        }
+        $(bindings!($($rest)*);)?
+    };
+}
+
+bindings!(A B C D E F G H I J K);
+
+/// The driver's function with this name, whose address `known` keeps. `binding` only gives its type, and is never called.
+///
+/// # Safety
+///
+/// It returns the function of the bindings that has this name.
+#[inline]
+pub(super) unsafe fn function<B: Binding>(
+    known: &OnceLock<Option<unsafe extern "C" fn()>>,
+    name: &str,
+    _binding: impl FnOnce() -> B,
+) -> Option<B::Driver> {
+    // SAFETY: the address is only stored, and the library is never closed.
+    let address = known.get_or_init(|| Some(*unsafe { LIBRARY.as_ref()?.get(name.as_bytes()) }.ok()?));
+    // SAFETY: both are function pointers, and the caller vouches for the parameters.
+    address.map(|address| unsafe { std::mem::transmute_copy(&(address as *const c_void)) })
+}
+
+/// Calls a function of the driver, and gives its [`Status`].
+macro_rules! status {
+    (@type_of $arg:expr) => { _ };
+    ($function:ident($($arg:expr),*)) => {{
+        use $crate::device::cuda::api;
+        static KNOWN: std::sync::OnceLock<Option<unsafe extern "C" fn()>> = std::sync::OnceLock::new();
+        let binding = || -> unsafe fn($(api::status!(@type_of $arg)),*) -> _ { cudarc::driver::sys::$function };
+        match api::function(&KNOWN, stringify!($function), binding) {
+            Some(function) => function($($arg),*),
+            None => api::NOT_FOUND,
+        }
+    }};
+}
 
 /// Calls a function of the driver.
 macro_rules! call {
     ($function:ident($($arg:expr),*)) => {
-        $crate::device::cuda::api::check(stringify!($function), cudarc::driver::sys::$function($($arg),*))
+        $crate::device::cuda::api::check(
+            stringify!($function),
+            $crate::device::cuda::api::status!($function($($arg),*)),
+        )
     };
 }
 
@@ -21,28 +97,30 @@ macro_rules! get {
     }};
 }
 
-pub(super) use {call, get};
+pub(super) use {call, get, status};
 
 #[inline]
-pub(super) fn check(what: &str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(failure(what, status)) }
+pub(super) fn check(what: &str, status: Status) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(failure(what, status)) }
 }
 
 /// Asks the driver for its words, since it may be newer than the bindings and know more codes.
 #[cold]
-fn failure(what: &str, status: CUresult) -> Error {
-    let mut words = c"unknown error".as_ptr();
-    // SAFETY: the driver is loaded. It stores null or a static string.
+fn failure(what: &str, status: Status) -> Error {
+    type Describe = unsafe extern "C" fn(Status, *mut *const std::ffi::c_char) -> Status;
+    let mut words = std::ptr::null();
+    // SAFETY: that is the function's type, with a number for the enum. It stores null or a static string.
     let words = unsafe {
-        sys::cuGetErrorString(status, &mut words);
+        let describe = LIBRARY.as_ref().and_then(|library| library.get::<Describe>(b"cuGetErrorString").ok());
+        describe.inspect(|describe| _ = describe(status, &mut words));
         if words.is_null() { c"unknown error" } else { CStr::from_ptr(words) }
     };
-    let kind = match () {
-        () if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::OutOfMemory,
-        () if status == CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => ErrorKind::NoDriver,
-        () => ErrorKind::System,
+    let kind = match status {
+        OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+        UNSUPPORTED_PTX => ErrorKind::NoDriver,
+        _ => ErrorKind::System,
     };
-    error(kind, format_args!("CUDA error {} in {what}: {}", status as u32, words.to_string_lossy()))
+    error(kind, format_args!("CUDA error {status} in {what}: {}", words.to_string_lossy()))
 }
 
 /// A pool of plain memory on `device`.

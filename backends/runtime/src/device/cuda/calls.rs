@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 
-use super::api::{call, get};
+use super::api::{call, get, status};
 use crate::Result;
 use crate::device::driver::{Call, KeptCall};
 use crate::device::vendor::addresses;
@@ -52,7 +52,7 @@ pub(super) unsafe fn graph(calls: &[KeptCall]) -> Result<sys::CUgraphExec> {
             get!(cuGraphAddKernelNode(_, graph, first, before.len(), &node)).map(Some)
         });
         let instance = last.and_then(|_| get!(cuGraphInstantiateWithFlags(_, graph, 0)));
-        sys::cuGraphDestroy(graph);
+        status!(cuGraphDestroy(graph));
         instance
     }
 }

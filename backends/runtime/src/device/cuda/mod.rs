@@ -11,14 +11,14 @@ use std::collections::BTreeMap;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
-use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
+use cudarc::driver::sys::{self, CUdeviceptr};
 use einkorn_primitives::bundle::Bundle;
 use einkorn_primitives::kernel::Descriptor;
 
 use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Limits, Stream};
 use super::vendor::{self, ALIGNMENT, Functions, OWN_SHARED_BYTES, check_alignment};
 use crate::{Result, locked};
-use api::{call, check, get};
+use api::{Status, call, check, get, status};
 use probe::Device;
 pub use probe::{Survey, survey};
 
@@ -58,7 +58,7 @@ impl Drop for Current {
     fn drop(&mut self) {
         if !self.displaced.is_null() {
             // SAFETY: it was current a moment ago.
-            unsafe { sys::cuCtxSetCurrent(self.displaced) };
+            unsafe { status!(cuCtxSetCurrent(self.displaced)) };
         }
     }
 }
@@ -120,10 +120,10 @@ fn address(pointer: *const u8) -> CUdeviceptr {
 }
 
 /// Runs one of CUDA's allocators; none if there is not enough.
-fn allocation<A: Default>(allocate: impl FnOnce(*mut A) -> CUresult) -> Result<Option<A>> {
+fn allocation<A: Default>(allocate: impl FnOnce(*mut A) -> Status) -> Result<Option<A>> {
     let mut start = A::default();
     let status = allocate(&raw mut start);
-    if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+    if status == api::OUT_OF_MEMORY {
         return Ok(None);
     }
     check("an allocation", status).map(|()| Some(start))
@@ -179,8 +179,8 @@ impl Driver for Cuda {
         let (at, mut device, mut context): (_, _, sys::CUcontext) = (address(start.as_ptr()), -1, null_mut());
         // SAFETY: each local has its attribute's type. A call that fails leaves it, and a pool has no context.
         unsafe {
-            sys::cuPointerGetAttribute((&raw mut device).cast(), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, at);
-            sys::cuPointerGetAttribute((&raw mut context).cast(), CU_POINTER_ATTRIBUTE_CONTEXT, at);
+            status!(cuPointerGetAttribute((&raw mut device).cast(), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, at));
+            status!(cuPointerGetAttribute((&raw mut context).cast(), CU_POINTER_ATTRIBUTE_CONTEXT, at));
         }
         device == self.device.handle && (context.is_null() || context == self.context)
     }
@@ -188,7 +188,7 @@ impl Driver for Cuda {
     unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
         let _current = self.enter()?;
         // SAFETY: a plain allocation.
-        Ok(allocation(|start| unsafe { sys::cuMemAlloc_v2(start, layout.size()) })?.and_then(pointer))
+        Ok(allocation(|start| unsafe { status!(cuMemAlloc_v2(start, layout.size())) })?.and_then(pointer))
     }
 
     unsafe fn free_exportable(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
@@ -196,7 +196,7 @@ impl Driver for Cuda {
         // SAFETY: the caller's promise. The wait keeps queued work from losing its memory.
         unsafe {
             _ = self.wait(stream);
-            sys::cuMemFree_v2(address(start.as_ptr()));
+            status!(cuMemFree_v2(address(start.as_ptr())));
         }
     }
 
@@ -211,8 +211,8 @@ impl Driver for Cuda {
         // SAFETY: the handles are valid, and `start` receives the address.
         let start = allocation(|start| unsafe {
             match self.pool.is_null() {
-                true => sys::cuMemAlloc_v2(start, size),
-                false => sys::cuMemAllocFromPoolAsync(start, size, self.pool, stream.0.cast()),
+                true => status!(cuMemAlloc_v2(start, size)),
+                false => status!(cuMemAllocFromPoolAsync(start, size, self.pool, stream.0.cast())),
             }
         });
         let Some(mut start) = start? else { return Ok(None) };
@@ -233,9 +233,9 @@ impl Driver for Cuda {
         unsafe {
             if self.pool.is_null() {
                 _ = self.wait(stream);
-                sys::cuMemFree_v2(base);
+                status!(cuMemFree_v2(base));
             } else {
-                sys::cuMemFreeAsync(base, stream.0.cast());
+                status!(cuMemFreeAsync(base, stream.0.cast()));
             }
         }
     }
@@ -251,7 +251,7 @@ impl Driver for Cuda {
         let _current = self.enter()?;
         // SAFETY: a plain allocation. With unified addressing, the device uses the host's address.
         let start = allocation(|start| unsafe {
-            sys::cuMemHostAlloc(start, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP)
+            status!(cuMemHostAlloc(start, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP))
         })?;
         Ok(start.and_then(|start| NonNull::new(start.cast())))
     }
@@ -259,7 +259,7 @@ impl Driver for Cuda {
     unsafe fn free_mapped(&self, start: NonNull<u8>, _: Layout) {
         let Ok(_current) = self.enter() else { return };
         // SAFETY: the caller's promise.
-        unsafe { sys::cuMemFreeHost(start.as_ptr().cast()) };
+        unsafe { status!(cuMemFreeHost(start.as_ptr().cast())) };
     }
 
     unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
@@ -314,7 +314,7 @@ impl Driver for Cuda {
     unsafe fn free_chain(&self, chain: Chain) {
         let Ok(_current) = self.enter() else { return };
         // SAFETY: the caller's promise. CUDA frees a graph that is in flight when that ends.
-        unsafe { sys::cuGraphExecDestroy(chain.0.cast()) };
+        unsafe { status!(cuGraphExecDestroy(chain.0.cast())) };
     }
 
     unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
@@ -337,7 +337,7 @@ impl Driver for Cuda {
 
     fn wait_for_all(&self) {
         // SAFETY: the context is current.
-        _ = self.enter().map(|_current| unsafe { sys::cuCtxSynchronize() });
+        _ = self.enter().map(|_current| unsafe { status!(cuCtxSynchronize()) });
     }
 
     unsafe fn wait(&self, stream: Stream) -> Result<()> {
@@ -353,16 +353,16 @@ impl Drop for Cuda {
         unsafe {
             if let Ok(_current) = self.enter() {
                 for &stream in locked(&self.streams).iter() {
-                    sys::cuStreamSynchronize(stream);
-                    sys::cuStreamDestroy_v2(stream);
+                    status!(cuStreamSynchronize(stream));
+                    status!(cuStreamDestroy_v2(stream));
                 }
-                locked(&self.events).iter().for_each(|&event| _ = sys::cuEventDestroy_v2(event));
-                locked(&self.modules).iter().for_each(|&module| _ = sys::cuModuleUnload(module));
+                locked(&self.events).iter().for_each(|&event| _ = status!(cuEventDestroy_v2(event)));
+                locked(&self.modules).iter().for_each(|&module| _ = status!(cuModuleUnload(module)));
                 if !self.pool.is_null() {
-                    sys::cuMemPoolDestroy(self.pool);
+                    status!(cuMemPoolDestroy(self.pool));
                 }
             }
-            sys::cuDevicePrimaryCtxRelease_v2(self.device.handle);
+            status!(cuDevicePrimaryCtxRelease_v2(self.device.handle));
         }
     }
 }

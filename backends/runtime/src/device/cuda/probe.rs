@@ -1,9 +1,9 @@
 //! What NVIDIA hardware this machine has, and what to do when it has none that fits.
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use einkorn_primitives::bundle::Image;
 
-use super::api::{self, call, get};
+use super::api::{self, call, get, status};
 use crate::device::vendor;
 use crate::{ErrorKind, Result, error};
 
@@ -11,11 +11,14 @@ use crate::{ErrorKind, Result, error};
 const OLDEST_DRIVER: i32 = 11_080;
 
 /// Whether there seems to be a GPU, usable or not. A driver that is too old or does not start counts,
-/// unless it is only the toolkit's stub.
+/// and so does the kernel's driver if the library is missing or is the toolkit's stub.
 pub(super) fn has_gpu() -> bool {
-    // SAFETY: as in `count`.
-    let is_real = unsafe { sys::is_culib_present() && sys::cuInit(0) != CUresult::CUDA_ERROR_STUB_LIBRARY };
-    is_real && !matches!(count(), Ok(0))
+    // SAFETY: the call takes no address.
+    if api::is_loaded() && unsafe { status!(cuInit(0)) } != api::STUB_LIBRARY {
+        !matches!(count(), Ok(0))
+    } else {
+        std::path::Path::new("/dev/nvidiactl").exists()
+    }
 }
 
 /// The number of GPUs. The driver is loaded and initialised if this succeeds.
@@ -24,14 +27,18 @@ pub(super) fn count() -> Result<usize> {
         let remedy = "install NVIDIA's driver, version 520 or later, or use the back end `threads`";
         error(ErrorKind::NoDriver, format_args!("the NVIDIA driver {state}; {remedy}"))
     };
-    // SAFETY: loading libcuda runs only its own initialisers. cudarc panics on a call without it, so
-    // that is ruled out first; the calls write to locals.
+    if !api::is_loaded() {
+        return Err(no_driver(&format!("was not found (no {} on the library path)", api::LIBRARY_NAME)));
+    }
+    // SAFETY: the calls write to locals.
     unsafe {
-        if !sys::is_culib_present() {
-            return Err(no_driver("was not found (no libcuda.so on the library path)"));
-        }
-        match sys::cuInit(0) {
-            CUresult::CUDA_ERROR_NO_DEVICE => return Ok(0),
+        match status!(cuInit(0)) {
+            api::NO_DEVICE => return Ok(0),
+            api::STUB_LIBRARY => {
+                let message =
+                    "the NVIDIA driver is hidden by the toolkit's stub; take its folder off LD_LIBRARY_PATH";
+                return Err(error(ErrorKind::NoDriver, message));
+            }
             status => api::check("cuInit", status)
                 .map_err(|cause| no_driver(&format!("does not start ({cause})")))?,
         }
@@ -149,6 +156,7 @@ mod tests {
             code: &[],
             stack_bytes: 0,
             is_long: false,
+            is_uniform: true,
         };
         device.choose(targets.iter().map(image)).map(|image| image.target).map_err(|cause| cause.to_string())
     }

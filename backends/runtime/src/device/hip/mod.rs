@@ -44,6 +44,25 @@ unsafe impl Send for Hip {}
 // SAFETY: as above.
 unsafe impl Sync for Hip {}
 
+/// `hipPointerAttribute_t`, with a number in place of its enum.
+#[repr(C)]
+struct PointerAttributes {
+    /// Its values changed in ROCm 6, so it is not used.
+    _memory_type: u32,
+    device: i32,
+    _device_pointer: *mut c_void,
+    host_pointer: *mut c_void,
+    is_managed: i32,
+    /// Those of `hipExtMallocWithFlags`, which is how a GPU's own memory becomes fine-grained.
+    flags: u32,
+}
+
+impl PointerAttributes {
+    fn is_coarse_grained_on(&self, device: i32) -> bool {
+        self.device == device && self.host_pointer.is_null() && self.is_managed == 0 && self.flags == 0
+    }
+}
+
 /// Keeps the device current on this thread, and then restores the one that other code had set.
 struct Current {
     displaced: Option<i32>,
@@ -168,6 +187,31 @@ impl Driver for Hip {
 
     fn within(&self, work: &mut dyn FnMut()) -> Result<()> {
         self.enter().map(|_current| work())
+    }
+
+    /// Before the MI300, those instructions need the GPU's own coarse-grained memory.
+    fn loses_float_additions(&self, start: NonNull<u8>) -> bool {
+        let is_coarse = |_current| {
+            // SAFETY: the fields are numbers and addresses, which `attributes` has room for.
+            let (outcome, attributes) = unsafe {
+                let mut attributes: PointerAttributes = std::mem::zeroed();
+                let address = start.as_ptr().cast_const().cast();
+                (call!(hipPointerGetAttributes((&raw mut attributes).cast(), address)), attributes)
+            };
+            outcome.is_ok() && attributes.is_coarse_grained_on(self.device.id)
+        };
+        !["gfx94", "gfx95"].iter().any(|family| self.device.processor.starts_with(family))
+            && !self.enter().is_ok_and(is_coarse)
+    }
+
+    unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        let _current = self.enter()?;
+        // SAFETY: a plain allocation.
+        allocation(|start| unsafe { status!(hipMalloc(start, layout.size())) })
+    }
+
+    unsafe fn free_exportable(&self, _: Stream, start: NonNull<u8>, _: Layout) {
+        _ = self.release(vec![start]);
     }
 
     unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {

@@ -167,6 +167,7 @@ mod tests {
             code: &[],
             stack_bytes: 0,
             is_long: false,
+            is_uniform: true,
         };
         let chosen = device(target).choose(built.iter().map(image));
         chosen.map(|image| image.target).map_err(|cause| format!("{cause:?}"))

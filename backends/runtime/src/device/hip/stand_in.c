@@ -80,6 +80,17 @@ hipError_t hipEventElapsedTime(float *ms, hipEvent_t from, hipEvent_t to) { ENTE
 // No release has this code.
 hipError_t hipEventSynchronize(hipEvent_t event) { return 54321; }
 
+/* The low bits of the address say what kind of memory it is in. */
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *start) {
+  ENTERED;
+  size_t kind = (size_t)start & 7;
+  attributes->device = kind == 1 ? 0 : 1;
+  attributes->isManaged = kind == 2;
+  attributes->hostPointer = kind == 3 ? (void *)start : NULL;
+  attributes->allocationFlags = kind == 4 ? hipDeviceMallocFinegrained : 0;
+  return kind == 5 ? hipErrorInvalidValue : hipSuccess;
+}
+
 hipError_t hipMalloc(void **start, size_t size) {
   if (used_bytes + size > MEMORY_BYTES) return hipErrorOutOfMemory;
   used_bytes += size;

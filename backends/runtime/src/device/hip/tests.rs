@@ -8,7 +8,7 @@ use einkorn_primitives::bundle::Image;
 
 use super::*;
 use crate::ExecutionSpace;
-use crate::device::Gate;
+use crate::device::order::PropagateFault;
 
 const ROCM_6_3: &str = "60342134";
 const ROCM_7_1: &str = "70125424";
@@ -52,7 +52,15 @@ fn load(hip: &Hip, stack_bytes: u64) -> Result<Function> {
     let code = &mut bytemuck::cast_slice_mut(words)[1..5];
     code.copy_from_slice(b"\x7fELF");
     let symbol = c"kernel".to_str().unwrap();
-    hip.load_image(Image { kernel: [0; 16], target: "gfx90a", symbol, code, stack_bytes, is_long: false })
+    hip.load_image(Image {
+        kernel: [0; 16],
+        target: "gfx90a",
+        symbol,
+        code,
+        stack_bytes,
+        is_long: false,
+        is_uniform: true,
+    })
 }
 
 fn stack_limit() -> Result<usize> {
@@ -156,7 +164,7 @@ fn a_launch_passes_its_parameters_and_has_a_limit_on_lanes() {
         let mut seen = [0_usize; 6];
         let (target, capture) = (&raw mut seen, 99_usize);
         let call = Call {
-            kernel: Descriptor::of::<Gate>(),
+            kernel: Descriptor::of::<PropagateFault>(),
             function,
             blocks: (1 << 24) - 1,
             threads: 256,
@@ -198,6 +206,21 @@ fn a_stack_that_an_old_release_may_cut_short_is_refused() {
         load(&hip, (16 << 10) - 48)?;
         fails(load(&hip, 16 << 10), ErrorKind::TooLarge, "ROCm 6.4");
         assert_eq!(stack_limit()?, 16 << 10);
+        Ok(())
+    });
+}
+
+#[test]
+fn float_additions_are_trusted_on_the_gpus_own_coarse_grained_memory_only() {
+    with_stand_in(ROCM_6_3, || {
+        let mut hip = second()?;
+        for (processor, is_affected) in [("gfx90a", true), ("gfx1100", true), ("gfx942", false)] {
+            hip.device.processor = processor.to_owned();
+            // Its own, another GPU's, managed, the host's, fine-grained, and unknown.
+            let lost = (64..70)
+                .map(|at| hip.loses_float_additions(NonNull::new(without_provenance_mut(at)).unwrap()));
+            assert!(lost.eq([false].into_iter().chain([is_affected; 5])), "{processor}");
+        }
         Ok(())
     });
 }

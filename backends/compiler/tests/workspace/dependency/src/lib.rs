@@ -64,3 +64,8 @@ pub fn fuses_gathers(space: &ExecutionSpace) -> Result<[bool; 2]> {
     ]
     .map(|sum| sum != 0.5_f64.powi(29)))
 }
+
+/// Adds 200,000 to each number of an element that needs a lock.
+pub fn count(cell: einkorn::AtomicSlice<'_, [u64; 3]>) {
+    (0..200_000).for_each(|_| _ = cell.at(0).fetch_add([1; 3]));
+}

@@ -6,3 +6,8 @@ extern "C" fn right() -> f64 {
     dependency::map(&mut x, |x| x * 3.0).unwrap();
     dependency::norm(&x).unwrap()
 }
+
+#[unsafe(no_mangle)]
+fn count(cell: einkorn::AtomicSlice<'_, [u64; 3]>) {
+    dependency::count(cell);
+}

@@ -1,0 +1,219 @@
+//! Which of the views that are lent to a replay stands for which view of the recording.
+//!
+//! A replay whose list of views looks like that of the replay before it takes them by position, so swapping two views swaps
+//! their roles. Any other replay works the positions out anew. It recognises the variables that were recorded, also where
+//! they have been moved to, or else the allocations. Views that are new to it take the remaining roles, in the order in which the recording first used those.
+
+use std::any::TypeId;
+use std::ops::Range;
+
+use einkorn_primitives::MAX_RANK;
+
+use crate::{Access, Buffer, Buffers, ErrorKind, Result, Touch, error};
+
+/// What two buffers must have in common for one to stand in for the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Form {
+    /// The type of the elements, and the rank.
+    pub element: TypeId,
+    /// The extents of the view that owns it, and then zeros.
+    pub extents: [usize; MAX_RANK],
+    /// Its strides, and then zeros.
+    pub strides: [isize; MAX_RANK],
+    /// The bits of its first indices, and then zeros.
+    pub origin: [usize; MAX_RANK],
+    /// The container that it is part of, if its contents have rules of their own, and numbers that those depend on.
+    pub role: Option<(TypeId, [usize; 2])>,
+}
+
+/// Takes addresses in the recorded buffers to those that stand in for them.
+#[derive(Default, PartialEq, Eq)]
+pub struct Relocation(Vec<(Range<usize>, *mut u8)>);
+
+impl Relocation {
+    /// The address that replaces `pointer`.
+    pub fn apply<T>(&self, pointer: *mut T) -> *mut T {
+        let moved = self.0.iter().find(|(old, _)| old.contains(&pointer.addr()));
+        moved.map_or(pointer, |(old, new)| new.wrapping_add(pointer.addr() - old.start).cast())
+    }
+}
+
+/// What is known of a buffer, without a borrow of it.
+#[derive(Clone)]
+struct Identity {
+    id: u64,
+    form: Option<Form>,
+    /// The addresses that enclose its elements.
+    bytes: Range<usize>,
+    /// The address of the `View` that owned it when that was last used, or zero.
+    variable: usize,
+    /// The address at which it was first used once it had left the variable of the recording, or zero.
+    moved_to: usize,
+    is_recast: bool,
+    /// Whether the recording writes it, or the replay may.
+    is_written: bool,
+}
+
+impl Identity {
+    fn of(buffer: &Buffer, &Touch { access, is_recast, .. }: &Touch<'_>) -> Self {
+        let (form, bytes, [variable, moved_to]) = (buffer.form, buffer.bytes.clone(), buffer.variables());
+        Self { id: buffer.id, form, bytes, variable, moved_to, is_recast, is_written: access != Access::Read }
+    }
+
+    fn stands_for(&self, recorded: &Self) -> bool {
+        (self.id == recorded.id || !self.is_recast && self.form.is_some() && self.form == recorded.form)
+            && (self.is_written || !recorded.is_written)
+    }
+}
+
+/// One buffer of the recording.
+struct Role {
+    recorded: Identity,
+    name: String,
+    first_kernel: String,
+}
+
+/// The buffers of a recording, in the order of their first use, and where the last replay had them.
+#[derive(Default)]
+pub(crate) struct Binding {
+    roles: Vec<Role>,
+    /// For each role, its place among the views of the last replay.
+    places: Vec<usize>,
+    last_lent: Vec<Identity>,
+}
+
+/// The views that a replay needs, as it uses them.
+pub(crate) struct Needed<'a> {
+    lent: &'a dyn Buffers,
+    /// For each whole view that is lent.
+    accesses: Vec<Option<Access>>,
+}
+
+fn each_whole(buffers: &dyn Buffers, mut visit: impl FnMut(&Buffer, &Touch<'_>)) {
+    buffers.each(&mut |touch| {
+        touch.buffer.filter(|_| touch.is_whole).into_iter().for_each(|all| visit(all, touch))
+    });
+}
+
+impl Buffers for Needed<'_> {
+    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+        let mut accesses = self.accesses.iter();
+        each_whole(self.lent, |buffer, touch| {
+            if let Some(&Some(access)) = accesses.next() {
+                visit(&Touch { access, bytes: buffer.bytes.clone(), ..touch.clone() });
+            }
+        });
+    }
+}
+
+impl Binding {
+    /// Notes a view of a launch that is being recorded.
+    pub(crate) fn note(&mut self, label: &str, touch: &Touch<'_>) {
+        let Some(buffer) = touch.buffer else { return };
+        buffer.forget_moves();
+        let mut recorded = Identity::of(buffer, touch);
+        if let Some(role) = self.roles.iter_mut().find(|role| role.recorded.id == buffer.id) {
+            return role.recorded.is_written |= recorded.is_written;
+        }
+        // Foreign arrays may overlap. An address would not say which it is in, so neither can be replaced.
+        for Role { recorded: other, .. } in &mut self.roles {
+            if other.bytes.start < recorded.bytes.end && recorded.bytes.start < other.bytes.end {
+                (other.form, recorded.form) = (None, None);
+            }
+        }
+        self.roles.push(Role { recorded, name: buffer.to_string(), first_kernel: label.to_owned() });
+    }
+
+    /// Gives each role one of the views that are lent.
+    pub(crate) fn bind<'a>(&mut self, buffers: &'a dyn Buffers) -> Result<(Relocation, Needed<'a>)> {
+        let (mut lent, mut starts) = (Vec::new(), Vec::new());
+        each_whole(buffers, |buffer, touch| {
+            lent.push(Identity::of(buffer, touch));
+            starts.push(buffer.start().with_addr(buffer.bytes.start));
+        });
+        let is_alike = |(a, b): (&Identity, &Identity)| (a.form, a.is_written) == (b.form, b.is_written);
+        if self.places.len() != self.roles.len()
+            || lent.len() != self.last_lent.len()
+            || !lent.iter().zip(&self.last_lent).all(is_alike)
+        {
+            let moved_to = |recorded: &Identity| {
+                lent.iter().find(|view| view.id == recorded.id).map_or(0, |view| view.moved_to)
+            };
+            let places = self
+                .by_variable(&lent, |recorded| recorded.variable)
+                .or_else(|| self.by_variable(&lent, moved_to));
+            self.places = places.map_or_else(|| self.by_allocation(&lent), Ok)?;
+            self.last_lent = lent.clone();
+        }
+
+        let (mut moves, mut accesses) = (Vec::new(), vec![None; lent.len()]);
+        for (role, &place) in self.roles.iter().zip(&self.places) {
+            if !lent[place].stands_for(&role.recorded) {
+                return Err(role.is_missing());
+            }
+            if self
+                .last_lent
+                .iter()
+                .zip(&lent)
+                .any(|(old, new)| old.id == self.last_lent[place].id && new.id != lent[place].id)
+            {
+                return Err(role.is_split());
+            }
+            if lent[place].bytes != role.recorded.bytes {
+                moves.push((role.recorded.bytes.clone(), starts[place]));
+            }
+            accesses[place] = Some(if role.recorded.is_written { Access::Write } else { Access::Read });
+        }
+        Ok((Relocation(moves), Needed { lent: buffers, accesses }))
+    }
+
+    /// The places of the variables that were recorded, if all are lent. They may have been swapped since.
+    fn by_variable(&self, lent: &[Identity], address: impl Fn(&Identity) -> usize) -> Option<Vec<usize>> {
+        let mut places = Vec::new();
+        for Role { recorded, .. } in &self.roles {
+            let is_same = |view: &Identity| match address(recorded) {
+                0 => view.id == recorded.id,
+                variable => view.variable == variable,
+            };
+            let place = lent.iter().position(|view| is_same(view) && view.stands_for(recorded));
+            places.push(place.filter(|place| !places.contains(place))?);
+        }
+        Some(places)
+    }
+
+    /// The places of the allocations that were recorded, and of other views for those that are not lent.
+    fn by_allocation(&self, lent: &[Identity]) -> Result<Vec<usize>> {
+        let is_new = |view: &Identity| self.roles.iter().all(|role| role.recorded.id != view.id);
+        let mut places = Vec::new();
+        for role in &self.roles {
+            let suits = |place: &usize| lent[*place].stands_for(&role.recorded) && !places.contains(place);
+            let is_lent = lent.iter().any(|view| view.id == role.recorded.id);
+            let is_meant = |view: &Identity| if is_lent { view.id == role.recorded.id } else { is_new(view) };
+            let place = (0..lent.len()).find(|place| is_meant(&lent[*place]) && suits(place));
+            places.push(place.ok_or_else(|| role.is_missing())?);
+        }
+        Ok(places)
+    }
+}
+
+impl Role {
+    fn is_split(&self) -> crate::Error {
+        let Self { name, first_kernel, .. } = self;
+        let message = format_args!(
+            "the replay has two views in place of {name}, which kernel {first_kernel:?} uses as one; record with two"
+        );
+        error(ErrorKind::Recording, message)
+    }
+
+    fn is_missing(&self) -> crate::Error {
+        let Self { name, first_kernel, recorded } = self;
+        let how = if recorded.is_written { "`&mut view`, since the recording writes it" } else { "`&view`" };
+        error(
+            ErrorKind::Recording,
+            format_args!(
+                "the replay lacks {name} that kernel {first_kernel:?} uses: pass the whole view, or another `View` of the same \
+                 type and shape, as {how}. If it was resized, record again"
+            ),
+        )
+    }
+}

@@ -1,0 +1,111 @@
+//! The lock table of a device, and the tags that its holders write into it.
+//!
+//! All spaces on one GPU share its table, even those of different shared libraries. Each emulator is a device of its own.
+
+use std::alloc::Layout;
+use std::mem::offset_of;
+use std::ptr::NonNull;
+
+use einkorn_primitives::process::{OpenTable, Process};
+use einkorn_primitives::status::{LOCK_OWNERS, LockTable};
+
+use super::driver::{Driver, Stream};
+use crate::buffer::out_of_memory;
+use crate::{ErrorKind, Result, error};
+
+const LAYOUT: Layout = Layout::new::<LockTable>();
+
+/// A space's use of its device's table.
+pub(super) struct Locks {
+    table: NonNull<u8>,
+    /// The place of the table among those of the process; none for an emulator.
+    entry: Option<usize>,
+}
+
+impl Locks {
+    /// # Safety
+    ///
+    /// The stream is the driver's.
+    pub(super) unsafe fn open(driver: &dyn Driver, stream: Stream) -> Result<Self> {
+        // SAFETY: the caller's promise, and the bytes that are set were just allocated.
+        let allocate = || unsafe {
+            let table = driver.allocate_exportable(stream, LAYOUT)?;
+            let table = table.ok_or_else(|| out_of_memory(driver.name(), LAYOUT.size()))?;
+            let zeroed =
+                driver.set(stream, table.as_ptr(), 0, LAYOUT.size()).and_then(|()| driver.wait(stream));
+            zeroed.map(|()| table).inspect_err(|_| driver.free_exportable(stream, table, LAYOUT))
+        };
+        if !driver.has_raw_streams() {
+            return Ok(Self { table: allocate()?, entry: None });
+        }
+        let gpu = std::array::from_fn(|k| driver.name().as_bytes().get(k).copied().unwrap_or(0));
+        Process::get().with_gpus(|gpus| {
+            let find = |test: &dyn Fn(&OpenTable) -> bool| gpus.tables.iter().position(test);
+            let entry =
+                find(&|open| open.users > 0 && open.gpu == gpu).or_else(|| find(&|open| open.users == 0));
+            let open =
+                &mut gpus.tables[entry.ok_or_else(|| error(ErrorKind::System, "too many GPUs are open"))?];
+            if open.users == 0 {
+                (open.gpu, open.address) = (gpu, allocate()?.as_ptr().expose_provenance());
+            }
+            open.users += 1;
+            let table =
+                NonNull::new(std::ptr::with_exposed_provenance_mut(open.address)).expect("it was allocated");
+            Ok(Self { table, entry })
+        })
+    }
+
+    pub(super) fn table(&self) -> *mut LockTable {
+        self.table.as_ptr().cast()
+    }
+
+    /// The byte that tells kernels to add floats in loops.
+    pub(super) fn fine_grained_flag(&self) -> *mut u8 {
+        self.table.as_ptr().wrapping_add(offset_of!(LockTable, has_fine_grained_memory))
+    }
+
+    /// Frees the table, unless another space has it.
+    ///
+    /// # Safety
+    ///
+    /// The driver and its stream are those that opened it, and have no kernel left to run.
+    pub(super) unsafe fn close(self, driver: &dyn Driver, stream: Stream) {
+        let leave = |entry: usize| {
+            Process::get().with_gpus(|gpus| {
+                gpus.tables[entry].users -= 1;
+                gpus.tables[entry].users == 0
+            })
+        };
+        if self.entry.is_none_or(leave) {
+            // SAFETY: `open` allocated it in this way, on this device, and nothing uses it.
+            unsafe { driver.free_exportable(stream, self.table, LAYOUT) };
+        }
+    }
+}
+
+/// What the threads of one fault domain write into a lock. It is never zero, no two of a process are equal, and the tags
+/// of one owner grow.
+pub(super) struct Tag(u32);
+
+impl Tag {
+    pub(super) fn new() -> Result<Self> {
+        const MOST_TAGS: u32 = u32::MAX / LOCK_OWNERS as u32;
+        Process::get().with_gpus(|gpus| {
+            let free = gpus.owners.iter().position(|&state| state % 2 == 0 && state / 2 < MOST_TAGS);
+            let too_many = format_args!("a process can have at most {LOCK_OWNERS} streams on its GPUs");
+            let owner = free.ok_or_else(|| error(ErrorKind::TooLarge, too_many))?;
+            gpus.owners[owner] += 3;
+            Ok(Self(gpus.owners[owner] / 2 * LOCK_OWNERS as u32 + owner as u32))
+        })
+    }
+
+    pub(super) fn get(&self) -> u32 {
+        self.0
+    }
+}
+
+impl Drop for Tag {
+    fn drop(&mut self) {
+        Process::get().with_gpus(|gpus| gpus.owners[self.0 as usize % LOCK_OWNERS] -= 1);
+    }
+}

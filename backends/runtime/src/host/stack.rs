@@ -1,0 +1,63 @@
+//! Stacks for the patterns whose values are large.
+//!
+//! A reduction or a scan passes its value through several functions, and each may keep copies on its stack.
+
+use std::cell::Cell;
+
+use corosensei::stack::DefaultStack;
+
+use crate::{ErrorKind, Result, error};
+
+/// An unoptimised build makes up to about a hundred copies. A stack takes memory only where it is used.
+const COPIES: usize = 256;
+
+thread_local!(static VALUE_BYTES: Cell<usize> = const { Cell::new(0) });
+
+/// The size of the large values that this thread's launches work on, or zero.
+#[inline]
+pub(super) fn value_bytes() -> usize {
+    VALUE_BYTES.get()
+}
+
+/// Whether the copies of a `T` may take a noticeable part of the 2 MiB that a spawned thread has.
+pub const fn is_large<T>() -> bool {
+    size_of::<T>() > 4 << 10
+}
+
+/// A stack for values of this size, with as much room as a main thread has besides.
+pub(super) fn allocate(value_bytes: usize) -> Result<DefaultStack> {
+    DefaultStack::new(value_bytes.saturating_mul(COPIES).saturating_add(8 << 20).min(1 << 40)).map_err(
+        |cause| {
+            error(
+                ErrorKind::OutOfMemory,
+                format_args!("there is no stack for values of {value_bytes} bytes: {cause}"),
+            )
+        },
+    )
+}
+
+/// Calls `work` on a stack that has room for many values of `T`. The shares of its launches on a CPU get such stacks too.
+#[inline(always)]
+pub fn with_stack_for<T, R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    if const { is_large::<T>() } {
+        // In boxes, what goes in and comes out takes no room in the frames on the way.
+        let (work, stack) = (Box::new(work), allocate(size_of::<T>())?);
+        let _outer = Restore(VALUE_BYTES.replace(size_of::<T>()));
+        corosensei::on_stack(stack, move || boxed(work)).map(|result| *result)
+    } else {
+        work()
+    }
+}
+
+struct Restore(usize);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        VALUE_BYTES.set(self.0);
+    }
+}
+
+#[inline(never)]
+fn boxed<R>(work: Box<impl FnOnce() -> Result<R>>) -> Result<Box<R>> {
+    work().map(Box::new)
+}
