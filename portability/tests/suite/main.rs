@@ -57,6 +57,7 @@ mod selection;
 mod slices;
 mod soak;
 mod strategies;
+mod stress;
 mod sums;
 mod support;
 mod teams;
