@@ -8,12 +8,13 @@ use anyhow::{Result, bail};
 use pico_args::Arguments;
 
 use crate::device::Architecture;
-use crate::{cargo, doctor};
+use crate::{cargo, doctor, new};
 
 const USAGE: &str = "\
 Builds a program that uses einkorn, with its kernels also compiled for GPUs.
 
 Usage: cargo einkorn <build|run|test|bench|install> [OPTIONS] [CARGO'S ARGUMENTS]
+       cargo einkorn new <FOLDER> [--library <DIR>] [ARGUMENTS OF `cargo new`]
        cargo einkorn doctor
 
 As in cargo, b, r and t are short for build, run and test.
@@ -23,6 +24,7 @@ Options:
                              and AMD's only on its own [default: sm_70,sm_90]
       --emit-device <DIR>    Write each kernel's code under DIR
       --recursion-bytes <N>  The stack that each GPU lane has for recursion [default: 8192]
+      --library <DIR>        For `new`, the folder of the crate einkorn [default: beside this tool's source]
   -h, --help                 Print this
   -V, --version              Print the version
 
@@ -57,6 +59,7 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
             let options = options(&mut arguments)?;
             cargo::run(name, options, arguments, for_program)
         }
+        Some("new") => new::run(arguments),
         Some("doctor") => match arguments.finish().iter().chain(&for_program).next() {
             Some(extra) => bail!("`cargo einkorn doctor` takes no arguments, but got `{}`", extra.display()),
             None => Ok(doctor::run()),

@@ -11,6 +11,7 @@ mod doctor;
 mod inputs;
 mod llvm;
 mod maths;
+mod new;
 mod report;
 mod settings;
 mod shims;

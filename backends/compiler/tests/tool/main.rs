@@ -10,6 +10,7 @@ mod atomics;
 mod build;
 mod command;
 mod emitted;
+mod new;
 mod objects;
 mod rebuilds;
 mod refusals;
