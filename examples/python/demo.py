@@ -1,4 +1,4 @@
-"""Runs einkorn's kernels on a NumPy array on the CPU, or on a PyTorch tensor on the GPU."""
+"""Runs einkorn's kernels on a NumPy or JAX array on the CPU, or on a PyTorch tensor on the GPU."""
 
 import argparse
 import importlib.util
@@ -28,6 +28,19 @@ def with_numpy(demo: ModuleType) -> None:
             print("refused:", error)
 
 
+def with_jax(demo: ModuleType) -> None:
+    import jax
+    import jax.numpy as jnp
+
+    jax.config.update("jax_enable_x64", True)
+    x = jnp.arange(4.0)
+    print(demo.sum_of_squares(x), jnp.from_dlpack(demo.squares(4, "threads")).tolist())
+    try:
+        demo.scale_and_ramp(10.0, x)
+    except RuntimeError as error:
+        print("refused:", error)
+
+
 def with_torch(demo: ModuleType) -> None:
     import torch
 
@@ -42,6 +55,6 @@ def with_torch(demo: ModuleType) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libeinkorn_demo.so")
-    parser.add_argument("arrays", choices=["numpy", "torch"])
+    parser.add_argument("arrays", choices=["numpy", "jax", "torch"])
     arguments = parser.parse_args()
-    {"numpy": with_numpy, "torch": with_torch}[arguments.arrays](load(arguments.library))
+    {"numpy": with_numpy, "jax": with_jax, "torch": with_torch}[arguments.arrays](load(arguments.library))

@@ -1,4 +1,4 @@
-//! A Python module whose kernels work on the arrays of NumPy and PyTorch, where they lie. `demo.py` uses it.
+//! A Python module whose kernels work on the arrays of NumPy, PyTorch and JAX, where they lie. `demo.py` uses it.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -17,6 +17,31 @@ use pyo3::types::{PyCapsule, PyDict};
 /// The name of a capsule that holds a tensor, and that of one whose tensor has been taken.
 const FRESH: &CStr = c"dltensor_versioned";
 const USED: &CStr = c"used_dltensor_versioned";
+
+/// The same for an unversioned tensor, which is all that JAX makes and takes.
+const UNVERSIONED_FRESH: &CStr = c"dltensor";
+const UNVERSIONED_USED: &CStr = c"used_dltensor";
+
+/// Takes over the tensor of a capsule; none if it has none.
+///
+/// # Safety
+///
+/// It is a live capsule, and the thread is attached to Python.
+unsafe fn take(capsule: *mut ffi::PyObject) -> Option<einkorn::Result<Tensor>> {
+    // SAFETY: the caller's promise. A capsule's name says which form of tensor it holds, and renaming it takes that over.
+    unsafe {
+        let claim = |fresh: &CStr, used: &'static CStr| {
+            (ffi::PyCapsule_IsValid(capsule, fresh.as_ptr()) == 1).then_some(())?;
+            let managed = NonNull::new(ffi::PyCapsule_GetPointer(capsule, fresh.as_ptr()));
+            ffi::PyCapsule_SetName(capsule, used.as_ptr());
+            managed
+        };
+        let versioned = claim(FRESH, USED).map(|managed| Tensor::from_raw(managed));
+        versioned.or_else(|| {
+            claim(UNVERSIONED_FRESH, UNVERSIONED_USED).map(|managed| Ok(Tensor::from_unversioned(managed)))
+        })
+    }
+}
 
 fn raise(cause: einkorn::Error) -> PyErr {
     PyRuntimeError::new_err(cause.to_string())
@@ -41,20 +66,31 @@ fn import(space: &ExecutionSpace, array: &Bound<'_, PyAny>) -> PyResult<Foreign<
     // The producer makes this stream wait for its own work.
     options.set_item("stream", interop::stream(space).map(|stream| stream.as_ptr().addr()))?;
     let capsule = array.call_method("__dlpack__", (), Some(&options))?.cast_into::<PyCapsule>()?;
-    let managed = capsule.pointer_checked(Some(FRESH))?;
-    // SAFETY: a capsule of that name holds a tensor, which renaming it takes over.
-    let tensor = unsafe {
-        ffi::PyCapsule_SetName(capsule.as_ptr(), USED.as_ptr());
-        Tensor::from_raw(managed)
-    };
+    // SAFETY: it is a capsule.
+    let tensor = unsafe { take(capsule.as_ptr()) }
+        .ok_or_else(|| PyBufferError::new_err("the capsule holds no tensor"))?;
     tensor.and_then(|tensor| Foreign::from_dlpack(space, tensor)).map_err(raise)
+}
+
+fn space_of(array: &Bound<'_, PyAny>) -> PyResult<ExecutionSpace> {
+    let device = array.call_method0("__dlpack_device__")?.extract()?;
+    backend_of(device).and_then(|name| space(&name)).map_err(raise)
+}
+
+/// The sum of the squares of `x`, which may be immutable.
+#[pyfunction]
+fn sum_of_squares(x: &Bound<'_, PyAny>) -> PyResult<f64> {
+    let space = space_of(x)?;
+    let x = import(&space, x)?;
+    space
+        .parallel_reduce("sum of squares", 0..x.view().len(), x.view(), Sum, |i, x| x[i] * x[i])
+        .map_err(raise)
 }
 
 /// Sets `y[i]` to `a * y[i] + i`, in place.
 #[pyfunction]
 fn scale_and_ramp(a: f64, y: &Bound<'_, PyAny>) -> PyResult<()> {
-    let device = y.call_method0("__dlpack_device__")?.extract()?;
-    let space = backend_of(device).and_then(|name| space(&name)).map_err(raise)?;
+    let space = space_of(y)?;
     let mut y = import(&space, y)?;
     let launch = |y: einkorn::ViewMut<'_, f64, 1, LayoutStride>| {
         space.parallel_for("scale and ramp", 0..y.len(), y, move |i, y| *y = a * *y + i as f64)
@@ -62,7 +98,7 @@ fn scale_and_ramp(a: f64, y: &Bound<'_, PyAny>) -> PyResult<()> {
     y.view_mut().and_then(launch).and_then(|()| space.fence()).map_err(raise)
 }
 
-/// A result of einkorn, which `numpy.from_dlpack` or `torch.from_dlpack` takes over.
+/// A result of einkorn, which the `from_dlpack` of NumPy, PyTorch or JAX takes over.
 #[pyclass(frozen)]
 struct Array {
     device: (i32, i32),
@@ -71,15 +107,8 @@ struct Array {
 
 /// Deletes the tensor of a capsule that nobody took.
 unsafe extern "C" fn discard(capsule: *mut ffi::PyObject) {
-    // SAFETY: Python passes the capsule, which still owns its tensor if it has its first name.
-    unsafe {
-        if ffi::PyCapsule_IsValid(capsule, FRESH.as_ptr()) == 1 {
-            drop(
-                NonNull::new(ffi::PyCapsule_GetPointer(capsule, FRESH.as_ptr()))
-                    .map(|raw| Tensor::from_raw(raw)),
-            );
-        }
-    }
+    // SAFETY: Python passes the capsule.
+    drop(unsafe { take(capsule) });
 }
 
 #[pymethods]
@@ -97,14 +126,18 @@ impl Array {
         dl_device: Option<(i32, i32)>,
         _others: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        if max_version < Some((1, 0)) || dl_device.is_some_and(|asked| asked != self.device) {
-            return Err(PyBufferError::new_err("this array needs a consumer of DLPack 1 on its own device"));
+        if dl_device.is_some_and(|asked| asked != self.device) {
+            return Err(PyBufferError::new_err("this array needs a consumer on its own device"));
         }
         let tensor = self.tensor.lock().unwrap_or_else(PoisonError::into_inner).take();
         let tensor =
             tensor.ok_or_else(|| PyBufferError::new_err("this array has been taken over already"))?;
+        let (managed, name) = match max_version {
+            Some((1.., _)) => (tensor.into_raw(), FRESH),
+            _ => (tensor.into_unversioned().map_err(raise)?, UNVERSIONED_FRESH),
+        };
         // SAFETY: the capsule owns the tensor, under the name that says so.
-        unsafe { PyCapsule::new_with_pointer_and_destructor(py, tensor.into_raw(), FRESH, Some(discard)) }
+        unsafe { PyCapsule::new_with_pointer_and_destructor(py, managed, name, Some(discard)) }
     }
 }
 
@@ -123,5 +156,6 @@ fn squares(n: usize, backend: &str) -> PyResult<Array> {
 #[pymodule]
 fn einkorn_demo(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(scale_and_ramp, module)?)?;
+    module.add_function(wrap_pyfunction!(sum_of_squares, module)?)?;
     module.add_function(wrap_pyfunction!(squares, module)?)
 }

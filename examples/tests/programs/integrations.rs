@@ -57,6 +57,23 @@ fn numpy_is_updated_in_place_and_takes_a_result() {
 
 #[cfg(feature = "python")]
 #[test]
+fn jax_is_read_in_place_and_takes_a_result() {
+    if !std::process::Command::new("python3")
+        .args(["-c", "import jax"])
+        .output()
+        .is_ok_and(|it| it.status.success())
+    {
+        einkorn_testing::skip("Python has no JAX");
+    }
+    let printed = python("jax");
+    assert!(
+        printed.starts_with("14.0 [0.0, 1.0, 4.0, 9.0]\nrefused:") && printed.contains("read-only"),
+        "{printed}"
+    );
+}
+
+#[cfg(feature = "python")]
+#[test]
 fn pytorch_is_updated_in_place_and_takes_a_result_on_cuda() {
     crate::harness::on_gpu("cuda", |_| assert_eq!(python("torch"), "True cuda:0 [0.0, 1.0, 4.0, 9.0]\n"));
 }
