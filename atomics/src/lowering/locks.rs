@@ -84,7 +84,7 @@ pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
     // A lane that has failed this often is in a crowd, whose swaps would delay the holder. It reads first.
-    const CROWDED_ROUNDS: u32 = 16;
+    const CROWDED_ROUNDS: u32 = 4;
     const PATIENT_ROUNDS: u32 = 256;
     const TAKE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Acquire, Scope::Device);
     // If the launch has faulted, the lock may have been broken and be another's by now.
