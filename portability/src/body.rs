@@ -86,7 +86,7 @@ pub(crate) fn nested<R>(call: impl FnOnce() -> R) -> R {
 /// Keeps code for lanes apart from the user's code around it, until the device compiler inlines it. The host's
 /// optimiser, which does not know what a barrier is, then learns nothing from it that would make it copy one.
 #[inline(never)]
-pub(crate) fn on_lanes<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn on_gpu_threads<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Zeroable;
 use einkorn_atomics::Element;
 use einkorn_primitives::each_axis;
-use einkorn_primitives::lane::SHARED_ALIGN;
+use einkorn_primitives::simt::SHARED_ALIGN;
 
 use crate::map::Map;
 use crate::sealed::Sealed;

@@ -2,7 +2,7 @@
 
 use einkorn_primitives::instruction::{self, Instruction, Number, Opcode, Order, feature};
 use einkorn_primitives::status::Links;
-use einkorn_primitives::{atomic, lane, memory};
+use einkorn_primitives::{atomic, memory, simt};
 
 use super::{Hardware, Lowering, locks, swap_loop};
 use crate::Element;
@@ -63,7 +63,7 @@ impl Hardware for Gpu {
 
     #[inline(always)]
     fn has_wide_words() -> bool {
-        lane::features() & feature::WIDE != 0
+        simt::features() & feature::WIDE != 0
     }
 
     #[inline(always)]
@@ -74,7 +74,7 @@ impl Hardware for Gpu {
             Kind::Swap => bytes >= 4,
             Kind::Add | Kind::Sub => match number {
                 #[cfg(feature = "half")]
-                Some(Number::BrainFloat) => lane::features() & feature::BRAIN_FLOAT != 0,
+                Some(Number::BrainFloat) => simt::features() & feature::BRAIN_FLOAT != 0,
                 _ => number == Some(Number::Float) || is_integer && bytes >= 4,
             },
             Kind::Min | Kind::Max => number.is_some() && bytes >= 4,
@@ -248,7 +248,7 @@ impl Hardware for Gpu {
 fn float_additions_are_lost() -> bool {
     // SAFETY: the table outlives the launch. The flag is set before the first launch that can have such memory, and earlier
     // launches may see either value.
-    lane::features() & feature::COARSE_FLOAT_ADD != 0
+    simt::features() & feature::COARSE_FLOAT_ADD != 0
         && unsafe { *memory::read_only((&raw mut (*Links::get().table).has_fine_grained_memory).cast()) != 0 }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 
 use einkorn_primitives::instruction::{Number, Order};
-use einkorn_primitives::lane;
+use einkorn_primitives::simt;
 use portable_atomic::AtomicU128;
 
 use super::{Hardware, Lowering, locks};
@@ -31,7 +31,7 @@ macro_rules! on_word {
             $body
         } else {
             let $word = AtomicU128::from_ptr($at.cast());
-            lane::on_host(move || $body)
+            simt::on_host(move || $body)
         }
     };
 }
@@ -43,7 +43,7 @@ impl Hardware for Cpu {
 
     #[inline(always)]
     fn has_wide_words() -> bool {
-        lane::on_host(AtomicU128::is_lock_free)
+        simt::on_host(AtomicU128::is_lock_free)
     }
 
     #[inline(always)]

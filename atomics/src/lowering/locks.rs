@@ -8,7 +8,7 @@ use crossbeam_utils::Backoff;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::process::{HOST_LOCK_BITS, Process};
 use einkorn_primitives::status::{LOCK_BITS, Links};
-use einkorn_primitives::{atomic, fault, lane, warp};
+use einkorn_primitives::{atomic, fault, simt, warp};
 
 /// The lock of the element that starts at `address`, in a table of `2^bits`.
 ///
@@ -72,7 +72,7 @@ flag!(AtomicBool, Backoff::snooze);
 #[inline(always)]
 pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
     // Elements in one 64-byte cache line contend for it anyway.
-    lane::on_host(move || Process::get().host_locks[slot(address, 6, HOST_LOCK_BITS)].0.hold(access))
+    simt::on_host(move || Process::get().host_locks[slot(address, 6, HOST_LOCK_BITS)].0.hold(access))
 }
 
 /// Runs `access` while this lane holds the lock of `at`.
@@ -106,7 +106,7 @@ pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
                 atomic!(RELEASE, lock, links.tag.into(), 0);
                 done = true;
             }
-            if lane::ballot(company, u32::from(!done)) == 0 {
+            if simt::ballot(company, u32::from(!done)) == 0 {
                 return result.assume_init();
             }
             fault::spin(&mut rounds);

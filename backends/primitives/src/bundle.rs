@@ -55,7 +55,7 @@ pub struct Image<'a> {
     pub code: &'a [u8],
     /// The stack that a lane needs below the kernel's own frame if the driver cannot work it out, else zero.
     pub stack_bytes: u64,
-    /// Whether an iteration loops or is [large](crate::lane::is_small), so that a lane takes only one.
+    /// Whether an iteration loops or is [large](crate::simt::is_small), so that a lane takes only one.
     pub is_long: bool,
     /// Whether the compiler has proven that no nested closure of a team can write a variable of the team's body.
     pub is_uniform: bool,

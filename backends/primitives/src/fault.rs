@@ -11,7 +11,7 @@ use crate::instruction::{Opcode, relaxed};
 use crate::message::{Message, Recorder, Text};
 use crate::panics::{Bounds, Panic};
 use crate::status::Status;
-use crate::{atomic, lane};
+use crate::{atomic, simt};
 
 /// What went wrong, besides the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,15 +155,15 @@ pub unsafe fn inherit(other: Watched) {
                 }
             };
         if is_watched {
-            let status = lane::status();
+            let status = simt::status();
             atomic!(
                 relaxed::<u32>(Opcode::CompareSwap),
                 &raw mut (*status).faulted,
                 0,
-                lane::sequence().into()
+                simt::sequence().into()
             );
             let report = (*status).links.report;
-            ((*report).sequence, (*report).cause) = (lane::sequence(), Cause::Inherited);
+            ((*report).sequence, (*report).cause) = (simt::sequence(), Cause::Inherited);
         }
     }
 }
@@ -176,7 +176,7 @@ pub unsafe fn inherit(other: Watched) {
 /// The caller is the only lane that does anything, in the first launch of the replay.
 #[inline(always)]
 pub unsafe fn begin_replay() {
-    let status = lane::status();
+    let status = simt::status();
     // SAFETY: the caller's promise; other queues read the flag atomically.
     unsafe {
         match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*status).faulted, 0, 0) as u32 {
@@ -193,7 +193,7 @@ pub unsafe fn begin_replay() {
 ///
 /// # Safety
 ///
-/// `status` is [`lane::status`], and the caller ends its thread.
+/// `status` is [`simt::status`], and the caller ends its thread.
 #[inline(always)]
 unsafe fn claim(
     status: *mut Status,
@@ -221,7 +221,7 @@ unsafe fn claim(
 ///
 /// # Safety
 ///
-/// `status` is [`lane::status`]. With [`Cause::Message`], `data` and `len` are those of a `str`.
+/// `status` is [`simt::status`]. With [`Cause::Message`], `data` and `len` are those of a `str`.
 #[cold]
 #[inline(never)]
 unsafe extern "C-unwind" fn raise(
@@ -240,7 +240,7 @@ unsafe extern "C-unwind" fn raise(
     };
     // SAFETY: the caller's promise, and the thread ends here.
     unsafe { claim(status, sequence, cause, [data.addr(), len, origin as usize], message, at) };
-    lane::halt()
+    simt::halt()
 }
 
 /// Like [`raise`], for a message that is still to be formatted. Returns whether this thread is to do that.
@@ -259,14 +259,14 @@ unsafe extern "C" fn begin_message(status: *mut Status, sequence: u32, at: &Loca
 fn raise_index(cause: Cause, position: usize, extent: usize, origin: isize, at: &Location<'_>) -> ! {
     let position = std::ptr::without_provenance(position);
     // SAFETY: the status is this lane's, and the cause is not a message.
-    unsafe { raise(lane::status(), lane::sequence(), cause, position, extent, origin, at) }
+    unsafe { raise(simt::status(), simt::sequence(), cause, position, extent, origin, at) }
 }
 
 /// Stands in for a panic whose message is a string.
 #[inline(never)]
 pub fn on_message(message: &str, at: &Location<'_>) -> ! {
     // SAFETY: the status is this lane's, and the message is a `str`.
-    unsafe { raise(lane::status(), lane::sequence(), Cause::Message, message.as_ptr(), message.len(), 0, at) }
+    unsafe { raise(simt::status(), simt::sequence(), Cause::Message, message.as_ptr(), message.len(), 0, at) }
 }
 
 /// Stands in for `panic_fmt`. The device compiler turns the formatting into calls that [record](crate::message) its parts.
@@ -276,10 +276,10 @@ pub fn on_format(message: Arguments<'_>, at: &Location<'_>) -> ! {
         on_message(text, at)
     }
     // SAFETY: the status is this lane's, and the lane ends here.
-    if unsafe { begin_message(lane::status(), lane::sequence(), at) } {
+    if unsafe { begin_message(simt::status(), simt::sequence(), at) } {
         _ = fmt::write(&mut Recorder, message);
     }
-    lane::halt()
+    simt::halt()
 }
 
 /// Stands in for `panic_any`.
@@ -312,7 +312,7 @@ pub fn on_abort() -> ! {
     on_message("the kernel aborted", Location::caller())
 }
 
-/// Stands in for [`lane::on_host`].
+/// Stands in for [`simt::on_host`].
 #[inline(never)]
 pub fn on_host_code() -> ! {
     on_message("the kernel reached code of einkorn that runs on the host only", Location::caller())
@@ -334,12 +334,12 @@ pub fn on_nested_update(is_on_stack: bool) {
     }
 }
 
-/// What [`on_parting`] says.
+/// What [`on_divergence`] says.
 pub(crate) const PARTING: &str = "some lanes of a warp did not come to a barrier or a vote";
 
 /// Called where lanes in lockstep lack one that they should meet, and no fault explains it.
 #[inline(never)]
-pub fn on_parting() -> ! {
+pub fn on_divergence() -> ! {
     on_message(PARTING, Location::caller())
 }
 
@@ -349,10 +349,10 @@ pub fn give_way() {
     // SAFETY: the status outlives the launch, and lanes change the flags only atomically.
     let flags = unsafe {
         let load = |flag: *mut u32| atomic!(relaxed::<u32>(Opcode::Load), flag, 0, 0);
-        load(&raw mut (*lane::status()).faulted) | load(&raw mut (*lane::status()).doomed)
+        load(&raw mut (*simt::status()).faulted) | load(&raw mut (*simt::status()).doomed)
     };
     if flags != 0 {
-        lane::exit()
+        simt::exit()
     }
 }
 

@@ -81,7 +81,7 @@ fields! {
     }
 }
 
-/// Bits of [`lane::features`](crate::lane::features).
+/// Bits of [`simt::features`](crate::simt::features).
 pub mod feature {
     /// Instructions on 16 bytes.
     pub const WIDE: u32 = 1;

@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::{lane, memory};
+use crate::{memory, simt};
 
 /// The lanes of a block, unless a kernel asks for another number.
 pub const BLOCK: u32 = 256;
@@ -55,7 +55,7 @@ pub trait Kernel: 'static {
     /// # Safety
     ///
     /// The caller is a lane of a launch whose shape and arguments are those the implementation asks for.
-    unsafe fn lane(args: &Self::Args, captures: &Self::Captures);
+    unsafe fn run_thread(args: &Self::Args, captures: &Self::Captures);
 }
 
 /// The size and alignment of one kernel parameter.
@@ -132,11 +132,11 @@ unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u
     // are treated alike, so the load may come from any cache.
     unsafe {
         if const { K::DESPITE_FAULT } {
-            return K::lane(&*args.cast(), &*captures.cast());
+            return K::run_thread(&*args.cast(), &*captures.cast());
         }
-        let faulted = *memory::read_only((&raw mut (*lane::status()).faulted).cast()).cast::<u32>();
-        if !lane::skips((faulted != 0) & (faulted != lane::sequence())) {
-            K::lane(&*args.cast(), &*captures.cast());
+        let faulted = *memory::read_only((&raw mut (*simt::status()).faulted).cast()).cast::<u32>();
+        if !simt::skips((faulted != 0) & (faulted != simt::sequence())) {
+            K::run_thread(&*args.cast(), &*captures.cast());
         }
     }
 }

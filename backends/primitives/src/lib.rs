@@ -2,7 +2,7 @@
 //!
 //! This crate is internal to einkorn and has no stable interface.
 //!
-//! The functions of [`lane`] and [`memory`] are the *primitives*. `cargo einkorn` finds them by path
+//! The functions of [`simt`] and [`memory`] are the *primitives*. `cargo einkorn` finds them by path
 //! and gives them their GPU bodies. The bodies written here run on the host, as the [`emulator`].
 //! Every GPU algorithm of einkorn is Rust above these functions.
 
@@ -13,13 +13,13 @@ pub mod fault;
 pub mod hook;
 pub mod instruction;
 pub mod kernel;
-pub mod lane;
 pub mod maths;
 pub mod memory;
 pub mod message;
 pub mod panics;
 pub mod print;
 pub mod process;
+pub mod simt;
 pub mod status;
 pub mod template;
 pub mod warp;

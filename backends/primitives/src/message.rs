@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Alignment, Display, Formatter, Write};
 
-use crate::lane;
+use crate::simt;
 
 /// Stands in the text for each number.
 const PLACEHOLDER: &str = "\x1a";
@@ -215,7 +215,7 @@ unsafe extern "C" fn append_number(
 #[inline(always)]
 fn own_message() -> *mut Message {
     // SAFETY: the status and its report outlive the launch.
-    unsafe { &raw mut (*(*lane::status()).links.report).message }
+    unsafe { &raw mut (*(*simt::status()).links.report).message }
 }
 
 /// Writes to the message of the running launch. Only the thread that describes its fault has one.
@@ -248,7 +248,7 @@ pub unsafe fn record_number(value: *const u8, f: &mut Formatter<'_>, kind: u32) 
 #[inline(never)]
 pub fn record_unknown() -> ! {
     _ = Recorder.write_str("…");
-    lane::halt()
+    simt::halt()
 }
 
 /// # Safety

@@ -9,7 +9,7 @@ use std::fmt::{self, Arguments, Write};
 use bytemuck::{Pod, Zeroable};
 
 use crate::instruction::{Opcode, relaxed};
-use crate::{atomic, lane};
+use crate::{atomic, simt};
 
 /// The chunks that fit between two waits.
 pub const CHUNKS: usize = 1 << 15;
@@ -79,7 +79,7 @@ struct Writer {
 
 impl Writer {
     fn flush(&mut self) {
-        let status = lane::status();
+        let status = simt::status();
         // SAFETY: the status and its report outlive the launch. The ticket gives this thread a chunk of its own.
         unsafe {
             let number =
@@ -121,7 +121,7 @@ fn print(stream: Stream, message: Arguments<'_>) {
     if writer.is_dropped {
         // SAFETY: the status outlives the launch, and threads change the tally only atomically.
         unsafe {
-            let tally = &raw mut (*lane::status()).output.tally;
+            let tally = &raw mut (*simt::status()).output.tally;
             atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*tally).dropped, 1, 0);
             atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*tally).dropped_bytes, writer.bytes.into(), 0);
         }

@@ -3,7 +3,7 @@
 use crate::fault::Report;
 use crate::instruction::{Opcode, relaxed};
 use crate::print::Output;
-use crate::{atomic, lane, memory};
+use crate::{atomic, memory, simt};
 
 /// The base-2 logarithm of the number of a device's locks.
 pub const LOCK_BITS: u32 = 18;
@@ -43,7 +43,7 @@ impl Links {
     #[inline(always)]
     pub fn get() -> Self {
         // SAFETY: the status outlives the launch, and only the host writes its links, between launches.
-        let links = unsafe { *memory::read_only(lane::status().cast()).cast::<Self>() };
+        let links = unsafe { *memory::read_only(simt::status().cast()).cast::<Self>() };
         // SAFETY: the table is in global memory.
         Self { table: unsafe { memory::global(links.table.cast()) }.cast(), ..links }
     }

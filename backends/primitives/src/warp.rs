@@ -4,30 +4,30 @@ use std::mem::MaybeUninit;
 
 use bytemuck::NoUninit;
 
-use crate::lane;
+use crate::simt;
 
 /// The mask of all lanes of a warp.
 #[inline(always)]
 pub fn everyone() -> u64 {
-    u64::MAX.wrapping_shr(64_u32.wrapping_sub(lane::warp()))
+    u64::MAX.wrapping_shr(64_u32.wrapping_sub(simt::warp_size()))
 }
 
 /// The lanes of this warp that are here together. `Site` is a type that decides which calls they go on to make.
 #[inline(always)]
 pub fn active<Site>() -> u64 {
-    lane::active(std::any::type_name::<Site>().as_ptr().addr())
+    simt::active_mask(std::any::type_name::<Site>().as_ptr().addr())
 }
 
 /// Ends this lane if one of `mask` has faulted.
 ///
 /// # Safety
 ///
-/// As for [`lane::ballot`].
+/// As for [`simt::ballot`].
 #[inline(always)]
 pub unsafe fn require(mask: u64) {
     // SAFETY: the caller's promise.
-    if unsafe { lane::ballot(mask, 1) } != mask {
-        lane::exit()
+    if unsafe { simt::ballot(mask, 1) } != mask {
+        simt::exit()
     }
 }
 
@@ -35,13 +35,13 @@ pub unsafe fn require(mask: u64) {
 ///
 /// # Safety
 ///
-/// As for [`lane::shuffle`], and lane `from` takes part.
+/// As for [`simt::shuffle`], and lane `from` takes part.
 #[inline(always)]
 pub unsafe fn shuffle<T: NoUninit>(mask: u64, value: T, from: u32) -> T {
     let mut value = MaybeUninit::new(value);
     // SAFETY: the caller's promise. The words are replaced by another `T`'s.
     unsafe {
-        each_word(value.as_mut_ptr(), &mut |word| lane::shuffle(mask, word, from));
+        each_word(value.as_mut_ptr(), &mut |word| simt::shuffle(mask, word, from));
         value.assume_init()
     }
 }

@@ -29,7 +29,7 @@ where
     const TUNING: Tuning = P::TUNING;
 
     #[inline(always)]
-    unsafe fn lane((grid, indexer, args, copies): &Self::Args, &(reducer, body): &Self::Captures) {
+    unsafe fn run_thread((grid, indexer, args, copies): &Self::Args, &(reducer, body): &Self::Captures) {
         // SAFETY: the grid lies in a domain that was checked, and each of its one-row items goes to one worker, which
         // has its copy to itself. Every lane takes both steps of the scatters.
         unsafe {

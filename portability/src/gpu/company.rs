@@ -6,12 +6,12 @@
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Element;
-use einkorn_primitives::{fault, lane, warp};
+use einkorn_primitives::{fault, simt, warp};
 
 use crate::reduction::Combine;
 
 /// A block's shared memory starts with a few flags. Then each warp has a slot through which it hands a value on.
-const SLOTS_OFFSET: usize = lane::SHARED_ALIGN;
+const SLOTS_OFFSET: usize = simt::SHARED_ALIGN;
 const SLOT_BYTES: usize = 32;
 
 /// The shared memory that this takes, with the flags.
@@ -40,32 +40,32 @@ fn below(bits: u32) -> u32 {
 
 #[inline(always)]
 fn warp_bits() -> u32 {
-    lane::warp().trailing_zeros()
+    simt::warp_size().trailing_zeros()
 }
 
-/// The number of this lane in its warp. Unlike [`lane::in_warp`], the optimiser sees how it follows from its number.
+/// The number of this lane in its warp. Unlike [`simt::lane_index`], the optimiser sees how it follows from its number.
 #[inline(always)]
 pub(crate) fn place() -> u32 {
-    lane::thread() & lane::warp().wrapping_sub(1)
+    simt::thread_index() & simt::warp_size().wrapping_sub(1)
 }
 
 /// The number of this lane's warp in its block.
 #[inline(always)]
 pub(crate) fn warp_number() -> u32 {
-    lane::thread().wrapping_shr(warp_bits())
+    simt::thread_index().wrapping_shr(warp_bits())
 }
 
 impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
     /// It has two to this power of lanes.
     #[inline(always)]
     pub(crate) fn bits(self) -> u32 {
-        if IS_VECTOR { self.vector_bits } else { lane::threads().trailing_zeros() }
+        if IS_VECTOR { self.vector_bits } else { simt::block_size().trailing_zeros() }
     }
 
     /// The number of this lane among them.
     #[inline(always)]
     pub(crate) fn rank(self) -> u32 {
-        if IS_VECTOR { lane::thread() & below(self.vector_bits) } else { lane::thread() }
+        if IS_VECTOR { simt::thread_index() & below(self.vector_bits) } else { simt::thread_index() }
     }
 
     /// Calls `work` with those of them that are in this warp. For a vector, it ends the lane if one has faulted.
@@ -81,11 +81,11 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
         if mask == warp::everyone() {
             return work(Lanes { mask: warp::everyone(), bits });
         }
-        let first = warp::everyone().wrapping_shr(lane::warp().wrapping_sub(1_u32.wrapping_shl(bits)));
+        let first = warp::everyone().wrapping_shr(simt::warp_size().wrapping_sub(1_u32.wrapping_shl(bits)));
         let own = first.wrapping_shl(place() & !below(bits)) & warp::everyone();
         // SAFETY: the active lanes all get here. If a vector is split, all its lanes take their own mask.
         unsafe {
-            if lane::ballot(mask, (mask & own != own).into()) != 0 {
+            if simt::ballot(mask, (mask & own != own).into()) != 0 {
                 warp::require(own);
                 mask = own;
             }
@@ -98,8 +98,8 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
     pub(crate) unsafe fn wait(self) {
         if IS_VECTOR {
             // SAFETY: the caller's promise.
-            unsafe { self.in_warp(|lanes| lane::meet(lanes.mask)) }
-        } else if lane::muster() != lane::threads() {
+            unsafe { self.in_warp(|lanes| simt::sync_warp(lanes.mask)) }
+        } else if simt::barrier_count() != simt::block_size() {
             fault::give_way();
         }
     }
@@ -116,11 +116,11 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
                 }
                 self.in_warp(|Lanes { mask, bits }| {
                     warp::each_word(value.as_mut_ptr(), &mut |word| {
-                        lane::shuffle(mask, word, place() & !below(bits))
+                        simt::shuffle(mask, word, place() & !below(bits))
                     });
                 });
             } else {
-                value = exchange(value, lane::thread() == 0, 0, 0);
+                value = exchange(value, simt::thread_index() == 0, 0, 0);
             }
             value.assume_init()
         }
@@ -186,8 +186,9 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
 /// As for a [`Block`]. At most one lane writes each slot.
 #[inline(always)]
 unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u32) -> MaybeUninit<T> {
-    let slot =
-        |number: u32| lane::shared().wrapping_add(SLOTS_OFFSET).wrapping_add(number as usize * SLOT_BYTES);
+    let slot = |number: u32| {
+        simt::shared_memory().wrapping_add(SLOTS_OFFSET).wrapping_add(number as usize * SLOT_BYTES)
+    };
     // SAFETY: the caller's promise. A wait separates each write from each read, and from the next write.
     unsafe {
         if const { size_of::<T>() <= SLOT_BYTES && align_of::<T>() <= SLOT_BYTES } {
@@ -203,7 +204,7 @@ unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u3
             let (own, len) =
                 (value.as_mut_ptr().cast::<u8>().add(offset), SLOT_BYTES.min(size_of::<T>() - offset));
             // Nothing says that this is the same in each round, so the host cannot give either case a loop of its own.
-            if lane::opaque(writes.into()) != 0 {
+            if simt::opaque(writes.into()) != 0 {
                 slot(to).copy_from_nonoverlapping(own, len);
             }
             BLOCK.wait();
@@ -242,7 +243,7 @@ impl Lanes {
             if !R::is_harmless() {
                 warp::require(self.mask);
             }
-            R::each_word(value.as_mut_ptr(), &mut |word| lane::shuffle(self.mask, word, from));
+            R::each_word(value.as_mut_ptr(), &mut |word| simt::shuffle(self.mask, word, from));
             value.assume_init()
         }
     }
@@ -259,7 +260,7 @@ impl Lanes {
     pub(crate) unsafe fn previous<R: Combine<T, S>, T, S>(self, reducer: R, value: T, number: u32) -> T {
         // SAFETY: the caller's promise.
         let theirs = unsafe { self.pick::<R, T, S>(value, number.wrapping_sub(1)) };
-        if lane::opaque(number) == 0 { reducer.neutral() } else { theirs }
+        if simt::opaque(number) == 0 { reducer.neutral() } else { theirs }
     }
 
     /// As [`Company::reduce`]. Partners combine the same two values in the same order, so all get the same bits.

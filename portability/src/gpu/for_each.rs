@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Buffers, Queue, Result};
 use einkorn_views::{Bind, Point};
 
@@ -40,7 +40,7 @@ where
         if P::IS_SIZED || A::SCATTERS { P::TUNING } else { Tuning { block: P::Items::LANES, ..P::TUNING } };
 
     #[inline(always)]
-    unsafe fn lane((grid, indexer, args): &Self::Args, body: &F) {
+    unsafe fn run_thread((grid, indexer, args): &Self::Args, body: &F) {
         if const { A::SCATTERS } {
             // SAFETY: as below, with items of one row. Every lane takes both steps.
             unsafe {
@@ -53,7 +53,7 @@ where
             }
         }
         let item = first_item();
-        let is_small = lane::is_small(const { small(P::Index::RANK) });
+        let is_small = simt::is_small(const { small(P::Index::RANK) });
         let locate = || if is_small { grid.locate_rows::<P::Index>(item) } else { grid.locate(item) };
         let Some((start, rows)) = (item < grid.items()).then(locate).flatten() else { return };
         // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
@@ -76,7 +76,7 @@ where
                 body::run(&args, body, Mode::Device, index(0), 1, 1, NOWHERE);
             } else if rows == ITEM_ROWS {
                 // Unrolled by the device compiler, if the body is small, and not before.
-                for row in 0..lane::opaque(ITEM_ROWS as u32) as usize {
+                for row in 0..simt::opaque(ITEM_ROWS as u32) as usize {
                     body::run(&args, body, Mode::Device, index(row), 1, 1, NOWHERE);
                 }
             } else {

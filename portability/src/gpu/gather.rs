@@ -10,7 +10,7 @@ use einkorn_atomics::AtomicRef;
 use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::order::AcqRel;
 use einkorn_primitives::kernel::Tuning;
-use einkorn_primitives::{Mode, lane, memory};
+use einkorn_primitives::{Mode, memory, simt};
 use einkorn_runtime::{Error, ErrorKind, Launch, Result, error};
 use einkorn_views::Store;
 
@@ -43,7 +43,7 @@ pub(super) fn blocks_for(terms: usize, at_once: u32, resident: u32) -> u32 {
 }
 
 /// A block's shared memory starts with whether it is the last. Its tree may follow.
-pub(super) const TREE_OFFSET: usize = lane::SHARED_ALIGN;
+pub(super) const TREE_OFFSET: usize = simt::SHARED_ALIGN;
 
 /// Where a total goes.
 pub(crate) trait Sink<T>: Copy + 'static {
@@ -198,18 +198,23 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
     pub(super) unsafe fn open(&self, reducer: R, is_shared: bool) -> Seat<R::Partial> {
         // SAFETY: the caller's promise; no lane reads before a barrier.
         unsafe {
-            let own = lane::blocks() as usize + lane::block() as usize * lane::threads() as usize;
+            let own =
+                simt::block_count() as usize + simt::block_index() as usize * simt::block_size() as usize;
             let tree = match is_shared {
-                true => lane::shared().add(TREE_OFFSET).cast(),
+                true => simt::shared_memory().add(TREE_OFFSET).cast(),
                 false => self.so_far().add(1).add(own),
             };
-            if lane::thread() == 0 {
-                lane::shared().cast::<bool>().write(false);
+            if simt::thread_index() == 0 {
+                simt::shared_memory().cast::<bool>().write(false);
             }
             let mine = reducer.empty();
-            tree.add(lane::thread() as usize).write(mine);
+            tree.add(simt::thread_index() as usize).write(mine);
             let words = Words { start: memory::global(self.spill).cast(), stride: 1, mode: Mode::Device };
-            Seat { tree, spill: words.skip((1 + lane::block() as usize % SPILL_COPIES) * R::SPILL), mine }
+            Seat {
+                tree,
+                spill: words.skip((1 + simt::block_index() as usize % SPILL_COPIES) * R::SPILL),
+                mine,
+            }
         }
     }
 
@@ -232,33 +237,33 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
         // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
         // reads. The ticket orders the blocks' results and spills before the last block's reads.
         unsafe {
-            let (so_far, is_last) = (self.so_far(), lane::shared().cast::<bool>());
-            let (results, ticket) = (so_far.add(1), &raw mut (*lane::status()).ticket);
+            let (so_far, is_last) = (self.so_far(), simt::shared_memory().cast::<bool>());
+            let (results, ticket) = (so_far.add(1), &raw mut (*simt::status()).ticket);
             // The last block goes round twice, so that the code of the tree is there once.
-            let mut is_final = lane::blocks() == 1;
+            let mut is_final = simt::block_count() == 1;
             loop {
                 join_block(reducer, Seat { tree, spill, mine });
                 if is_final {
                     break;
                 }
-                if lane::thread() == 0 {
-                    results.add(lane::block() as usize).write(tree.read());
+                if simt::thread_index() == 0 {
+                    results.add(simt::block_index() as usize).write(tree.read());
                     let delivered = AtomicRef::from_raw(ticket, Mode::Device).ordered(AcqRel).fetch_inc();
-                    is_last.write(delivered == lane::blocks() - 1);
+                    is_last.write(delivered == simt::block_count() - 1);
                 }
-                lane::barrier();
+                simt::barrier();
                 if !is_last.read() {
                     return;
                 }
                 is_final = true;
                 mine = reducer.empty();
-                let mut other = lane::thread();
-                while other < lane::blocks() {
+                let mut other = simt::thread_index();
+                while other < simt::block_count() {
                     mine = reducer.merge(mine, results.add(other as usize).read(), spill);
-                    other = other.wrapping_add(lane::threads());
+                    other = other.wrapping_add(simt::block_size());
                 }
             }
-            if lane::thread() == 0 {
+            if simt::thread_index() == 0 {
                 mine = if self.continues {
                     reducer.merge(so_far.read(), tree.read(), spill)
                 } else {
@@ -269,15 +274,15 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
             let words = memory::global(self.spill).cast::<i64>();
             if const { R::SPILL > 0 } {
                 BLOCK.wait();
-                let mut word = lane::thread() as usize;
+                let mut word = simt::thread_index() as usize;
                 while word < R::SPILL {
                     let copy = |copy: usize| words.add((1 + copy) * R::SPILL + word).read();
                     words.add(word).write((0..SPILL_COPIES).map(copy).fold(0, i64::wrapping_add));
-                    word += lane::threads() as usize;
+                    word += simt::block_size() as usize;
                 }
                 BLOCK.wait();
             }
-            if lane::thread() == 0 {
+            if simt::thread_index() == 0 {
                 self.sink.deliver(reducer.finish(mine, words));
                 ticket.write(0);
             }
@@ -292,14 +297,14 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
 /// Every lane of the block calls it, and none is still reading a place.
 #[inline(always)]
 unsafe fn join_block<R: Fold<T, S>, T, S>(reducer: R, Seat { tree, spill, mut mine }: Seat<R::Partial>) {
-    let mut width = lane::threads() as usize;
+    let mut width = simt::block_size() as usize;
     // SAFETY: in each round the upper half is only read, and each lane of the lower writes its own place.
     unsafe {
-        tree.add(lane::thread() as usize).write(mine);
+        tree.add(simt::thread_index() as usize).write(mine);
         while width > 1 {
             width /= 2;
-            lane::barrier();
-            let thread = lane::thread() as usize;
+            simt::barrier();
+            let thread = simt::thread_index() as usize;
             if thread < width {
                 mine = reducer.merge(mine, tree.add(thread + width).read(), spill);
                 tree.add(thread).write(mine);

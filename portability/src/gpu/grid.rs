@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use einkorn_primitives::kernel::BLOCK;
-use einkorn_primitives::{MAX_RANK, each_axis, lane};
+use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
 
@@ -143,13 +143,13 @@ pub trait Items: Copy + 'static {
 /// The number of this lane in its launch.
 #[inline(always)]
 pub(super) fn first_item() -> u32 {
-    lane::block().wrapping_mul(lane::threads()).wrapping_add(lane::thread())
+    simt::block_index().wrapping_mul(simt::block_size()).wrapping_add(simt::thread_index())
 }
 
 /// This lane's first item, and the distance to its next, if they lie a whole launch apart.
 #[inline(always)]
 pub(super) fn own_items() -> [u32; 2] {
-    [first_item(), lane::blocks().wrapping_mul(lane::threads())]
+    [first_item(), simt::block_count().wrapping_mul(simt::block_size())]
 }
 
 /// Whether rows are worth padding and patches. A short one must nearly fill its warps; a warp without work ends at once.

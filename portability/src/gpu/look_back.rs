@@ -14,7 +14,7 @@ use std::mem::MaybeUninit;
 
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Opcode, relaxed};
-use einkorn_primitives::{atomic, lane, memory, warp};
+use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
 use super::company::{BLOCK, Lanes, place, warp_number};
@@ -72,7 +72,7 @@ unsafe fn poll<R: Combine<T, S>, T, S>(records: *mut u64, number: u32, value: &m
 /// The group of a tile, and its place there.
 #[inline(always)]
 fn locate(tile: u32) -> (u32, u32) {
-    (tile.wrapping_shr(lane::warp().trailing_zeros()), tile & lane::warp().wrapping_sub(1))
+    (tile.wrapping_shr(simt::warp_size().trailing_zeros()), tile & simt::warp_size().wrapping_sub(1))
 }
 
 impl Board {
@@ -114,7 +114,7 @@ impl Board {
     /// A block takes the next only when it has looked back, or the successors of that would wait while it waits.
     #[inline(always)]
     pub(super) unsafe fn take(self) -> u32 {
-        if lane::thread() == 0 {
+        if simt::thread_index() == 0 {
             // SAFETY: the caller's promise, and all accesses to the count are atomic.
             unsafe { atomic!(relaxed::<u32>(Opcode::Add), self.word(0), 1, 0) as u32 }
         } else {
@@ -125,10 +125,10 @@ impl Board {
     /// Waits for all lanes, and tells them what lane 0 has taken, if that is a tile. A wait lies between two calls.
     #[inline(always)]
     pub(super) unsafe fn announce(self, taken: u32) -> Option<u32> {
-        let flag = lane::shared().cast::<u32>();
+        let flag = simt::shared_memory().cast::<u32>();
         // SAFETY: the caller's promise.
         unsafe {
-            if lane::thread() == 0 {
+            if simt::thread_index() == 0 {
                 flag.write(taken);
             }
             BLOCK.wait();
@@ -156,7 +156,7 @@ impl Board {
                     places.cast::<[T; 2]>().write(totals);
                 }
             }
-            if lane::thread() >= lane::threads().wrapping_sub(lane::warp()) {
+            if simt::thread_index() >= simt::block_size().wrapping_sub(simt::warp_size()) {
                 let total = self.before_group(reducer, tile, start);
                 if place() == 0 {
                     places.add(2).write(total);
@@ -165,7 +165,7 @@ impl Board {
             BLOCK.wait();
             let [before, through, earlier] = places.cast::<[T; 3]>().read();
             let ((group, number), through) = (locate(tile), reducer.combine(earlier, through));
-            if lane::thread() == 0 && number == lane::warp().wrapping_sub(1) {
+            if simt::thread_index() == 0 && number == simt::warp_size().wrapping_sub(1) {
                 publish::<R, T, S>(self.word(self.groups), group, THROUGH, through);
             }
             [reducer.combine(earlier, before), through]
@@ -186,7 +186,7 @@ impl Board {
                 let other = tile.wrapping_sub(number).wrapping_add(place());
                 let is_known =
                     place() >= number || poll::<R, T, S>(self.word(LINE_WORDS), other, &mut value) != 0;
-                if lane::ballot(warp::everyone(), is_known.into()) == warp::everyone() {
+                if simt::ballot(warp::everyone(), is_known.into()) == warp::everyone() {
                     break;
                 }
                 spin(&mut rounds);
@@ -194,7 +194,7 @@ impl Board {
             // The user's operation sees no value twice.
             let through = Lanes::warp()
                 .scan(reducer, if place() > number { reducer.neutral() } else { value.assume_init() });
-            if place() & number == lane::warp().wrapping_sub(1) {
+            if place() & number == simt::warp_size().wrapping_sub(1) {
                 publish::<R, T, S>(self.word(self.groups), group, OWN, through);
             }
             [Lanes::warp().previous(reducer, through, number), Lanes::warp().pick::<R, T, S>(through, number)]
@@ -212,8 +212,8 @@ impl Board {
                     Some(earlier) => poll::<R, T, S>(self.word(self.groups), earlier, &mut value),
                     None => THROUGH,
                 };
-                let nearest = lane::ballot(warp::everyone(), (tag & THROUGH != 0).into()).trailing_zeros();
-                if lane::ballot(warp::everyone(), (tag != 0).into()).trailing_ones() > nearest {
+                let nearest = simt::ballot(warp::everyone(), (tag & THROUGH != 0).into()).trailing_zeros();
+                if simt::ballot(warp::everyone(), (tag != 0).into()).trailing_ones() > nearest {
                     break nearest;
                 }
                 spin(&mut rounds);

@@ -14,7 +14,7 @@ use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
-use einkorn_primitives::{atomic, lane, memory, warp};
+use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{Buffers, Queue, Result};
 
 use super::{BLOCK, MAX_RUN, RESERVED_BYTES, Run, place, warp_number};
@@ -114,31 +114,32 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
     };
 
     #[inline(always)]
-    unsafe fn lane(portion: &Portion<T, V>, (): &()) {
+    unsafe fn run_thread(portion: &Portion<T, V>, (): &()) {
         const COUNT: Instruction =
             Instruction::new(Opcode::Add, 4, Order::Relaxed, Scope::Team).returning(false);
         let Some(padding) = greatest::<T>() else { return };
-        let (byte, shared) = (portion.byte as usize, lane::shared());
+        let (byte, shared) = (portion.byte as usize, simt::shared_memory());
         // SAFETY: `pass` sized the memory. The counts make the places within the tile, and within the target, a
         // permutation. The padding of the last tile has the highest digit and comes last, so it stays behind `len`.
         unsafe {
             let board = memory::global(portion.board.cast()).cast::<u32>();
             let (moves, counts) =
                 (shared.add(MOVES_OFFSET).cast::<usize>(), shared.add(COUNTS_OFFSET).cast::<u32>());
-            if lane::thread() == 0 {
+            if simt::thread_index() == 0 {
                 shared.cast::<u32>().write(atomic!(relaxed::<u32>(Opcode::Add), board, 1, 0) as u32);
                 shared.cast::<u32>().add(1).write(portion.byte);
             }
-            (0..warps()).for_each(|warp| counts.add(warp * DIGITS + lane::thread() as usize).write(0));
-            lane::barrier();
+            (0..warps()).for_each(|warp| counts.add(warp * DIGITS + simt::thread_index() as usize).write(0));
+            simt::barrier();
             let tile = shared.cast::<u32>().read();
             let done = tile as usize * Self::LEN;
             let len = portion.len.wrapping_sub(done as u32).min(Self::LEN as u32);
             let own_counts = counts.add(warp_number() as usize * DIGITS);
 
             // Each warp has consecutive keys, so the order of warps, rounds and lanes is theirs.
-            let first = warp_number().wrapping_mul(lane::warp() * Self::RUN as u32).wrapping_add(place());
-            let (loads, load) = ([first, lane::warp()], |k: usize| k * lane::warp() as usize);
+            let first =
+                warp_number().wrapping_mul(simt::warp_size() * Self::RUN as u32).wrapping_add(place());
+            let (loads, load) = ([first, simt::warp_size()], |k: usize| k * simt::warp_size() as usize);
             let from =
                 memory::read_only(portion.from.keys.cast()).cast::<T>().wrapping_add(done + first as usize);
             let mut keys = [padding; MAX_RUN];
@@ -152,11 +153,11 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
                 #[inline(always)]
                 |k| _ = atomic!(COUNT, own_counts.add(digit(keys[k], byte)), 1, 0),
             );
-            lane::barrier();
+            simt::barrier();
 
-            let own = board.add((1 + tile as usize) * DIGITS + lane::thread() as usize);
-            let [count, start] = place_digit(counts.add(lane::thread() as usize), own);
-            lane::barrier();
+            let own = board.add((1 + tile as usize) * DIGITS + simt::thread_index() as usize);
+            let [count, start] = place_digit(counts.add(simt::thread_index() as usize), own);
+            simt::barrier();
 
             // Read anew, or the optimiser would keep every digit in a register from here to there.
             let (byte, mut places) = (shared.cast::<u32>().add(1).read() as usize, [0; MAX_RUN]);
@@ -169,15 +170,16 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
                 },
             );
 
-            let starts = memory::global(portion.starts.cast()).cast::<usize>().add(lane::thread() as usize);
+            let starts =
+                memory::global(portion.starts.cast()).cast::<usize>().add(simt::thread_index() as usize);
             let target = starts.read().wrapping_add(look_back(own, tile, count) as usize);
-            moves.add(lane::thread() as usize).write(target.wrapping_sub(start as usize));
-            if tile.wrapping_add(1) == lane::blocks() {
+            moves.add(simt::thread_index() as usize).write(target.wrapping_sub(start as usize));
+            if tile.wrapping_add(1) == simt::block_count() {
                 starts.add(DIGITS).write(target.wrapping_add(count as usize));
             }
-            lane::barrier();
+            simt::barrier();
 
-            let (thread, stores) = (lane::thread() as usize, [lane::thread(), DIGITS as u32]);
+            let (thread, stores) = (simt::thread_index() as usize, [simt::thread_index(), DIGITS as u32]);
             let (to, mut digits) =
                 (memory::global(portion.to.keys.cast()).cast::<T>().wrapping_add(thread), [0; MAX_RUN]);
             Self::each_within(
@@ -202,12 +204,12 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
                     #[inline(always)]
                     |k| _ = values[k].write(from.add(load(k)).read()),
                 );
-                lane::barrier();
+                simt::barrier();
                 Self::each(
                     #[inline(always)]
                     |k| ordered.add(places[k] as usize).write(values[k]),
                 );
-                lane::barrier();
+                simt::barrier();
                 let to =
                     memory::global(portion.to.values.cast()).cast::<MaybeUninit<V>>().wrapping_add(thread);
                 Self::each_within(
@@ -228,7 +230,7 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
 
 #[inline(always)]
 fn warps() -> usize {
-    DIGITS.wrapping_shr(lane::warp().trailing_zeros())
+    DIGITS.wrapping_shr(simt::warp_size().trailing_zeros())
 }
 
 /// Publishes the count of this lane's digit, and turns each warp's count of it into the place of its first such key in the
@@ -260,15 +262,15 @@ unsafe fn next_place(next: *mut u32, digit: u32) -> u32 {
     let all = warp::everyone();
     // SAFETY: the caller's promise. The meetings separate the reads of a place from its write.
     unsafe {
-        let peers = lane::matching_byte(digit);
+        let peers = simt::match_any_byte(digit);
         let (next, before) =
             (next.add(digit as usize), (peers & !u64::MAX.wrapping_shl(place())).count_ones());
         let first = next.read();
-        lane::meet(all);
+        simt::sync_warp(all);
         if before == 0 {
             next.write(first.wrapping_add(peers.count_ones()));
         }
-        lane::meet(all);
+        simt::sync_warp(all);
         first.wrapping_add(before)
     }
 }

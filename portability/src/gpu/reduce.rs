@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::Bind;
 
@@ -26,7 +26,7 @@ const ALONE: usize = 8;
 
 #[inline(always)]
 const fn tree_is_shared<Q>(lanes: u32) -> bool {
-    size_of::<Q>() <= (32 << 10) / lanes as usize && align_of::<Q>() <= lane::SHARED_ALIGN
+    size_of::<Q>() <= (32 << 10) / lanes as usize && align_of::<Q>() <= simt::SHARED_ALIGN
 }
 
 struct Reduce<P, A, R, T, S, F, O>(PhantomData<(P, A, R, T, S, F, O)>);
@@ -44,7 +44,10 @@ where
     const TUNING: Tuning = Gather::<R, T, S, O>::tuning(P::TUNING);
 
     #[inline(always)]
-    unsafe fn lane((grid, indexer, args, gather, is_empty): &Self::Args, (reducer, body): &Self::Captures) {
+    unsafe fn run_thread(
+        (grid, indexer, args, gather, is_empty): &Self::Args,
+        (reducer, body): &Self::Captures,
+    ) {
         // SAFETY: the grid lies in a domain that was checked, and each of its one-row items goes to one
         // lane. `reduce` sized the workspace and the shared memory.
         unsafe {
@@ -57,7 +60,7 @@ where
                 value.assume_init()
             };
             let [mut item, step] = own_items();
-            if (const { R::SPILL > 0 } || lane::is_small(SMALL)) && !*is_empty {
+            if (const { R::SPILL > 0 } || simt::is_small(SMALL)) && !*is_empty {
                 // The loads of several terms are in flight together. None can start behind a test whether a term spills.
                 while item.wrapping_add(step.wrapping_mul(3)) < grid.items() {
                     let mut next = || {

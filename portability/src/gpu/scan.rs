@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::{Mode, lane, memory};
+use einkorn_primitives::{Mode, memory, simt};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::{Bind, Point};
 
@@ -43,7 +43,7 @@ struct Shape<P, T>(PhantomData<(P, T)>);
 impl<P: Policy, T> Shape<P, T> {
     const LANES: usize = P::TUNING.block as usize;
     const FITTING: usize = TILE_BYTES / Self::LANES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
-    const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= lane::SHARED_ALIGN;
+    const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= simt::SHARED_ALIGN;
     /// The terms of a lane. An odd number puts the lanes of a warp into different banks of the memory.
     const RUN: usize =
         if Self::FITTING > LONGEST_RUN { LONGEST_RUN } else { Self::FITTING.saturating_sub(1) | 1 };
@@ -75,14 +75,14 @@ where
     const TUNING: Tuning = if P::IS_SIZED { P::TUNING } else { Tuning { min_blocks: 6, ..P::TUNING } };
 
     #[inline(always)]
-    unsafe fn lane((range, indexer, args, board, spill, sink): &Self::Args, steps: &Self::Captures) {
+    unsafe fn run_thread((range, indexer, args, board, spill, sink): &Self::Args, steps: &Self::Captures) {
         let (lanes, run, len) = (Shape::<P, T>::LANES, Shape::<P, T>::RUN, Shape::<P, T>::LEN);
         // SAFETY: the range was checked, and each index is in one tile, where one lane binds it twice in turn. `scan`
         // sized the memory. A wait separates each write of a place from other lanes' reads.
         unsafe {
             let head: *mut T = match const { Shape::<P, T>::IS_SHARED } {
-                true => lane::shared().add(RESERVED_BYTES).cast(),
-                false => memory::global(*spill).cast::<T>().add(lane::block() as usize * (HEAD + len)),
+                true => simt::shared_memory().add(RESERVED_BYTES).cast(),
+                false => memory::global(*spill).cast::<T>().add(simt::block_index() as usize * (HEAD + len)),
             };
             let (places, mut args) = (head.add(HEAD), (*indexer, args.on_device()));
             args.1.each_scatter(&mut Clear);
@@ -90,7 +90,7 @@ where
             while let Some(tile) = board.announce(taken) {
                 let done = tile as usize * len;
                 let left = range.count.wrapping_sub(done).min(len) as u32;
-                let own = |k: usize| k.wrapping_mul(lanes).wrapping_add(lane::thread() as usize);
+                let own = |k: usize| k.wrapping_mul(lanes).wrapping_add(simt::thread_index() as usize);
                 let index = |at: usize| {
                     indexer.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
                 };
@@ -100,7 +100,7 @@ where
                     let batch = |first: usize, len: usize| {
                         let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
                         let terms = terms.as_mut_ptr().cast::<T>();
-                        for k in 0..lane::opaque(len as u32) as usize {
+                        for k in 0..simt::opaque(len as u32) as usize {
                             let index = index(own(first.wrapping_add(k)));
                             body::run(&args, &steps.term, Mode::Device, index, 1, 1, terms.add(k));
                         }
@@ -130,11 +130,11 @@ where
                     body::emit(&args, &steps.emit, Mode::Device, index(at), 1, places.add(at).sub(1))
                 };
                 if left == len as u32 {
-                    (0..lane::opaque(run as u32) as usize).for_each(|k| emit(own(k)));
+                    (0..simt::opaque(run as u32) as usize).for_each(|k| emit(own(k)));
                 } else {
-                    (lane::thread() as usize..left as usize).step_by(lanes).for_each(emit);
+                    (simt::thread_index() as usize..left as usize).step_by(lanes).for_each(emit);
                 }
-                if lane::thread() == 0 && tile.wrapping_add(1) == board.tiles {
+                if simt::thread_index() == 0 && tile.wrapping_add(1) == board.tiles {
                     sink.deliver(places.add(left as usize).sub(1).read());
                 }
             }
@@ -159,7 +159,7 @@ unsafe fn scan_tile<R: Combine<T, S>, T: Copy, S>(
 ) {
     // SAFETY: the caller's promise. Each lane has its run to itself, and a wait follows the writes of the head.
     unsafe {
-        let mine = head.add(HEAD).add((lane::thread() as usize).wrapping_mul(run));
+        let mine = head.add(HEAD).add((simt::thread_index() as usize).wrapping_mul(run));
         let own = (1..run).fold(mine.read(), |sum, k| reducer.combine(sum, mine.add(k).read()));
         let (before, total) = BLOCK.scan(reducer, own);
         let [before_tile, through] = board.look_back(reducer, tile, [start, total], head);
@@ -168,7 +168,7 @@ unsafe fn scan_tile<R: Combine<T, S>, T: Copy, S>(
             sum = reducer.combine(sum, mine.add(k).read());
             mine.add(k).write(sum);
         }
-        if lane::thread() == lane::threads().wrapping_sub(1) {
+        if simt::thread_index() == simt::block_size().wrapping_sub(1) {
             // So this tile and the next agree to the bit.
             mine.add(run - 1).write(through);
             head.add(HEAD - 1).write(before_tile);

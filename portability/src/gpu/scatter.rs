@@ -2,7 +2,7 @@
 
 use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
@@ -50,11 +50,11 @@ impl Visit for Choose {
     #[inline]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         let Target { len, has_gaps, reducer, route, .. } = target;
-        let (offset, bytes) = (self.bytes.next_multiple_of(lane::SHARED_ALIGN), len * size_of::<T>());
+        let (offset, bytes) = (self.bytes.next_multiple_of(simt::SHARED_ALIGN), len * size_of::<T>());
         let room = BUDGET.saturating_sub(offset);
         let is_word = matches!(reducer.piece_bytes(), 1 | 2 | 4 | 8);
         let can_copy = (1..=room).contains(&bytes)
-            && align_of::<T>() <= lane::SHARED_ALIGN
+            && align_of::<T>() <= simt::SHARED_ALIGN
             && is_word
             && !has_gaps
             && reducer.has_blank();
@@ -109,13 +109,13 @@ impl Visit for Merge {
 /// Every lane of the block calls it, and the shared memory has room for `len` elements at `offset`.
 #[inline(never)]
 unsafe fn clear<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32, len: u32) {
-    let (blank, mut k) = (reducer.blank(), lane::thread());
+    let (blank, mut k) = (reducer.blank(), simt::thread_index());
     while k < len {
         // SAFETY: the caller's promise, and each lane has elements of its own.
-        unsafe { lane::shared().add(offset as usize).cast::<T>().add(k as usize).write(blank) };
-        k = k.wrapping_add(lane::threads());
+        unsafe { simt::shared_memory().add(offset as usize).cast::<T>().add(k as usize).write(blank) };
+        k = k.wrapping_add(simt::block_size());
     }
-    lane::barrier();
+    simt::barrier();
 }
 
 /// # Safety
@@ -129,20 +129,22 @@ unsafe fn merge<T: Element, S: Shape>(
     view: *mut T,
     len: u32,
 ) {
-    lane::barrier();
-    let (blank, copies, mut k) = (reducer.blank(), 1_u32.wrapping_shl(copy_bits), lane::thread());
+    simt::barrier();
+    let (blank, copies, mut k) = (reducer.blank(), 1_u32.wrapping_shl(copy_bits), simt::thread_index());
     // SAFETY: the caller's promise; behind the barrier, nothing writes the copies.
     unsafe {
         while k < len {
-            let first =
-                lane::shared().add(offset as usize).cast::<T>().add(k.wrapping_shl(copy_bits) as usize);
+            let first = simt::shared_memory()
+                .add(offset as usize)
+                .cast::<T>()
+                .add(k.wrapping_shl(copy_bits) as usize);
             // Each lane starts at another copy, and so in another bank of the memory.
             let copy = |turn: u32| first.add((turn.wrapping_add(k) & copies.wrapping_sub(1)) as usize).read();
             let total = (1..copies).fold(copy(0), |total, turn| reducer.join(total, copy(turn)));
             if !same_bits(&total, &blank) {
                 reducer.scatter(AtomicRef::from_raw(view.add(k as usize), Mode::Device), total);
             }
-            k = k.wrapping_add(lane::threads());
+            k = k.wrapping_add(simt::block_size());
         }
     }
 }

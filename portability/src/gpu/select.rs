@@ -9,7 +9,7 @@ use std::mem::MaybeUninit;
 
 use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::kernel::{BLOCK as LANES, Descriptor, Kernel, Tuning};
-use einkorn_primitives::{Mode, lane, warp};
+use einkorn_primitives::{Mode, simt, warp};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::{Bind, Lane, LaneMut};
 
@@ -52,25 +52,29 @@ where
     const TUNING: Tuning = Tuning { min_blocks: 4, ..Tuning::DEFAULT };
 
     #[inline(always)]
-    unsafe fn lane(&(piece, args, board, mailbox): &Self::Args, keep: &F) {
+    unsafe fn run_thread(&(piece, args, board, mailbox): &Self::Args, keep: &F) {
         let len = Self::RUN as u32 * LANES;
         // SAFETY: the piece lies within the source. `select` sized the shared memory, where the votes give each element
         // a place of its own, and a wait separates the writes from the reads.
         unsafe {
             let (source, mut target) = args.on_device().bind(Mode::Device, 0);
             // One wide load reads the places, and must not take in the word that announces the next tile.
-            let (places, packed) =
-                (lane::shared().cast::<u32>().add(4), lane::shared().add(RESERVED_BYTES).cast::<T>());
+            let (places, packed) = (
+                simt::shared_memory().cast::<u32>().add(4),
+                simt::shared_memory().add(RESERVED_BYTES).cast::<T>(),
+            );
             let mut taken = board.take();
             while let Some(tile) = board.announce(taken) {
                 let done = tile as usize * len as usize;
                 let left = piece.len.wrapping_sub(done).min(len as usize) as u32;
                 // Each warp has consecutive elements, so the order of warps, rounds and lanes is theirs.
-                let first = warp_number().wrapping_mul(lane::warp() * Self::RUN as u32).wrapping_add(place());
-                let own = |k: usize| first.wrapping_add(k as u32 * lane::warp());
-                let exists = |k: usize| ((k as u32 * lane::warp()) as i32) < left.wrapping_sub(first) as i32;
+                let first =
+                    warp_number().wrapping_mul(simt::warp_size() * Self::RUN as u32).wrapping_add(place());
+                let own = |k: usize| first.wrapping_add(k as u32 * simt::warp_size());
+                let exists =
+                    |k: usize| ((k as u32 * simt::warp_size()) as i32) < left.wrapping_sub(first) as i32;
                 let start = piece.first.wrapping_add(done).wrapping_add(first as usize);
-                let index = |k: usize| start.wrapping_add(k * lane::warp() as usize);
+                let index = |k: usize| start.wrapping_add(k * simt::warp_size() as usize);
 
                 let (mut elements, mut flags) = ([const { MaybeUninit::<T>::uninit() }; MAX_RUN], 0_u32);
                 Self::each(
@@ -96,7 +100,7 @@ where
                     #[inline(always)]
                     |k| {
                         let is_kept = flags & 1 << k != 0;
-                        let votes = lane::ballot(warp::everyone(), is_kept.into());
+                        let votes = simt::ballot(warp::everyone(), is_kept.into());
                         let rank = next.wrapping_add((votes & !u64::MAX.wrapping_shl(place())).count_ones());
                         if is_kept || KEEPS_REST && exists(k) {
                             let at =
@@ -112,7 +116,7 @@ where
                 let before = piece.before.wrapping_add(before as usize);
                 let room = target.len().saturating_sub(before).min(kept as usize) as u32;
                 let rejected = piece.first.wrapping_add(done).wrapping_sub(before);
-                let mut at = lane::thread();
+                let mut at = simt::thread_index();
                 while at < if KEEPS_REST { left } else { room } {
                     let place = match at.checked_sub(kept).filter(|_| KEEPS_REST) {
                         Some(number) => {
@@ -123,7 +127,7 @@ where
                     target.put(place, packed.add(at as usize).read());
                     at = at.wrapping_add(LANES);
                 }
-                if lane::thread() == 0 && tile.wrapping_add(1) == board.tiles {
+                if simt::thread_index() == 0 && tile.wrapping_add(1) == board.tiles {
                     mailbox.deliver(through);
                 }
             }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{self, Kernel, MAX_BLOCK, Tuning};
-use einkorn_primitives::{Mode, lane, memory};
+use einkorn_primitives::{Mode, memory, simt};
 use einkorn_runtime::{Buffers, Launch, Queue, Result};
 use einkorn_views::{Bind, Scratches};
 
@@ -62,22 +62,25 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
         // SAFETY: the caller's promise. The grid lies in a domain that was checked, and each of its one-row items goes
         // to one block. Its lanes all bind it, but can write only through nested calls.
         unsafe {
-            let large = memory::global(self.large).wrapping_add(lane::block() as usize * self.room.bytes[1]);
-            let is_uniform = cfg!(has_device_compiler) && lane::is_uniform();
+            let large =
+                memory::global(self.large).wrapping_add(simt::block_index() as usize * self.room.bytes[1]);
+            let is_uniform = cfg!(has_device_compiler) && simt::is_uniform();
             let body = seat::<P::Index, A, C, T, F>(
                 self.room,
                 P::VECTOR_LANES,
                 is_uniform,
-                [lane::shared().add(RESERVED_BYTES), large],
+                [simt::shared_memory().add(RESERVED_BYTES), large],
                 *body,
             );
-            let (mut args, mut item) = ((self.indexer, self.args.on_device()), lane::block());
+            let (mut args, mut item) = ((self.indexer, self.args.on_device()), simt::block_index());
             args.1.each_scatter(&mut Clear);
             if strides && self.is_empty {
                 return;
             }
             loop {
-                if let Some((at, _)) = self.grid.locate(item).filter(|_| is_uniform || lane::thread() == 0) {
+                if let Some((at, _)) =
+                    self.grid.locate(item).filter(|_| is_uniform || simt::thread_index() == 0)
+                {
                     let mut value = MaybeUninit::uninit();
                     body::run(
                         &args,
@@ -90,7 +93,7 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
                     );
                     visit(value.assume_init());
                 }
-                item = item.wrapping_add(lane::blocks());
+                item = item.wrapping_add(simt::block_count());
                 if !strides || item >= self.grid.items() {
                     break;
                 }
@@ -127,7 +130,7 @@ fn arrange<P: Policy, A: Bind<P::Index>, C>(
     let wanted = if reduces { blocks_for(teams, 1, routed.resident_blocks) } else { routed.resident_blocks };
     let blocks = teams.min(wanted as usize).min((LARGE_BYTES / room.bytes[1].max(1)).max(1));
     let large =
-        Layout::from_size_align(blocks * room.bytes[1], lane::SHARED_ALIGN).expect("the room was checked");
+        Layout::from_size_align(blocks * room.bytes[1], simt::SHARED_ALIGN).expect("the room was checked");
     Ok(Shape { lanes, blocks: blocks as u32, large })
 }
 
@@ -176,7 +179,7 @@ where
     const TUNING: Tuning = League::<P, A, C>::TUNING;
 
     #[inline(always)]
-    unsafe fn lane(league: &Self::Args, body: &F) {
+    unsafe fn run_thread(league: &Self::Args, body: &F) {
         // SAFETY: `for_each` shaped the launch.
         unsafe { league.run(Self::STRIDES, body, |()| ()) }
     }
@@ -225,12 +228,12 @@ where
     const TUNING: Tuning = Gather::<R, T, S, O>::tuning(League::<P, A, C>::TUNING);
 
     #[inline(always)]
-    unsafe fn lane((league, gather): &Self::Args, (reducer, body): &Self::Captures) {
+    unsafe fn run_thread((league, gather): &Self::Args, (reducer, body): &Self::Captures) {
         // SAFETY: `reduce` shaped the launch, and sized the workspace.
         unsafe {
             let mut seat = gather.open(*reducer, false);
             league.run(true, body, |value| {
-                if lane::thread() == 0 {
+                if simt::thread_index() == 0 {
                     seat.mine = reducer.absorb(seat.mine, value, seat.spill);
                 }
             });

@@ -8,7 +8,7 @@ mod team;
 use std::alloc::Layout;
 
 use einkorn_primitives::kernel::BLOCK;
-use einkorn_primitives::lane::SHARED_ALIGN;
+use einkorn_primitives::simt::SHARED_ALIGN;
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{
     Backend, Buffers, ErrorKind, ExecutionSpace, Host, Result, backend, error, perform,

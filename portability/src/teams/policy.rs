@@ -1,6 +1,6 @@
 //! A league of teams, and what each asks of the device.
 
-use einkorn_primitives::lane::SHARED_ALIGN;
+use einkorn_primitives::simt::SHARED_ALIGN;
 use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error};
 use einkorn_views::Scratches;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use einkorn_primitives::{MAX_RANK, each_axis, lane};
+use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_views::{Int, Point, TeamArg};
 
 use crate::Signed;
@@ -160,7 +160,7 @@ impl<I: Point> Rows<I> {
         };
         let is_grouped = FEW && turns.is_some();
         let is_backward = FEW && turns.is_some_and(|turns| turns.is_fixed);
-        for level in 0..if is_grouped { lane::opaque(3) } else { 1 } {
+        for level in 0..if is_grouped { simt::opaque(3) } else { 1 } {
             let group = if is_grouped { 4_u32.wrapping_shr(level) } else { rounds };
             while rounds >= group {
                 for round in 0..group {
@@ -208,7 +208,7 @@ impl<I: Point> Rows<I> {
 /// Keeps the host's optimiser from counting a GPU's loop in 64 bits, which takes twice the registers.
 #[inline(always)]
 fn narrow(turns: Option<Turns>, number: u32) -> u32 {
-    if turns.is_some() { lane::opaque(number) } else { number }
+    if turns.is_some() { simt::opaque(number) } else { number }
 }
 
 /// The quotient and the remainder, by an extent of a range that is not empty.

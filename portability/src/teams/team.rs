@@ -6,14 +6,14 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Element;
-use einkorn_primitives::{Mode, each_axis, lane};
+use einkorn_primitives::{Mode, each_axis, simt};
 use einkorn_runtime::{is_large, with_stack_for};
 use einkorn_views::{Once, Point, Raw, SCRATCH_GRAIN, Scratches, TeamArg};
 
 use super::fold::fold;
 use super::range::{Rows, Turns};
 use super::{Room, TeamRange};
-use crate::body::{nested, on_lanes};
+use crate::body::{nested, on_gpu_threads};
 use crate::gpu::{BLOCK, Company, MAX_VALUE_BYTES};
 use crate::reduction::{BLOCK_TERMS, Blocks};
 use crate::{Associative, Plain, Prefix};
@@ -117,7 +117,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         if is_needed && seldom(self.meets) {
             let company = self.company();
             // SAFETY: all lanes of a company run the same code, on the same values.
-            on_lanes(move || unsafe { company.wait() });
+            on_gpu_threads(move || unsafe { company.wait() });
         }
     }
 
@@ -129,7 +129,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             let mut hash = CallHash(0);
             typeid::of::<Site>().hash(&mut hash);
             identify(&mut hash);
-            lane::agree(IS_VECTOR, self.vector_bits, hash.0);
+            simt::agree(IS_VECTOR, self.vector_bits, hash.0);
         }
     }
 
@@ -216,9 +216,9 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
                 size_of::<T>() <= MAX_VALUE_BYTES,
                 "a GPU combines values of at most 64 KiB; reduce a long array with `parallel_reduce_array`"
             );
-            on_lanes(work)
+            on_gpu_threads(work)
         } else {
-            lane::on_host(|| with_stack_for::<T, _>(|| Ok(work())).unwrap_or_else(|cause| panic!("{cause}")))
+            simt::on_host(|| with_stack_for::<T, _>(|| Ok(work())).unwrap_or_else(|cause| panic!("{cause}")))
         }
     }
 
@@ -227,7 +227,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         let company = self.company();
         if seldom(self.meets) {
             // SAFETY: as in `wait`.
-            on_lanes(move || unsafe { company.reduce(reducer, mine, same_bits) })
+            on_gpu_threads(move || unsafe { company.reduce(reducer, mine, same_bits) })
         } else {
             mine
         }
@@ -341,7 +341,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             };
             let (before, all) = if cfg!(has_device_compiler) && self.meets {
                 // SAFETY: as in `wait`.
-                let (before, all) = on_lanes(move || unsafe { company.scan(reducer, mine) });
+                let (before, all) = on_gpu_threads(move || unsafe { company.scan(reducer, mine) });
                 (reducer.combine(sum, before), all)
             } else {
                 (sum, mine)
@@ -382,7 +382,11 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.wait(true);
         // SAFETY: as in `wait`. The first lane has a value, or else has ended the others.
         unsafe {
-            if seldom(self.meets) { on_lanes(move || company.broadcast(value)) } else { value.assume_init() }
+            if seldom(self.meets) {
+                on_gpu_threads(move || company.broadcast(value))
+            } else {
+                value.assume_init()
+            }
         }
     }
 }
@@ -475,7 +479,7 @@ where
     move |index, args| unsafe {
         if const { !C::HAS[0] && !C::HAS[1] } {
         } else if is_gpu {
-            on_lanes(move || {
+            on_gpu_threads(move || {
                 zero(C::HAS[0], levels[0], bytes[0] as u32 as usize);
                 zero(C::HAS[1], levels[1], bytes[1]);
                 BLOCK.wait();
@@ -498,10 +502,10 @@ where
 /// Every lane of a block calls it, on whole grains of the block's memory.
 #[inline(always)]
 unsafe fn zero(exists: bool, level: *mut u8, bytes: usize) {
-    let mut offset = lane::thread() as usize * SCRATCH_GRAIN;
+    let mut offset = simt::thread_index() as usize * SCRATCH_GRAIN;
     while exists && offset < bytes {
         // SAFETY: the caller's promise, and each grain is one lane's.
         unsafe { level.add(offset).cast::<u128>().write(0) };
-        offset = offset.wrapping_add(lane::threads() as usize * SCRATCH_GRAIN);
+        offset = offset.wrapping_add(simt::block_size() as usize * SCRATCH_GRAIN);
     }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{BLOCK, Descriptor, Kernel};
-use einkorn_primitives::{each_axis, lane, memory};
+use einkorn_primitives::{each_axis, memory, simt};
 use einkorn_runtime::{Buffers, Host, Queue, Result, share};
 
 use super::plan::{Plan, Tile, Tiles};
@@ -115,10 +115,12 @@ impl<W: Copy + 'static> Kernel for CopyTiles<W> {
     const DESPITE_FAULT: bool = true;
 
     #[inline(always)]
-    unsafe fn lane(args: &Args, (): &()) {
+    unsafe fn run_thread(args: &Args, (): &()) {
         let Args { pattern, to, from, tiles, first, fills, load, put, take, store } = args;
-        let (tile, mut words) =
-            (tiles.tile(first.wrapping_add(lane::block() as usize)), [MaybeUninit::<W>::uninit(); TURNS]);
+        let (tile, mut words) = (
+            tiles.tile(first.wrapping_add(simt::block_index() as usize)),
+            [MaybeUninit::<W>::uninit(); TURNS],
+        );
         let (rows, columns) = ([tile.width, tile.height], [tile.height, tile.width]);
         // SAFETY: each word of the tile is one lane's, and source and target share none. The barrier separates the
         // writes of shared memory from its reads, and `launch` sized that.
@@ -134,9 +136,9 @@ impl<W: Copy + 'static> Kernel for CopyTiles<W> {
                 });
             }
             if tiles.transposes {
-                put.each(lane::shared(), columns, |turn, at| at.write(words[turn]));
-                lane::barrier();
-                take.each(lane::shared(), rows, |turn, at| words[turn] = at.read());
+                put.each(simt::shared_memory(), columns, |turn, at| at.write(words[turn]));
+                simt::barrier();
+                take.each(simt::shared_memory(), rows, |turn, at| words[turn] = at.read());
             }
             store.each(memory::global(*to).wrapping_offset(tile.to), rows, |turn, at| at.write(words[turn]));
         }
@@ -178,7 +180,7 @@ impl Pass {
     /// Calls `visit` on the turn and the address of each word that is this lane's and within `extents`.
     #[inline(always)]
     fn each<W>(&self, start: *mut u8, extents: [u32; 2], mut visit: impl FnMut(usize, *mut MaybeUninit<W>)) {
-        let (own, offset) = self.locate(lane::thread());
+        let (own, offset) = self.locate(simt::thread_index());
         let (start, room) = (
             start.wrapping_offset(offset),
             [extents[0].saturating_sub(own[0]), extents[1].saturating_sub(own[1])],

@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 use einkorn_atomics::internal::Scatters;
 use einkorn_atomics::scope::Team;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, Sum};
-use einkorn_primitives::{Mode, lane};
+use einkorn_primitives::{Mode, simt};
 
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
@@ -98,7 +98,7 @@ unsafe fn deliver<T: Element, S: Shape>(
         if mode == Mode::Device {
             return deliver_from_lane(reducer, route, memory.cast(), at, value);
         }
-        lane::on_host(move || {
+        simt::on_host(move || {
             if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
                 (*memory.cast::<Cache<T>>()).add(reducer, at, value);
             } else {
@@ -122,12 +122,12 @@ unsafe fn deliver_from_lane<T: Element, S: Shape>(
     // SAFETY: the caller's promise. Only this block has its shared memory.
     unsafe {
         if route.strategy == Strategy::BlockCopies {
-            let own_copy = lane::thread() & !(!0_u32).wrapping_shl(route.copy_bits.into());
+            let own_copy = simt::thread_index() & !(!0_u32).wrapping_shl(route.copy_bits.into());
             let bytes = (at.addr().wrapping_sub(start.addr()) as u32)
                 .wrapping_shl(route.copy_bits.into())
                 .wrapping_add(own_copy.wrapping_mul(size_of::<T>() as u32))
                 .wrapping_add(route.offset);
-            let place = AtomicRef::from_raw(lane::shared().add(bytes as usize).cast(), Mode::Device);
+            let place = AtomicRef::from_raw(simt::shared_memory().add(bytes as usize).cast(), Mode::Device);
             return reducer.scatter(place.scoped(Team), value);
         }
         if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::WarpCombine {

@@ -1,7 +1,7 @@
 //! Joins the contributions that the lanes of a warp make to one element.
 
 use einkorn_atomics::{Element, Reducer, Shape};
-use einkorn_primitives::{lane, warp};
+use einkorn_primitives::{simt, warp};
 
 /// Returns the join of all values that go to `address` to one of their lanes, and none to the others.
 ///
@@ -18,16 +18,16 @@ pub(super) unsafe fn combine<T: Element, S: Shape, R: Reducer<T, S>>(
     mut value: T,
 ) -> Option<T> {
     const NOBODY: u32 = u64::BITS;
-    let (company, me) = (warp::active::<(T, R)>(), lane::in_warp());
+    let (company, me) = (warp::active::<(T, R)>(), simt::lane_index());
     // SAFETY: all of `company` go round together. A lane can end only in `join`, and then the next ballot
     // lacks it, so no value is taken from a lane that is gone.
     unsafe {
-        let peers = lane::matching(company, address as u64);
+        let peers = simt::match_any(company, address as u64);
         let mut next = (peers & (!1_u64).wrapping_shl(me)).trailing_zeros();
-        while lane::ballot(company, u32::from(next != NOBODY)) != 0 {
+        while simt::ballot(company, u32::from(next != NOBODY)) != 0 {
             warp::require(company);
             let from = if next == NOBODY { me } else { next };
-            let (theirs, after) = (warp::shuffle(company, value, from), lane::shuffle(company, next, from));
+            let (theirs, after) = (warp::shuffle(company, value, from), simt::shuffle(company, next, from));
             if next != NOBODY {
                 (value, next) = (reducer.join(value, theirs), after);
             }

@@ -12,7 +12,7 @@ use super::markers;
 use crate::llvm::{Function, Instruction, Module, Type, merge_calls};
 
 /// The primitives at which a block's lanes meet.
-pub const PRIMITIVES: [&str; 2] = ["einkorn.lane.barrier", "einkorn.lane.muster"];
+pub const PRIMITIVES: [&str; 2] = ["einkorn.simt.barrier", "einkorn.simt.barrier_count"];
 
 /// Stands before each copy of a call, with a number that those copies alone have in their function.
 const COPY: &str = "einkorn.marker.copy";

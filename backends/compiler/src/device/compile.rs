@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use einkorn_primitives::kernel::{MAX_BLOCK, MAX_PARAMETER_BYTES};
-use einkorn_primitives::lane::SHARED_ALIGN;
+use einkorn_primitives::simt::SHARED_ALIGN;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::cache::Cache;
@@ -29,7 +29,7 @@ const SIMPLIFY: &str = "globaldce,function(lower-invoke,simplifycfg,sroa,early-c
 const INLINED: [&str; 5] = [
     "_einkorn_body_run",
     "_einkorn_body_emit",
-    "_einkorn_body_on_lanes",
+    "_einkorn_body_on_gpu_threads",
     team_variables::NESTED,
     "_core_fmt_Arguments_as_str",
 ];
@@ -205,7 +205,7 @@ impl<'s> Compiler<'s> {
         let primitives = (include_str!("primitives.ll").to_owned()
             + &architecture.target().primitives(kernel))
             .replace("{BLOCK}", &block.to_string())
-            .replace("{MOST_LANES}", &if block == 0 { MAX_BLOCK } else { block }.to_string())
+            .replace("{MAX_THREADS}", &if block == 0 { MAX_BLOCK } else { block }.to_string())
             .replace("{SHARED_ALIGN}", &SHARED_ALIGN.to_string());
         let translations = host_intrinsics::translate(module);
         module.link_needed(module.context().parse(&(primitives + &translations))?)?;

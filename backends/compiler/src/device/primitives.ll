@@ -1,4 +1,4 @@
-; The bodies of einkorn_primitives::lane and ::memory that are the same on every GPU. Their contracts are documented there.
+; The bodies of einkorn_primitives::simt and ::memory that are the same on every GPU. Their contracts are documented there.
 
 attributes #0 = { nounwind willreturn nosync nofree speculatable memory(none) }
 attributes #1 = { nounwind alwaysinline }
@@ -11,29 +11,29 @@ declare i1 @einkorn.marker.is_small(i32) #0
 declare ptr @einkorn.marker.status() #0
 declare i32 @einkorn.marker.sequence() #0
 
-define ptr @einkorn.lane.status() #1 {
+define ptr @einkorn.simt.status() #1 {
   %status = call ptr @einkorn.marker.status()
   ret ptr %status
 }
 
-define i32 @einkorn.lane.sequence() #1 {
+define i32 @einkorn.simt.sequence() #1 {
   %sequence = call i32 @einkorn.marker.sequence()
   ret i32 %sequence
 }
 
-define zeroext i1 @einkorn.lane.is_uniform() #1 {
+define zeroext i1 @einkorn.simt.is_uniform() #1 {
   ret i1 true
 }
 
-define void @einkorn.lane.agree(i1 zeroext %is_vector, i32 %bits, i64 %call) #1 {
+define void @einkorn.simt.agree(i1 zeroext %is_vector, i32 %bits, i64 %call) #1 {
   ret void
 }
 
-define i32 @einkorn.lane.opaque(i32 %value) #1 {
+define i32 @einkorn.simt.opaque(i32 %value) #1 {
   ret i32 %value
 }
 
-define zeroext i1 @einkorn.lane.is_small(i32 %instructions) #1 {
+define zeroext i1 @einkorn.simt.is_small(i32 %instructions) #1 {
   %is_small = call i1 @einkorn.marker.is_small(i32 %instructions)
   ret i1 %is_small
 }

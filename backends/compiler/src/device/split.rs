@@ -15,7 +15,7 @@ pub const ENTRY: &str = "einkorn.entry";
 /// The function that reports a stack overflow.
 pub const OVERFLOW_HOOK: &str = "einkorn.overflow";
 /// The function that reports lanes in lockstep that failed to meet.
-pub const PARTING_HOOK: &str = "einkorn.parting";
+pub const DIVERGENCE_HOOK: &str = "einkorn.divergence";
 /// The function that checks where a nested closure updates an atomic.
 pub const NESTED_UPDATE_HOOK: &str = "einkorn.nested_update";
 /// The functions that write a piece of a panic's message, a number in it, and its end if the rest cannot be formatted.
@@ -25,7 +25,7 @@ pub const UNKNOWN_HOOK: &str = "einkorn.unknown";
 /// Each function that only the compiler calls, and its path in the primitives.
 pub const HOOKS: [(&str, &str); 6] = [
     (OVERFLOW_HOOK, "fault::on_stack_overflow"),
-    (PARTING_HOOK, "fault::on_parting"),
+    (DIVERGENCE_HOOK, "fault::on_divergence"),
     (NESTED_UPDATE_HOOK, "fault::on_nested_update"),
     (PIECE_HOOK, "template::write_piece"),
     (NUMBER_HOOK, "message::record_number"),

@@ -66,8 +66,8 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
     let path = path_of(symbol);
     if let Some(inner) = path.strip_prefix(SUPPORT) {
         return match inner.split("::").collect::<Vec<_>>()[1..] {
-            ["lane", name, ..] if name.starts_with("on_host") => exit("on_host_code", 0, false),
-            [module @ ("lane" | "memory"), name] => rename(format!("einkorn.{module}.{name}")),
+            ["simt", name, ..] if name.starts_with("on_host") => exit("on_host_code", 0, false),
+            [module @ ("simt" | "memory"), name] => rename(format!("einkorn.{module}.{name}")),
             ["panics", "out_of_bounds"] => rename(hook("on_view_index")),
             ["panics", "out_of_range"] => rename(hook("on_origin_index")),
             _ => None,

@@ -10,8 +10,8 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
 use super::{Calls, Context, Grid, Question, RUNNING, Request};
-use crate::lane::SHARED_ALIGN;
 use crate::panics::Panic;
+use crate::simt::SHARED_ALIGN;
 use crate::{fault, panics};
 
 /// Address space only: a lane pays for the pages that it touches.

@@ -26,7 +26,7 @@ pub(super) struct Calls {
     counts: Vec<[usize; 2]>,
 }
 
-/// The body of [`lane::agree`](crate::lane::agree).
+/// The body of [`simt::agree`](crate::simt::agree).
 pub(crate) fn agree(vector_bits: Option<u32>, call: u64) {
     let context = context();
     // SAFETY: each lane keeps its block's record alive.

@@ -31,11 +31,11 @@ pub struct Grid {
     pub shared_bytes: usize,
     /// The lanes of a warp: 32 or 64.
     pub warp: u32,
-    /// What [`lane::status`](crate::lane::status) returns.
+    /// What [`simt::status`](crate::simt::status) returns.
     pub status: *mut Status,
-    /// What [`lane::sequence`](crate::lane::sequence) returns.
+    /// What [`simt::sequence`](crate::simt::sequence) returns.
     pub sequence: u32,
-    /// What [`lane::is_uniform`](crate::lane::is_uniform) returns.
+    /// What [`simt::is_uniform`](crate::simt::is_uniform) returns.
     pub is_uniform: bool,
 }
 

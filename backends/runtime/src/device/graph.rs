@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_primitives::status::Status;
-use einkorn_primitives::{fault, lane};
+use einkorn_primitives::{fault, simt};
 use scoped_tls::scoped_thread_local;
 
 use super::driver::{Call, Chain, KeptCall};
@@ -25,8 +25,8 @@ impl Kernel for Prologue {
     const DESPITE_FAULT: bool = true;
 
     #[inline(always)]
-    unsafe fn lane(_: &u32, (): &()) {
-        if lane::thread() == 0 {
+    unsafe fn run_thread(_: &u32, (): &()) {
+        if simt::thread_index() == 0 {
             // SAFETY: the launch has one block, and is the first of its graph.
             unsafe { fault::begin_replay() }
         }

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::sync::MutexGuard;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, MAX_PARAMETER_BYTES};
-use einkorn_primitives::{lane, memory};
+use einkorn_primitives::{memory, simt};
 
 use super::driver::{Call, Function, Limits};
 use super::graph::with_capture;
@@ -210,13 +210,13 @@ impl Kernel for Clear {
     type Body = Self;
 
     #[inline(always)]
-    unsafe fn lane(&(start, len): &Self::Args, (): &()) {
-        let lanes = |blocks: u32| blocks.wrapping_mul(lane::threads());
-        let mut word = lanes(lane::block()).wrapping_add(lane::thread()) as usize;
+    unsafe fn run_thread(&(start, len): &Self::Args, (): &()) {
+        let lanes = |blocks: u32| blocks.wrapping_mul(simt::block_size());
+        let mut word = lanes(simt::block_index()).wrapping_add(simt::thread_index()) as usize;
         while word < len {
             // SAFETY: the words are the workspace's, and each is one lane's.
             unsafe { memory::global(start.cast()).cast::<u64>().add(word).write(0) };
-            word = word.wrapping_add(lanes(lane::blocks()) as usize);
+            word = word.wrapping_add(lanes(simt::block_count()) as usize);
         }
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use einkorn_primitives::fault::{Watched, sequence_number};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
-use einkorn_primitives::{fault, lane};
+use einkorn_primitives::{fault, simt};
 
 use super::driver::Call;
 use super::log::Entry;
@@ -79,8 +79,8 @@ impl Kernel for PropagateFault {
     const TUNING: Tuning = Tuning { block: 64, ..Tuning::DEFAULT };
 
     #[inline(always)]
-    unsafe fn lane(other: &Self::Args, (): &()) {
-        if lane::thread() == 0 {
+    unsafe fn run_thread(other: &Self::Args, (): &()) {
+        if simt::thread_index() == 0 {
             // SAFETY: the launch has one block, gets a status of its device, and is skipped behind a fault.
             unsafe { fault::inherit(*other) }
         }

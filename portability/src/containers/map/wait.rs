@@ -1,7 +1,7 @@
 //! Waiting for another iteration to finish with a slot.
 
 use crossbeam_utils::Backoff;
-use einkorn_primitives::{fault, lane, warp};
+use einkorn_primitives::{fault, simt, warp};
 
 /// Calls `attempt` until it succeeds. It must not wait for a slot itself, or return while it has claimed one.
 #[inline(always)]
@@ -9,7 +9,7 @@ pub(super) fn retry<R: Copy>(is_gpu: bool, mut attempt: impl FnMut() -> Option<R
     if is_gpu {
         return on_device(attempt);
     }
-    lane::on_host(move || {
+    simt::on_host(move || {
         let backoff = Backoff::new();
         loop {
             match attempt() {
@@ -32,7 +32,7 @@ fn on_device<R: Copy, F: FnMut() -> Option<R>>(mut attempt: F) -> R {
         }
         // SAFETY: every lane of `company` runs this loop until all have a result.
         unsafe {
-            if lane::ballot(company, u32::from(result.is_none())) == 0 {
+            if simt::ballot(company, u32::from(result.is_none())) == 0 {
                 return result.unwrap_unchecked();
             }
         }

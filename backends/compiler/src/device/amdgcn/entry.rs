@@ -1,7 +1,7 @@
 //! The function that HIP launches, and how the functions below it find its parameters and check their stack.
 
 use einkorn_primitives::kernel::{MAX_BLOCK, Parameter, Tuning};
-use einkorn_primitives::lane::SHARED_ALIGN;
+use einkorn_primitives::simt::SHARED_ALIGN;
 
 use super::lockstep::LEAVE;
 use crate::device::descriptor::Kernel;

@@ -1,6 +1,6 @@
 ; What lockstep.rs calls.
 
-declare void @{PARTING_HOOK}()
+declare void @{DIVERGENCE_HOOK}()
 
 ; The word is among those that the entry reserves. They start with any bytes, so only an unlikely number counts.
 define void @einkorn.lockstep.mark_short() alwaysinline nounwind {
@@ -52,7 +52,7 @@ left:
   %is_explained = icmp ne i32 %either, 0
   br i1 %is_explained, label %done, label %report
 report:
-  call void @{PARTING_HOOK}()
+  call void @{DIVERGENCE_HOOK}()
   br label %done
 done:
   ret void

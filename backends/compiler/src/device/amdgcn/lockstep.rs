@@ -24,7 +24,7 @@ use anyhow::Result;
 use einkorn_primitives::status::Status;
 
 use crate::device::markers::{self, EXIT, STATUS};
-use crate::device::split::PARTING_HOOK;
+use crate::device::split::DIVERGENCE_HOOK;
 use crate::llvm::{Block, Function, Instruction, Machine, Module, Opcode, Type, Value};
 
 /// Returns the lanes that are here. Each meeting calls it.
@@ -56,7 +56,7 @@ pub fn lower(module: &mut Module<'_>, machine: &Machine, wave: u32) -> Result<St
             call.block().return_instead(kernel.return_type().constant(1));
             call.remove();
         } else {
-            call.redirect(PARTING_HOOK);
+            call.redirect(DIVERGENCE_HOOK);
         }
     }
     // A function that was found never to return may now.
@@ -74,7 +74,7 @@ pub fn lower(module: &mut Module<'_>, machine: &Machine, wave: u32) -> Result<St
             if meets { "call void @einkorn.lockstep.part(i1 %has_left, ptr %status)" } else { "" },
         )
         .replace("{MARK_SHORT}", if musters { "call void @einkorn.lockstep.mark_short()" } else { "" })
-        .replace("{PARTING_HOOK}", PARTING_HOOK))
+        .replace("{DIVERGENCE_HOOK}", DIVERGENCE_HOOK))
 }
 
 /// The functions from which a meeting or an exit can be reached.

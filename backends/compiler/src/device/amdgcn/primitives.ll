@@ -9,17 +9,17 @@ declare void @einkorn.marker.halt() nounwind convergent
 declare void @einkorn.marker.exit() nounwind convergent noreturn
 
 ; The entry reserves the bytes before it. A variable would add a hidden argument that ROCm 6.0 may not know.
-define ptr @einkorn.lane.shared() #1 {
+define ptr @einkorn.simt.shared_memory() #1 {
   ret ptr addrspacecast (ptr addrspace(3) inttoptr (i32 {SHARED_ALIGN} to ptr addrspace(3)) to ptr)
 }
 
-define i32 @einkorn.lane.thread() #1 {
-  %id = call range(i32 0, {MOST_LANES}) i32 @llvm.amdgcn.workitem.id.x()
+define i32 @einkorn.simt.thread_index() #1 {
+  %id = call range(i32 0, {MAX_THREADS}) i32 @llvm.amdgcn.workitem.id.x()
   ret i32 %id
 }
 
 ; The hidden argument `hidden_group_size_x`.
-define i32 @einkorn.lane.threads() #1 {
+define i32 @einkorn.simt.block_size() #1 {
   %is_open = icmp eq i32 {BLOCK}, 0
   br i1 %is_open, label %open, label %fixed
 fixed:
@@ -32,27 +32,27 @@ open:
   ret i32 %count
 }
 
-define i32 @einkorn.lane.warp() #1 {
+define i32 @einkorn.simt.warp_size() #1 {
   ret i32 {WAVE}
 }
 
-define i32 @einkorn.lane.in_warp() #1 {
-  %thread = call i32 @einkorn.lane.thread()
+define i32 @einkorn.simt.lane_index() #1 {
+  %thread = call i32 @einkorn.simt.thread_index()
   %id = urem i32 %thread, {WAVE}
   ret i32 %id
 }
 
-define i32 @einkorn.lane.features() #1 {
+define i32 @einkorn.simt.features() #1 {
   ret i32 {FEATURES}
 }
 
-define i32 @einkorn.lane.block() #1 {
+define i32 @einkorn.simt.block_index() #1 {
   %id = call i32 @llvm.amdgcn.workgroup.id.x()
   ret i32 %id
 }
 
 ; The hidden argument `hidden_block_count_x`.
-define i32 @einkorn.lane.blocks() #1 {
+define i32 @einkorn.simt.block_count() #1 {
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %count = load i32, ptr addrspace(4) %hidden, align 8, !invariant.load !{}
   ret i32 %count
@@ -78,7 +78,7 @@ define i64 @einkorn.wave.ballot(i1 %aye) #2 {
 }
 
 ; The hardware does not wait for a wave that has ended.
-define void @einkorn.lane.barrier() #2 {
+define void @einkorn.simt.barrier() #2 {
   call void @einkorn.wave.require(i64 {EVERYONE})
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
@@ -86,15 +86,15 @@ define void @einkorn.lane.barrier() #2 {
   ret void
 }
 
-define i32 @einkorn.lane.muster() #2 {
-  call void @einkorn.lane.barrier()
+define i32 @einkorn.simt.barrier_count() #2 {
+  call void @einkorn.simt.barrier()
   %is_short = call zeroext i1 @einkorn.marker.is_short()
-  %all = call i32 @einkorn.lane.threads()
+  %all = call i32 @einkorn.simt.block_size()
   %count = select i1 %is_short, i32 0, i32 %all
   ret i32 %count
 }
 
-define void @einkorn.lane.meet(i64 %mask) #2 {
+define void @einkorn.simt.sync_warp(i64 %mask) #2 {
   call void @einkorn.wave.require(i64 %mask)
   fence syncscope("wavefront") release
   call void @llvm.amdgcn.wave.barrier()
@@ -102,12 +102,12 @@ define void @einkorn.lane.meet(i64 %mask) #2 {
   ret void
 }
 
-define i64 @einkorn.lane.active(i64 %site) #2 {
+define i64 @einkorn.simt.active_mask(i64 %site) #2 {
   %here = call i64 @einkorn.marker.active()
   ret i64 %here
 }
 
-define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
+define i64 @einkorn.simt.ballot(i64 %mask, i32 %vote) #2 {
   call void @einkorn.wave.require(i64 %mask)
   %aye = icmp ne i32 %vote, 0
   %all = call i64 @einkorn.wave.ballot(i1 %aye)
@@ -116,7 +116,7 @@ define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
 }
 
 ; One round for each distinct key, which all lanes make together.
-define i64 @einkorn.lane.matching(i64 %mask, i64 %key) #2 {
+define i64 @einkorn.simt.match_any(i64 %mask, i64 %key) #2 {
 start:
   call void @einkorn.wave.require(i64 %mask)
   %here = call i64 @einkorn.wave.ballot(i1 true)
@@ -140,7 +140,7 @@ done:
 }
 
 ; One vote for each bit.
-define i64 @einkorn.lane.matching_byte(i32 %key) #2 {
+define i64 @einkorn.simt.match_any_byte(i32 %key) #2 {
 start:
   call void @einkorn.wave.require(i64 {EVERYONE})
   br label %round
@@ -161,25 +161,25 @@ done:
 }
 
 ; The instruction takes the lane's number as the address of a word.
-define i32 @einkorn.lane.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
+define i32 @einkorn.simt.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
   call void @einkorn.wave.require(i64 %mask)
   %address = shl i32 %from, 2
   %theirs = call i32 @llvm.amdgcn.ds.bpermute(i32 %address, i32 %value)
   ret i32 %theirs
 }
 
-define void @einkorn.lane.exit() noreturn #2 {
+define void @einkorn.simt.exit() noreturn #2 {
   call void @einkorn.marker.exit()
   unreachable
 }
 
-define void @einkorn.lane.halt() noreturn #2 {
+define void @einkorn.simt.halt() noreturn #2 {
   call void @einkorn.marker.halt()
   unreachable
 }
 
 ; A plain return would not tell the block's other waves.
-define zeroext i1 @einkorn.lane.skips(i1 zeroext %is_skipped) #1 {
+define zeroext i1 @einkorn.simt.skips(i1 zeroext %is_skipped) #1 {
   %ends = call i1 @einkorn.marker.skips(i1 %is_skipped)
   br i1 %ends, label %end, label %stay
 end:

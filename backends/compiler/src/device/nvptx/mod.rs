@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code::Code;
 use super::descriptor::Kernel;
-use super::split::{ENTRY, PARTING_HOOK};
+use super::split::{DIVERGENCE_HOOK, ENTRY};
 use super::target::{Architecture, Findings, Job, KERNEL, Target};
 use super::{lines, markers, streams};
 use crate::llvm::{Context, Instruction, Machine, Module, Opcode, Piece, Type};
@@ -72,7 +72,7 @@ impl Target for Capability {
     fn read<'c>(&self, context: &'c Context, _: &Machine, job: Job<'_>) -> Result<Module<'c>> {
         let mut module = context.read(job.bitcode)?;
         module.link(context.parse(&kernel(job.kernel))?)?;
-        module.global(PARTING_HOOK).into_iter().for_each(|hook| hook.internalise());
+        module.global(DIVERGENCE_HOOK).into_iter().for_each(|hook| hook.internalise());
         Ok(module)
     }
 
@@ -200,5 +200,5 @@ fn open_frame(module: &mut Module<'_>, machine: &Machine, stack_limit: u64) -> R
 
 /// Whether a kernel's module may compile to other PTX on a newer architecture.
 pub fn depends_on_architecture(module: &Module<'_>) -> bool {
-    module.function("einkorn.lane.features").is_some()
+    module.function("einkorn.simt.features").is_some()
 }

@@ -2,70 +2,70 @@
 
 @einkorn_shared = external addrspace(3) global [0 x i8], align {SHARED_ALIGN}
 
-define ptr @einkorn.lane.shared() #1 {
+define ptr @einkorn.simt.shared_memory() #1 {
   ret ptr addrspacecast (ptr addrspace(3) @einkorn_shared to ptr)
 }
 
-define i32 @einkorn.lane.thread() #1 {
-  %id = call range(i32 0, {MOST_LANES}) i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+define i32 @einkorn.simt.thread_index() #1 {
+  %id = call range(i32 0, {MAX_THREADS}) i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   ret i32 %id
 }
 
-define i32 @einkorn.lane.threads() #1 {
+define i32 @einkorn.simt.block_size() #1 {
   %launched = call range(i32 64, 1025) i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
   %is_open = icmp eq i32 {BLOCK}, 0
   %count = select i1 %is_open, i32 %launched, i32 {BLOCK}
   ret i32 %count
 }
 
-define i32 @einkorn.lane.warp() #1 {
+define i32 @einkorn.simt.warp_size() #1 {
   ret i32 32
 }
 
-define i32 @einkorn.lane.in_warp() #1 {
+define i32 @einkorn.simt.lane_index() #1 {
   %id = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
   ret i32 %id
 }
 
-define i32 @einkorn.lane.features() #1 {
+define i32 @einkorn.simt.features() #1 {
   ret i32 {FEATURES}
 }
 
-define i32 @einkorn.lane.block() #1 {
+define i32 @einkorn.simt.block_index() #1 {
   %id = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   ret i32 %id
 }
 
-define i32 @einkorn.lane.blocks() #1 {
+define i32 @einkorn.simt.block_count() #1 {
   %count = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
   ret i32 %count
 }
 
 ; These are the aligned forms, which the live lanes of a warp reach by one instruction. For the others, ptxas 13.0 writes
 ; a second path for a warp that has diverged, on which lanes have left one barrier with the registers of another.
-define void @einkorn.lane.barrier() #2 {
+define void @einkorn.simt.barrier() #2 {
   call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
   ret void
 }
 
-define i32 @einkorn.lane.muster() #2 {
+define i32 @einkorn.simt.barrier_count() #2 {
   %count = call i32 @llvm.nvvm.barrier.cta.red.popc.aligned.all(i32 0, i1 true)
   ret i32 %count
 }
 
-define void @einkorn.lane.meet(i64 %mask) #2 {
+define void @einkorn.simt.sync_warp(i64 %mask) #2 {
   %narrow = trunc i64 %mask to i32
   call void @llvm.nvvm.bar.warp.sync(i32 %narrow)
   ret void
 }
 
-define i64 @einkorn.lane.active(i64 %site) #2 {
+define i64 @einkorn.simt.active_mask(i64 %site) #2 {
   %mask = call i32 @llvm.nvvm.activemask()
   %wide = zext i32 %mask to i64
   ret i64 %wide
 }
 
-define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
+define i64 @einkorn.simt.ballot(i64 %mask, i32 %vote) #2 {
   %narrow = trunc i64 %mask to i32
   %aye = icmp ne i32 %vote, 0
   %ayes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %narrow, i1 %aye)
@@ -73,7 +73,7 @@ define i64 @einkorn.lane.ballot(i64 %mask, i32 %vote) #2 {
   ret i64 %wide
 }
 
-define i64 @einkorn.lane.matching(i64 %mask, i64 %key) #2 {
+define i64 @einkorn.simt.match_any(i64 %mask, i64 %key) #2 {
   %narrow = trunc i64 %mask to i32
   %peers = call i32 @llvm.nvvm.match.any.sync.i64(i32 %narrow, i64 %key)
   %wide = zext i32 %peers to i64
@@ -81,30 +81,30 @@ define i64 @einkorn.lane.matching(i64 %mask, i64 %key) #2 {
 }
 
 ; One vote for each bit. In this form, the assembler gets all eight predicates with one instruction.
-define i64 @einkorn.lane.matching_byte(i32 %key) #2 {
+define i64 @einkorn.simt.match_any_byte(i32 %key) #2 {
   %peers = call i32 asm sideeffect "{ .reg .pred p; .reg .b32 t; mov.b32 $0, -1; {VOTES} }", "=&r,r"(i32 %key) convergent nounwind
   %wide = zext i32 %peers to i64
   ret i64 %wide
 }
 
-define i32 @einkorn.lane.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
+define i32 @einkorn.simt.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
   %narrow = trunc i64 %mask to i32
   %theirs = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %narrow, i32 %value, i32 %from, i32 31)
   ret i32 %theirs
 }
 
 ; Not `trap`, which would destroy the context.
-define void @einkorn.lane.exit() noreturn #2 {
+define void @einkorn.simt.exit() noreturn #2 {
   call void @llvm.nvvm.exit()
   unreachable
 }
 
-define void @einkorn.lane.halt() noreturn #2 {
+define void @einkorn.simt.halt() noreturn #2 {
   call void @llvm.nvvm.exit()
   unreachable
 }
 
-define zeroext i1 @einkorn.lane.skips(i1 zeroext %is_skipped) #1 {
+define zeroext i1 @einkorn.simt.skips(i1 zeroext %is_skipped) #1 {
   %ends = call i1 @einkorn.marker.skips(i1 %is_skipped)
   ret i1 %ends
 }

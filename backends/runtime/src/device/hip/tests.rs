@@ -157,7 +157,7 @@ fn freed_memory_is_reused_and_gives_way_to_a_large_allocation() {
 }
 
 #[test]
-fn a_launch_passes_its_parameters_and_has_a_limit_on_lanes() {
+fn a_launch_passes_its_parameters_and_has_a_limit_on_gpu_threads() {
     with_stand_in(ROCM_7_1, || {
         let hip = second()?;
         let (stream, function) = (hip.stream()?, load(&hip, 0)?);

@@ -10,25 +10,25 @@ use crate::status::Status;
 
 /// The number of this lane in its block.
 #[inline(never)]
-pub extern "C-unwind" fn thread() -> u32 {
+pub extern "C-unwind" fn thread_index() -> u32 {
     context().thread
 }
 
 /// The number of lanes in a block. A GPU's compiler takes it as a constant, if the kernel fixes it.
 #[inline(never)]
-pub extern "C-unwind" fn threads() -> u32 {
+pub extern "C-unwind" fn block_size() -> u32 {
     context().grid.threads
 }
 
 /// The number of lanes in a warp, which a GPU's compiler takes as a constant.
 #[inline(never)]
-pub extern "C-unwind" fn warp() -> u32 {
+pub extern "C-unwind" fn warp_size() -> u32 {
     context().grid.warp
 }
 
 /// The number of this lane in its warp.
 #[inline(never)]
-pub extern "C-unwind" fn in_warp() -> u32 {
+pub extern "C-unwind" fn lane_index() -> u32 {
     context().thread % context().grid.warp
 }
 
@@ -41,22 +41,22 @@ pub extern "C-unwind" fn features() -> u32 {
 
 /// The number of this lane's block.
 #[inline(never)]
-pub extern "C-unwind" fn block() -> u32 {
+pub extern "C-unwind" fn block_index() -> u32 {
     context().block
 }
 
 /// The number of blocks in the launch.
 #[inline(never)]
-pub extern "C-unwind" fn blocks() -> u32 {
+pub extern "C-unwind" fn block_count() -> u32 {
     context().grid.blocks
 }
 
-/// The alignment of [`shared`].
+/// The alignment of [`shared_memory`].
 pub const SHARED_ALIGN: usize = 128;
 
 /// The memory that this block shares: as many bytes as the launch asked for, uninitialised.
 #[inline(never)]
-pub extern "C-unwind" fn shared() -> *mut u8 {
+pub extern "C-unwind" fn shared_memory() -> *mut u8 {
     context().shared
 }
 
@@ -77,14 +77,14 @@ pub extern "C-unwind" fn sequence() -> u32 {
 /// A lane that has faulted is not waited for. The others may then end here, or go on without what it owed.
 #[inline(never)]
 pub extern "C-unwind" fn barrier() {
-    if suspend(Request::Barrier) != u64::from(threads()) {
+    if suspend(Request::Barrier) != u64::from(block_size()) {
         crate::fault::give_way();
     }
 }
 
 /// Like [`barrier`], and returns the number of lanes that came. It may count too few, but never too many.
 #[inline(never)]
-pub extern "C-unwind" fn muster() -> u32 {
+pub extern "C-unwind" fn barrier_count() -> u32 {
     suspend(Request::Barrier) as u32
 }
 
@@ -94,13 +94,13 @@ pub extern "C-unwind" fn muster() -> u32 {
 ///
 /// As for [`ballot`].
 #[inline(never)]
-pub unsafe extern "C-unwind" fn meet(mask: u64) {
+pub unsafe extern "C-unwind" fn sync_warp(mask: u64) {
     suspend(Request::Meet { mask, question: Question::Nothing, value: 0 });
 }
 
 /// The lanes of this warp that execute this call together, one bit each. The emulator tells calls apart by their `site`.
 #[inline(never)]
-pub extern "C-unwind" fn active(site: usize) -> u64 {
+pub extern "C-unwind" fn active_mask(site: usize) -> u64 {
     suspend(Request::Active { site })
 }
 
@@ -120,17 +120,17 @@ pub unsafe extern "C-unwind" fn ballot(mask: u64, vote: u32) -> u64 {
 ///
 /// As for [`ballot`].
 #[inline(never)]
-pub unsafe extern "C-unwind" fn matching(mask: u64, key: u64) -> u64 {
+pub unsafe extern "C-unwind" fn match_any(mask: u64, key: u64) -> u64 {
     suspend(Request::Meet { mask, question: Question::Matching, value: key })
 }
 
-/// Like [`matching`], for the low byte of `key`. It is faster if the keys are many.
+/// Like [`match_any`], for the low byte of `key`. It is faster if the keys are many.
 ///
 /// # Safety
 ///
 /// Every live lane of the warp makes this call.
 #[inline(never)]
-pub unsafe extern "C-unwind" fn matching_byte(key: u32) -> u64 {
+pub unsafe extern "C-unwind" fn match_any_byte(key: u32) -> u64 {
     suspend(Request::Meet {
         mask: crate::warp::everyone(),
         question: Question::Matching,
