@@ -1,10 +1,12 @@
 //! The loops that call a pattern's closure, and the functions that `cargo einkorn` knows by their paths.
 
-use einkorn_primitives::Mode;
+use einkorn_primitives::{Mode, assert_paths};
 use einkorn_views::{Bind, Point};
 
 use crate::indexer::Indexer;
 use crate::{Policy, Prefix};
+
+assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREADS, widest: WIDEST);
 
 /// Calls `body` on `rows` runs of `columns` indices from `start`, and writes what it returns to `out`, in
 /// order.
@@ -116,12 +118,12 @@ pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
             fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
                 // SAFETY: they are comments.
                 unsafe {
-                    std::arch::asm!("/* einkorn: wide */", options(nomem, nostack, preserves_flags));
+                    std::arch::asm!(einkorn_primitives::cpu_marker!(wide), options(nomem, nostack, preserves_flags));
                     if K::FUSES {
-                        std::arch::asm!("/* einkorn: fused */", options(nomem, nostack, preserves_flags));
+                        std::arch::asm!(einkorn_primitives::cpu_marker!(fused), options(nomem, nostack, preserves_flags));
                     }
                     if K::REGROUPS {
-                        std::arch::asm!("/* einkorn: regrouped */", options(nomem, nostack, preserves_flags));
+                        std::arch::asm!(einkorn_primitives::cpu_marker!(regrouped), options(nomem, nostack, preserves_flags));
                     }
                 }
                 work()

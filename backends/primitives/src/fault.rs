@@ -16,7 +16,7 @@ use crate::{atomic, simt};
 /// What went wrong, besides the message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
-enum Cause {
+pub(crate) enum Cause {
     Nothing = 0,
     Message,
     SliceIndex,
@@ -224,7 +224,7 @@ unsafe fn claim(
 /// `status` is [`simt::status`]. With [`Cause::Message`], `data` and `len` are those of a `str`.
 #[cold]
 #[inline(never)]
-unsafe extern "C-unwind" fn raise(
+pub(crate) unsafe extern "C-unwind" fn raise(
     status: *mut Status,
     sequence: u32,
     cause: Cause,
@@ -250,7 +250,7 @@ unsafe extern "C-unwind" fn raise(
 /// As for [`claim`].
 #[cold]
 #[inline(never)]
-unsafe extern "C" fn begin_message(status: *mut Status, sequence: u32, at: &Location<'_>) -> bool {
+pub(crate) unsafe extern "C" fn begin_message(status: *mut Status, sequence: u32, at: &Location<'_>) -> bool {
     // SAFETY: the caller's promise.
     unsafe { claim(status, sequence, Cause::Message, [0; 3], "", at) }
 }

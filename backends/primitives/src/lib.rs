@@ -6,6 +6,7 @@
 //! and gives them their GPU bodies. The bodies written here run on the host, as the [`emulator`].
 //! Every GPU algorithm of einkorn is Rust above these functions.
 
+pub mod abi;
 pub mod builtins;
 pub mod bundle;
 pub mod emulator;
@@ -22,6 +23,7 @@ pub mod process;
 pub mod simt;
 pub mod status;
 pub mod template;
+pub mod tuning;
 pub mod warp;
 
 /// Who else may be running the iterations of a launch.

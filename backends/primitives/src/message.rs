@@ -173,7 +173,7 @@ impl Message {
 /// The caller is the one thread that describes the fault, and the text is a `str`.
 #[cold]
 #[inline(never)]
-unsafe extern "C" fn append_text(message: *mut Message, start: *const u8, len: usize) {
+pub(crate) unsafe extern "C" fn append_text(message: *mut Message, start: *const u8, len: usize) {
     // SAFETY: the caller's promise.
     unsafe { (*message).text.push(std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, len))) }
 }
@@ -185,7 +185,7 @@ unsafe extern "C" fn append_text(message: *mut Message, start: *const u8, len: u
 /// The caller is the one thread that describes the fault.
 #[cold]
 #[inline(never)]
-unsafe extern "C" fn append_number(
+pub(crate) unsafe extern "C" fn append_number(
     message: *mut Message,
     kind: u32,
     low: u64,

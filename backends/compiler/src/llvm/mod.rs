@@ -53,29 +53,34 @@ pub fn load(path: &Path) -> Result<[u32; 3]> {
     Ok([major, minor, patch])
 }
 
-/// A context in the active toolchain's LLVM.
-#[cfg(test)]
-pub fn test_context() -> Context {
-    let toolchain = crate::toolchain::Toolchain::find(&cargo_config2::Config::load().unwrap()).unwrap();
-    load(&toolchain.llvm).unwrap();
-    Context::new()
+/// One of LLVM's code generators.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Backend {
+    /// As in `LLVMInitializeNVPTXTarget`.
+    pub name: &'static str,
+    /// Whether it parses inline assembly. One that emits text does not.
+    pub has_parser: bool,
+    /// The process-wide options that it needs.
+    pub options: &'static [&'static str],
 }
 
-/// Registers the code generators named in `backends`, and sets LLVM's process-wide options. It is called once,
-/// before any other thread uses LLVM.
-pub fn initialise(path: &Path, backends: &[&str], options: &[&str]) -> Result<()> {
+/// Registers code generators, and sets LLVM's process-wide options. It is called once, before any other thread uses LLVM.
+pub fn initialise(path: &Path, backends: &[Backend], options: &[&str]) -> Result<()> {
     let library = api::open(path)?;
-    let options: Vec<_> = ["einkorn"].iter().chain(options).map(|option| c_string(option)).collect();
+    let options = ["einkorn"].iter().chain(options).chain(backends.iter().flat_map(|each| each.options));
+    let options: Vec<_> = options.map(|option| c_string(option)).collect();
     let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-    // SAFETY: the initialisers take no arguments, and LLVM copies the options.
-    unsafe {
-        for backend in backends {
-            // PTX is text, so its inline assembly needs no parser.
-            let parser = (*backend != "NVPTX").then_some("AsmParser");
-            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"].into_iter().chain(parser) {
-                library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{backend}{part}").as_bytes())?();
-            }
+    for Backend { name, has_parser, .. } in backends {
+        let parser = has_parser.then_some("AsmParser");
+        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"].into_iter().chain(parser) {
+            // SAFETY: each of these initialisers takes no arguments.
+            unsafe {
+                library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{name}{part}").as_bytes())?()
+            };
         }
+    }
+    // SAFETY: LLVM copies the options, and the handler lives as long as the process.
+    unsafe {
         call!(LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null()));
         call!(LLVMInstallFatalErrorHandler(Some(fatal_error)));
     }

@@ -138,6 +138,16 @@ impl<'c> Module<'c> {
         self.functions().into_iter().filter(|function| function.is_defined()).collect()
     }
 
+    /// The instructions of all functions.
+    pub fn instructions(&self) -> Vec<super::Instruction<'_>> {
+        self.definitions().into_iter().flat_map(Function::instructions).collect()
+    }
+
+    /// Lets `globaldce` remove the global with this name once nothing uses it.
+    pub fn release(&self, name: &str) {
+        self.global(name).inspect(|global| global.internalise());
+    }
+
     pub fn variables(&self) -> Vec<Variable<'_>> {
         members!(self, LLVMGetFirstGlobal, LLVMGetNextGlobal).map(Variable).collect()
     }
@@ -261,6 +271,13 @@ impl<'c> Module<'c> {
             unsafe { (call!(LLVMVerifyModule(self.raw, action, &mut message)), take_message(message)) };
         ensure!(broken == 0, "the device code is not valid IR: {message}");
         Ok(())
+    }
+
+    /// The module as textual IR.
+    pub fn text(&mut self) -> String {
+        self.sweep();
+        // SAFETY: the call reads the module, and hands over a message.
+        unsafe { take_message(call!(LLVMPrintModuleToString(self.raw))) }
     }
 
     pub fn duplicate(&mut self) -> Self {

@@ -76,7 +76,7 @@ mod tests {
 
     /// Whether `fuse` replaces the sum of `x[index] * x[index]` over `k`. `%column` is `columns[k]`.
     fn is_replaced(index: &str, flags: &str) -> bool {
-        let context = crate::llvm::test_context();
+        let context = crate::tests::context();
         let text = format!(
             "define double @f(ptr %columns, ptr %x, i1 %again) {{
             start:

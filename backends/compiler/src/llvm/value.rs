@@ -20,6 +20,19 @@ impl PartialEq for Value<'_> {
 
 impl Eq for Value<'_> {}
 
+/// The order of the addresses, which is good only for sets and maps.
+impl Ord for Value<'_> {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.raw.cmp(&other.raw)
+    }
+}
+
+impl PartialOrd for Value<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl Hash for Value<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.raw.hash(state);

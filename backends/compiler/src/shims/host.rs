@@ -12,10 +12,10 @@ use einkorn_primitives::bundle::SECTION;
 use object::{BinaryFormat, Object, SectionFlags, SectionKind, elf, write};
 use rayon::prelude::*;
 
-use super::wide;
-use crate::inputs::{Input, Unit};
+use crate::interface::settings::Settings;
+use crate::ir::inputs::{Input, Unit};
 use crate::llvm::NO_ALIAS_SCOPES;
-use crate::settings::Settings;
+use crate::passes::host::multiversion;
 
 /// Lets a loop that sums floats compute its terms in vectors. They are still added in order, so the bits stay the same.
 const ORDERED_SUMS: &str = "-force-ordered-reductions";
@@ -30,7 +30,7 @@ pub fn take_options(arguments: Vec<String>) -> (Vec<String>, Vec<String>) {
 
 /// What the partial link compiles.
 pub struct Plan<'i> {
-    /// Each unit, and whether it is [widened](wide).
+    /// Each unit, and whether it is [widened](multiversion).
     units: Vec<(Unit<'i>, bool)>,
     /// The inputs of which nothing else is needed.
     replaced: Vec<&'i Path>,
@@ -45,7 +45,7 @@ impl<'i> Plan<'i> {
         let widens = has_kernels && plan.is_optimised();
         for input in inputs {
             let mut units: Vec<_> =
-                input.units().map(|unit| (unit, widens && wide::applies_to(&unit))).collect();
+                input.units().map(|unit| (unit, widens && multiversion::applies_to(&unit))).collect();
             let is_wanted =
                 units.iter().any(|unit| unit.1) || units.iter().all(|unit| unit.0.native.is_none());
             if is_wanted && input.is_all_units() {
@@ -74,7 +74,7 @@ impl<'i> Plan<'i> {
         let write = |(number, (unit, is_widened)): (usize, &(Unit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
             let name = format!("{number}.bc");
-            let widened = is_widened.then(|| wide::widen(unit)).transpose()?;
+            let widened = is_widened.then(|| multiversion::widen(unit)).transpose()?;
             fs::write(scratch.join(&name), widened.as_deref().unwrap_or(unit.bitcode))?;
             Ok(name + "\n")
         };

@@ -9,10 +9,10 @@ use anyhow::{Context as _, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::{host, wait_for};
-use crate::inputs::Input;
-use crate::report::{self, Diagnostic};
-use crate::settings::Settings;
-use crate::{device, llvm};
+use crate::interface::report::{self, Diagnostic};
+use crate::interface::settings::Settings;
+use crate::ir::inputs::Input;
+use crate::{driver, llvm};
 
 /// Holds the [`Job`] as JSON.
 pub const VARIABLE: &str = "EINKORN_BUILD_LINK";
@@ -44,23 +44,21 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         std::process::exit(1)
     });
     if job.has_kernels {
-        device::start_llvm(settings)?;
+        driver::start_llvm(&settings.toolchain.llvm)?;
     }
     let host = host::Plan::new(&inputs, options, job.has_kernels);
     if let Some(compilation) = host.start(settings, scratch.path())? {
-        let images = match job.has_kernels {
-            true => device::compile(&units, settings, job.line_tables)?,
-            false => Ok(device::Images::default()),
+        let program = program_name(&output);
+        let (images, refusals) = match job.has_kernels {
+            true => driver::compile(&program, &units, settings, job.line_tables)?,
+            false => Default::default(),
         };
-        let images = match images {
-            Ok(images) => images,
-            Err(refusals) => {
-                report::fail(&refusals);
-                return Ok(ExitCode::FAILURE);
-            }
-        };
-        if let Some((directory, _)) = &settings.emit {
-            images.emit(&directory.join(program_name(&output)))?;
+        if !refusals.is_empty() {
+            report::fail(&refusals);
+            return Ok(ExitCode::FAILURE);
+        }
+        if let Some(directory) = &settings.emit_device {
+            images.emit(&directory.join(program))?;
         }
         let objects = compilation.finish(&images.bundle())?;
 

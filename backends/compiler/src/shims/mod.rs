@@ -5,7 +5,6 @@ mod hints;
 mod host;
 mod linker;
 mod rustc;
-mod wide;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -16,7 +15,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use anyhow::{Context as _, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::settings::Settings;
+use crate::interface::settings::Settings;
 
 #[derive(Clone, Copy)]
 pub enum Role {

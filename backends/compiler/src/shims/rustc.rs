@@ -12,9 +12,9 @@ use anyhow::{Context as _, Result};
 use super::flags::Flags;
 use super::linker::{self, Job};
 use super::{Role, exit_code, hints, wait_for};
+use crate::interface::settings::{self, Settings};
+use crate::interface::{report, toolchain};
 use crate::llvm::{NO_ALIAS_SCOPES, NO_INJECTED_CONDITIONS};
-use crate::settings::{self, Settings};
-use crate::{report, toolchain};
 
 pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut arguments = arguments.into_iter();

@@ -1,0 +1,172 @@
+//! Compiles the module of one kernel for each architecture of the build.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context as _, Result};
+
+use crate::cache::Cache;
+use crate::interface::settings::Settings;
+use crate::interface::{Code, Facts, Job, PassContext, Target, Violation};
+use crate::ir::lines;
+use crate::llvm::{Context, Module};
+use crate::pipeline::{Runner, SHARED_PASSES};
+use crate::targets;
+
+pub enum Outcome {
+    /// The code for each architecture, except those that an earlier one's code serves.
+    Compiled(Vec<Code>),
+    Refused(Vec<Violation>),
+}
+
+/// The options of a [`PassContext`] that differ between the attempts at one kernel.
+#[derive(Clone, Copy)]
+struct Attempt {
+    tracks_lines: bool,
+    formats_arguments: bool,
+}
+
+pub struct Compiler<'a> {
+    program: &'a str,
+    settings: &'a Settings,
+    cache: &'a Cache,
+    targets: Vec<&'static dyn Target>,
+    /// The bitcode of each vendor's maths library.
+    maths: BTreeMap<&'a str, Vec<Vec<u8>>>,
+    line_tables: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(
+        program: &'a str,
+        settings: &'a Settings,
+        cache: &'a Cache,
+        line_tables: bool,
+    ) -> Result<Self> {
+        let targets = settings.architectures.iter().map(|name| targets::find(name)).collect::<Result<_>>()?;
+        let mut maths = BTreeMap::new();
+        for (vendor, files) in &settings.maths {
+            let read =
+                files.iter().map(|(path, _)| fs::read(path).with_context(|| format!("cannot read {path:?}")));
+            maths.insert(vendor.as_str(), read.collect::<Result<_>>()?);
+        }
+        Ok(Self { program, settings, cache, targets, maths, line_tables })
+    }
+
+    /// Whether every target has its vendor's maths library.
+    pub fn has_vendor_maths(&self) -> bool {
+        self.maths.values().all(|files| !files.is_empty())
+    }
+
+    pub fn compile(&self, job: Job<'_>) -> Result<Outcome> {
+        let mut all = Vec::new();
+        for targets in targets::by_vendor(&self.targets) {
+            let identity = targets[0].cache_identity(job);
+            let key = self.cache.key(job.kernel, &[targets[0].vendor().as_bytes(), &identity, job.bitcode]);
+            all.extend(match self.cache.get(key) {
+                Some(codes) => codes,
+                None => match self.compile_for_vendor(job, targets)? {
+                    Outcome::Compiled(codes) => self.cache.put(key, &codes).map(|()| codes)?,
+                    refused => return Ok(refused),
+                },
+            });
+        }
+        Ok(Outcome::Compiled(all))
+    }
+
+    fn compile_for_vendor(&self, job: Job<'_>, targets: &[&'static dyn Target]) -> Result<Outcome> {
+        let tracks_lines = self.line_tables && targets[0].has_line_tables();
+        let mut all = Vec::new();
+        for variant in targets.chunk_by(|a, b| a.variant() == b.variant()) {
+            match self.attempt(job, variant, Attempt { tracks_lines, formats_arguments: true })? {
+                Outcome::Compiled(codes) => all.extend(codes),
+                // Tracking lines slows the optimiser, so only a kernel that is refused is compiled again for its message.
+                refused if !tracks_lines => {
+                    let again =
+                        self.attempt(job, variant, Attempt { tracks_lines: true, formats_arguments: false })?;
+                    return Ok(if matches!(again, Outcome::Refused(_)) { again } else { refused });
+                }
+                refused => return Ok(refused),
+            }
+            if variant[0].serves_later_architectures(job)? {
+                break;
+            }
+        }
+        Ok(Outcome::Compiled(all))
+    }
+
+    /// Runs the shared passes once, and then each target's own.
+    fn attempt(&self, job: Job<'_>, targets: &[&'static dyn Target], attempt: Attempt) -> Result<Outcome> {
+        let llvm = Context::new();
+        let mut context = self.context(job, targets[0], attempt, Facts::default())?;
+        let mut module = targets[0].read(&llvm, &context.machine, job)?;
+        let mut runner = Runner::new(&self.settings.disabled_passes);
+        self.emit_ir(&mut runner, &mut module, &context)?;
+        runner.run(SHARED_PASSES, &mut module, &mut context)?;
+        if !context.violations.is_empty() {
+            // What a GPU cannot do may be needed only to format a message, which is no reason to refuse the kernel.
+            return match context.facts.has_messages && attempt.formats_arguments {
+                true => self.attempt(job, targets, Attempt { formats_arguments: false, ..attempt }),
+                false => Ok(Outcome::Refused(context.violations)),
+            };
+        }
+
+        let mut modules: Vec<_> = targets[1..].iter().map(|_| module.duplicate()).collect();
+        modules.push(module);
+        let mut codes = Vec::new();
+        for (&target, mut module) in targets.iter().zip(modules) {
+            let (mut runner, mut context) =
+                (runner.clone(), self.context(job, target, attempt, context.facts.clone())?);
+            if !codes.is_empty() {
+                self.emit_ir(&mut runner, &mut module, &context)?;
+            }
+            runner.run(target.passes(), &mut module, &mut context)?;
+            let lines = if attempt.tracks_lines { lines::flatten(&module) } else { Vec::new() };
+            module.verify()?;
+            let (bytes, stack_bytes) = target.emit(module, &context)?;
+            let Facts { is_long, may_diverge, .. } = context.facts;
+            codes.push(Code {
+                architecture: target.name(),
+                bytes,
+                lines,
+                stack_bytes,
+                is_long,
+                is_uniform: !may_diverge,
+            });
+        }
+        Ok(Outcome::Compiled(codes))
+    }
+
+    fn context<'c>(
+        &'c self,
+        job: Job<'c>,
+        target: &'static dyn Target,
+        attempt: Attempt,
+        facts: Facts,
+    ) -> Result<PassContext<'c>> {
+        Ok(PassContext {
+            target,
+            machine: target.machine()?,
+            job,
+            maths: &self.maths[target.vendor()],
+            recursion_bytes: self.settings.recursion_bytes,
+            tracks_lines: attempt.tracks_lines,
+            formats_arguments: attempt.formats_arguments,
+            facts,
+            violations: Vec::new(),
+        })
+    }
+
+    fn emit_ir(
+        &self,
+        runner: &mut Runner<'_>,
+        module: &mut Module<'_>,
+        context: &PassContext<'_>,
+    ) -> Result<()> {
+        let Some(root) = &self.settings.emit_ir else { return Ok(()) };
+        runner.emit_ir(
+            root.join(self.program).join(format!("{}.{}", context.job.symbol, context.target.name())),
+            module,
+        )
+    }
+}

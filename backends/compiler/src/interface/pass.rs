@@ -1,0 +1,63 @@
+//! What a pass is, and what it may use.
+
+use anyhow::Result;
+
+use super::{Job, Target, Violation};
+use crate::analysis::load_bound::LoadBound;
+use crate::analysis::stack::Stack;
+use crate::llvm::{Machine, Module};
+
+/// One step of the [pipeline](crate::pipeline).
+pub struct Pass {
+    /// The name that `--disable-pass` takes, and that `--emit-ir` gives the pass's file.
+    pub name: &'static str,
+    /// Whether it only makes the kernel faster, so that a user may turn it off.
+    pub is_optional: bool,
+    pub run: Run,
+}
+
+type Run = for<'c> fn(&mut Module<'c>, &mut PassContext<'c>) -> Result<()>;
+
+impl Pass {
+    pub const fn required(name: &'static str, run: Run) -> Self {
+        Self { name, is_optional: false, run }
+    }
+
+    pub const fn optional(name: &'static str, run: Run) -> Self {
+        Self { name, is_optional: true, run }
+    }
+}
+
+/// All that a pass knows besides the module.
+pub struct PassContext<'c> {
+    pub target: &'static dyn Target,
+    /// The target's code generator, which LLVM's passes ask for costs.
+    pub machine: Machine,
+    pub job: Job<'c>,
+    /// The bitcode of the vendor's maths library. It is empty if the build uses the portable one.
+    pub maths: &'c [Vec<u8>],
+    /// The value of `--recursion-bytes`.
+    pub recursion_bytes: u64,
+    /// Whether instructions are followed back to their [source lines](crate::ir::lines).
+    pub tracks_lines: bool,
+    /// Whether the messages of panics have their arguments, and not an ellipsis in place of each.
+    pub formats_arguments: bool,
+    pub facts: Facts,
+    /// What the passes have found that a GPU cannot do. If there is anything, no code is generated.
+    pub violations: Vec<Violation>,
+}
+
+/// What passes leave for later ones, and for the runtime.
+#[derive(Clone, Default)]
+pub struct Facts {
+    /// Whether a panic of the kernel has a formatted message.
+    pub has_messages: bool,
+    /// Whether the threads of a team might compute different values in its body, on the emulator.
+    pub may_diverge: bool,
+    /// See [`Code::is_long`](super::Code::is_long).
+    pub is_long: bool,
+    pub load_bound: Option<LoadBound>,
+    pub stack: Stack,
+    /// Definitions in IR, which the target links in once no pass may touch them any more.
+    pub late_definitions: String,
+}

@@ -1,0 +1,28 @@
+//! Follows instructions through LLVM's optimiser. Each gets its number in the module as its debug line, which the
+//! [source map](super::source_map) turns back into a place in the source.
+
+use std::collections::HashMap;
+
+use crate::llvm::{Instruction, Module};
+
+/// The numbers of the calls that were inlined down to an instruction, and then its own.
+pub fn chain(instruction: Instruction<'_>) -> Vec<u32> {
+    let locations = std::iter::successors(instruction.location(), |location| location.inlined_at());
+    let mut numbers: Vec<_> = locations.map(|location| location.line()).filter(|&line| line > 0).collect();
+    numbers.reverse();
+    numbers
+}
+
+/// Gives each distinct chain one line, from one, and returns the chains in that order.
+pub fn flatten(module: &Module<'_>) -> Vec<Vec<u32>> {
+    let (mut chains, mut lines) = (Vec::new(), HashMap::new());
+    for function in module.definitions().into_iter().filter(|function| function.scope().is_some()) {
+        for instruction in function.instructions().into_iter().filter(|each| each.location().is_some()) {
+            instruction.set_line(*lines.entry(chain(instruction)).or_insert_with_key(|chain| {
+                chains.push(chain.clone());
+                chains.len() as u32
+            }));
+        }
+    }
+    chains
+}

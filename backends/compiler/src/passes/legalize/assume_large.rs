@@ -1,0 +1,18 @@
+//! `assume-large` answers no wherever the library asks whether the kernel is small, and
+//! [`unroll_small_kernels`](crate::passes::optimize::unroll_small_kernels) has not answered yes.
+//!
+//! Requires: nothing.
+
+use anyhow::Result;
+
+use crate::interface::PassContext;
+use crate::ir::symbols::{self, marker};
+use crate::llvm::Module;
+
+pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
+    for call in symbols::calls(module, marker::IS_SMALL) {
+        call.replace(call.ty().constant(0));
+        context.facts.is_long = true;
+    }
+    Ok(())
+}

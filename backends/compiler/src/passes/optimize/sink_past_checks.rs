@@ -1,0 +1,77 @@
+//! `sink-past-checks` moves work behind a run of bounds checks, so that all its loads start together.
+//!
+//! A GPU issues instructions in order, and moves no load across a branch. Each bounds check is such a branch:
+//!
+//! ```text
+//! check i; a = u[i]; check j; b = u[j]; a + b      becomes      check i; check j; a = u[i]; b = u[j]; a + b
+//! ```
+//!
+//! Only pure instructions and plain accesses of views move, and no access passes another. A store that moves behind a check is
+//! lost if the check fails. That is legal because a fault poisons every view that the launch writes.
+//!
+//! Requires: `llvm-O3` has run, since it would move the work back. `mark-read-only` lets more loads move.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::analysis::failing::{failing_blocks, is_pure};
+use crate::analysis::provenance::derived;
+use crate::interface::PassContext;
+use crate::ir::symbols::marker;
+use crate::llvm::{Block, Instruction, Module, Opcode, Value};
+
+pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
+    let in_views = derived(module, marker::GLOBAL);
+    for function in module.definitions() {
+        let checks = Checks { failing: failing_blocks(function), in_views: &in_views };
+        while function.blocks().into_iter().filter(|&block| checks.sink(block)).count() > 0 {}
+    }
+    Ok(())
+}
+
+struct Checks<'a, 'm> {
+    failing: HashSet<Block<'m>>,
+    /// The pointers into views that the launch writes.
+    in_views: &'a HashSet<Value<'m>>,
+}
+
+impl<'m> Checks<'_, 'm> {
+    /// If `from` ends in a check, moves what it can behind the check. Returns whether anything moved.
+    fn sink(&self, from: Block<'m>) -> bool {
+        let (failing, passing): (Vec<_>, Vec<_>) =
+            from.successors().into_iter().partition(|next| self.failing.contains(next));
+        let ([to], [_]) = (&passing[..], &failing[..]) else { return false };
+        if !to.has_one_predecessor() {
+            return false;
+        }
+        // Every other user lies behind `to`.
+        let needs_it_early = |user: Instruction<'m>| {
+            let block = user.block();
+            block == from || self.failing.contains(&block) || block == *to && user.opcode() == Opcode::Phi
+        };
+        let (mut moved, mut memory_is_passed) = (false, false);
+        for instruction in from.instructions().into_iter().rev().skip(1) {
+            let is_pure = is_pure(instruction);
+            let is_free = is_pure || !memory_is_passed && self.is_view_access(instruction);
+            if is_free
+                && !instruction.users().into_iter().filter_map(Value::as_instruction).any(needs_it_early)
+            {
+                instruction.move_to_start(*to);
+                moved = true;
+            } else {
+                memory_is_passed |= !is_pure;
+            }
+        }
+        moved
+    }
+
+    fn is_view_access(&self, instruction: Instruction<'m>) -> bool {
+        let pointer = match instruction.opcode() {
+            Opcode::Load => instruction.operand(0),
+            Opcode::Store => instruction.operand(1),
+            _ => return false,
+        };
+        self.in_views.contains(&pointer) && instruction.is_plain_access()
+    }
+}

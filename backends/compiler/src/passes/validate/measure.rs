@@ -1,0 +1,19 @@
+//! `measure` notes what the target's passes and the runtime need to know of the optimised kernel. It changes nothing.
+//!
+//! Requires: all shared passes that change the module have run.
+
+use anyhow::Result;
+
+use crate::analysis::{load_bound, loops, provenance, stack};
+use crate::interface::PassContext;
+use crate::ir::symbols;
+use crate::llvm::Module;
+
+pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
+    let (kernel, facts) = (symbols::kernel(module), &mut context.facts);
+    facts.stack = stack::measure(module, context.recursion_bytes);
+    facts.load_bound = load_bound::find(kernel);
+    facts.is_long = facts.is_long || loops::is_looping(kernel, facts.load_bound);
+    facts.may_diverge |= provenance::shows_addresses(module);
+    Ok(())
+}

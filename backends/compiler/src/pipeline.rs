@@ -1,0 +1,114 @@
+//! The passes that a kernel goes through, in order, and the loop that runs them.
+//!
+//! To add a pass, write its file in [`passes`](crate::passes), add its row here, and put IR files into `tests/passes/NAME`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+
+use crate::interface::{Pass, PassContext, Target};
+use crate::llvm::Module;
+use crate::passes::legalize::*;
+use crate::passes::optimize::*;
+use crate::passes::validate::*;
+
+/// The passes that all targets share. Unless they refuse the kernel, the [target's own](Target::passes) follow.
+pub const SHARED_PASSES: &[Pass] = &[
+    // Turn the host's IR into a whole program for a GPU.
+    Pass::required("number-lines", number_lines::run),
+    Pass::required("merge-barriers", merge_barriers::run),
+    Pass::required("device-attributes", device_attributes::run),
+    Pass::required("protect-formatters", protect_formatters::run),
+    Pass::required("mark-team-writes", mark_team_writes::run),
+    Pass::required("declare-atomics", declare_atomics::run),
+    Pass::required("link-primitives", link_primitives::run),
+    Pass::required("translate-host-intrinsics", translate_host_intrinsics::run),
+    Pass::required("link-maths", link_maths::run),
+    // Inline, and decide what needs the callers in sight.
+    Pass::required("simplify", simplify::run),
+    Pass::required("check-team-writes", check_team_writes::run),
+    Pass::required("expand-messages", expand_messages::run),
+    Pass::optional("unroll-small-kernels", unroll_small_kernels::run),
+    Pass::required("assume-large", assume_large::run),
+    Pass::optional("mark-read-only", mark_read_only::run),
+    Pass::required("lower-std-atomics", lower_std_atomics::run),
+    // Optimise.
+    Pass::required("llvm-O3", llvm_o3::run),
+    Pass::optional("mark-read-only", mark_read_only::run),
+    Pass::optional("sink-past-checks", sink_past_checks::run),
+    Pass::optional("delay-index-checks", delay_index_checks::run),
+    Pass::optional("drop-implied-checks", drop_implied_checks::run),
+    Pass::optional("share-addresses", share_addresses::run),
+    Pass::optional("drop-fault-check", drop_fault_check::run),
+    Pass::required("lower-fault-check", lower_fault_check::run),
+    // Refuse what a GPU cannot do.
+    Pass::required("measure", measure::run),
+    Pass::required("unsupported", unsupported::run),
+    Pass::required("host-pointers", host_pointers::run),
+    Pass::required("size-limits", size_limits::run),
+];
+
+/// All passes that a kernel for `target` goes through.
+pub fn passes_for(target: &dyn Target) -> impl Iterator<Item = &'static Pass> + use<> {
+    SHARED_PASSES.iter().chain(target.passes())
+}
+
+/// Runs the passes on one module.
+#[derive(Clone)]
+pub struct Runner<'a> {
+    disabled: &'a [String],
+    /// The folder for the IR that each pass leaves.
+    folder: Option<PathBuf>,
+    /// The rows that it has gone through.
+    step: usize,
+    last_text: String,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(disabled: &'a [String]) -> Self {
+        Self { disabled, folder: None, step: 0, last_text: String::new() }
+    }
+
+    /// Has the module written to `folder` now, and after each later pass that changes it.
+    pub fn emit_ir(&mut self, folder: PathBuf, module: &mut Module<'_>) -> Result<()> {
+        // An earlier attempt at the kernel may have left files.
+        _ = fs::remove_dir_all(&folder);
+        (self.folder, self.last_text) = (Some(folder), String::new());
+        self.write("input", module)
+    }
+
+    pub fn run<'c>(
+        &mut self,
+        passes: &[Pass],
+        module: &mut Module<'c>,
+        context: &mut PassContext<'c>,
+    ) -> Result<()> {
+        for pass in passes {
+            self.step += 1;
+            if pass.is_optional && self.disabled.iter().any(|name| name == pass.name) {
+                continue;
+            }
+            let mut run = || {
+                (pass.run)(module, context)?;
+                self.write(pass.name, module)?;
+                // The tool is built with debug assertions for its tests.
+                if cfg!(debug_assertions) || self.folder.is_some() { module.verify() } else { Ok(()) }
+            };
+            run().with_context(|| format!("in the pass `{}`", pass.name))?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, name: &str, module: &mut Module<'_>) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        let text = module.text();
+        if text != self.last_text {
+            let path = folder.join(format!("{:02}-{name}.ll", self.step));
+            let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, &text));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+            self.last_text = text;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! Runs each pass on the IR files in `tests/passes/NAME`, and verifies the module afterwards.
+//!
+//! A file whose name starts with `keeps_` must come out unchanged, with no violation and no new fact. Any other has
+//! [filecheck](https://docs.rs/filecheck) directives such as `; check:` and `; not:`, which the output must match. Violations
+//! and facts are appended to the output as comments.
+//!
+//! `../prelude.ll` is put in front of each file. A line `; with: WORD...` changes the context: see [`run`].
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use einkorn_primitives::kernel::{Parameter, Tuning};
+use filecheck::{CheckerBuilder, NO_VARIABLES};
+
+use crate::analysis::load_bound::LoadBound;
+use crate::interface::{Facts, Job, Kernel, Pass, PassContext, Target};
+use crate::llvm::Module;
+use crate::{pipeline, targets};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes");
+
+/// The module, and all that passes have noted of it.
+fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
+    let (mut text, facts) = (module.text(), &context.facts);
+    let flags = [
+        (facts.has_messages, "has_messages"),
+        (facts.may_diverge, "may_diverge"),
+        (facts.is_long, "is_long"),
+        (facts.load_bound == Some(LoadBound::Loop), "load_bound_loop"),
+        (facts.load_bound == Some(LoadBound::Straight), "load_bound_straight"),
+        (facts.stack.limit().is_some(), "unbounded_stack"),
+    ];
+    flags.iter().filter(|flag| flag.0).for_each(|(_, name)| _ = writeln!(text, "; fact: {name}"));
+    context.violations.iter().for_each(|each| _ = writeln!(text, "; violation: {:?}", each.cause));
+    text
+}
+
+/// Returns the descriptions before and after the pass.
+///
+/// | Word behind `; with:` | Effect |
+/// |---|---|
+/// | `fused`, `launch_bounds`, `large_captures` | The kernel is such a one |
+/// | `lines`, `no_arguments` | Sets `tracks_lines`, or clears `formats_arguments` |
+/// | `maths` | The vendor's maths library is `../maths.ll` |
+/// | The name of a shared pass | That pass runs first |
+fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 2]> {
+    let lines = text.lines().filter_map(|line| line.strip_prefix("; with:"));
+    let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
+    let has = |word| words.contains(&word);
+    let kernel = Kernel {
+        id: [0; 16],
+        name: "test".to_owned(),
+        args: Parameter { size: 8, align: 8 },
+        captures: Parameter { size: if has("large_captures") { 4000 } else { 0 }, align: 8 },
+        tuning: Tuning {
+            fused: has("fused").into(),
+            min_blocks: has("launch_bounds").into(),
+            ..Tuning::DEFAULT
+        },
+    };
+    let (llvm, machine) = (super::context(), target.machine()?);
+    let library = [llvm.parse(include_str!("../passes/maths.ll"))?.bitcode()];
+    let mut module = machine.module(&llvm)?;
+    let layout = module.text();
+    module = llvm.parse(&[&layout, include_str!("../passes/prelude.ll"), text].concat())?;
+    module.verify()?;
+    let mut context = PassContext {
+        target,
+        machine,
+        job: Job { kernel: &kernel, bitcode: &[], name: "test", symbol: "test_0", locations: &[] },
+        maths: if has("maths") { &library } else { &[] },
+        recursion_bytes: 8192,
+        tracks_lines: has("lines"),
+        formats_arguments: !has("no_arguments"),
+        facts: Facts::default(),
+        violations: Vec::new(),
+    };
+    for earlier in
+        words.iter().filter_map(|&word| pipeline::passes_for(target).find(|pass| pass.name == word))
+    {
+        (earlier.run)(&mut module, &mut context)?;
+    }
+    let before = describe(&mut module, &context);
+    (pass.run)(&mut module, &mut context)?;
+    module.verify()?;
+    Ok([before, describe(&mut module, &context)])
+}
+
+fn check(pass: &Pass, target: &'static dyn Target, file: &Path) -> Result<()> {
+    let text = fs::read_to_string(file)?;
+    let [before, after] = run(pass, target, &text)?;
+    if file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("keeps_")) {
+        ensure!(before == after, "the pass has changed it to:\n{after}");
+        return Ok(());
+    }
+    let checker = CheckerBuilder::new().text(&text)?.finish();
+    ensure!(
+        !checker.is_empty() && before != after,
+        "it has no directive, or the pass has not changed it:\n{after}"
+    );
+    match checker.explain(&after, NO_VARIABLES)? {
+        (true, _) => Ok(()),
+        (false, explanation) => bail!("{explanation}\nin:\n{after}"),
+    }
+}
+
+/// `PASS=NAME` in the environment selects one pass.
+#[test]
+fn each_pass_fires_and_holds_back_as_its_files_say() {
+    let (mut seen, mut failures) = (Vec::new(), String::new());
+    for (target, pass) in
+        targets::all().flat_map(|target| pipeline::passes_for(target).map(move |pass| (target, pass)))
+    {
+        if seen.contains(&pass.name) {
+            continue;
+        }
+        seen.push(pass.name);
+        if std::env::var("PASS").is_ok_and(|name| name != pass.name) {
+            continue;
+        }
+        let entries = fs::read_dir(Path::new(FOLDER).join(pass.name)).into_iter().flatten();
+        let files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        if files.iter().all(|file| file.file_name().unwrap().to_string_lossy().starts_with("keeps_")) {
+            _ = writeln!(failures, "tests/passes/{} has no file on which the pass fires", pass.name);
+        }
+        for file in files {
+            _ = check(pass, target, &file)
+                .map_err(|cause| writeln!(failures, "{}: {cause:#}\n", file.display()));
+        }
+    }
+    let folders = fs::read_dir(FOLDER).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
+    for folder in folders.filter(|folder| !seen.iter().any(|name| folder.file_name() == *name)) {
+        _ = writeln!(failures, "{} is of no pass", folder.path().display());
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
