@@ -1,4 +1,4 @@
-//! Times einkorn beside native CUDA and OpenMP. `docs/benchmarks.md` is the manual.
+//! Times einkorn beside native CUDA and OpenMP. `docs/how-to/benchmarks.md` is the manual.
 
 use std::env;
 

@@ -1,7 +1,7 @@
 //! einkorn beside native CUDA and OpenMP: the same work on both sides, timed in turns and checked
 //! against each other.
 //!
-//! `docs/benchmarks.md` gives the method, and says how to add a case.
+//! `docs/how-to/benchmarks.md` gives the method, and says how to add a case.
 
 mod case;
 mod cases;

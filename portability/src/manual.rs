@@ -9,15 +9,15 @@ macro_rules! pages {
 
 pages! {
     Readme "README.md"
-    Algorithms "docs/algorithms.md"
-    Atomics "docs/atomics.md"
-    Containers "docs/containers.md"
-    Profiling "docs/profiling.md"
-    Programming "docs/programming.md"
-    Random "docs/random.md"
-    Teams "docs/teams.md"
+    Algorithms "docs/guide/algorithms.md"
+    Atomics "docs/guide/atomics.md"
+    Containers "docs/guide/containers.md"
+    Profiling "docs/how-to/profile.md"
+    Programming "docs/guide/arguments.md"
+    Random "docs/guide/random.md"
+    Teams "docs/guide/teams.md"
     Tutorial "docs/tutorial.md"
 }
 
 #[cfg(feature = "mpi")]
-pages!(Cluster "docs/cluster.md");
+pages!(Cluster "docs/how-to/cluster.md");

@@ -1,4 +1,4 @@
-//! Conjugate gradients on a sparse matrix. `docs/apps.md` is the manual.
+//! Conjugate gradients on a sparse matrix. `docs/reference/mini-apps.md` is the manual.
 
 #![forbid(unsafe_code)]
 

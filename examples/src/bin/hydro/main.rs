@@ -1,4 +1,4 @@
-//! Compressible gas dynamics on a grid that MPI may divide. `docs/apps.md` is the manual.
+//! Compressible gas dynamics on a grid that MPI may divide. `docs/reference/mini-apps.md` is the manual.
 
 #![forbid(unsafe_code)]
 

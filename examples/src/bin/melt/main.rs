@@ -1,4 +1,4 @@
-//! Lennard-Jones molecular dynamics, with every step on the device. `docs/melt.md` is the manual.
+//! Lennard-Jones molecular dynamics, with every step on the device. `docs/reference/melt.md` is the manual.
 
 #![forbid(unsafe_code)]
 

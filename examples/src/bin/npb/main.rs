@@ -1,4 +1,4 @@
-//! Two of the NAS Parallel Benchmarks, with every step on the device. `docs/npb.md` is the manual.
+//! Two of the NAS Parallel Benchmarks, with every step on the device. `docs/reference/npb.md` is the manual.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! The two-stream instability, by electrostatic particle-in-cell. `docs/apps.md` is the manual.
+//! The two-stream instability, by electrostatic particle-in-cell. `docs/reference/mini-apps.md` is the manual.
 
 #![forbid(unsafe_code)]
 
