@@ -6,6 +6,7 @@ extern crate einkorn_testing;
 mod cg;
 mod data_files;
 mod dynamics;
+mod examples;
 mod harness;
 mod hydro;
 mod integrations;
