@@ -10,13 +10,20 @@ macro_rules! pages {
 pages! {
     Readme "README.md"
     Algorithms "docs/guide/algorithms.md"
+    Arguments "docs/guide/arguments.md"
     Atomics "docs/guide/atomics.md"
     Containers "docs/guide/containers.md"
-    Profiling "docs/how-to/profile.md"
-    Programming "docs/guide/arguments.md"
+    Errors "docs/guide/errors.md"
+    Patterns "docs/guide/patterns.md"
+    PortFromCuda "docs/how-to/port-from-cuda.md"
+    Profile "docs/how-to/profile.md"
     Random "docs/guide/random.md"
+    Reductions "docs/guide/reductions.md"
+    Spaces "docs/guide/spaces.md"
+    Streams "docs/guide/streams.md"
     Teams "docs/guide/teams.md"
     Tutorial "docs/tutorial.md"
+    Views "docs/guide/views.md"
 }
 
 #[cfg(feature = "mpi")]
