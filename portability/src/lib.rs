@@ -60,29 +60,20 @@
 //! A release may also add inherent methods that shadow those reached through `Deref`, such as a [`View`]'s from [`Span`].
 
 pub mod algorithms;
-mod array;
-mod body;
 pub mod containers;
 mod cpu;
-mod domain;
 mod gpu;
-mod graph;
-mod indexer;
 pub mod interop;
-mod job;
+mod launch;
 mod lists;
 #[cfg(doctest)]
 mod manual;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod patterns;
-mod plain;
 mod policy;
 pub mod random;
 mod reduction;
-mod scan;
-mod teams;
-mod totals;
 
 pub use einkorn_atomics::{
     And, AtomicRef, AtomicSlice, ByComponent, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
@@ -98,15 +89,15 @@ pub use einkorn_views::{
     SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef, WithOrigin,
     Write, arguments, deep_copy, deep_copy_on,
 };
-pub use graph::Graph;
+pub use launch::graph::Graph;
+pub use launch::plain::Plain;
 pub use lists::{Offsets, UniqueIndices};
 pub use patterns::Patterns;
-pub use plain::Plain;
+pub use patterns::reduce_array::Totals;
+pub use patterns::scan::Prefix;
+pub use patterns::teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vector, Vectors};
 pub use policy::{Policy, Signed};
 pub use reduction::{Associative, ExactSum, Location, MaxLoc, MinLoc, Reduction};
-pub use scan::Prefix;
-pub use teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vector, Vectors};
-pub use totals::Totals;
 
 /// Regions for profilers. `EINKORN_PROFILE=1` prints a table at exit, and `EINKORN_TRACE=FILE` writes a timeline.
 ///

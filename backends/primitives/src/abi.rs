@@ -67,11 +67,11 @@ pub mod fault {
 /// [`assert_paths!`](crate::assert_paths).
 #[expect(missing_docs)]
 pub mod library {
-    pub const RUN: &str = "einkorn::body::run";
-    pub const EMIT: &str = "einkorn::body::emit";
-    pub const NESTED: &str = "einkorn::body::nested";
-    pub const ON_GPU_THREADS: &str = "einkorn::body::on_gpu_threads";
-    pub const WIDEST: &str = "einkorn::body::widest";
+    pub const RUN: &str = "einkorn::launch::body::run";
+    pub const EMIT: &str = "einkorn::launch::body::emit";
+    pub const NESTED: &str = "einkorn::launch::body::nested";
+    pub const ON_GPU_THREADS: &str = "einkorn::launch::body::on_gpu_threads";
+    pub const WIDEST: &str = "einkorn::launch::body::widest";
 }
 
 /// Fails to compile unless each of these functions of the calling module has the path in [`library`] that it is paired with.

@@ -4,7 +4,7 @@ use einkorn_primitives::panics::out_of_bounds;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Arg, Bind, Item, View};
 
-use super::radix;
+use super::sort::radix;
 use crate::{Offsets, Patterns, Plain, UniqueIndices};
 
 /// What [`bin`] makes: the indices of bin `k` are those of `order` from `offsets[k]` up to `offsets[k + 1]`, ascending.

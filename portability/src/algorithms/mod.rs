@@ -20,8 +20,6 @@
 //! [`reverse`], [`lower_bound`], [`upper_bound`] and [`reduce_segments`] need none and do not wait, and so can be recorded.
 
 mod bins;
-mod merge;
-mod radix;
 mod search;
 mod segments;
 mod select;

@@ -5,8 +5,8 @@ use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Layout, Listed, Position, Span};
 
 use super::check_lengths;
+use crate::patterns::teams::MAX_NESTED;
 use crate::reduction::with_values_of;
-use crate::teams::MAX_NESTED;
 use crate::{Offsets, Policy, TeamPatterns, Teams};
 
 /// A team takes about this many values, in whole segments.

@@ -1,27 +1,10 @@
-//! The patterns on a CPU: each thread runs plain loops over its share of the iterations.
+//! What the patterns' CPU code shares. Each thread runs plain loops over its partition of the iterations.
 
-mod array;
-mod dealer;
-mod reduce;
-mod scan;
-mod scatter;
-mod sort;
+mod schedule;
 
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Host, Result};
-use einkorn_views::Bind;
 
-use crate::Policy;
-use crate::body::{self, NOWHERE};
-use crate::domain::Patch;
-use crate::indexer::{Indexer, trailing};
-use crate::job::{Extent, Job};
-pub(crate) use array::accumulate;
-use dealer::Dealer;
-pub(crate) use reduce::reduce;
-pub(crate) use scan::scan;
-use scatter::Routed;
-pub(crate) use sort::sort;
+pub(crate) use schedule::Dealer;
 
 /// Raw arguments or addresses that the threads of one launch use without a race.
 pub(crate) struct Shared<T>(pub T);
@@ -38,80 +21,8 @@ impl<T> Shared<T> {
 }
 
 /// Calls the iterations of a share, between what its scatters need before and after.
-type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
+pub(crate) type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
 
-fn mode(shares: usize) -> Mode {
+pub(crate) fn mode(shares: usize) -> Mode {
     if shares > 1 { Mode::Threads } else { Mode::Serial }
-}
-
-/// `body_of` gives the closure for each share, by its number.
-///
-/// # Safety
-///
-/// The job's arguments stay valid during the call.
-pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F>(
-    host: &Host,
-    label: &str,
-    job: &Job<P, A>,
-    body_of: impl Fn(usize) -> F + Sync,
-) -> Result<()>
-where
-    F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
-{
-    let (shares, indexer) = (job.extent.shares(host, job.extent.domain.units()), job.indexer);
-    let routed = Routed::new(host, job.extent.work, shares, job.args);
-    // SAFETY: the caller's promise. The patches cover each index once, and each share runs once.
-    unsafe {
-        let run = |part, patch: &Patch| {
-            run_patch(&(indexer, routed.of_share(part)), || body_of(part), mode(shares), patch);
-        };
-        each_patch(host, label, &job.extent, shares, &|part, iterations| routed.run(part, iterations), &run)?;
-        routed.merge(host, label)
-    }
-}
-
-/// The closure is made beside its loop, which then knows what is constant in it.
-///
-/// # Safety
-///
-/// Each index of the patch may be bound.
-#[inline(always)]
-unsafe fn run_patch<P: Policy, A: Bind<P::Index>, F>(
-    args: &(Indexer<P, A>, A),
-    body: impl FnOnce() -> F,
-    mode: Mode,
-    patch: &Patch,
-) where
-    F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
-{
-    body::widest::<P, _>(
-        #[inline(always)]
-        || {
-            let start = args.0.index(false, trailing(&patch.start));
-            // SAFETY: the caller's promise.
-            unsafe { body::run(args, &body(), mode, start, patch.rows, patch.columns, NOWHERE) }
-        },
-    );
-}
-
-fn each_patch(
-    host: &Host,
-    label: &str,
-    extent: &Extent,
-    shares: usize,
-    around: Around<'_>,
-    run: &(dyn Fn(usize, &Patch) + Sync),
-) -> Result<()> {
-    let (domain, dealer) = (extent.domain, Dealer::new(extent, extent.domain.units(), shares));
-    let work = move |part| {
-        around(part, &|| {
-            dealer.deal(part, |units| {
-                let mut walk = domain.walk(units);
-                while let Some(patch) = walk.next_patch() {
-                    run(part, &patch);
-                }
-            });
-        });
-    };
-    host.launch(label, shares, &work, &|| ())
 }

@@ -11,22 +11,22 @@ use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
 
-use crate::domain::{COLUMNS, Domain, ROWS};
-use crate::indexer::trailing;
+use crate::launch::domain::{COLUMNS, Domain, ROWS};
+use crate::launch::index_map::trailing;
 
 /// The most items in one launch. Division by multiplication is exact below it, an item's number can
 /// step past the end without wrapping, and each can have a block.
-pub(super) const MAX_ITEMS: usize = (1 << 31) - 1;
+pub(crate) const MAX_ITEMS: usize = (1 << 31) - 1;
 
 /// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
 const ALIGNMENT: usize = 32;
 
 /// The rows that a lane takes in a large launch. They share its index arithmetic and most of its bounds
 /// checks, their loads are in flight together, and a stencil finds its neighbours in registers.
-pub(super) const ITEM_ROWS: usize = 4;
+pub(crate) const ITEM_ROWS: usize = 4;
 
 /// The distance between the iterations of an item, in a domain of rank one.
-pub(super) const FOLD: u32 = 32;
+pub(crate) const FOLD: u32 = 32;
 
 /// In a wide domain, a patch covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
 const FLAT_PATCH: [u32; 3] = [6, 2, 0];
@@ -44,18 +44,18 @@ const PATCH_AXES: [usize; 3] = [COLUMNS, ROWS, PLANES];
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(super) struct Divisor {
+pub(crate) struct Divisor {
     pub value: u32,
     multiplier: u32,
     shift: u32,
 }
 
 impl Divisor {
-    pub(super) const ONE: Self = Self { value: 1, multiplier: 1 << 31, shift: 0 };
+    pub(crate) const ONE: Self = Self { value: 1, multiplier: 1 << 31, shift: 0 };
 
     /// `value` is from one to [`MAX_ITEMS`].
     #[inline]
-    pub(super) fn new(value: u32) -> Self {
+    pub(crate) fn new(value: u32) -> Self {
         if value == 1 {
             return Self::ONE;
         }
@@ -67,7 +67,7 @@ impl Divisor {
 
     /// The quotient and the remainder of a number below [`MAX_ITEMS`].
     #[inline(always)]
-    pub(super) fn divide(self, number: u32) -> (u32, u32) {
+    pub(crate) fn divide(self, number: u32) -> (u32, u32) {
         let high = u64::from(number << 1).wrapping_mul(self.multiplier.into()) >> 32;
         let quotient = (high as u32).wrapping_shr(self.shift);
         (quotient, number.wrapping_sub(quotient.wrapping_mul(self.value)))
@@ -142,13 +142,13 @@ pub trait Items: Copy + 'static {
 
 /// The number of this lane in its launch.
 #[inline(always)]
-pub(super) fn first_item() -> u32 {
+pub(crate) fn first_item() -> u32 {
     simt::block_index().wrapping_mul(simt::block_size()).wrapping_add(simt::thread_index())
 }
 
 /// This lane's first item, and the distance to its next, if they lie a whole launch apart.
 #[inline(always)]
-pub(super) fn own_items() -> [u32; 2] {
+pub(crate) fn own_items() -> [u32; 2] {
     [first_item(), simt::block_count().wrapping_mul(simt::block_size())]
 }
 

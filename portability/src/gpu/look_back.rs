@@ -17,7 +17,7 @@ use einkorn_primitives::instruction::{Opcode, relaxed};
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
-use super::company::{BLOCK, Lanes, place, warp_number};
+use super::group::{BLOCK, Lanes, place, warp_number};
 use crate::reduction::Combine;
 
 /// Each four bytes of a value share an atomic word with a tag that says what it is, so publishing needs no fence.
@@ -33,7 +33,7 @@ const LINE_WORDS: usize = 16;
 ///
 /// Its unsafe methods are for the lanes of a block that has the reserved memory, and need a tile that it has taken.
 #[derive(Clone, Copy)]
-pub(super) struct Board {
+pub(crate) struct Board {
     /// The count of those that have been taken, the record of each, and that of each group.
     words: *mut u64,
     /// Where the last of these start.
@@ -83,7 +83,7 @@ impl Board {
     ///
     /// The launch may queue kernels.
     #[inline]
-    pub(super) unsafe fn new(
+    pub(crate) unsafe fn new(
         launch: &mut Launch<'_>,
         label: &str,
         [tiles, words]: [usize; 2],
@@ -113,7 +113,7 @@ impl Board {
     ///
     /// A block takes the next only when it has looked back, or the successors of that would wait while it waits.
     #[inline(always)]
-    pub(super) unsafe fn take(self) -> u32 {
+    pub(crate) unsafe fn take(self) -> u32 {
         if simt::thread_index() == 0 {
             // SAFETY: the caller's promise, and all accesses to the count are atomic.
             unsafe { atomic!(relaxed::<u32>(Opcode::Add), self.word(0), 1, 0) as u32 }
@@ -124,7 +124,7 @@ impl Board {
 
     /// Waits for all lanes, and tells them what lane 0 has taken, if that is a tile. A wait lies between two calls.
     #[inline(always)]
-    pub(super) unsafe fn announce(self, taken: u32) -> Option<u32> {
+    pub(crate) unsafe fn announce(self, taken: u32) -> Option<u32> {
         let flag = simt::shared_memory().cast::<u32>();
         // SAFETY: the caller's promise.
         unsafe {
@@ -141,7 +141,7 @@ impl Board {
     ///
     /// `places` is for three values, and is the block's until its next wait.
     #[inline(always)]
-    pub(super) unsafe fn look_back<R: Combine<T, S>, T: Copy, S>(
+    pub(crate) unsafe fn look_back<R: Combine<T, S>, T: Copy, S>(
         self,
         reducer: R,
         tile: u32,

@@ -4,8 +4,8 @@ use einkorn_primitives::{MAX_RANK, each_axis};
 use einkorn_views::Point;
 
 use super::grid::{Divisor, Items, MAX_ITEMS, Plan};
-use crate::domain::{COLUMNS, Domain};
-use crate::indexer::trailing;
+use crate::launch::domain::{COLUMNS, Domain};
+use crate::launch::index_map::trailing;
 
 /// The items of a launch with tiles. Each is one iteration, or padding where a tile crosses the edge.
 #[derive(Clone, Copy, Debug)]

@@ -10,9 +10,8 @@ use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::internal::{may_round, never_panics};
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::warp;
-use einkorn_runtime::{ExecutionSpace, Result, with_stack_for};
+use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, with_stack_for};
 
-use crate::gpu::{MAX_VALUE_BYTES, too_large};
 pub(crate) use blocks::{BLOCK_TERMS, Blocks};
 pub use exact::ExactSum;
 pub use located::{Location, MaxLoc, MinLoc};
@@ -264,4 +263,16 @@ pub(crate) fn with_values_of<T>(
         return Err(too_large(label, size_of::<T>()));
     }
     with_stack_for::<T, _>(launches)
+}
+
+/// The largest value that a launch reduces or scans. Each thread keeps several copies on its stack.
+pub(crate) const MAX_VALUE_BYTES: usize = 64 << 10;
+
+#[cold]
+pub(crate) fn too_large(label: &str, bytes: usize) -> crate::Error {
+    let message = format_args!(
+        "kernel {label:?} combines values of {bytes} bytes, and a GPU takes {MAX_VALUE_BYTES}; \
+         reduce a long array with `parallel_reduce_array`, as one of numbers"
+    );
+    error(ErrorKind::TooLarge, message)
 }

@@ -1,0 +1,101 @@
+//! The path from a call such as `parallel_for` to running code. Every pattern takes it, through [`run`].
+//!
+//! 1. [`Arg::hold`](einkorn_views::Arg::hold) borrows the arguments. That gives their raw form, which is pointers and extents,
+//!    and the list of the memory that the launch reads and writes.
+//! 2. [`Job::new`] checks the range against the views, and decides the order of the loops.
+//! 3. The [`Sink`] starts the launch at once, or adds it to the graph that this thread records.
+//! 4. The [`Pattern`] runs loops on the CPU's threads, or queues a kernel on a GPU. First, the runtime checks that the views
+//!    are in this space and not poisoned, and on a GPU orders the launch behind the work that it depends on.
+//! 5. On both, [`body::run`] turns the raw arguments into the accessors of each iteration, and calls the user's closure.
+
+pub(crate) mod body;
+pub(crate) mod checked;
+pub(crate) mod domain;
+pub(crate) mod graph;
+pub(crate) mod index_map;
+pub(crate) mod plain;
+mod sink;
+
+use einkorn_runtime::profile::{self, Kind};
+use einkorn_runtime::{Backend, Buffers, ExecutionSpace, Host, Queue, Result, with_stack_for};
+use einkorn_views::{Bind, Held, Raw, Uses};
+
+use crate::Policy;
+use checked::Job;
+pub(crate) use sink::{HostResult, Sink, ViewResult};
+
+/// The closures of a launch over the range `P` and the raw arguments `A`, and the ways to run them. Their total is a `T`, and
+/// goes to an `O`. `S` is the [shape](einkorn_atomics::Shape) of a reducer's value.
+pub(crate) trait Pattern<P: Policy, A, T, O: Sink<T>, S = ()>: Copy + 'static {
+    /// What profilers call the launch.
+    const KIND: Kind;
+
+    /// Runs all iterations, and returns their total.
+    ///
+    /// # Safety
+    ///
+    /// The launch's arguments stay borrowed during the call.
+    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T>;
+
+    /// Queues the kernels, which deliver the total to `sink`.
+    ///
+    /// # Safety
+    ///
+    /// `buffers` lists the launch's arguments and the sink's views, which stay borrowed during the call. A sink that waits is
+    /// not used while recording.
+    unsafe fn on_gpu(
+        &self,
+        queue: &Queue,
+        label: &str,
+        buffers: &dyn Buffers,
+        job: Job<P, A>,
+        sink: O,
+    ) -> Result<O::Output>;
+}
+
+/// Launches `pattern`. `held` has the kernel's arguments, and the result views that `sink` makes the destination of.
+///
+/// A caller whose sink is [`HostResult`] has made sure that the thread is not recording.
+#[inline]
+pub(crate) fn run<P: Policy, A: Bind<P::Index>, R: Raw, T, O: Sink<T>, S, K: Pattern<P, A, T, O, S>>(
+    space: &ExecutionSpace,
+    label: &str,
+    policy: &P,
+    mut held: impl Held<Raw = (A, R)>,
+    sink: impl FnOnce(R) -> O,
+    pattern: &K,
+) -> Result<O::Output> {
+    let (args, result) = held.raw();
+    let Job { extent, indexer, .. } = Job::new(label, policy, args, space.is_gpu())?;
+    let _scope = profile::enter(space, K::KIND, label, &Uses(&held));
+    with_stack_for::<T, _>(|| {
+        let pattern = *pattern;
+        let start = move |backend: &Backend, label: &str, buffers: &dyn Buffers, args: A, sink: O| {
+            let job = Job { extent, indexer, args };
+            // SAFETY: `held` borrows the views, and a replay has the same borrows.
+            with_stack_for::<T, _>(|| unsafe {
+                match backend {
+                    Backend::Host(host) => {
+                        on_host(host, label, buffers, || Ok(sink.take(pattern.on_cpu(host, label, &job)?)))
+                    }
+                    Backend::Device(queue) => pattern.on_gpu(queue, label, buffers, job, sink),
+                }
+            })
+        };
+        // SAFETY: `start` uses no address but those of the arguments and the sink, and waits only if the sink does.
+        let output = unsafe { sink(result).submit(space, label, &Uses(&held), args, start) }?;
+        held.finish(label).map(|()| output)
+    })
+}
+
+/// Like [`Host::guard`], for work that has a result.
+pub(crate) fn on_host<T>(
+    host: &Host,
+    label: &str,
+    buffers: &dyn Buffers,
+    work: impl Fn() -> Result<T>,
+) -> Result<T> {
+    let mut result = None;
+    host.guard(label, buffers, &mut || work().map(|value| result = Some(value)))?;
+    Ok(result.expect("work that succeeds has a result"))
+}

@@ -1,0 +1,225 @@
+//! The end of a reduction, within its launch, with the same grouping on every run.
+//!
+//! Each block joins its lanes' values as a tree and stores the result. The block that does so last joins all those
+//! results, in the order of the blocks, and writes the total straight to host memory or to the views of the result.
+
+use std::alloc::Layout;
+use std::marker::PhantomData;
+
+use einkorn_atomics::AtomicRef;
+use einkorn_atomics::internal::exact::Words;
+use einkorn_atomics::order::AcqRel;
+use einkorn_primitives::kernel::Tuning;
+use einkorn_primitives::{Mode, memory, simt};
+use einkorn_runtime::{ErrorKind, Launch, Result, error};
+
+use crate::gpu::BLOCK;
+use crate::launch::Sink;
+use crate::reduction::{Fold, SPILL_COPIES};
+
+/// The most global memory for the trees of values that are not in shared memory. It limits the number of blocks.
+const TREES_BYTES: usize = 256 << 20;
+
+/// The blocks for `terms` terms, of which a block takes `at_once`: those that are `resident`, or a multiple if a thread's
+/// running sum would get long enough to drift.
+#[inline]
+pub(crate) fn blocks_for(terms: usize, at_once: u32, resident: u32) -> u32 {
+    const THREAD_TERMS: usize = 4096;
+    // A range with more is cut into several launches.
+    let terms = terms.min(1 << 31);
+    resident * terms.div_ceil(resident as usize * at_once as usize * THREAD_TERMS).max(1) as u32
+}
+
+/// A block's shared memory starts with whether it is the last. Its tree may follow.
+pub(crate) const TREE_OFFSET: usize = simt::SHARED_ALIGN;
+
+/// What the lanes need to gather a total of `T` with the reducer `R`.
+pub(crate) struct Gather<R, T, S, O> {
+    /// The total so far; then one value for each block; then a tree for each, unless they are in shared memory.
+    values: *mut u8,
+    /// The sum of the copies of the spilled words, and then those.
+    spill: *mut u8,
+    sink: O,
+    /// Whether an earlier launch has left a total, because the range is too large for one.
+    pub continues: bool,
+    reduction: PhantomData<(R, T, S)>,
+}
+
+impl<R, T, S, O: Copy> Clone for Gather<R, T, S, O> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R, T, S, O: Copy> Copy for Gather<R, T, S, O> {}
+
+/// One lane's part in it.
+pub(crate) struct Seat<Q> {
+    /// Where the block joins its lanes' values: one place for each.
+    tree: *mut Q,
+    pub spill: Words,
+    pub mine: Q,
+}
+
+impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
+    pub(crate) const fn tuning(wanted: Tuning) -> Tuning {
+        Tuning { fused: if R::IS_EXACT { 0 } else { wanted.fused }, ..wanted }
+    }
+
+    /// The most blocks, of at most `blocks`, that have room for trees of so many lanes in global memory.
+    pub(crate) fn limit(blocks: u32, tree_lanes: u32) -> u32 {
+        let tree_bytes = tree_lanes as usize * size_of::<R::Partial>();
+        blocks.min((TREES_BYTES / tree_bytes.max(1)).max(1) as u32)
+    }
+
+    /// Takes the launch's workspace, and returns it for the caller's `own` use too.
+    ///
+    /// # Safety
+    ///
+    /// The launch may queue kernels.
+    pub(crate) unsafe fn new(
+        launch: &mut Launch<'_>,
+        label: &str,
+        [blocks, tree_lanes]: [u32; 2],
+        own: Layout,
+        sink: O,
+    ) -> Result<(Self, *mut u8)> {
+        let words = (1 + SPILL_COPIES) * R::SPILL;
+        let layouts = Layout::array::<R::Partial>((1 + blocks * (1 + tree_lanes)) as usize)
+            .and_then(|values| own.extend(values))
+            .and_then(|(all, values)| Ok((all.extend(Layout::array::<i64>(words)?)?, values)));
+        let ((all, spill), values) = layouts.map_err(|_| {
+            error(ErrorKind::TooLarge, format_args!("the value that kernel {label:?} reduces is too large"))
+        })?;
+        let start = launch.workspace(all)?;
+        let (values, spill) = (start.wrapping_add(values), start.wrapping_add(spill));
+        if const { R::SPILL > 0 } {
+            // SAFETY: the words are in the workspace.
+            unsafe { launch.clear(spill.cast(), words) }?;
+        }
+        Ok((Self { values, spill, sink, continues: false, reduction: PhantomData }, start))
+    }
+
+    /// Initialises this lane's part, so that the others read valid values even if it faults.
+    ///
+    /// # Safety
+    ///
+    /// Every lane calls it first. If the tree `is_shared`, the block has room for it, and else the workspace.
+    #[inline(always)]
+    pub(crate) unsafe fn open(&self, reducer: R, is_shared: bool) -> Seat<R::Partial> {
+        // SAFETY: the caller's promise; no lane reads before a barrier.
+        unsafe {
+            let own =
+                simt::block_count() as usize + simt::block_index() as usize * simt::block_size() as usize;
+            let tree = match is_shared {
+                true => simt::shared_memory().add(TREE_OFFSET).cast(),
+                false => self.so_far().add(1).add(own),
+            };
+            if simt::thread_index() == 0 {
+                simt::shared_memory().cast::<bool>().write(false);
+            }
+            let mine = reducer.empty();
+            tree.add(simt::thread_index() as usize).write(mine);
+            let words = Words { start: memory::global(self.spill).cast(), stride: 1, mode: Mode::Device };
+            Seat {
+                tree,
+                spill: words.skip((1 + simt::block_index() as usize % SPILL_COPIES) * R::SPILL),
+                mine,
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn so_far(&self) -> *mut R::Partial {
+        // SAFETY: it is the workspace, and the caller is a lane.
+        unsafe { memory::global(self.values).cast() }
+    }
+
+    /// Joins the values of all lanes and has one lane deliver the total.
+    ///
+    /// Each test of a lane's number reads it anew. The host's optimiser does not know what a barrier is, and
+    /// would give each outcome of one test its own copy of the barriers behind it.
+    ///
+    /// # Safety
+    ///
+    /// Every lane calls it once, with what [`open`](Self::open) gave it.
+    #[inline(always)]
+    pub(crate) unsafe fn close(&self, reducer: R, Seat { tree, spill, mut mine }: Seat<R::Partial>) {
+        // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
+        // reads. The ticket orders the blocks' results and spills before the last block's reads.
+        unsafe {
+            let (so_far, is_last) = (self.so_far(), simt::shared_memory().cast::<bool>());
+            let (results, ticket) = (so_far.add(1), &raw mut (*simt::status()).ticket);
+            // The last block goes round twice, so that the code of the tree is there once.
+            let mut is_final = simt::block_count() == 1;
+            loop {
+                join_block(reducer, Seat { tree, spill, mine });
+                if is_final {
+                    break;
+                }
+                if simt::thread_index() == 0 {
+                    results.add(simt::block_index() as usize).write(tree.read());
+                    let delivered = AtomicRef::from_raw(ticket, Mode::Device).ordered(AcqRel).fetch_inc();
+                    is_last.write(delivered == simt::block_count() - 1);
+                }
+                simt::barrier();
+                if !is_last.read() {
+                    return;
+                }
+                is_final = true;
+                mine = reducer.empty();
+                let mut other = simt::thread_index();
+                while other < simt::block_count() {
+                    mine = reducer.merge(mine, results.add(other as usize).read(), spill);
+                    other = other.wrapping_add(simt::block_size());
+                }
+            }
+            if simt::thread_index() == 0 {
+                mine = if self.continues {
+                    reducer.merge(so_far.read(), tree.read(), spill)
+                } else {
+                    tree.read()
+                };
+                so_far.write(mine);
+            }
+            let words = memory::global(self.spill).cast::<i64>();
+            if const { R::SPILL > 0 } {
+                BLOCK.wait();
+                let mut word = simt::thread_index() as usize;
+                while word < R::SPILL {
+                    let copy = |copy: usize| words.add((1 + copy) * R::SPILL + word).read();
+                    words.add(word).write((0..SPILL_COPIES).map(copy).fold(0, i64::wrapping_add));
+                    word += simt::block_size() as usize;
+                }
+                BLOCK.wait();
+            }
+            if simt::thread_index() == 0 {
+                self.sink.deliver(reducer.finish(mine, words));
+                ticket.write(0);
+            }
+        }
+    }
+}
+
+/// Joins the values of a block's lanes into the first place of its tree, where lane 0 may read it.
+///
+/// # Safety
+///
+/// Every lane of the block calls it, and none is still reading a place.
+#[inline(always)]
+unsafe fn join_block<R: Fold<T, S>, T, S>(reducer: R, Seat { tree, spill, mut mine }: Seat<R::Partial>) {
+    let mut width = simt::block_size() as usize;
+    // SAFETY: in each round the upper half is only read, and each lane of the lower writes its own place.
+    unsafe {
+        tree.add(simt::thread_index() as usize).write(mine);
+        while width > 1 {
+            width /= 2;
+            simt::barrier();
+            let thread = simt::thread_index() as usize;
+            if thread < width {
+                mine = reducer.merge(mine, tree.add(thread + width).read(), spill);
+                tree.add(thread).write(mine);
+            }
+        }
+    }
+}

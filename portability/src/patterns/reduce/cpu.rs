@@ -1,0 +1,278 @@
+//! A reduction on the CPU, with the same grouping at any thread count.
+//!
+//! The iterations are cut into leaves, whose number depends on theirs alone. A leaf is folded in a
+//! fixed way, and the leaves are joined as a balanced tree. Threads take runs of leaves, and join the
+//! subtrees that lie within their run; the caller joins the few that remain, or under a dynamic schedule all.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use crossbeam_utils::CachePadded;
+use einkorn_atomics::internal::exact::Words;
+use einkorn_runtime::{Host, Result, share, try_vec};
+use einkorn_views::Bind;
+
+use crate::Policy;
+use crate::cpu::{Around, Dealer, Shared, mode};
+use crate::launch::body;
+use crate::launch::body::Rounding;
+use crate::launch::checked::{Extent, Job};
+use crate::launch::domain::Walk;
+use crate::launch::index_map::{Indexer, trailing};
+use crate::patterns::scatter::cpu::Routed;
+use crate::reduction::{Fold, SPILL_COPIES};
+
+/// The most memory for the results of the leaves.
+const PARTIAL_BYTES: usize = 16 << 20;
+
+/// The most terms that one accumulator takes. A longer leaf is halved until its parts are short enough, which keeps a sum
+/// of floats from drifting.
+const ACCUMULATOR_TERMS: usize = 1024;
+
+/// The accumulators of a leaf, which stay in registers.
+const fn ways<T>() -> usize {
+    match size_of::<T>() {
+        ..=8 => 16,
+        9..=64 => 4,
+        _ => 1,
+    }
+}
+
+/// The leaves of a launch. The result of each has a slot, and each share has further slots for the halves of its leaves.
+#[derive(Clone, Copy)]
+struct Tree {
+    leaves: usize,
+    shares: usize,
+    /// The pieces that each tile is cut into. A unit is one of those, or without tiles an iteration.
+    pieces: usize,
+    /// The most units of the range that are folded in one go.
+    part_units: usize,
+    /// How often a leaf is halved, at most.
+    depth: usize,
+}
+
+impl Tree {
+    fn new(host: &Host, extent: &Extent, value_bytes: usize, ways: usize) -> Self {
+        let (most, volume) = (ways * ACCUMULATOR_TERMS, extent.domain.unit_volume());
+        let pieces = volume.div_ceil(most).max(1);
+        let units = extent.domain.units() * pieces;
+        let leaves = leaf_count(extent.count, value_bytes).min(units);
+        let (mut part_units, mut depth) = (usize::MAX, 0);
+        if pieces > 1 || extent.count > leaves * most {
+            part_units = (most / volume.max(1)).max(1);
+            depth = units.div_ceil(leaves.max(1)).div_ceil(part_units).next_power_of_two().ilog2() as usize;
+        }
+        Self { leaves, shares: extent.shares(host, leaves), pieces, part_units, depth }
+    }
+
+    /// Folds `units` into `slot`. The slots from `spare` on are free for its halves.
+    fn fold(
+        &self,
+        units: Range<usize>,
+        [slot, spare]: [usize; 2],
+        part: &dyn Fn(Range<usize>, usize),
+        join: Join<'_>,
+    ) {
+        if units.len() <= self.part_units {
+            return part(units, slot);
+        }
+        let middle = units.start.midpoint(units.end);
+        self.fold(units.start..middle, [slot, spare], part, join);
+        self.fold(middle..units.end, [spare, spare + 1], part, join);
+        join(slot, spare);
+    }
+}
+
+/// Joins the result in the second slot into that in the first.
+type Join<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// Enough leaves to share a few costly iterations out, and few enough to vanish beside many cheap ones.
+fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
+    let wanted = (iterations.isqrt() / 2).next_power_of_two().clamp(32, 4096);
+    wanted.min((PARTIAL_BYTES / value_bytes.max(1)).max(1)).min(iterations)
+}
+
+struct Folding<P, R, T, S>(PhantomData<(P, R, T, S)>);
+
+impl<P: Policy, R: Fold<T, S>, T, S> Rounding for Folding<P, R, T, S> {
+    const FUSES: bool = P::FUSES && !R::IS_EXACT;
+    const REGROUPS: bool = P::REGROUPS && !R::IS_EXACT;
+}
+
+/// `body_of` gives the closure for each share, by its number.
+///
+/// # Safety
+///
+/// The job's arguments stay valid during the call.
+pub(crate) unsafe fn reduce<P: Policy, A: Bind<P::Index>, R: Fold<T, S>, T: Copy + Send, S, F>(
+    host: &Host,
+    label: &str,
+    job: &Job<P, A>,
+    reducer: R,
+    body_of: impl Fn(usize) -> F + Sync,
+) -> Result<T>
+where
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
+{
+    let (extent, indexer) = (&job.extent, job.indexer);
+    let tree @ Tree { leaves, shares, depth, .. } =
+        Tree::new(host, extent, size_of::<R::Partial>(), ways::<T>());
+    let mut memory =
+        try_vec(leaves + shares * depth, MaybeUninit::<R::Partial>::uninit(), "the parts of a reduction")?;
+    let partials = Shared(memory.as_mut_ptr().cast::<R::Partial>());
+    let routed = Routed::new(host, extent.work, shares, job.args);
+    let mut spilled = vec![0; R::SPILL * shares.clamp(1, SPILL_COPIES)];
+    let words = Shared(Words { start: spilled.as_mut_ptr(), stride: 1, mode: mode(shares) });
+    let spill = |part: usize| words.get().skip(part % SPILL_COPIES * R::SPILL);
+
+    // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
+    // result to one thread at a time, which writes it before any reads it.
+    unsafe {
+        let leaf = |part, number: usize, walk: Walk<'_>| {
+            let (args, out) = (&(indexer, routed.of_share(part)), partials.get().add(number));
+            body::widest::<Folding<P, R, T, S>, _>(
+                #[inline(always)]
+                || {
+                    let (body, spill) = (body_of(part), spill(part));
+                    // The batch stays in the first-level cache, and the accumulators in registers.
+                    if const { ways::<T>() == 16 } {
+                        out.write(fold::<_, _, _, _, _, _, 1024, 16>(args, &body, reducer, spill, walk));
+                    } else if const { ways::<T>() == 4 } {
+                        out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
+                    } else {
+                        out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
+                    }
+                },
+            );
+        };
+        let join = |left: usize, right: usize| {
+            let (left, right) = (partials.get().add(left), partials.get().add(right));
+            left.write(reducer.merge(left.read(), right.read(), spill(0)));
+        };
+        run_tree(host, label, extent, tree, &|part, iterations| routed.run(part, iterations), &leaf, &join)?;
+        routed.merge(host, label)?;
+        (R::SPILL..spilled.len()).rev().for_each(|word| spilled[word - R::SPILL] += spilled[word]);
+        Ok(reducer
+            .finish(if leaves == 0 { reducer.empty() } else { partials.get().read() }, spilled.as_ptr()))
+    }
+}
+
+/// Folds the iterations of `walk`.
+///
+/// The kernel's values are stored in batches, and then joined into `WAYS` accumulators. Both loops
+/// vectorise, though a float sum may not be reordered, and the closure keeps its single call site.
+///
+/// # Safety
+///
+/// Each index of `walk` may be bound, in the mode of `spill`, which suits the reducer.
+#[inline(always)]
+unsafe fn fold<
+    P: Policy,
+    A: Bind<P::Index>,
+    R: Fold<T, S>,
+    T: Copy,
+    S,
+    F,
+    const BATCH: usize,
+    const WAYS: usize,
+>(
+    args: &(Indexer<P, A>, A),
+    body: &F,
+    reducer: R,
+    spill: Words,
+    mut walk: Walk<'_>,
+) -> R::Partial
+where
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
+{
+    let mut batch = CachePadded::new([const { MaybeUninit::<T>::uninit() }; BATCH]);
+    let mut ways = [reducer.empty(); WAYS];
+    let mut rest = reducer.empty();
+    while let Some(patch) = walk.next_patch() {
+        let (corner, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
+        let (height, mut row, mut column) = ((BATCH / patch.columns).max(1), 0, 0);
+        while row < patch.rows {
+            let (rows, columns) = (height.min(patch.rows - row), BATCH.min(patch.columns - column));
+            // SAFETY: the caller's promise. This much fits the batch, and `run` initialises it.
+            let values = unsafe {
+                body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, out);
+                std::slice::from_raw_parts(out, rows * columns)
+            };
+            let (rounds, tail) = values.as_chunks::<WAYS>();
+            for round in rounds {
+                for (way, &value) in ways.iter_mut().zip(round) {
+                    // SAFETY: the caller's promise.
+                    *way = unsafe { reducer.absorb(*way, value, spill) };
+                }
+            }
+            // SAFETY: the caller's promise.
+            rest = tail.iter().fold(rest, |rest, &value| unsafe { reducer.absorb(rest, value, spill) });
+            (row, column) =
+                if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
+        }
+    }
+    // Stored side by side, the accumulators are given the widest vectors.
+    let (mut ways, mut width) = (std::hint::black_box(ways), WAYS);
+    // SAFETY: the caller's promise.
+    unsafe {
+        while width > 1 {
+            width /= 2;
+            for way in 0..width {
+                ways[way] = reducer.merge(ways[way], ways[way + width], spill);
+            }
+        }
+        reducer.merge(ways[0], rest, spill)
+    }
+}
+
+/// Computes each leaf, and joins them so that the result of a subtree ends up at its first leaf.
+fn run_tree(
+    host: &Host,
+    label: &str,
+    extent: &Extent,
+    tree @ Tree { leaves, shares, pieces, depth, .. }: Tree,
+    around: Around<'_>,
+    leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
+    join: Join<'_>,
+) -> Result<()> {
+    let (domain, units, dealer) =
+        (extent.domain, extent.domain.units() * pieces, Dealer::new(extent, leaves, shares));
+    let is_dynamic = extent.schedule.is_dynamic;
+    let work = move |part| {
+        let fold = |units: Range<usize>, slot| {
+            leaf(
+                part,
+                slot,
+                if pieces == 1 { domain.walk(units) } else { domain.walk_piece(units.start, pieces) },
+            );
+        };
+        let one =
+            |number| tree.fold(share(units, leaves, number), [number, leaves + part * depth], &fold, join);
+        around(part, &|| dealer.deal(part, |numbers| numbers.for_each(one)));
+        let mine = if is_dynamic { 0..0 } else { share(leaves, shares, part) };
+        let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
+        visit(0..leaves, &touches, &|node, middle| {
+            if mine.start <= node.start && node.end <= mine.end {
+                join(node.start, middle);
+            }
+        });
+    };
+    let owner = |number: usize| {
+        let (each, extra) = (leaves / shares, leaves % shares);
+        if number < extra * (each + 1) { number / (each + 1) } else { (number - extra) / each }
+    };
+    let straddles = |node: &Range<usize>| is_dynamic || owner(node.start) != owner(node.end - 1);
+    let finish = || visit(0..leaves, &straddles, &|node, middle| join(node.start, middle));
+    host.launch(label, shares, &work, &finish)
+}
+
+/// Calls `inner` on each inner node that `wanted` accepts, with where it splits, children first.
+fn visit(node: Range<usize>, wanted: &impl Fn(&Range<usize>) -> bool, inner: &impl Fn(&Range<usize>, usize)) {
+    if node.len() > 1 && wanted(&node) {
+        let middle = node.start.midpoint(node.end);
+        visit(node.start..middle, wanted, inner);
+        visit(middle..node.end, wanted, inner);
+        inner(&node, middle);
+    }
+}

@@ -1,0 +1,137 @@
+//! A reduction to an array whose length is known at run time.
+//!
+//! Each of a number of workers, which depends on the sizes alone, folds its iterations into a copy of the array. A total
+//! that may round counts its terms, and adds them up in [blocks](Blocks). The copies are then joined in a fixed order.
+
+mod cpu;
+mod gpu;
+mod totals;
+
+use einkorn_atomics::internal::may_round;
+use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_runtime::profile::Kind;
+use einkorn_runtime::{Buffers, ExecutionSpace, Host, Queue, Result, refuse_while_recording};
+use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Span, View};
+
+use crate::cpu::Shared;
+use crate::launch::checked::Job;
+use crate::launch::{self, Pattern, ViewResult};
+use crate::policy::beside;
+use crate::reduction::{BLOCK_TERMS, Blocks, Single};
+use crate::{Patterns, Plain, Policy, TeamPatterns, Teams};
+pub use totals::Totals;
+use totals::{Copies, Place, lend};
+
+/// The most memory for the copies. Their blocks take up to three times as much again.
+const COPIES_BYTES: usize = 256 << 20;
+
+/// The most workers on a CPU, and on a GPU.
+const WORKERS: [usize; 2] = [256, 1 << 17];
+
+/// Up to this many copies, one lane of a GPU joins an element.
+const FEW: usize = 32;
+
+pub(crate) fn reduce<P, A, R, T, S, L, F>(
+    space: &ExecutionSpace,
+    label: &str,
+    policy: P,
+    args: A,
+    reducer: R,
+    result: &mut Span<T, 1, L>,
+    body: F,
+) -> Result<()>
+where
+    P: Policy,
+    A: Arg<Raw: Bind<P::Index>>,
+    R: Reducer<T, S>,
+    T: Element,
+    S: Shape,
+    L: Layout,
+    F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static,
+{
+    refuse_while_recording("`parallel_reduce_array`")?;
+    let (args, len) = (args.hold()?, result.len());
+    let job = Job::new(label, &policy, args.raw(), space.is_gpu())?;
+    let room = COPIES_BYTES / len.saturating_mul(size_of::<T>()).max(1);
+    let workers = job.extent.domain.units().min(WORKERS[usize::from(space.is_gpu())]).min(room).max(1);
+    // Threads keep to cache lines of their own, and neighbouring lanes to neighbouring addresses.
+    let shape = einkorn_views::Extents::padded(
+        [workers, len],
+        if space.is_gpu() { 1 } else { 128 / size_of::<T>().clamp(1, 128) },
+    );
+    let mut all = View::<T, 2, Native>::uninit(space, shape)?.fill(reducer.identity())?;
+    // These have the strides of `all`, or else no elements.
+    let shape = if may_round::<T, S, R>() { shape } else { [0, 0].into() };
+    let mut terms = View::<u32, 2, Native>::zeros(space, shape)?;
+    // SAFETY: a sum of blocks is read only once the count of terms says that it has been written.
+    let blocks = || Result::Ok(unsafe { View::<T, 2, Native>::uninit(space, shape)?.assume_init() });
+    let [mut groups, mut rest] = [blocks()?, blocks()?];
+    let first = Place {
+        sum: all.as_mut_ptr(),
+        terms: terms.as_mut_ptr(),
+        blocks: [groups.as_mut_ptr(), rest.as_mut_ptr()],
+    };
+    let copies = Copies { first, workers, len, strides: all.strides().map(|stride| stride as usize) };
+
+    let held = (args, (&mut *result, &mut all, &mut terms, &mut groups, &mut rest).hold()?);
+    launch::run(space, label, &policy, held, |_| ViewResult(()), &Accumulate { copies, reducer, body })?;
+
+    if may_round::<T, S, R>() {
+        let (each, args) = (beside::<P, _>([0..workers, 0..len]), (&mut all, &terms, &groups, &rest));
+        space.parallel_for(label, each, args, move |at, (sum, terms, groups, rest)| {
+            let blocks =
+                Blocks::load(terms[at] / BLOCK_TERMS, |part| if part == 0 { groups[at] } else { rest[at] });
+            *sum = blocks.total::<R, Single<S>>(reducer, *sum);
+        })?;
+    }
+    let elements = beside::<P, _>(0..len);
+    if !space.is_gpu() || workers <= FEW {
+        return space.parallel_for(label, elements, (result, &all), move |k, (total, all)| {
+            *total = all.lane(0, k).iter().fold(reducer.identity(), |total, &part| reducer.join(total, part));
+        });
+    }
+    space.team_for(label, Teams::new(elements), (result, &all), move |team, k, (mut total, all), ()| {
+        let parts = all.lane(0, k);
+        let joined =
+            team.reduce::<_, _, _, T, Single<S>, _>(0..workers, (), reducer, |worker, ()| parts[worker]);
+        team.single(&mut total, |total| *total = joined);
+    })
+}
+
+/// The launch that fills the copies. It has addresses of its own, so it is never recorded, and their views are borrowed with
+/// its arguments.
+#[derive(Clone, Copy)]
+struct Accumulate<T, R, F> {
+    copies: Copies<T>,
+    reducer: R,
+    body: F,
+}
+
+impl<P: Policy, A: Bind<P::Index>, T: Element, R: Plain + 'static, F> Pattern<P, A, (), ViewResult<()>>
+    for Accumulate<T, R, F>
+where
+    F: for<'k> Fn(P::Index, A::Item<'k>, Totals<'k, T, R>) + Plain + 'static,
+{
+    const KIND: Kind = Kind::Reduce;
+
+    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<()> {
+        let (copies, Self { reducer, body, .. }) = (Shared(self.copies), *self);
+        // SAFETY: the caller keeps the arguments and the copies borrowed, and each worker runs once.
+        unsafe {
+            let body_of = |worker| lend::<P::Index, A, T, R, F>(*copies.get(), worker, reducer, body);
+            cpu::accumulate(host, label, job, self.copies.workers, body_of)
+        }
+    }
+
+    unsafe fn on_gpu(
+        &self,
+        queue: &Queue,
+        label: &str,
+        buffers: &dyn Buffers,
+        job: Job<P, A>,
+        _: ViewResult<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller keeps borrowed what `buffers` lists, which includes the copies.
+        unsafe { gpu::accumulate(queue, label, buffers, job, self.copies, (self.reducer, self.body)) }
+    }
+}

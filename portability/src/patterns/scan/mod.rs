@@ -1,0 +1,60 @@
+//! `parallel_scan`.
+
+mod cpu;
+mod gpu;
+
+use einkorn_runtime::profile::Kind;
+use einkorn_runtime::{Buffers, Host, Queue, Result};
+use einkorn_views::{Bind, Int};
+
+use crate::launch::checked::Job;
+use crate::launch::{Pattern, Sink};
+use crate::{Associative, Plain, Policy};
+
+/// What a scan has combined at one index, from its start value on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Prefix<T> {
+    /// The terms before this index.
+    pub exclusive: T,
+    /// Those, and this index's own.
+    pub inclusive: T,
+}
+
+/// The user's part of a scan.
+#[derive(Clone, Copy)]
+pub(crate) struct Steps<R, T, F, G> {
+    pub reducer: R,
+    pub start: T,
+    pub term: F,
+    pub emit: G,
+}
+
+impl<P: Policy<Index: Int>, A: Bind<P::Index>, T: Copy + Send + 'static, O: Sink<T>, S: 'static, R, F, G>
+    Pattern<P, A, T, O, S> for Steps<R, T, F, G>
+where
+    R: Associative<T, S>,
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Plain + 'static,
+    G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Plain + 'static,
+{
+    const KIND: Kind = Kind::Scan;
+
+    #[inline]
+    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T> {
+        // SAFETY: an `Int` has rank one, and the caller keeps the arguments borrowed.
+        unsafe { cpu::scan(host, label, job, *self) }
+    }
+
+    #[inline]
+    unsafe fn on_gpu(
+        &self,
+        queue: &Queue,
+        label: &str,
+        buffers: &dyn Buffers,
+        job: Job<P, A>,
+        sink: O,
+    ) -> Result<O::Output> {
+        // SAFETY: an `Int` has rank one, and the caller keeps borrowed what `buffers` lists.
+        unsafe { gpu::scan(queue, label, buffers, job, sink, *self) }
+    }
+}

@@ -1,0 +1,259 @@
+//! Scatters on a CPU: the choice of a strategy, and the threads' copies and caches.
+//!
+//! Those lie in the space's workspace, in one block for each share. The first share leaves its copies
+//! untouched, and updates the views themselves.
+
+use std::alloc::Layout;
+
+use einkorn_atomics::internal::{Scatters, same_bits};
+use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_runtime::{Host, Result, Workspace, share};
+use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
+
+use crate::cpu::Shared;
+
+/// The most bytes of copies and caches for one thread.
+const BUDGET: usize = 128 << 20;
+
+/// Beyond this many bytes for each piece of an element, a copy misses its core's cache so often that atomic
+/// updates are no slower. It is then made only on request.
+const AUTOMATIC_COPY_BYTES: usize = 4 << 20;
+
+/// With fewer iterations a thread, clearing and flushing a [`Cache`] costs more than it can save.
+const CACHE_ITERATIONS: usize = 2048;
+
+/// Clearing and merging this many bytes of a copy costs about as much as one atomic update.
+const BYTES_PER_ATOMIC: usize = 256;
+
+/// Copies start at multiples of this, so that no two threads share a cache line, or a pair of them.
+const ALIGNMENT: usize = 128;
+
+/// Below this many bytes of copies, one thread merges them sooner than all could be told to.
+const PARALLEL_MERGE_BYTES: usize = 32 << 10;
+
+/// A thread merges all copies of this many bytes of the view, which stay in its cache, before the next.
+const MERGE_CHUNK_BYTES: usize = 8 << 10;
+
+/// The arguments of a launch, with their scatters routed.
+pub(crate) struct Routed<'a, A> {
+    args: Shared<A>,
+    shares: usize,
+    has_copies: bool,
+    blocks: Shared<Blocks>,
+    _workspace: Shared<Option<Workspace<'a>>>,
+}
+
+/// The blocks of all shares.
+#[derive(Clone, Copy)]
+struct Blocks {
+    start: *mut u8,
+    /// The size of each. It is zero if no scatter needs memory.
+    bytes: usize,
+}
+
+impl Blocks {
+    /// The memory of share `part` for a scatter, if that has this strategy.
+    fn memory<T, R>(self, target: &Target<'_, T, R>, strategy: Strategy, part: usize) -> Option<*mut u8> {
+        let offset = part * self.bytes + target.route.offset as usize;
+        (target.route.strategy == strategy).then(|| self.start.wrapping_add(offset))
+    }
+
+    fn copy<T, R>(self, target: &Target<'_, T, R>, part: usize) -> Option<*mut T> {
+        Some(self.memory(target, Strategy::ThreadCopies, part).filter(|_| part > 0)?.cast())
+    }
+
+    fn cache<T: Copy, R>(self, target: &Target<'_, T, R>, part: usize) -> Option<*mut Cache<T>> {
+        Some(self.memory(target, Strategy::ThreadCache, part)?.cast())
+    }
+}
+
+impl<'a, A: Raw> Routed<'a, A> {
+    #[inline]
+    pub(crate) fn new(host: &'a Host, iterations: usize, shares: usize, asked: A) -> Self {
+        let choose = |budget| {
+            let mut args = asked;
+            let mut step = Choose { shares, iterations, budget, bytes: 0, has_copies: false };
+            // SAFETY: choosing touches no element.
+            unsafe { args.each_scatter(&mut step) };
+            (args, step)
+        };
+        let ((mut args, mut choice), mut workspace) = (choose(BUDGET), None);
+        if A::SCATTERS && choice.bytes > 0 {
+            let all = Layout::from_size_align(choice.bytes * shares, ALIGNMENT);
+            workspace = all.ok().and_then(|all| host.workspace(all));
+            if workspace.is_none() {
+                (args, choice) = choose(0);
+            }
+        }
+        let start = workspace.as_ref().map_or(std::ptr::null_mut(), Workspace::start);
+        let (blocks, has_copies) = (Shared(Blocks { start, bytes: choice.bytes }), choice.has_copies);
+        Self { args: Shared(args), shares, has_copies, blocks, _workspace: Shared(workspace) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Visit::visit`].
+    #[inline(always)]
+    unsafe fn step(&self, mut step: impl Visit) -> A {
+        let mut args = *self.args.get();
+        // SAFETY: the caller's promise.
+        unsafe { args.each_scatter(&mut step) };
+        args
+    }
+
+    /// Has `iterations` run those of a share.
+    ///
+    /// # Safety
+    ///
+    /// It is called once for the share, while the views are valid.
+    #[inline]
+    pub(crate) unsafe fn run(&self, part: usize, iterations: &dyn Fn()) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.step(Clear(*self.blocks.get(), part));
+            iterations();
+            self.step(Flush(*self.blocks.get(), part));
+        }
+    }
+
+    /// The arguments for the iterations of a share.
+    #[inline(always)]
+    pub(crate) fn of_share(&self, part: usize) -> A {
+        // SAFETY: this step touches no element.
+        unsafe { self.step(Redirect(*self.blocks.get(), part)) }
+    }
+
+    /// Joins the copies into their views.
+    ///
+    /// # Safety
+    ///
+    /// Every share has run, and the views are still valid.
+    #[inline]
+    pub(crate) unsafe fn merge(&self, host: &Host, label: &str) -> Result<()> {
+        let bytes = self.blocks.get().bytes;
+        if !A::SCATTERS || !self.has_copies {
+            return Ok(());
+        }
+        let parts = if bytes * self.shares < PARALLEL_MERGE_BYTES { 1 } else { self.shares };
+        // SAFETY: the caller's promise, and each part is merged once.
+        let work = |part| unsafe {
+            self.step(Merge { blocks: *self.blocks.get(), shares: self.shares, parts, part });
+        };
+        host.launch(label, parts, &work, &|| ())
+    }
+}
+
+struct Choose {
+    shares: usize,
+    iterations: usize,
+    budget: usize,
+    /// What the scatters so far take of the budget.
+    bytes: usize,
+    has_copies: bool,
+}
+
+impl Visit for Choose {
+    #[inline]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        let Target { len, has_gaps, reducer, route, .. } = target;
+        let [copy, cache] = [len * size_of::<T>(), cache_bytes::<T>()].map(|n| n.next_multiple_of(ALIGNMENT));
+        let fits = |bytes| (1..=self.budget - self.bytes).contains(&bytes) && align_of::<T>() <= ALIGNMENT;
+        let can_copy = fits(copy) && !has_gaps && reducer.has_blank();
+        // An iteration is taken to make one contribution, with an atomic update for each piece.
+        let (iterations, pieces) =
+            (self.iterations / self.shares.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
+        let copy_pays = copy <= AUTOMATIC_COPY_BYTES.saturating_mul(pieces)
+            && copy / BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
+        let bytes;
+        (route.strategy, bytes) = match route.strategy {
+            _ if self.shares <= 1 => (Strategy::Direct, 0),
+            Strategy::Atomic => (Strategy::Atomic, 0),
+            Strategy::ThreadCopies if can_copy => (Strategy::ThreadCopies, copy),
+            Strategy::ThreadCache if fits(cache) => (Strategy::ThreadCache, cache),
+            _ if can_copy && copy_pays => (Strategy::ThreadCopies, copy),
+            _ if fits(cache) && iterations >= CACHE_ITERATIONS => (Strategy::ThreadCache, cache),
+            _ => (Strategy::Atomic, 0),
+        };
+        route.offset = self.bytes as u32;
+        self.bytes += bytes;
+        self.has_copies |= route.strategy == Strategy::ThreadCopies;
+    }
+}
+
+/// Zero if the elements are too large for a cache.
+const fn cache_bytes<T: Copy>() -> usize {
+    if size_of::<T>() <= MAX_MOVED_BYTES { size_of::<Cache<T>>() } else { 0 }
+}
+
+struct Clear(Blocks, usize);
+
+impl Visit for Clear {
+    #[inline]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        if let Some(copy) = self.0.copy(&target, self.1) {
+            let blank = target.reducer.blank();
+            // SAFETY: the copy is this share's, and has room for the view.
+            (0..target.len).for_each(|k| unsafe { copy.add(k).write(blank) });
+        } else if let Some(cache) = self.0.cache(&target, self.1) {
+            // SAFETY: the memory is this share's.
+            unsafe { Cache::clear(cache) }
+        }
+    }
+}
+
+struct Flush(Blocks, usize);
+
+impl Visit for Flush {
+    #[inline]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        if let Some(cache) = self.0.cache(&target, self.1) {
+            // SAFETY: this share cleared the cache and filled it, and the launch has not ended.
+            unsafe { (*cache).flush(target.reducer) }
+        }
+    }
+}
+
+struct Redirect(Blocks, usize);
+
+impl Visit for Redirect {
+    #[inline(always)]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        *target.start = self.0.copy(&target, self.1).unwrap_or(*target.start);
+        *target.cache = self.0.cache(&target, self.1).unwrap_or_default().cast();
+    }
+}
+
+struct Merge {
+    blocks: Blocks,
+    shares: usize,
+    parts: usize,
+    part: usize,
+}
+
+impl Visit for Merge {
+    #[inline]
+    unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
+        if target.route.strategy != Strategy::ThreadCopies {
+            return;
+        }
+        let (mine, chunk) =
+            (share(target.len, self.parts, self.part), (MERGE_CHUNK_BYTES / size_of::<T>().max(1)).max(1));
+        let blank = target.reducer.blank();
+        for first in mine.clone().step_by(chunk) {
+            let len = chunk.min(mine.end - first);
+            for copy in (1..self.shares).filter_map(|part| self.blocks.copy(&target, part)) {
+                // SAFETY: this range of the view is this thread's, and the copies are complete.
+                let (into, from) = unsafe {
+                    (
+                        std::slice::from_raw_parts_mut(target.start.add(first), len),
+                        std::slice::from_raw_parts(copy.add(first), len),
+                    )
+                };
+                for (into, from) in into.iter_mut().zip(from) {
+                    // An infinite complex number times one has a NaN in it.
+                    *into = if same_bits(from, &blank) { *into } else { target.reducer.join(*into, *from) };
+                }
+            }
+        }
+    }
+}
