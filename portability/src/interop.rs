@@ -3,7 +3,7 @@
 //! [`Foreign`] brings their memory into einkorn, and [`call`] lets them work on einkorn's.
 
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Queue, Result, call_foreign, error, queue};
-use einkorn_views::{Arg, Uses};
+use einkorn_views::{Arg, UsesOf};
 
 pub use einkorn_runtime::RawStream;
 pub use einkorn_views::foreign::Foreign;
@@ -39,8 +39,10 @@ pub fn call<R>(
     views: impl Arg,
     work: impl FnOnce(Option<RawStream>) -> R,
 ) -> Result<R> {
-    let (held, mut work, mut result) = (views.hold()?, Some(work), None);
-    call_foreign(space, label, &Uses(&held), &mut || result = work.take().map(|work| work(stream(space))))?;
+    let (borrowed, mut work, mut result) = (views.borrow_views()?, Some(work), None);
+    call_foreign(space, label, &UsesOf(&borrowed), &mut || {
+        result = work.take().map(|work| work(stream(space)))
+    })?;
     Ok(result.expect("a call that succeeds has run"))
 }
 

@@ -90,7 +90,7 @@ impl<P: Position> UniqueIndices<P> {
                 loop {
                     match table.at(slot).compare_exchange(0, key) {
                         Ok(_) => return (NONE, key),
-                        Err(held) if held == key => return (key - 1, key),
+                        Err(borrowed) if borrowed == key => return (key - 1, key),
                         Err(_) => slot = (slot + 1) & (table.len() - 1),
                     }
                 }
@@ -133,10 +133,10 @@ macro_rules! lists {
         #[diagnostic::do_not_recommend]
         impl<'a, P: Position> Arg for &'a $List<P> {
             type Raw = <&'a View<P, 1> as Arg>::Raw;
-            type Held = <&'a View<P, 1> as Arg>::Held;
+            type Borrowed = <&'a View<P, 1> as Arg>::Borrowed;
 
-            fn hold(self) -> Result<Self::Held> {
-                (&self.list).hold()
+            fn borrow_views(self) -> Result<Self::Borrowed> {
+                (&self.list).borrow_views()
             }
         }
     )*};

@@ -8,7 +8,7 @@ use einkorn_primitives::MAX_RANK;
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_views::{Int, Layout, Order, Point, Progression};
 
-use crate::gpu::{Grid, Items, TiledGrid};
+use crate::gpu::{Grid, ThreadMap, TiledGrid};
 use crate::sealed::Sealed;
 
 /// The indices of a launch: `a..b` or `(a..b).step_by(k)` of `usize`, or an array of up to eight of either. [`Signed`]
@@ -100,7 +100,7 @@ pub trait Policy: Sealed + Clone + 'static {
 
     /// How a GPU's lanes find their indices.
     #[doc(hidden)]
-    type Items: Items;
+    type ThreadMap: ThreadMap;
 
     #[doc(hidden)]
     const IS_STEPPED: bool;
@@ -139,7 +139,7 @@ pub struct Signed<R>(pub R);
 
 /// The indices along one axis, as bits.
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct AxisRange {
     pub first: usize,
     pub step: usize,
     pub len: usize,
@@ -147,7 +147,7 @@ pub struct Run {
 
 /// What a policy asks for at run time. Its axes are the user's.
 pub struct Request {
-    pub axes: [Run; MAX_RANK],
+    pub axes: [AxisRange; MAX_RANK],
     pub tiles: Option<[usize; MAX_RANK]>,
     pub schedule: Schedule,
 }
@@ -161,23 +161,27 @@ pub struct Schedule {
 
 impl Request {
     #[inline]
-    fn new<R, const N: usize>(ranges: &[R; N], run: impl Fn(&R) -> Run) -> Self {
+    fn new<R, const N: usize>(ranges: &[R; N], run: impl Fn(&R) -> AxisRange) -> Self {
         const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
-        let mut axes = [Run { first: 0, step: 1, len: 1 }; MAX_RANK];
+        let mut axes = [AxisRange { first: 0, step: 1, len: 1 }; MAX_RANK];
         axes.iter_mut().zip(ranges).for_each(|(axis, range)| *axis = run(range));
         Self { axes, tiles: None, schedule: Schedule::default() }
     }
 }
 
 #[inline]
-fn plain<X: Int>(range: &Range<X>) -> Run {
-    Run { first: range.start.axis(0), step: 1, len: (range.end.wide() - range.start.wide()).max(0) as usize }
+fn plain<X: Int>(range: &Range<X>) -> AxisRange {
+    AxisRange {
+        first: range.start.axis(0),
+        step: 1,
+        len: (range.end.wide() - range.start.wide()).max(0) as usize,
+    }
 }
 
 #[inline]
-fn stepped<X: Int>(indices: &(impl ExactSizeIterator<Item = X> + Clone)) -> Run {
+fn stepped<X: Int>(indices: &(impl ExactSizeIterator<Item = X> + Clone)) -> AxisRange {
     let Progression { first, step, len } = Progression::of(indices.clone());
-    Run { first: first as usize, step: step as usize, len }
+    AxisRange { first: first as usize, step: step as usize, len }
 }
 
 /// The policies of `$X`, each inside `$Wrap`, whose field `$open` reaches.
@@ -199,7 +203,7 @@ macro_rules! ranges {
 
         impl<$($N)*> Policy for $Policy {
             type Index = $Index;
-            type Items = Grid<$rank>;
+            type ThreadMap = Grid<$rank>;
 
             const IS_STEPPED: bool = $is_stepped;
 
@@ -235,7 +239,7 @@ struct With<P, C>(P, C);
 
 /// What a method of [`Policy`] changes.
 trait Change: Clone + 'static {
-    type Items<Inner: Items>: Items;
+    type ThreadMap<Inner: ThreadMap>: ThreadMap;
 
     const ORDER: Option<Order> = None;
     const FUSES: bool = false;
@@ -256,7 +260,7 @@ impl<P, C> Sealed for With<P, C> {}
 
 impl<P: Policy, C: Change> Policy for With<P, C> {
     type Index = P::Index;
-    type Items = C::Items<P::Items>;
+    type ThreadMap = C::ThreadMap<P::ThreadMap>;
 
     const IS_STEPPED: bool = P::IS_STEPPED;
     const ORDER: Option<Order> = if C::ORDER.is_some() { C::ORDER } else { P::ORDER };
@@ -308,19 +312,19 @@ struct Bounds<const LANES: u32, const BLOCKS: u32>;
 struct VectorLanes<const LANES: u32>;
 
 impl Change for Fused {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     const FUSES: bool = true;
 }
 
 impl Change for Regrouped {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     const REGROUPS: bool = true;
 }
 
 impl Change for HostOnly {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     #[inline(always)]
     fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
@@ -329,7 +333,7 @@ impl Change for HostOnly {
 }
 
 impl<Q: Policy> Change for Beside<Q> {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     #[inline(always)]
     fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
@@ -338,13 +342,13 @@ impl<Q: Policy> Change for Beside<Q> {
 }
 
 impl<L: Layout> Change for Ordered<L> {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     const ORDER: Option<Order> = Some(L::ORDER);
 }
 
 impl Change for Tiles {
-    type Items<Inner: Items> = TiledGrid;
+    type ThreadMap<Inner: ThreadMap> = TiledGrid;
 
     #[inline]
     fn apply(&self, request: &mut Request) {
@@ -353,7 +357,7 @@ impl Change for Tiles {
 }
 
 impl Change for Dynamic {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     #[inline]
     fn apply(&self, request: &mut Request) {
@@ -362,7 +366,7 @@ impl Change for Dynamic {
 }
 
 impl Change for Grain {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     #[inline]
     fn apply(&self, request: &mut Request) {
@@ -371,13 +375,13 @@ impl Change for Grain {
 }
 
 impl<const LANES: u32, const BLOCKS: u32> Change for Bounds<LANES, BLOCKS> {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     const BOUNDS: Option<[u32; 2]> = Some([LANES, BLOCKS]);
 }
 
 impl<const LANES: u32> Change for VectorLanes<LANES> {
-    type Items<Inner: Items> = Inner;
+    type ThreadMap<Inner: ThreadMap> = Inner;
 
     const VECTOR_LANES: Option<u32> = Some(LANES);
 }

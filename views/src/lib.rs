@@ -4,7 +4,7 @@
 //! `einkorn` re-exports.
 //!
 //! An argument passes through four types. An [`Arg`], such as `&mut view`, is what the user writes. It becomes
-//! [`Held`], which keeps the borrow on the host. Its [`Raw`] form is plain bytes that travel to the device.
+//! [`Borrowed`], which keeps the borrow on the host. Its [`Raw`] form is plain bytes that travel to the device.
 //! [`Bind`] turns those into the accessor of one iteration, such as `&mut T`.
 
 mod access;

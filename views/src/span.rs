@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use einkorn_atomics::Element;
 use einkorn_runtime::{
-    Access, Buffer, ErrorKind, ExecutionSpace, Host, Place, Result, Touch, error, refuse_while_recording,
+    Access, Buffer, BufferUse, ErrorKind, ExecutionSpace, Host, Place, Result, error, refuse_while_recording,
 };
 
 use crate::map::{Map, Placed};
@@ -74,10 +74,10 @@ impl<T, const N: usize, L: Mapping> Parts<T, N, L> {
     ///
     /// The buffer lives for `'a`.
     #[inline]
-    pub(crate) unsafe fn touch<'a>(&self, access: Access) -> Touch<'a> {
+    pub(crate) unsafe fn usage<'a>(&self, access: Access) -> BufferUse<'a> {
         // SAFETY: the caller's promise.
         let buffer = self.buffer.map(|buffer| unsafe { buffer.as_ref() });
-        Touch {
+        BufferUse {
             buffer,
             bytes: self.placed.0.bytes(),
             access,
@@ -111,9 +111,9 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     }
 
     #[inline]
-    pub(crate) fn touch(&self, access: Access) -> Touch<'_> {
+    pub(crate) fn usage(&self, access: Access) -> BufferUse<'_> {
         // SAFETY: as in `buffer`.
-        unsafe { self.parts.touch(access) }
+        unsafe { self.parts.usage(access) }
     }
 
     /// The space of the device that holds the elements; none if the host does.
@@ -195,7 +195,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
             let message = format_args!("the host cannot access {self:?}; use a `Mirror`, or `to_vec`");
             return Err(error(ErrorKind::WrongSpace, message));
         }
-        Host::serial().guard("host", &[self.touch(access)], &mut || Ok(()))
+        Host::serial().guard("host", &[self.usage(access)], &mut || Ok(()))
     }
 }
 

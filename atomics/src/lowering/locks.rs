@@ -8,6 +8,7 @@ use crossbeam_utils::Backoff;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::process::{HOST_LOCK_BITS, Process};
 use einkorn_primitives::status::{LOCK_BITS, Links};
+use einkorn_primitives::tuning::gpu::{LOCK_EAGER_ATTEMPTS, LOCK_PATIENT_ATTEMPTS};
 use einkorn_primitives::{atomic, fault, simt, warp};
 
 /// The lock of the element that starts at `address`, in a table of `2^bits`.
@@ -83,15 +84,12 @@ pub(super) fn on_host<R>(address: usize, access: impl FnOnce() -> R) -> R {
 /// any other launch breaks the lock.
 #[inline(always)]
 pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
-    // A lane that has failed this often is in a crowd, whose swaps would delay the holder. It reads first.
-    const CROWDED_ROUNDS: u32 = 4;
-    const PATIENT_ROUNDS: u32 = 256;
     const TAKE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Acquire, Scope::Device);
     // If the launch has faulted, the lock may have been broken and be another's by now.
     const RELEASE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Release, Scope::Device);
-    let (company, links) = (warp::active::<F>(), Links::get());
+    let (group, links) = (warp::active::<F>(), Links::get());
     let (mut result, mut done) = (MaybeUninit::uninit(), false);
-    // SAFETY: the table outlives the launch, and `slot` is within it. Every lane of `company`
+    // SAFETY: the table outlives the launch, and `slot` is within it. Every lane of `group`
     // runs this loop until all are done, and each writes `result` before it is.
     unsafe {
         // Neighbours get different locks: the time of a crowded view is that of its busiest lock.
@@ -99,18 +97,18 @@ pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
         let lock = (&raw mut (*links.table).locks).cast::<u32>().add(slot);
         let mut rounds = 0_u32;
         loop {
-            let may_try =
-                !done && (rounds < CROWDED_ROUNDS || atomic!(relaxed::<u32>(Opcode::Load), lock, 0, 0) == 0);
+            let may_try = !done
+                && (rounds < LOCK_EAGER_ATTEMPTS || atomic!(relaxed::<u32>(Opcode::Load), lock, 0, 0) == 0);
             if may_try && atomic!(TAKE, lock, 0, links.tag.into()) == 0 {
                 result.write(access());
                 atomic!(RELEASE, lock, links.tag.into(), 0);
                 done = true;
             }
-            if simt::ballot(company, u32::from(!done)) == 0 {
+            if simt::ballot(group, u32::from(!done)) == 0 {
                 return result.assume_init();
             }
             fault::spin(&mut rounds);
-            if rounds.is_multiple_of(PATIENT_ROUNDS) {
+            if rounds.is_multiple_of(LOCK_PATIENT_ATTEMPTS) {
                 links.break_if_revoked(lock);
             }
         }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use einkorn_primitives::MAX_RANK;
 
-use crate::{Access, Buffer, Buffers, ErrorKind, Result, Touch, error};
+use crate::{Access, Buffer, BufferUse, ErrorKind, Result, UseList, error};
 
 /// What two buffers must have in common for one to stand in for the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ struct Identity {
 }
 
 impl Identity {
-    fn of(buffer: &Buffer, &Touch { access, is_recast, .. }: &Touch<'_>) -> Self {
+    fn of(buffer: &Buffer, &BufferUse { access, is_recast, .. }: &BufferUse<'_>) -> Self {
         let (form, bytes, [variable, moved_to]) = (buffer.form, buffer.bytes.clone(), buffer.variables());
         Self { id: buffer.id, form, bytes, variable, moved_to, is_recast, is_written: access != Access::Read }
     }
@@ -84,23 +84,23 @@ pub(crate) struct Binding {
 
 /// The views that a replay needs, as it uses them.
 pub(crate) struct Needed<'a> {
-    lent: &'a dyn Buffers,
+    lent: &'a dyn UseList,
     /// For each whole view that is lent.
     accesses: Vec<Option<Access>>,
 }
 
-fn each_whole(buffers: &dyn Buffers, mut visit: impl FnMut(&Buffer, &Touch<'_>)) {
-    buffers.each(&mut |touch| {
-        touch.buffer.filter(|_| touch.is_whole).into_iter().for_each(|all| visit(all, touch))
+fn each_whole(uses: &dyn UseList, mut visit: impl FnMut(&Buffer, &BufferUse<'_>)) {
+    uses.each(&mut |usage| {
+        usage.buffer.filter(|_| usage.is_whole).into_iter().for_each(|all| visit(all, usage))
     });
 }
 
-impl Buffers for Needed<'_> {
-    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+impl UseList for Needed<'_> {
+    fn each(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
         let mut accesses = self.accesses.iter();
-        each_whole(self.lent, |buffer, touch| {
+        each_whole(self.lent, |buffer, usage| {
             if let Some(&Some(access)) = accesses.next() {
-                visit(&Touch { access, bytes: buffer.bytes.clone(), ..touch.clone() });
+                visit(&BufferUse { access, bytes: buffer.bytes.clone(), ..usage.clone() });
             }
         });
     }
@@ -108,10 +108,10 @@ impl Buffers for Needed<'_> {
 
 impl Binding {
     /// Notes a view of a launch that is being recorded.
-    pub(crate) fn note(&mut self, label: &str, touch: &Touch<'_>) {
-        let Some(buffer) = touch.buffer else { return };
+    pub(crate) fn note(&mut self, label: &str, usage: &BufferUse<'_>) {
+        let Some(buffer) = usage.buffer else { return };
         buffer.forget_moves();
-        let mut recorded = Identity::of(buffer, touch);
+        let mut recorded = Identity::of(buffer, usage);
         if let Some(role) = self.roles.iter_mut().find(|role| role.recorded.id == buffer.id) {
             return role.recorded.is_written |= recorded.is_written;
         }
@@ -125,10 +125,10 @@ impl Binding {
     }
 
     /// Gives each role one of the views that are lent.
-    pub(crate) fn bind<'a>(&mut self, buffers: &'a dyn Buffers) -> Result<(Relocation, Needed<'a>)> {
+    pub(crate) fn bind<'a>(&mut self, uses: &'a dyn UseList) -> Result<(Relocation, Needed<'a>)> {
         let (mut lent, mut starts) = (Vec::new(), Vec::new());
-        each_whole(buffers, |buffer, touch| {
-            lent.push(Identity::of(buffer, touch));
+        each_whole(uses, |buffer, usage| {
+            lent.push(Identity::of(buffer, usage));
             starts.push(buffer.start().with_addr(buffer.bytes.start));
         });
         let is_alike = |(a, b): (&Identity, &Identity)| (a.form, a.is_written) == (b.form, b.is_written);
@@ -164,7 +164,7 @@ impl Binding {
             }
             accesses[place] = Some(if role.recorded.is_written { Access::Write } else { Access::Read });
         }
-        Ok((Relocation(moves), Needed { lent: buffers, accesses }))
+        Ok((Relocation(moves), Needed { lent: uses, accesses }))
     }
 
     /// The places of the variables that were recorded, if all are lent. They may have been swapped since.

@@ -11,7 +11,7 @@ use crate::device::{Device, PendingAccess};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, Error, ErrorKind, ExecutionSpace, Form, Result, Touch, backend, error, host, locked,
+    Access, Backend, BufferUse, Error, ErrorKind, ExecutionSpace, Form, Result, backend, error, host, locked,
     queue, refuse_while_recording,
 };
 
@@ -204,9 +204,9 @@ impl Buffer {
     ///
     /// If that would use incomplete contents.
     pub fn acquire(&self, access: Access) -> Result<()> {
-        let touch =
-            Touch { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
-        touch.await_device().and_then(|()| touch.check()).map(|()| touch.renew())
+        let usage =
+            BufferUse { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
+        usage.await_device().and_then(|()| usage.check()).map(|()| usage.renew())
     }
 
     /// The first byte, as the space's kernels address it.

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
-use crate::touch::check_places;
-use crate::{Backend, Buffers, ExecutionSpace, Result, backend, profile, refuse_while_recording};
+use crate::usage::check_places;
+use crate::{Backend, ExecutionSpace, Result, UseList, backend, profile, refuse_while_recording};
 
 /// A stream of CUDA or HIP: a `CUstream`, a `cudaStream_t` or a `hipStream_t`. It does not keep the stream alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,23 +21,23 @@ impl RawStream {
     }
 }
 
-/// Calls `work` in the place of a launch on `buffers`.
+/// Calls `work` in the place of a launch on `uses`.
 pub fn call_foreign(
     space: &ExecutionSpace,
     label: &str,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
     work: &mut dyn FnMut(),
 ) -> Result<()> {
     refuse_while_recording("a call of another library")?;
-    let _scope = profile::enter(space, profile::Kind::For, label, buffers);
+    let _scope = profile::enter(space, profile::Kind::For, label, uses);
     match backend(space) {
-        Backend::Host(host) => host.guard(label, buffers, &mut || {
+        Backend::Host(host) => host.guard(label, uses, &mut || {
             work();
             Ok(())
         }),
         Backend::Device(queue) => {
-            check_places(label, space.name(), Some(&queue.device), buffers)?;
-            queue.call(label, buffers, work)
+            check_places(label, space.name(), Some(&queue.device), uses)?;
+            queue.call(label, uses, work)
         }
     }
 }

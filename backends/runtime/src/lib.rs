@@ -18,7 +18,7 @@ pub mod profile;
 mod recording;
 mod select;
 mod space;
-mod touch;
+mod usage;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -27,12 +27,12 @@ pub use buffer::{Buffer, Place};
 pub use device::{Launch, Limits, Queue, Survey, survey};
 pub use error::{Error, ErrorKind, KernelPanic, OutOfBounds, Result, error, overflow};
 pub use foreign::{RawStream, call_foreign};
-pub use host::{Host, Workspace, is_large, share, try_vec, with_stack_for};
+pub use host::{Host, Workspace, is_large, partition, try_vec, with_stack_for};
 pub use launcher::switch;
-pub use recording::{Recording, is_recording, perform, recording_space, refuse_while_recording};
+pub use recording::{Recording, is_recording, recording_space, refuse_while_recording, run_or_record};
 pub use select::with_own_gpu;
 pub use space::{Backend, ExecutionSpace, backend, family, queue, wait};
-pub use touch::{Access, Buffers, Touch};
+pub use usage::{Access, BufferUse, UseList};
 
 /// Locks a mutex, even if a thread has panicked while it held that.
 #[inline]

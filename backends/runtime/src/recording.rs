@@ -11,8 +11,8 @@ use scoped_tls::scoped_thread_local;
 
 use crate::binding::{Binding, Relocation};
 use crate::device::Graph;
-use crate::touch::{check_places, poison, try_each};
-use crate::{Backend, Buffers, ErrorKind, ExecutionSpace, Result, backend, error, profile, queue};
+use crate::usage::{check_places, poison, try_each};
+use crate::{Backend, ErrorKind, ExecutionSpace, Result, UseList, backend, error, profile, queue};
 
 /// A GPU keeps graphs for this many sets of views, such as the rotations of a few time levels.
 const MAX_GRAPHS: usize = 16;
@@ -58,26 +58,26 @@ pub fn refuse_while_recording(what: &str) -> Result<()> {
 /// `launch` may be called again, on any thread, whenever buffers like these are borrowed as they are now, with `args` moved
 /// over to them. It uses no other address, does not wait, and on a device queues nothing but kernels.
 #[inline]
-pub unsafe fn perform<A: Copy + 'static>(
+pub unsafe fn run_or_record<A: Copy + 'static>(
     space: &ExecutionSpace,
     label: &str,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
     (args, relocate): (A, impl Fn(A, &Relocation) -> A + 'static),
-    launch: impl Fn(&Backend, &str, &dyn Buffers, A) -> Result<()> + 'static,
+    launch: impl Fn(&Backend, &str, &dyn UseList, A) -> Result<()> + 'static,
 ) -> Result<()> {
     if is_recording() {
         let owned = label.to_owned();
         let step = move |space: &ExecutionSpace, to: &Relocation| {
             launch(backend(space), &owned, &[], relocate(args, to))
         };
-        return record(space, label, buffers, Box::new(step));
+        return record(space, label, uses, Box::new(step));
     }
-    launch(backend(space), label, buffers, args)
+    launch(backend(space), label, uses, args)
 }
 
 #[cold]
-fn record(space: &ExecutionSpace, label: &str, buffers: &dyn Buffers, step: Step) -> Result<()> {
-    check_places(label, space.name(), queue(space).map(|queue| &*queue.device), buffers)?;
+fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, step: Step) -> Result<()> {
+    check_places(label, space.name(), queue(space).map(|queue| &*queue.device), uses)?;
     let refuse = |why: &str| {
         Err(error(ErrorKind::Recording, format_args!("kernel {label:?} cannot be recorded: {why}")))
     };
@@ -86,10 +86,10 @@ fn record(space: &ExecutionSpace, label: &str, buffers: &dyn Buffers, step: Step
         if !std::ptr::eq(backend(space), backend(&tape.space)) {
             return refuse("it is launched on another space, or instance, than the one that records");
         }
-        try_each(buffers, |touch| {
-            touch.buffer.map_or_else(|| refuse("it uses memory that no `View` owns"), |_| Ok(()))
+        try_each(uses, |usage| {
+            usage.buffer.map_or_else(|| refuse("it uses memory that no `View` owns"), |_| Ok(()))
         })?;
-        buffers.each(&mut |touch| tape.binding.note(label, touch));
+        uses.each(&mut |usage| tape.binding.note(label, usage));
         tape.steps.push(step);
         Ok(())
     })
@@ -151,7 +151,7 @@ impl Recording {
     /// # Safety
     ///
     /// The caller holds the borrows that `lent` describes.
-    pub unsafe fn replay(&mut self, lent: &dyn Buffers) -> Result<()> {
+    pub unsafe fn replay(&mut self, lent: &dyn UseList) -> Result<()> {
         refuse_while_recording("a replay")?;
         let (space, (relocation, needed)) = (self.tape.space.clone(), self.tape.binding.bind(lent)?);
         let _scope = profile::enter(&space, profile::Kind::For, "replay", &needed);

@@ -1,6 +1,7 @@
 //! A reduction of each segment of a view.
 
 use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_primitives::tuning::gpu::{SEGMENT_TEAM_VALUES, SEGMENT_VECTOR_ROUNDS};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Layout, Listed, Position, Span};
 
@@ -8,12 +9,6 @@ use super::check_lengths;
 use crate::patterns::teams::MAX_NESTED;
 use crate::reduction::with_values_of;
 use crate::{Offsets, Policy, TeamPatterns, Teams};
-
-/// A team takes about this many values, in whole segments.
-const TEAM_VALUES: usize = 2048;
-
-/// A segment that would take its vector more rounds than this goes to the whole team.
-const VECTOR_ROUNDS: usize = 64;
 
 /// Makes `totals[k]` the reduction of the values from `offsets[k]` up to `offsets[k + 1]`, or the identity if there are
 /// none. The grouping is fixed, as for [`parallel_reduce`](crate::Patterns::parallel_reduce).
@@ -45,8 +40,8 @@ fn launch<T: Element, R: Reducer<T, S>, S: Shape, P: Position, K: Layout, L: Lay
         return Err(error(ErrorKind::ShapeMismatch, message));
     }
     let mean = (needed / segments.max(1)).max(1);
-    let (lanes, each) = ((mean / 2).next_power_of_two().min(32), (TEAM_VALUES / mean).max(1));
-    let longest = if space.is_gpu() { VECTOR_ROUNDS * lanes } else { MAX_NESTED };
+    let (lanes, each) = ((mean / 2).next_power_of_two().min(32), (SEGMENT_TEAM_VALUES / mean).max(1));
+    let longest = if space.is_gpu() { SEGMENT_VECTOR_ROUNDS * lanes } else { MAX_NESTED };
     let teams = Teams::new((0..segments.div_ceil(each)).dynamic()).vector_length(lanes);
     let args = (totals.chunks_mut(each), values, offsets);
     space.team_for("reduce_segments", teams, args, move |team, chunk, (mut totals, values, offsets), ()| {

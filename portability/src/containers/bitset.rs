@@ -169,12 +169,12 @@ pub struct AtomicBitsArg<'a>(&'a mut Bitset);
 
 argument! {
     impl<'a> &'a Bitset as (&'a View<u32, 1>, &'a View<(), 1>) => ReadBits, unchanged;
-    hold: |bits| (&bits.words, &bits.bounds),
+    borrow_views: |bits| (&bits.words, &bits.bounds),
     name: |(words, bounds)| ReadBits { words, bounds },
 }
 
 argument! {
     impl<'a> AtomicBitsArg<'a> as (AtomicArg<'a, u32, 1>, &'a View<(), 1>) => AtomicBits, joint;
-    hold: |Self(bits)| (bits.words.atomic(), &bits.bounds),
+    borrow_views: |Self(bits)| (bits.words.atomic(), &bits.bounds),
     name: |(words, bounds)| AtomicBits { words, bounds },
 }

@@ -9,12 +9,12 @@ mod map;
 pub use bitset::{AtomicBits, AtomicBitsArg, Bitset, ReadBits};
 pub use map::{AtomicMap, AtomicMapArg, Full, HashMap, ReadMap, RemovingMap, RemovingMapArg};
 
-/// Makes an argument of `$Arg`. `$hold` turns it into the view arguments `$Views`, and `$name` turns what an
+/// Makes an argument of `$Arg`. `$borrow_views` turns it into the view arguments `$Views`, and `$name` turns what an
 /// iteration gets for those into an `$Item`. A team gets that `unchanged`, or as a `joint`.
 macro_rules! argument {
     (
         impl<$a:lifetime $(, $T:ident)*> $Arg:ty as $Views:ty => $Item:ident, $joint:ident;
-        hold: |$this:pat_param| $hold:expr,
+        borrow_views: |$this:pat_param| $borrow_views:expr,
         name: |$items:pat_param| $name:expr $(,)?
     ) => {
         const _: () = {
@@ -44,12 +44,12 @@ macro_rules! argument {
             #[diagnostic::do_not_recommend]
             impl<$a $(, $T: einkorn_atomics::Element + bytemuck::Pod)*> Arg for $Arg {
                 type Raw = Named<<$Views as Arg>::Raw, Accessor<$($T),*>>;
-                type Held = Named<<$Views as Arg>::Held, Accessor<$($T),*>>;
+                type Borrowed = Named<<$Views as Arg>::Borrowed, Accessor<$($T),*>>;
 
                 #[inline]
-                fn hold(self) -> einkorn_runtime::Result<Self::Held> {
+                fn borrow_views(self) -> einkorn_runtime::Result<Self::Borrowed> {
                     let $this = self;
-                    Named::hold($hold)
+                    Named::borrow_views($borrow_views)
                 }
             }
         };

@@ -4,7 +4,7 @@ mod schedule;
 
 use einkorn_primitives::Mode;
 
-pub(crate) use schedule::Dealer;
+pub(crate) use schedule::Scheduler;
 
 /// Raw arguments or addresses that the threads of one launch use without a race.
 pub(crate) struct Shared<T>(pub T);
@@ -23,6 +23,6 @@ impl<T> Shared<T> {
 /// Calls the iterations of a share, between what its scatters need before and after.
 pub(crate) type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
 
-pub(crate) fn mode(shares: usize) -> Mode {
-    if shares > 1 { Mode::Threads } else { Mode::Serial }
+pub(crate) fn mode(partitions: usize) -> Mode {
+    if partitions > 1 { Mode::Threads } else { Mode::Serial }
 }

@@ -4,18 +4,16 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crossbeam_utils::CachePadded;
-use einkorn_runtime::{Host, share};
+use einkorn_primitives::tuning::cpu::CHUNKS_PER_THREAD;
+use einkorn_runtime::{Host, partition};
 
-use crate::launch::checked::Extent;
+use crate::launch::checked::IterationSpace;
 
-/// So many portions a thread even out most work, and cost little beside a launch.
-const PORTIONS: usize = 32;
-
-impl Extent {
+impl IterationSpace {
     /// The threads that get at least a grain each.
     #[inline]
-    pub(crate) fn shares(&self, host: &Host, at_most: usize) -> usize {
-        host.shares(
+    pub(crate) fn partitions(&self, host: &Host, at_most: usize) -> usize {
+        host.partitions(
             self.schedule.grain.map_or(at_most, |grain| (self.domain.units() / grain).max(1).min(at_most)),
         )
     }
@@ -23,41 +21,41 @@ impl Extent {
 
 /// Hands the numbers below `len` out in equal shares. Under a dynamic schedule, a thread takes its own in portions, and
 /// then what is left of the others'.
-pub(crate) struct Dealer {
+pub(crate) struct Scheduler {
     len: usize,
-    shares: usize,
-    portion: usize,
+    partitions: usize,
+    chunk: usize,
     /// The portions that are taken of each share; none if the schedule is static.
     taken: Vec<CachePadded<AtomicUsize>>,
 }
 
-impl Dealer {
+impl Scheduler {
     /// The numbers stand for equal parts of `extent`.
     #[inline]
-    pub(crate) fn new(extent: &Extent, len: usize, shares: usize) -> Self {
-        if !extent.schedule.is_dynamic || shares < 2 {
-            return Self { len, shares, portion: 0, taken: Vec::new() };
+    pub(crate) fn new(extent: &IterationSpace, len: usize, partitions: usize) -> Self {
+        if !extent.schedule.is_dynamic || partitions < 2 {
+            return Self { len, partitions, chunk: 0, taken: Vec::new() };
         }
-        let portion = match extent.schedule.grain {
+        let chunk = match extent.schedule.grain {
             Some(grain) => grain.div_ceil(extent.domain.units() / len),
-            None => len.div_ceil(PORTIONS * shares),
+            None => len.div_ceil(CHUNKS_PER_THREAD * partitions),
         };
-        Self { len, shares, portion, taken: (0..shares).map(|_| CachePadded::default()).collect() }
+        Self { len, partitions, chunk, taken: (0..partitions).map(|_| CachePadded::default()).collect() }
     }
 
     #[inline]
-    pub(crate) fn deal(&self, part: usize, work: impl Fn(Range<usize>)) {
+    pub(crate) fn for_each_chunk(&self, part: usize, work: impl Fn(Range<usize>)) {
         if self.taken.is_empty() {
-            return work(share(self.len, self.shares, part));
+            return work(partition(self.len, self.partitions, part));
         }
-        for owner in (part..self.shares).chain(0..part) {
-            let all = share(self.len, self.shares, owner);
+        for owner in (part..self.partitions).chain(0..part) {
+            let all = partition(self.len, self.partitions, owner);
             while let Some(done) = self.taken[owner]
                 .fetch_add(1, Ordering::Relaxed)
-                .checked_mul(self.portion)
+                .checked_mul(self.chunk)
                 .filter(|&done| done < all.len())
             {
-                work(all.start + done..all.start + done + self.portion.min(all.len() - done));
+                work(all.start + done..all.start + done + self.chunk.min(all.len() - done));
             }
         }
     }

@@ -7,6 +7,7 @@
 use std::array::from_fn;
 
 use einkorn_primitives::kernel::BLOCK;
+use einkorn_primitives::tuning::gpu::{DEEP_BLOCK_SHAPE, FLAT_BLOCK_SHAPE, ITEM_ROWS};
 use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_runtime::Result;
 use einkorn_views::Point;
@@ -21,19 +22,8 @@ pub(crate) const MAX_ITEMS: usize = (1 << 31) - 1;
 /// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
 const ALIGNMENT: usize = 32;
 
-/// The rows that a lane takes in a large launch. They share its index arithmetic and most of its bounds
-/// checks, their loads are in flight together, and a stencil finds its neighbours in registers.
-pub(crate) const ITEM_ROWS: usize = 4;
-
 /// The distance between the iterations of an item, in a domain of rank one.
 pub(crate) const FOLD: u32 = 32;
-
-/// In a wide domain, a patch covers 64 columns of four rows of items, whose lanes find each other's loads in the cache.
-const FLAT_PATCH: [u32; 3] = [6, 2, 0];
-
-/// Where items have several rows already, it covers a warp's columns in two rows of two planes, and a stencil loads less from the
-/// second cache.
-const DEEP_PATCH: [u32; 3] = [5, 1, 1];
 
 /// The axis before the rows.
 const PLANES: usize = ROWS - 1;
@@ -101,7 +91,7 @@ pub struct Plan {
 }
 
 /// A way to number the items of a launch.
-pub trait Items: Copy + 'static {
+pub trait ThreadMap: Copy + 'static {
     /// The lanes of a block that suit a loop over them.
     const LANES: u32 = BLOCK;
 
@@ -159,9 +149,10 @@ fn is_wide(first: usize, columns: usize) -> bool {
     columns >= 8 * ALIGNMENT || columns >= 3 * ALIGNMENT && padded() <= columns + columns / 8
 }
 
-impl<const N: usize> Items for Grid<N> {
+impl<const N: usize> ThreadMap for Grid<N> {
     /// A stencil's lanes have many registers, and small blocks leave fewer of a multiprocessor's unused.
-    const LANES: u32 = if N > 2 { 1 << (DEEP_PATCH[0] + DEEP_PATCH[1] + DEEP_PATCH[2]) } else { BLOCK };
+    const LANES: u32 =
+        if N > 2 { 1 << (DEEP_BLOCK_SHAPE[0] + DEEP_BLOCK_SHAPE[1] + DEEP_BLOCK_SHAPE[2]) } else { BLOCK };
 
     #[inline]
     fn new(domain: &Domain, plan: Plan) -> Option<Self> {
@@ -188,10 +179,10 @@ impl<const N: usize> Items for Grid<N> {
         }
         let mut patch_bits = [0; 3];
         if is_wide {
-            if item_rows > 1 && planes >= 8 << DEEP_PATCH[2] {
-                patch_bits = DEEP_PATCH;
-            } else if extents[ROWS] >= 8 << FLAT_PATCH[1] {
-                patch_bits = FLAT_PATCH;
+            if item_rows > 1 && planes >= 8 << DEEP_BLOCK_SHAPE[2] {
+                patch_bits = DEEP_BLOCK_SHAPE;
+            } else if extents[ROWS] >= 8 << FLAT_BLOCK_SHAPE[1] {
+                patch_bits = FLAT_BLOCK_SHAPE;
             }
             for (axis, bits) in PATCH_AXES.into_iter().zip(patch_bits) {
                 extents[axis] = extents[axis].div_ceil(1 << bits);
@@ -299,9 +290,9 @@ mod tests {
     #[test]
     fn patches_cover_a_box_once() {
         for (extents, enough_items, patch) in [
-            ([2, 17, 9, 257], 1, DEEP_PATCH),
-            ([2, 3, 33, 257], usize::MAX, FLAT_PATCH),
-            ([2, 17, 9, 150], 1, DEEP_PATCH),
+            ([2, 17, 9, 257], 1, DEEP_BLOCK_SHAPE),
+            ([2, 3, 33, 257], usize::MAX, FLAT_BLOCK_SHAPE),
+            ([2, 17, 9, 150], 1, DEEP_BLOCK_SHAPE),
             ([2, 17, 9, 130], 1, [0; 3]),
         ] {
             let mut domain = Domain::POINT;

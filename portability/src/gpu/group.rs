@@ -23,15 +23,15 @@ pub(crate) const RESERVED_BYTES: usize = SLOTS_OFFSET + 32 * SLOT_BYTES;
 ///
 /// Its unsafe methods are for lanes, of which all in the company make the same call. A block has the reserved memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Company<const IS_VECTOR: bool> {
+pub(crate) struct ThreadGroup<const IS_VECTOR: bool> {
     /// A vector has two to this power of lanes.
     pub vector_bits: u32,
 }
 
-pub(crate) type Block = Company<false>;
+pub(crate) type Block = ThreadGroup<false>;
 
 /// The block of a kernel that has no vectors.
-pub(crate) const BLOCK: Block = Company { vector_bits: 0 };
+pub(crate) const BLOCK: Block = ThreadGroup { vector_bits: 0 };
 
 #[inline(always)]
 fn below(bits: u32) -> u32 {
@@ -55,7 +55,7 @@ pub(crate) fn warp_number() -> u32 {
     simt::thread_index().wrapping_shr(warp_bits())
 }
 
-impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
+impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
     /// It has two to this power of lanes.
     #[inline(always)]
     pub(crate) fn bits(self) -> u32 {
@@ -73,13 +73,13 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
     /// A GPU serves each mask of a warp in turn, and must first check one that is not constant. So whole vectors that are
     /// here at once share one.
     #[inline(always)]
-    unsafe fn in_warp<R, W: FnOnce(Lanes) -> R>(self, work: W) -> R {
+    unsafe fn in_warp<R, W: FnOnce(Warp) -> R>(self, work: W) -> R {
         if !IS_VECTOR {
-            return work(Lanes::warp());
+            return work(Warp::warp());
         }
         let (mut mask, bits) = (warp::active::<W>(), self.vector_bits);
         if mask == warp::everyone() {
-            return work(Lanes { mask: warp::everyone(), bits });
+            return work(Warp { mask: warp::everyone(), bits });
         }
         let first = warp::everyone().wrapping_shr(simt::warp_size().wrapping_sub(1_u32.wrapping_shl(bits)));
         let own = first.wrapping_shl(place() & !below(bits)) & warp::everyone();
@@ -90,7 +90,7 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
                 mask = own;
             }
         }
-        work(Lanes { mask, bits })
+        work(Warp { mask, bits })
     }
 
     /// Waits for all, and orders their memory accesses.
@@ -114,7 +114,7 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
                 if self.rank() != 0 {
                     value = MaybeUninit::zeroed();
                 }
-                self.in_warp(|Lanes { mask, bits }| {
+                self.in_warp(|Warp { mask, bits }| {
                     warp::each_word(value.as_mut_ptr(), &mut |word| {
                         simt::shuffle(mask, word, place() & !below(bits))
                     });
@@ -168,14 +168,14 @@ impl<const IS_VECTOR: bool> Company<IS_VECTOR> {
 
     /// Gives the lanes of each warp, in turn, the value of lane `from` of each warp of the block.
     #[inline(always)]
-    unsafe fn of_each_warp<T: Copy>(self, value: T, from: u32) -> (Lanes, T) {
+    unsafe fn of_each_warp<T: Copy>(self, value: T, from: u32) -> (Warp, T) {
         let bits = self.bits().wrapping_sub(warp_bits());
         // SAFETY: the caller's promise, and a lane of each warp writes.
         let value = unsafe {
             exchange(MaybeUninit::new(value), place() == from, warp_number(), place() & below(bits))
                 .assume_init()
         };
-        (Lanes { mask: warp::everyone(), bits }, value)
+        (Warp { mask: warp::everyone(), bits }, value)
     }
 }
 
@@ -222,13 +222,13 @@ unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u3
 /// Its unsafe methods are for lanes, of which all in the mask make the same call. If one has faulted, they end, or else
 /// return some valid value.
 #[derive(Clone, Copy)]
-pub(crate) struct Lanes {
+pub(crate) struct Warp {
     mask: u64,
     /// A run has two to this power.
     bits: u32,
 }
 
-impl Lanes {
+impl Warp {
     #[inline(always)]
     pub(crate) fn warp() -> Self {
         Self { mask: warp::everyone(), bits: warp_bits() }
@@ -263,7 +263,7 @@ impl Lanes {
         if simt::opaque(number) == 0 { reducer.neutral() } else { theirs }
     }
 
-    /// As [`Company::reduce`]. Partners combine the same two values in the same order, so all get the same bits.
+    /// As [`ThreadGroup::reduce`]. Partners combine the same two values in the same order, so all get the same bits.
     #[inline(always)]
     unsafe fn reduce<R: Combine<T, S>, T: Copy, S>(self, reducer: R, mut value: T, same_bits: u32) -> T {
         for bit in same_bits..self.bits {

@@ -17,7 +17,7 @@ use einkorn_primitives::instruction::{Opcode, relaxed};
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
-use super::group::{BLOCK, Lanes, place, warp_number};
+use super::group::{BLOCK, Warp, place, warp_number};
 use crate::reduction::Combine;
 
 /// Each four bytes of a value share an atomic word with a tag that says what it is, so publishing needs no fence.
@@ -33,7 +33,7 @@ const LINE_WORDS: usize = 16;
 ///
 /// Its unsafe methods are for the lanes of a block that has the reserved memory, and need a tile that it has taken.
 #[derive(Clone, Copy)]
-pub(crate) struct Board {
+pub(crate) struct LookBack {
     /// The count of those that have been taken, the record of each, and that of each group.
     words: *mut u64,
     /// Where the last of these start.
@@ -75,7 +75,7 @@ fn locate(tile: u32) -> (u32, u32) {
     (tile.wrapping_shr(simt::warp_size().trailing_zeros()), tile & simt::warp_size().wrapping_sub(1))
 }
 
-impl Board {
+impl LookBack {
     /// Takes the launch's workspace and queues its clearing, for values of `words` words. Also returns memory for the
     /// caller's `own` use.
     ///
@@ -192,12 +192,12 @@ impl Board {
                 spin(&mut rounds);
             }
             // The user's operation sees no value twice.
-            let through = Lanes::warp()
+            let through = Warp::warp()
                 .scan(reducer, if place() > number { reducer.neutral() } else { value.assume_init() });
             if place() & number == simt::warp_size().wrapping_sub(1) {
                 publish::<R, T, S>(self.word(self.groups), group, OWN, through);
             }
-            [Lanes::warp().previous(reducer, through, number), Lanes::warp().pick::<R, T, S>(through, number)]
+            [Warp::warp().previous(reducer, through, number), Warp::warp().pick::<R, T, S>(through, number)]
         }
     }
 
@@ -220,9 +220,9 @@ impl Board {
             };
             let value = if place() <= nearest { value.assume_init() } else { start };
             warp::require(warp::everyone());
-            let mut total = Lanes::warp().pick::<R, T, S>(value, nearest);
+            let mut total = Warp::warp().pick::<R, T, S>(value, nearest);
             for from in (0..nearest).rev() {
-                total = reducer.combine(total, Lanes::warp().pick::<R, T, S>(value, from));
+                total = reducer.combine(total, Warp::warp().pick::<R, T, S>(value, from));
             }
             total
         }

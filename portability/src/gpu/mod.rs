@@ -6,7 +6,7 @@ pub(crate) mod look_back;
 mod tiles;
 mod unroll;
 
-pub use grid::{Grid, Items};
-pub(crate) use group::{BLOCK, Company, RESERVED_BYTES, place, warp_number};
+pub use grid::{Grid, ThreadMap};
+pub(crate) use group::{BLOCK, RESERVED_BYTES, ThreadGroup, place, warp_number};
 pub use tiles::TiledGrid;
-pub(crate) use unroll::{MAX_RUN, Run};
+pub(crate) use unroll::{MAX_UNROLLED, Unrolled};

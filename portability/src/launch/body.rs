@@ -3,7 +3,7 @@
 use einkorn_primitives::{Mode, assert_paths};
 use einkorn_views::{Bind, Point};
 
-use crate::launch::index_map::Indexer;
+use crate::launch::index_map::IndexMap;
 use crate::{Policy, Prefix};
 
 assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREADS, widest: WIDEST);
@@ -21,7 +21,7 @@ assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREA
 /// Each index may be bound, as [`Bind::bind`] demands, and `out` has room for all results.
 #[inline(never)]
 pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
-    (indexer, args): &(Indexer<P, A>, A),
+    (index_map, args): &(IndexMap<P, A>, A),
     body: &F,
     mode: Mode,
     start: P::Index,
@@ -32,10 +32,10 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
     // In locals, the optimiser knows that the kernel's stores leave them alone.
-    let (indexer, args, body) = (*indexer, *args, *body);
+    let (index_map, args, body) = (*index_map, *args, *body);
     for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
         for column in 0..columns {
-            let index = indexer.moved(start, row, column);
+            let index = index_map.moved(start, row, column);
             // SAFETY: the caller's promise. The closure takes any lifetime, so it cannot keep an accessor.
             unsafe { out.add(column).write(body(index, args.bind(mode, index))) };
         }
@@ -55,7 +55,7 @@ pub(crate) const NOWHERE: *mut () = std::ptr::dangling_mut();
 /// As for `run`, and there are `len + 1` sums.
 #[inline(never)]
 pub(crate) unsafe fn emit<P: Policy, A: Bind<P::Index>, T: Copy, F>(
-    (indexer, args): &(Indexer<P, A>, A),
+    (index_map, args): &(IndexMap<P, A>, A),
     body: &F,
     mode: Mode,
     start: P::Index,
@@ -64,9 +64,9 @@ pub(crate) unsafe fn emit<P: Policy, A: Bind<P::Index>, T: Copy, F>(
 ) where
     F: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy,
 {
-    let (indexer, args, body) = (*indexer, *args, *body);
+    let (index_map, args, body) = (*index_map, *args, *body);
     for k in 0..len {
-        let index = indexer.moved(start, 0, k);
+        let index = index_map.moved(start, 0, k);
         // SAFETY: as in `run`.
         unsafe {
             let prefix = Prefix { exclusive: sums.add(k).read(), inclusive: sums.add(k).add(1).read() };

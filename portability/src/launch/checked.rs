@@ -1,21 +1,18 @@
 //! A launch that has passed its checks.
 
 use einkorn_primitives::MAX_RANK;
+use einkorn_primitives::tuning::cpu::DYNAMIC_SCATTER_ITERATIONS;
 use einkorn_runtime::Result;
 use einkorn_views::{Bind, Point};
 
 use crate::Policy;
 use crate::launch::domain::Domain;
-use crate::launch::index_map::Indexer;
-use crate::policy::{Run, Schedule};
-
-/// Threads that scatter run at different speeds, with the elements that they meet. From this many iterations, evening
-/// that out saves more than it costs.
-const UNEVEN_ITERATIONS: usize = 1 << 20;
+use crate::launch::index_map::IndexMap;
+use crate::policy::{AxisRange, Schedule};
 
 /// The part of a launch that does not depend on its types.
 #[derive(Clone, Copy)]
-pub(crate) struct Extent {
+pub(crate) struct IterationSpace {
     pub domain: Domain,
     /// The number of iterations.
     pub count: usize,
@@ -25,28 +22,28 @@ pub(crate) struct Extent {
 }
 
 /// Arguments, and counters whose indices fit them.
-pub(crate) struct Job<P: Policy, A> {
-    pub extent: Extent,
-    pub indexer: Indexer<P, A>,
+pub(crate) struct CheckedLaunch<P: Policy, A> {
+    pub extent: IterationSpace,
+    pub index_map: IndexMap<P, A>,
     pub args: A,
 }
 
-impl<P: Policy, A: Copy> Clone for Job<P, A> {
+impl<P: Policy, A: Copy> Clone for CheckedLaunch<P, A> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<P: Policy, A: Copy> Copy for Job<P, A> {}
+impl<P: Policy, A: Copy> Copy for CheckedLaunch<P, A> {}
 
-impl<P: Policy, A: Bind<P::Index>> Job<P, A> {
+impl<P: Policy, A: Bind<P::Index>> CheckedLaunch<P, A> {
     #[inline]
     pub(crate) fn new(label: &str, policy: &P, args: A, is_gpu: bool) -> Result<Self> {
         let request = policy.request();
-        let indexer = Indexer::<P, A>::new(&request, &args);
+        let index_map = IndexMap::<P, A>::new(&request, &args);
         let mut domain = Domain::POINT;
-        for (axis, &Run { first, len, .. }) in request.axes[..P::Index::RANK].iter().enumerate() {
-            let place = MAX_RANK - P::Index::RANK + indexer.counter(is_gpu, axis);
+        for (axis, &AxisRange { first, len, .. }) in request.axes[..P::Index::RANK].iter().enumerate() {
+            let place = MAX_RANK - P::Index::RANK + index_map.counter(is_gpu, axis);
             (domain.start[place], domain.extents[place]) = (if P::IS_STEPPED { 0 } else { first }, len);
             if let Some(tiles) = &request.tiles {
                 domain.tile.get_or_insert([1; MAX_RANK])[place] = tiles[axis].clamp(1, len.max(1));
@@ -54,12 +51,13 @@ impl<P: Policy, A: Bind<P::Index>> Job<P, A> {
         }
         let count = domain.count(label)?;
         if count > 0 {
-            let last = |Run { first, step, len }: Run| first.wrapping_add(step.wrapping_mul(len - 1));
+            let last =
+                |AxisRange { first, step, len }: AxisRange| first.wrapping_add(step.wrapping_mul(len - 1));
             let first = Point::from_fn(|axis| request.axes[axis].first);
             args.check(label, first, Point::from_fn(|axis| last(request.axes[axis])))?;
         }
         let mut schedule = request.schedule;
-        schedule.is_dynamic |= A::SCATTERS && count >= UNEVEN_ITERATIONS;
-        Ok(Self { extent: Extent { domain, count, work: count, schedule }, indexer, args })
+        schedule.is_dynamic |= A::SCATTERS && count >= DYNAMIC_SCATTER_ITERATIONS;
+        Ok(Self { extent: IterationSpace { domain, count, work: count, schedule }, index_map, args })
     }
 }

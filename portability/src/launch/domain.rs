@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{ErrorKind, Result, error, share};
+use einkorn_runtime::{ErrorKind, Result, error, partition};
 
 /// The last axis: consecutive iterations differ in it.
 pub(crate) const COLUMNS: usize = MAX_RANK - 1;
@@ -21,7 +21,7 @@ pub struct Domain {
 
 /// `rows` runs of `columns` consecutive indices, from `start`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Patch {
+pub(crate) struct Rectangle {
     pub start: [usize; MAX_RANK],
     pub rows: usize,
     pub columns: usize,
@@ -77,7 +77,7 @@ impl Domain {
     pub(crate) fn walk_piece(&self, number: usize, pieces: usize) -> Walk<'_> {
         let mut walk = self.walk(number / pieces..number / pieces + 1);
         walk.enter_next_tile();
-        let span = share(walk.left, pieces, number % pieces);
+        let span = partition(walk.left, pieces, number % pieces);
         Walk { offsets: digits(span.start, &walk.extents), left: span.len(), ..walk }
     }
 
@@ -130,7 +130,7 @@ impl Walk<'_> {
     }
 
     /// The next patch.
-    pub(crate) fn next_patch(&mut self) -> Option<Patch> {
+    pub(crate) fn next_rectangle(&mut self) -> Option<Rectangle> {
         if self.left == 0 {
             self.enter_next_tile()?;
         }
@@ -152,6 +152,6 @@ impl Walk<'_> {
             axis -= 1;
             self.offsets[axis] += 1;
         }
-        Some(Patch { start, rows, columns })
+        Some(Rectangle { start, rows, columns })
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use einkorn_runtime::{ExecutionSpace, Recording, Result};
-use einkorn_views::{Arg, Uses};
+use einkorn_views::{Arg, UsesOf};
 
 /// The launches that [`Patterns::record`](crate::Patterns::record) noted: a CUDA graph on a GPU, and a list elsewhere.
 #[must_use = "the launches run only in `replay`"]
@@ -43,7 +43,7 @@ impl Graph {
     /// If a view is missing, and nothing runs. Otherwise as for the launches. A panic poisons all that the graph writes.
     pub fn replay(&mut self, views: impl Arg) -> Result<()> {
         // SAFETY: the held argument has its borrows until the call returns.
-        unsafe { self.0.replay(&Uses(&views.hold()?)) }
+        unsafe { self.0.replay(&UsesOf(&views.borrow_views()?)) }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::Policy;
 use crate::policy::Request;
 
 /// That map, for the policy `P` over the arguments `A`.
-pub(crate) struct Indexer<P: Policy, A> {
+pub(crate) struct IndexMap<P: Policy, A> {
     /// Used only if the policy is stepped, when counters start at zero.
     first: P::Index,
     step: P::Index,
@@ -21,24 +21,24 @@ pub(crate) struct Indexer<P: Policy, A> {
     arguments: PhantomData<fn(A)>,
 }
 
-impl<P: Policy, A> Clone for Indexer<P, A> {
+impl<P: Policy, A> Clone for IndexMap<P, A> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<P: Policy, A> Copy for Indexer<P, A> {}
+impl<P: Policy, A> Copy for IndexMap<P, A> {}
 
-impl<P: Policy, A> Indexer<P, A> {
+impl<P: Policy, A> IndexMap<P, A> {
     /// The same map for the arguments as teams get them, which have the same memory order.
     #[inline]
-    pub(crate) fn for_teams(self) -> Indexer<P, Jointly<A>> {
-        Indexer { first: self.first, step: self.step, counters: self.counters, arguments: PhantomData }
+    pub(crate) fn for_teams(self) -> IndexMap<P, Jointly<A>> {
+        IndexMap { first: self.first, step: self.step, counters: self.counters, arguments: PhantomData }
     }
 }
 
-impl<P: Policy, A: Raw> Indexer<P, A> {
+impl<P: Policy, A: Raw> IndexMap<P, A> {
     const RANK: usize = P::Index::RANK;
 
     const ORDER: Order = match (P::ORDER, A::ORDER) {

@@ -1,8 +1,8 @@
 //! The path from a call such as `parallel_for` to running code. Every pattern takes it, through [`run`].
 //!
-//! 1. [`Arg::hold`](einkorn_views::Arg::hold) borrows the arguments. That gives their raw form, which is pointers and extents,
+//! 1. [`Arg::borrow_views`](einkorn_views::Arg::borrow_views) borrows the arguments. That gives their raw form, which is pointers and extents,
 //!    and the list of the memory that the launch reads and writes.
-//! 2. [`Job::new`] checks the range against the views, and decides the order of the loops.
+//! 2. [`CheckedLaunch::new`] checks the range against the views, and decides the order of the loops.
 //! 3. The [`Sink`] starts the launch at once, or adds it to the graph that this thread records.
 //! 4. The [`Pattern`] runs loops on the CPU's threads, or queues a kernel on a GPU. First, the runtime checks that the views
 //!    are in this space and not poisoned, and on a GPU orders the launch behind the work that it depends on.
@@ -17,11 +17,11 @@ pub(crate) mod plain;
 mod sink;
 
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, Buffers, ExecutionSpace, Host, Queue, Result, with_stack_for};
-use einkorn_views::{Bind, Held, Raw, Uses};
+use einkorn_runtime::{Backend, ExecutionSpace, Host, Queue, Result, UseList, with_stack_for};
+use einkorn_views::{Bind, Borrowed, Raw, UsesOf};
 
 use crate::Policy;
-use checked::Job;
+use checked::CheckedLaunch;
 pub(crate) use sink::{HostResult, Sink, ViewResult};
 
 /// The closures of a launch over the range `P` and the raw arguments `A`, and the ways to run them. Their total is a `T`, and
@@ -35,25 +35,25 @@ pub(crate) trait Pattern<P: Policy, A, T, O: Sink<T>, S = ()>: Copy + 'static {
     /// # Safety
     ///
     /// The launch's arguments stay borrowed during the call.
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T>;
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T>;
 
     /// Queues the kernels, which deliver the total to `sink`.
     ///
     /// # Safety
     ///
-    /// `buffers` lists the launch's arguments and the sink's views, which stay borrowed during the call. A sink that waits is
+    /// `uses` lists the launch's arguments and the sink's views, which stay borrowed during the call. A sink that waits is
     /// not used while recording.
     unsafe fn on_gpu(
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output>;
 }
 
-/// Launches `pattern`. `held` has the kernel's arguments, and the result views that `sink` makes the destination of.
+/// Launches `pattern`. `borrowed` has the kernel's arguments, and the result views that `sink` makes the destination of.
 ///
 /// A caller whose sink is [`HostResult`] has made sure that the thread is not recording.
 #[inline]
@@ -61,30 +61,30 @@ pub(crate) fn run<P: Policy, A: Bind<P::Index>, R: Raw, T, O: Sink<T>, S, K: Pat
     space: &ExecutionSpace,
     label: &str,
     policy: &P,
-    mut held: impl Held<Raw = (A, R)>,
+    mut borrowed: impl Borrowed<Raw = (A, R)>,
     sink: impl FnOnce(R) -> O,
     pattern: &K,
 ) -> Result<O::Output> {
-    let (args, result) = held.raw();
-    let Job { extent, indexer, .. } = Job::new(label, policy, args, space.is_gpu())?;
-    let _scope = profile::enter(space, K::KIND, label, &Uses(&held));
+    let (args, result) = borrowed.raw();
+    let CheckedLaunch { extent, index_map, .. } = CheckedLaunch::new(label, policy, args, space.is_gpu())?;
+    let _scope = profile::enter(space, K::KIND, label, &UsesOf(&borrowed));
     with_stack_for::<T, _>(|| {
         let pattern = *pattern;
-        let start = move |backend: &Backend, label: &str, buffers: &dyn Buffers, args: A, sink: O| {
-            let job = Job { extent, indexer, args };
-            // SAFETY: `held` borrows the views, and a replay has the same borrows.
+        let start = move |backend: &Backend, label: &str, uses: &dyn UseList, args: A, sink: O| {
+            let checked = CheckedLaunch { extent, index_map, args };
+            // SAFETY: `borrowed` borrows the views, and a replay has the same borrows.
             with_stack_for::<T, _>(|| unsafe {
                 match backend {
                     Backend::Host(host) => {
-                        on_host(host, label, buffers, || Ok(sink.take(pattern.on_cpu(host, label, &job)?)))
+                        on_host(host, label, uses, || Ok(sink.take(pattern.on_cpu(host, label, &checked)?)))
                     }
-                    Backend::Device(queue) => pattern.on_gpu(queue, label, buffers, job, sink),
+                    Backend::Device(queue) => pattern.on_gpu(queue, label, uses, checked, sink),
                 }
             })
         };
         // SAFETY: `start` uses no address but those of the arguments and the sink, and waits only if the sink does.
-        let output = unsafe { sink(result).submit(space, label, &Uses(&held), args, start) }?;
-        held.finish(label).map(|()| output)
+        let output = unsafe { sink(result).submit(space, label, &UsesOf(&borrowed), args, start) }?;
+        borrowed.finish(label).map(|()| output)
     })
 }
 
@@ -92,10 +92,10 @@ pub(crate) fn run<P: Policy, A: Bind<P::Index>, R: Raw, T, O: Sink<T>, S, K: Pat
 pub(crate) fn on_host<T>(
     host: &Host,
     label: &str,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
     work: impl Fn() -> Result<T>,
 ) -> Result<T> {
     let mut result = None;
-    host.guard(label, buffers, &mut || work().map(|value| result = Some(value)))?;
+    host.guard(label, uses, &mut || work().map(|value| result = Some(value)))?;
     Ok(result.expect("work that succeeds has a result"))
 }

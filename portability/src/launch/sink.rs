@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 
 use einkorn_primitives::memory;
-use einkorn_runtime::{Backend, Buffers, ExecutionSpace, Launch, Result, backend, perform};
+use einkorn_runtime::{Backend, ExecutionSpace, Launch, Result, UseList, backend, run_or_record};
 use einkorn_views::{Raw, Store};
 
 /// The destination of a total of type `T`.
@@ -15,14 +15,14 @@ pub(crate) trait Sink<T>: Copy + 'static {
     ///
     /// # Safety
     ///
-    /// As for [`perform`], with `args` and the sink as its addresses. A sink that waits is not used while recording.
+    /// As for [`run_or_record`], with `args` and the sink as its addresses. A sink that waits is not used while recording.
     unsafe fn submit<A: Raw>(
         self,
         space: &ExecutionSpace,
         label: &str,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         args: A,
-        start: impl Fn(&Backend, &str, &dyn Buffers, A, Self) -> Result<Self::Output> + 'static,
+        start: impl Fn(&Backend, &str, &dyn UseList, A, Self) -> Result<Self::Output> + 'static,
     ) -> Result<Self::Output>;
 
     /// Takes the total of a launch on a CPU.
@@ -71,11 +71,11 @@ impl<T> Sink<T> for HostResult {
         self,
         space: &ExecutionSpace,
         label: &str,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         args: A,
-        start: impl Fn(&Backend, &str, &dyn Buffers, A, Self) -> Result<T> + 'static,
+        start: impl Fn(&Backend, &str, &dyn UseList, A, Self) -> Result<T> + 'static,
     ) -> Result<T> {
-        start(backend(space), label, buffers, args, self)
+        start(backend(space), label, uses, args, self)
     }
 
     #[inline]
@@ -115,15 +115,15 @@ impl<T, O: Store<T>> Sink<T> for ViewResult<O> {
         self,
         space: &ExecutionSpace,
         label: &str,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         args: A,
-        start: impl Fn(&Backend, &str, &dyn Buffers, A, Self) -> Result<()> + 'static,
+        start: impl Fn(&Backend, &str, &dyn UseList, A, Self) -> Result<()> + 'static,
     ) -> Result<()> {
-        let launch = move |backend: &Backend, label: &str, buffers: &dyn Buffers, (args, views)| {
-            start(backend, label, buffers, args, Self(views))
+        let launch = move |backend: &Backend, label: &str, uses: &dyn UseList, (args, views)| {
+            start(backend, label, uses, args, Self(views))
         };
-        // SAFETY: the caller has promised what `perform` needs, and `map_views` moves every address of an argument.
-        unsafe { perform(space, label, buffers, ((args, self.0), |all, to| all.map_views(to)), launch) }
+        // SAFETY: the caller has promised what `run_or_record` needs, and `map_views` moves every address of an argument.
+        unsafe { run_or_record(space, label, uses, ((args, self.0), |all, to| all.map_views(to)), launch) }
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Error, ErrorKind, Result, error, share};
+use einkorn_runtime::{Error, ErrorKind, Result, error, partition};
 use einkorn_views::{Int, Mapping, Span, ViewMut};
 
 use super::communicator::{Channel, Communicator};
@@ -96,7 +96,7 @@ impl<'a, const N: usize> Grid<'a, N> {
 
     fn cells_of(&self, rank: usize) -> [Range<usize>; N] {
         let place = digits(rank, self.parts);
-        from_fn(|axis| share(self.extents[axis], self.parts[axis], place[axis]))
+        from_fn(|axis| partition(self.extents[axis], self.parts[axis], place[axis]))
     }
 
     /// The rank that is this step away, where 0 is down an axis, 1 is no step and 2 is up.

@@ -16,7 +16,7 @@ use crate::reduction::with_values_of;
 use crate::sealed::Sealed;
 use crate::{Associative, Graph, Plain, Policy, Prefix, Reduction, Totals};
 use reduce::Reduce;
-use scan::Steps;
+use scan::ScanOps;
 
 /// The ways to run a kernel on an [`ExecutionSpace`].
 ///
@@ -295,7 +295,7 @@ impl Patterns for ExecutionSpace {
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
     {
         refuse_while_recording("`parallel_reduce`")?;
-        launch::run(self, label, &policy, (args, ()).hold()?, HostResult::new, &Reduce(reducer, body))
+        launch::run(self, label, &policy, (args, ()).borrow_views()?, HostResult::new, &Reduce(reducer, body))
     }
 
     fn parallel_reduce_into<P, A, R, T, S, O, F>(
@@ -316,7 +316,7 @@ impl Patterns for ExecutionSpace {
         O: Arg<Raw: Store<T>>,
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
     {
-        launch::run(self, label, &policy, (args, result).hold()?, ViewResult, &Reduce(reducer, body))
+        launch::run(self, label, &policy, (args, result).borrow_views()?, ViewResult, &Reduce(reducer, body))
     }
 
     fn parallel_reduce_array<P, A, R, T, S, L, F>(
@@ -362,8 +362,8 @@ impl Patterns for ExecutionSpace {
         G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
     {
         refuse_while_recording("`parallel_scan`")?;
-        let scan = Steps { reducer, start, term, emit };
-        launch::run(self, label, &policy, (args, ()).hold()?, HostResult::new, &scan)
+        let scan = ScanOps { reducer, start, term, emit };
+        launch::run(self, label, &policy, (args, ()).borrow_views()?, HostResult::new, &scan)
     }
 
     fn parallel_scan_into<P, A, R, T, S, O, F, G>(
@@ -387,8 +387,8 @@ impl Patterns for ExecutionSpace {
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
         G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
     {
-        let scan = Steps { reducer, start, term, emit };
-        launch::run(self, label, &policy, (args, total).hold()?, ViewResult, &scan)
+        let scan = ScanOps { reducer, start, term, emit };
+        launch::run(self, label, &policy, (args, total).borrow_views()?, ViewResult, &scan)
     }
 
     fn parallel_init<P, A, T, const N: usize, L, F>(

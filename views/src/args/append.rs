@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use einkorn_atomics::{AtomicRef, Element};
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, ExecutionSpace, Result, Touch, overflow, refuse_while_recording};
+use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, overflow, refuse_while_recording};
 
-use super::{Arg, Bind, Held, Raw, SealedArg, plain_bytes};
+use super::{Arg, Bind, Borrowed, Raw, SealedArg, plain_bytes};
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
 use crate::{Layout, LayoutRight, Mapping, Point, Span, View, mismatch};
@@ -52,7 +52,7 @@ impl<T: Element, L: Layout> Span<T, 1, L> {
 }
 
 /// The argument, the count of its tickets, and the new length once that is known.
-pub struct HeldAppend<'a, T: Element, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
+pub struct BorrowedAppend<'a, T: Element, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
 
 /// The elements behind `len`, and the count.
 pub struct RawAppend<T, L: Mapping>(Placed<T, 1, L>, Placed<usize, 0, LayoutRight>);
@@ -63,22 +63,22 @@ impl<T: Element, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
 impl<'a, T: Element, L: Layout> Arg for AppendArg<'a, T, L> {
     type Raw = RawAppend<T, L>;
-    type Held = HeldAppend<'a, T, L>;
+    type Borrowed = BorrowedAppend<'a, T, L>;
 
-    fn hold(self) -> Result<Self::Held> {
+    fn borrow_views(self) -> Result<Self::Borrowed> {
         refuse_while_recording("`append`")?;
         if *self.len > self.view.len() {
             return Err(mismatch!("`append` is to start at {}, beyond {:?}", self.len, self.view));
         }
         let space =
             self.view.device().map_or_else(|| ExecutionSpace::open("serial"), |space| Ok(space.clone()))?;
-        Ok(HeldAppend(self, View::zeros(&space, [])?, 0))
+        Ok(BorrowedAppend(self, View::zeros(&space, [])?, 0))
     }
 }
 
-impl<T: Element, L: Mapping> Sealed for HeldAppend<'_, T, L> {}
+impl<T: Element, L: Mapping> Sealed for BorrowedAppend<'_, T, L> {}
 
-impl<T: Element, L: Layout> Held for HeldAppend<'_, T, L> {
+impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
     type Raw = RawAppend<T, L>;
 
     fn raw(&self) -> Self::Raw {
@@ -86,9 +86,9 @@ impl<T: Element, L: Layout> Held for HeldAppend<'_, T, L> {
         RawAppend(Placed(view.map().part([**len], [view.len() - **len])), tickets.parts.placed)
     }
 
-    fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        visit(&self.0.view.touch(Access::Write));
-        visit(&self.1.touch(Access::Write));
+    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+        visit(&self.0.view.usage(Access::Write));
+        visit(&self.1.usage(Access::Write));
     }
 
     fn verify(&mut self, label: &str) -> Result<()> {

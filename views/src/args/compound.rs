@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Result, Touch};
+use einkorn_runtime::{BufferUse, Result};
 
-use super::{Arg, Bind, Held, Raw, SealedArg, Store};
+use super::{Arg, Bind, Borrowed, Raw, SealedArg, Store};
 use crate::sealed::Sealed;
 use crate::{Order, Point, Visit};
 
@@ -25,17 +25,17 @@ macro_rules! tuple {
 
         impl<$($A: Arg),*> Arg for ($($A,)*) {
             type Raw = ($($A::Raw,)*);
-            type Held = ($($A::Held,)*);
+            type Borrowed = ($($A::Borrowed,)*);
 
             #[inline(always)]
-            fn hold(self) -> Result<Self::Held> {
+            fn borrow_views(self) -> Result<Self::Borrowed> {
                 let ($($a,)*) = self;
-                Ok(($($a.hold()?,)*))
+                Ok(($($a.borrow_views()?,)*))
             }
         }
 
         #[allow(clippy::unused_unit, reason = "the empty tuple")]
-        impl<$($A: Held),*> Held for ($($A,)*) {
+        impl<$($A: Borrowed),*> Borrowed for ($($A,)*) {
             type Raw = ($($A::Raw,)*);
 
             #[inline(always)]
@@ -45,9 +45,9 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            fn touches(&self, _visit: &mut dyn FnMut(&Touch<'_>)) {
+            fn each_use(&self, _visit: &mut dyn FnMut(&BufferUse<'_>)) {
                 let ($($a,)*) = self;
-                $($a.touches(_visit);)*
+                $($a.each_use(_visit);)*
             }
 
             #[inline(always)]
@@ -160,12 +160,12 @@ impl<A, const K: usize> SealedArg for [A; K] {}
 
 impl<A: Arg, const K: usize> Arg for [A; K] {
     type Raw = [A::Raw; K];
-    type Held = [A::Held; K];
+    type Borrowed = [A::Borrowed; K];
 
-    fn hold(self) -> Result<Self::Held> {
-        let held = self.map(A::hold);
-        held.iter().try_for_each(|member| member.as_ref().map(|_| ()).map_err(Clone::clone))?;
-        Ok(held.map(|member| member.expect("none has failed")))
+    fn borrow_views(self) -> Result<Self::Borrowed> {
+        let borrowed = self.map(A::borrow_views);
+        borrowed.iter().try_for_each(|member| member.as_ref().map(|_| ()).map_err(Clone::clone))?;
+        Ok(borrowed.map(|member| member.expect("none has failed")))
     }
 }
 
@@ -174,17 +174,17 @@ impl<A> SealedArg for Option<A> {}
 
 impl<A: Arg> Arg for Option<A> {
     type Raw = Option<A::Raw>;
-    type Held = Option<A::Held>;
+    type Borrowed = Option<A::Borrowed>;
 
-    fn hold(self) -> Result<Self::Held> {
-        self.map(A::hold).transpose()
+    fn borrow_views(self) -> Result<Self::Borrowed> {
+        self.map(A::borrow_views).transpose()
     }
 }
 
 /// Implements the rest for a container that has `iter`, given how to apply a function to each member.
 macro_rules! containers {
     ($([$($K:tt)*] $Of:ty, $Raw:ty, $Item:ty, $Joint:ty, |$all:ident, $member:ident, $each:ident| $mapped:expr;)*) => {$(
-        impl<A: Held, $($K)*> Held for $Of {
+        impl<A: Borrowed, $($K)*> Borrowed for $Of {
             type Raw = $Raw;
 
             fn raw(&self) -> Self::Raw {
@@ -192,8 +192,8 @@ macro_rules! containers {
                 $mapped
             }
 
-            fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-                self.iter().for_each(|member| member.touches(visit));
+            fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+                self.iter().for_each(|member| member.each_use(visit));
             }
 
             fn verify(&mut self, label: &str) -> Result<()> {
@@ -201,7 +201,7 @@ macro_rules! containers {
             }
 
             fn commit(&mut self) {
-                self.iter_mut().for_each(Held::commit);
+                self.iter_mut().for_each(Borrowed::commit);
             }
         }
 

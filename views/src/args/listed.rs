@@ -137,7 +137,7 @@ impl<T: Element, L: Layout> Span<T, 1, L> {
             _ => Ok(()),
         };
         Passed {
-            list: Some(list.touch(Access::Read)),
+            list: Some(list.usage(Access::Read)),
             flaw,
             ..self.pass(raw(self.parts.placed, list.parts.placed))
         }

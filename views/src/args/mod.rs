@@ -12,7 +12,7 @@ mod shared;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, Buffers, Relocation, Result, Touch};
+use einkorn_runtime::{Access, BufferUse, Relocation, Result, UseList};
 
 use crate::map::Placed;
 use crate::sealed::Sealed;
@@ -53,10 +53,10 @@ pub trait Arg: SealedArg + Sized {
     type Raw: Raw;
 
     #[doc(hidden)]
-    type Held: Held<Raw = Self::Raw>;
+    type Borrowed: Borrowed<Raw = Self::Raw>;
 
     #[doc(hidden)]
-    fn hold(self) -> Result<Self::Held>;
+    fn borrow_views(self) -> Result<Self::Borrowed>;
 }
 
 /// Seals [`Arg`]. `einkorn` does not re-export it, so its users reach it only through [`arguments!`](crate::arguments).
@@ -64,7 +64,7 @@ pub trait Arg: SealedArg + Sized {
 pub trait SealedArg {}
 
 /// An argument that is ready for a launch, and has its borrows.
-pub trait Held: Sealed {
+pub trait Borrowed: Sealed {
     /// The bytes that travel to the device.
     type Raw: Raw;
 
@@ -72,7 +72,7 @@ pub trait Held: Sealed {
     fn raw(&self) -> Self::Raw;
 
     /// Names all memory that the raw form addresses.
-    fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>));
+    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>));
 
     /// Learns how the launch went, if that is due once it is queued.
     #[inline(always)]
@@ -202,12 +202,12 @@ pub type Item<'k, A> = <<A as Arg>::Raw as Raw>::Item<'k>;
 pub type TeamItem<'k, A> = <<A as Arg>::Raw as Raw>::Joint<'k>;
 
 /// Shows an argument to the runtime.
-pub struct Uses<'a, H>(pub &'a H);
+pub struct UsesOf<'a, H>(pub &'a H);
 
-impl<H: Held> Buffers for Uses<'_, H> {
+impl<H: Borrowed> UseList for UsesOf<'_, H> {
     #[inline]
-    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        self.0.touches(visit);
+    fn each(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+        self.0.each_use(visit);
     }
 }
 
@@ -215,9 +215,9 @@ impl<H: Held> Buffers for Uses<'_, H> {
 #[must_use = "pass it to a pattern"]
 pub struct Passed<'a, R> {
     pub(crate) raw: R,
-    touch: Touch<'a>,
+    usage: BufferUse<'a>,
     /// The view that lists its parts.
-    list: Option<Touch<'a>>,
+    list: Option<BufferUse<'a>>,
     /// Why it cannot be passed.
     flaw: Result<()>,
 }
@@ -230,7 +230,7 @@ impl<R> Passed<'_, R> {
 
 impl<R> std::fmt::Debug for Passed<'_, R> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Passed").field(&self.touch.access).finish()
+        f.debug_tuple("Passed").field(&self.usage.access).finish()
     }
 }
 
@@ -238,7 +238,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// An argument that has the mutable borrow. `raw` addresses these elements.
     #[inline(always)]
     pub(crate) fn pass<R>(&mut self, raw: R) -> Passed<'_, R> {
-        Passed { raw, touch: self.touch(Access::Write), list: None, flaw: Ok(()) }
+        Passed { raw, usage: self.usage(Access::Write), list: None, flaw: Ok(()) }
     }
 }
 
@@ -247,16 +247,16 @@ impl<R> SealedArg for Passed<'_, R> {}
 
 impl<R: Raw> Arg for Passed<'_, R> {
     type Raw = R;
-    type Held = Self;
+    type Borrowed = Self;
 
     #[inline(always)]
-    fn hold(self) -> Result<Self> {
+    fn borrow_views(self) -> Result<Self> {
         self.flaw.clone().map(|()| self)
     }
 }
 
 #[doc(hidden)]
-impl<R: Raw> Held for Passed<'_, R> {
+impl<R: Raw> Borrowed for Passed<'_, R> {
     type Raw = R;
 
     #[inline(always)]
@@ -265,8 +265,8 @@ impl<R: Raw> Held for Passed<'_, R> {
     }
 
     #[inline]
-    fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        visit(&self.touch);
+    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+        visit(&self.usage);
         self.list.iter().for_each(visit);
     }
 }

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Result, Touch};
+use einkorn_runtime::{BufferUse, Result};
 
-use super::{Arg, Bind, Held, Raw};
+use super::{Arg, Bind, Borrowed, Raw};
 use crate::sealed::Sealed;
 use crate::{Order, Point, Visit};
 
@@ -85,12 +85,12 @@ macro_rules! passed_as {
 
         impl<$a> $crate::Arg for $Arg {
             type Raw = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Raw, KernelFieldNames>;
-            type Held = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Held, KernelFieldNames>;
+            type Borrowed = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Borrowed, KernelFieldNames>;
 
             #[inline(always)]
-            fn hold(self) -> $crate::Result<Self::Held> {
+            fn borrow_views(self) -> $crate::Result<Self::Borrowed> {
                 let $Name { $($field),+ } = self;
-                $crate::Named::hold($crate::nested!($([$field])+))
+                $crate::Named::borrow_views($crate::nested!($([$field])+))
             }
         }
     };
@@ -122,8 +122,8 @@ pub struct Named<F, S>(F, PhantomData<S>);
 impl<F, S> Named<F, S> {
     /// Holds the fields.
     #[inline(always)]
-    pub fn hold(fields: impl Arg<Held = F>) -> Result<Self> {
-        Ok(Self(fields.hold()?, PhantomData))
+    pub fn borrow_views(fields: impl Arg<Borrowed = F>) -> Result<Self> {
+        Ok(Self(fields.borrow_views()?, PhantomData))
     }
 }
 
@@ -137,7 +137,7 @@ impl<F: Copy, S> Clone for Named<F, S> {
 impl<F: Copy, S> Copy for Named<F, S> {}
 impl<F, S> Sealed for Named<F, S> {}
 
-impl<H: Held, S: Names<H::Raw>> Held for Named<H, S> {
+impl<H: Borrowed, S: Names<H::Raw>> Borrowed for Named<H, S> {
     type Raw = Named<H::Raw, S>;
 
     #[inline(always)]
@@ -146,8 +146,8 @@ impl<H: Held, S: Names<H::Raw>> Held for Named<H, S> {
     }
 
     #[inline(always)]
-    fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        self.0.touches(visit);
+    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+        self.0.each_use(visit);
     }
 
     #[inline(always)]

@@ -141,13 +141,13 @@ macro_rules! own_args {
         #[diagnostic::do_not_recommend]
         impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
             type Raw = RawOwn<T, N, L>;
-            type Held = Passed<'a, Self::Raw>;
+            type Borrowed = Passed<'a, Self::Raw>;
 
             #[inline(always)]
-            fn hold(self) -> Result<Self::Held> {
+            fn borrow_views(self) -> Result<Self::Borrowed> {
                 // SAFETY: the argument borrows the elements and their buffer for `'a`.
-                let touch = unsafe { self.parts.touch(Access::Write) };
-                Ok(Passed { raw: RawOwn(self.parts.placed), touch, list: None, flaw: Ok(()) })
+                let usage = unsafe { self.parts.usage(Access::Write) };
+                Ok(Passed { raw: RawOwn(self.parts.placed), usage, list: None, flaw: Ok(()) })
             }
         }
     )*};

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{BLOCK, Descriptor, Kernel};
 use einkorn_primitives::{each_axis, memory, simt};
-use einkorn_runtime::{Buffers, Host, Queue, Result, share};
+use einkorn_runtime::{Host, Queue, Result, UseList, partition};
 
 use super::plan::{Plan, Tile, Tiles};
 
@@ -46,22 +46,22 @@ impl Kernels {
     ///
     /// # Safety
     ///
-    /// The plan is valid on this queue's device for elements of the kernels' type, and `buffers` describes it.
+    /// The plan is valid on this queue's device for elements of the kernels' type, and `uses` describes it.
     pub(super) unsafe fn launch(
         self,
         queue: &Queue,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         plan: &Plan,
         pattern: Option<Pattern>,
     ) -> Result<()> {
         let (word, kernel) = self.0[usize::from(self.0[0].0 > plan.word())];
         let tiles = plan.tiles(word, tile_bits(word));
-        let mut launch = queue.prepare(LABEL, buffers, Some(kernel))?;
+        let mut launch = queue.prepare(LABEL, uses, Some(kernel))?;
         launch.as_copy();
         let Tiles { x, y, x_bits, y_bits, transposes, .. } = tiles;
         // The spare word in each row of shared memory puts a column into all banks.
         let (unit, row) = (word as isize, (word as isize) * ((1 << y_bits) + 1));
-        launch.share(if transposes { (row as usize) << x_bits } else { 0 })?;
+        launch.reserve_shared(if transposes { (row as usize) << x_bits } else { 0 })?;
         let mut args = Args {
             pattern: pattern.unwrap_or(Pattern([0; _])),
             to: plan.to,
@@ -212,11 +212,11 @@ pub(super) unsafe fn on_host(host: &Host, plan: &Plan, bytes: usize) -> Result<(
     let tiles = plan.tiles(word, tile_bits(word));
     let copy = [copy_tile::<u8>, copy_tile::<u16>, copy_tile::<u32>, copy_tile::<u64>, copy_tile::<u128>]
         [word.ilog2() as usize];
-    let shares = host.copy_shares(bytes).min(tiles.count);
+    let partitions = host.copy_shares(bytes).min(tiles.count);
     // SAFETY: the caller's promise, and each tile is one thread's.
     let one = |number| unsafe { copy(shared, &tiles, tiles.tile(number)) };
-    let work = |part| share(tiles.count, shares, part).for_each(one);
-    host.launch(LABEL, shares, &work, &|| ())
+    let work = |part| partition(tiles.count, partitions, part).for_each(one);
+    host.launch(LABEL, partitions, &work, &|| ())
 }
 
 /// # Safety

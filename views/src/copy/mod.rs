@@ -86,7 +86,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
         let mut strides = [0; MAX_RANK];
         strides[..N]
             .copy_from_slice(&self.strides().map(|stride| stride.wrapping_mul(size_of::<T>() as isize)));
-        Side { start: self.map().start.cast(), strides, touch: self.touch(access) }
+        Side { start: self.map().start.cast(), strides, usage: self.usage(access) }
     }
 
     /// Sets every element. Filling all of a view makes it usable again after a panic.

@@ -1,7 +1,7 @@
 //! A copy without its types: as few axes as its strides allow, cut into tiles.
 
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::Touch;
+use einkorn_runtime::BufferUse;
 
 /// A view's axes, and the words of an element.
 const MAX_AXES: usize = MAX_RANK + 1;
@@ -35,7 +35,7 @@ pub(super) struct Side<'a> {
     pub start: *mut u8,
     /// In bytes.
     pub strides: [isize; MAX_RANK],
-    pub touch: Touch<'a>,
+    pub usage: BufferUse<'a>,
 }
 
 impl Side<'_> {

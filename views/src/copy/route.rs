@@ -9,8 +9,8 @@ use std::borrow::Cow;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::profile::{self, Kind, Scope};
 use einkorn_runtime::{
-    Access, Backend, Buffer, Buffers, ExecutionSpace, Host, Place, Relocation, Result, Touch, backend,
-    is_recording, perform, queue, recording_space, refuse_while_recording,
+    Access, Backend, Buffer, BufferUse, ExecutionSpace, Host, Place, Relocation, Result, UseList, backend,
+    is_recording, queue, recording_space, refuse_while_recording, run_or_record,
 };
 
 use super::kernel::{Kernels, LABEL, Pattern, on_host};
@@ -35,7 +35,7 @@ pub fn are_beside(a: &ExecutionSpace, b: &ExecutionSpace) -> bool {
 impl<'a> Side<'a> {
     /// The space of its buffer, if that lies in this place.
     fn home(&self, place: Place) -> Option<&'a ExecutionSpace> {
-        self.touch.buffer.filter(|buffer| buffer.place() == place).map(Buffer::space)
+        self.usage.buffer.filter(|buffer| buffer.place() == place).map(Buffer::space)
     }
 }
 
@@ -53,7 +53,7 @@ pub(super) fn announce<const N: usize>(
         .find_map(|place| sides.iter().find_map(|side| side.home(place)));
     let home = home.cloned().or_else(|| ExecutionSpace::open("serial").ok())?;
     let space = asked.filter(|asked| are_beside(asked, &home)).unwrap_or(&home);
-    Some(profile::enter(space, Kind::Copy, label, &sides.map(|side| side.touch.clone())))
+    Some(profile::enter(space, Kind::Copy, label, &sides.map(|side| side.usage.clone())))
 }
 
 /// Memory without gaps for the elements of one copy.
@@ -64,14 +64,14 @@ struct Temporary {
 
 impl Temporary {
     fn side(&self, access: Access) -> Side<'_> {
-        let touch = Touch {
+        let usage = BufferUse {
             buffer: Some(&self.buffer),
             bytes: 0..usize::MAX,
             access,
             is_whole: true,
             is_recast: false,
         };
-        Side { start: self.buffer.start(), strides: self.strides, touch }
+        Side { start: self.buffer.start(), strides: self.strides, usage }
     }
 }
 
@@ -81,10 +81,10 @@ impl Temporary {
 ///
 /// They are the caller's to write. If they are on a device, `space` is an instance of it. The thread is not recording.
 pub(super) unsafe fn set(space: &ExecutionSpace, to: &Side<'_>, byte: u8) -> Result<()> {
-    let (start, len) = (to.start.with_addr(to.touch.bytes.start), to.touch.bytes.len());
-    let buffers = [to.touch.clone()];
+    let (start, len) = (to.start.with_addr(to.usage.bytes.start), to.usage.bytes.len());
+    let uses = [to.usage.clone()];
     let on = |host: &Host| {
-        host.guard(LABEL, &buffers, &mut || {
+        host.guard(LABEL, &uses, &mut || {
             // SAFETY: the caller's promise.
             if len > 0 { unsafe { host.fill(start, len, &[byte]) } } else { Ok(()) }
         })
@@ -92,7 +92,7 @@ pub(super) unsafe fn set(space: &ExecutionSpace, to: &Side<'_>, byte: u8) -> Res
     match backend(space) {
         // SAFETY: the caller's promise.
         Backend::Device(queue) if to.home(Place::Device).is_some() => unsafe {
-            queue.set(&buffers, start, byte, len)
+            queue.set(&uses, start, byte, len)
         },
         Backend::Device(_) => on(&Host::serial()),
         Backend::Host(host) => on(host),
@@ -141,7 +141,7 @@ impl Copy<'_> {
     ///
     /// Both sides have the shape and share no element, and the caller may access them as they say.
     pub(super) unsafe fn run(&self, to: &Side<'_>, from: &Side<'_>) -> Result<()> {
-        let (plan, buffers) = (self.plan(to, from), [to.touch.clone(), from.touch.clone()]);
+        let (plan, uses) = (self.plan(to, from), [to.usage.clone(), from.usage.clone()]);
         let through = |temporary: Temporary| {
             // SAFETY: the caller's promise, and the temporary is new.
             unsafe {
@@ -151,10 +151,10 @@ impl Copy<'_> {
         };
         let (device, on_device, on_host_side) = match (to.home(Place::Device), from.home(Place::Device)) {
             // SAFETY: the caller's promise.
-            (None, None) => return unsafe { self.within(&*self.host_worker([to, from])?, &buffers, plan) },
+            (None, None) => return unsafe { self.within(&*self.host_worker([to, from])?, &uses, plan) },
             (Some(a), Some(b)) if are_beside(a, b) => {
                 // SAFETY: the caller's promise.
-                return unsafe { self.within(&self.worker(a), &buffers, plan) };
+                return unsafe { self.within(&self.worker(a), &uses, plan) };
             }
             (Some(_), Some(_)) => return through(self.temporary(None, from)?),
             (Some(home), None) => (self.worker(home), to, from),
@@ -164,7 +164,7 @@ impl Copy<'_> {
         let is_pinned = on_host_side.home(Place::Pinned).is_some_and(|home| are_beside(home, &device));
         let Some(len) = plan.map_or(Some(0), |plan| plan.run()) else {
             // A download waits anyway. If it does so first, no kernel rearranges what a panic left unwritten.
-            if on_device.touch.access == Access::Read && !is_pinned {
+            if on_device.usage.access == Access::Read && !is_pinned {
                 einkorn_runtime::wait(&device)?;
             }
             let is_packed = on_host_side.is_packed(&self.shape);
@@ -179,9 +179,9 @@ impl Copy<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             if is_pinned && len > 0 {
-                queue.copy(&buffers, target, source, len)
+                queue.copy(&uses, target, source, len)
             } else {
-                queue.exchange([on_device.touch.clone(), on_host_side.touch.clone()], target, source, len)
+                queue.exchange([on_device.usage.clone(), on_host_side.usage.clone()], target, source, len)
             }
         }
     }
@@ -192,26 +192,27 @@ impl Copy<'_> {
     unsafe fn within(
         &self,
         space: &ExecutionSpace,
-        buffers: &[Touch<'_>; 2],
+        uses: &[BufferUse<'_>; 2],
         plan: Option<Plan>,
     ) -> Result<()> {
         // A graph holds only kernels.
         let (bytes, kernels, is_recorded) = (self.shape.bytes(), self.kernels, is_recording());
         // SAFETY: the caller's promise, and a replay has the same borrows.
-        let copy = move |backend: &Backend, _: &str, buffers: &dyn Buffers, plan: Option<Plan>| unsafe {
+        let copy = move |backend: &Backend, _: &str, uses: &dyn UseList, plan: Option<Plan>| unsafe {
             match (backend, plan, plan.and_then(|plan| plan.run())) {
-                (Backend::Host(host), ..) => host
-                    .guard(LABEL, buffers, &mut || plan.map_or(Ok(()), |plan| on_host(host, &plan, bytes))),
-                (_, None, _) if is_recorded => Ok(()),
-                (Backend::Device(queue), None, _) => queue.set(buffers, std::ptr::null_mut(), 0, 0),
-                (Backend::Device(queue), Some(plan), Some(len)) if !is_recorded => {
-                    queue.copy(buffers, plan.to, plan.from, len)
+                (Backend::Host(host), ..) => {
+                    host.guard(LABEL, uses, &mut || plan.map_or(Ok(()), |plan| on_host(host, &plan, bytes)))
                 }
-                (Backend::Device(queue), Some(plan), _) => kernels.launch(queue, buffers, &plan, None),
+                (_, None, _) if is_recorded => Ok(()),
+                (Backend::Device(queue), None, _) => queue.set(uses, std::ptr::null_mut(), 0, 0),
+                (Backend::Device(queue), Some(plan), Some(len)) if !is_recorded => {
+                    queue.copy(uses, plan.to, plan.from, len)
+                }
+                (Backend::Device(queue), Some(plan), _) => kernels.launch(queue, uses, &plan, None),
             }
         };
         // SAFETY: the plan has all the addresses.
-        unsafe { perform(space, LABEL, buffers, (plan, relocate), copy) }
+        unsafe { run_or_record(space, LABEL, uses, (plan, relocate), copy) }
     }
 
     /// # Safety
@@ -221,8 +222,8 @@ impl Copy<'_> {
         if element.len() > size_of::<Pattern>() {
             refuse_while_recording("a fill with elements of more than 128 bytes")?;
         }
-        let (bytes, buffers, repeat) = (self.shape.bytes(), [to.touch.clone()], [0; MAX_RANK]);
-        let (has_gaps, kernels) = (to.touch.bytes.len() != bytes, self.kernels);
+        let (bytes, uses, repeat) = (self.shape.bytes(), [to.usage.clone()], [0; MAX_RANK]);
+        let (has_gaps, kernels) = (to.usage.bytes.len() != bytes, self.kernels);
         let space =
             to.home(Place::Device).map_or_else(|| self.host_worker([to; 2]), |home| Ok(self.worker(home)))?;
         let byte = element.first().copied().unwrap_or(0);
@@ -240,9 +241,9 @@ impl Copy<'_> {
         let plan = (bytes > 0).then(|| Plan::new(&self.shape, to, std::ptr::null(), &repeat));
         let element = element.to_vec();
         // SAFETY: the caller's promise, and a replay has the same borrows. The closure keeps the element.
-        let fill = move |backend: &Backend, _: &str, buffers: &dyn Buffers, plan: Option<Plan>| unsafe {
+        let fill = move |backend: &Backend, _: &str, uses: &dyn UseList, plan: Option<Plan>| unsafe {
             match (backend, plan) {
-                (Backend::Host(host), _) => host.guard(LABEL, buffers, &mut || match plan {
+                (Backend::Host(host), _) => host.guard(LABEL, uses, &mut || match plan {
                     None => Ok(()),
                     Some(plan) if !has_gaps => host.fill(plan.to, bytes, &element),
                     Some(mut plan) => {
@@ -254,12 +255,12 @@ impl Copy<'_> {
                 (Backend::Device(queue), Some(plan)) => {
                     let mut pattern = Pattern([0; _]);
                     pattern.0[..element.len()].copy_from_slice(&element);
-                    kernels.launch(queue, buffers, &plan, Some(pattern))
+                    kernels.launch(queue, uses, &plan, Some(pattern))
                 }
             }
         };
         // SAFETY: the plan has all the addresses.
-        unsafe { perform(&space, LABEL, &buffers, (plan, relocate), fill) }
+        unsafe { run_or_record(&space, LABEL, &uses, (plan, relocate), fill) }
     }
 
     /// Fills with an element that is too large to be a kernel's parameter.
@@ -274,9 +275,9 @@ impl Copy<'_> {
         element: &[u8],
     ) -> Result<()> {
         let one = Copy { shape: Shape { extents: [1; MAX_RANK], ..self.shape }, ..*self };
-        let touch =
-            Touch { buffer: None, bytes: 0..0, access: Access::Read, is_whole: false, is_recast: false };
-        let source = Side { start: element.as_ptr().cast_mut(), strides: [0; MAX_RANK], touch };
+        let usage =
+            BufferUse { buffer: None, bytes: 0..0, access: Access::Read, is_whole: false, is_recast: false };
+        let source = Side { start: element.as_ptr().cast_mut(), strides: [0; MAX_RANK], usage };
         let temporary = one.temporary(Some(space), &source)?;
         // SAFETY: the caller's promise, and the temporary is new.
         unsafe {

@@ -15,7 +15,7 @@ use crate::{ViewMut, ViewRef};
 /// Lends cust's buffers as views, within [`scope`].
 pub struct Scope<'env> {
     space: &'env ExecutionSpace,
-    buffers: RefCell<Vec<Rc<Buffer>>>,
+    uses: RefCell<Vec<Rc<Buffer>>>,
     /// It keeps `'env` from shrinking, so that a buffer stays borrowed until the scope has waited.
     borrows: PhantomData<&'env mut &'env ()>,
 }
@@ -45,9 +45,9 @@ pub fn scope<'env, R>(
         // SAFETY: both are live streams. CUDA refuses one of another context.
         unsafe { queue.join(RawStream::from_ptr(other), own) }?;
     }
-    let scope = Scope { space, buffers: RefCell::default(), borrows: PhantomData };
+    let scope = Scope { space, uses: RefCell::default(), borrows: PhantomData };
     let result = work(&scope)?;
-    scope.buffers.into_inner().iter().try_for_each(|buffer| buffer.acquire(Access::Write)).map(|()| result)
+    scope.uses.into_inner().iter().try_for_each(|buffer| buffer.acquire(Access::Write)).map(|()| result)
 }
 
 impl<'env> Scope<'env> {
@@ -83,7 +83,7 @@ impl<'env> Scope<'env> {
         unsafe {
             let buffer = Rc::new(Buffer::foreign(self.space, start, 0..0, Box::new(()))?);
             let view = super::over(&*Rc::as_ptr(&buffer), [elements.len()]);
-            self.buffers.borrow_mut().push(buffer);
+            self.uses.borrow_mut().push(buffer);
             Ok(view)
         }
     }

@@ -8,14 +8,7 @@ use std::mem::MaybeUninit;
 use einkorn_atomics::internal::Scatters;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::Mode;
-
-const TABLE_BITS: u32 = 12;
-
-/// The most misses that an entry outlasts. Without credit, rare elements would keep displacing crowded ones.
-const MAX_CREDIT: u32 = 15;
-
-/// About as many misses as a core can have in flight.
-const QUEUE: usize = 16;
+use einkorn_primitives::tuning::cpu::{PREFETCHED_UPDATES, SCATTER_CACHE_BITS, SCATTER_CACHE_CREDIT};
 
 /// A contribution, unless `at` is null.
 #[derive(Clone, Copy)]
@@ -29,8 +22,8 @@ struct Pending<T: Copy> {
 /// The contributions that one thread has not yet delivered to one view.
 pub struct Cache<T: Copy> {
     turn: usize,
-    queue: [Pending<T>; QUEUE],
-    table: [Pending<T>; 1 << TABLE_BITS],
+    queue: [Pending<T>; PREFETCHED_UPDATES],
+    table: [Pending<T>; 1 << SCATTER_CACHE_BITS],
 }
 
 impl<T: Element> Pending<T> {
@@ -65,12 +58,12 @@ impl<T: Element> Cache<T> {
     pub(super) unsafe fn add<S: Shape>(&mut self, reducer: impl Reducer<T, S>, at: *mut T, value: T) {
         // 2^64 over the golden ratio spreads any constant stride over the table.
         let number = (at.addr() / size_of::<T>().max(1)) as u64;
-        let entry =
-            &mut self.table[(number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - TABLE_BITS)) as usize];
+        let entry = &mut self.table
+            [(number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SCATTER_CACHE_BITS)) as usize];
         if entry.at == at {
             // SAFETY: a contribution has its value.
             entry.value.write(reducer.join(unsafe { entry.value.assume_init() }, value));
-            entry.credit = (entry.credit + 1).min(MAX_CREDIT);
+            entry.credit = (entry.credit + 1).min(SCATTER_CACHE_CREDIT);
             return;
         }
         let mut displaced = Pending { at, value: MaybeUninit::new(value), credit: 0 };
@@ -80,7 +73,7 @@ impl<T: Element> Cache<T> {
         }
         if !displaced.at.is_null() {
             fetch_to_write(displaced.at.cast());
-            self.turn = (self.turn + 1) % QUEUE;
+            self.turn = (self.turn + 1) % PREFETCHED_UPDATES;
             // SAFETY: the promise of the call that added it.
             unsafe { std::mem::replace(&mut self.queue[self.turn], displaced).deliver(reducer) }
         }
@@ -92,7 +85,7 @@ impl<T: Element> Cache<T> {
     ///
     /// The view is still valid, and `reducer` is that of the contributions.
     pub unsafe fn flush<S: Shape>(&self, reducer: impl Reducer<T, S>) {
-        for group in self.table.chunks(QUEUE).chain([&self.queue[..]]) {
+        for group in self.table.chunks(PREFETCHED_UPDATES).chain([&self.queue[..]]) {
             group.iter().filter(|each| !each.at.is_null()).for_each(|each| fetch_to_write(each.at.cast()));
             // SAFETY: the caller's promise.
             group.iter().for_each(|each| unsafe { each.deliver(reducer) });

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 
 use einkorn_atomics::internal::exact::{Float, Words};
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, ExecutionSpace, Result, Touch, refuse_while_recording};
+use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, refuse_while_recording};
 
 use crate::args::plain_bytes;
 use crate::map::{Map, Placed};
 use crate::sealed::Sealed;
 use crate::{
-    Arg, Bind, Coordinates, Held, Int, LayoutStride, Mapping, Point, Raw, SealedArg, Span, View, ViewMut,
+    Arg, Bind, Borrowed, Coordinates, Int, LayoutStride, Mapping, Point, Raw, SealedArg, Span, View, ViewMut,
 };
 
 /// What a kernel gets for `view.scatter(ExactSum)`.
@@ -66,7 +66,7 @@ impl<'a, T: Float, const N: usize, L: Mapping> ExactArg<'a, T, N, L> {
 }
 
 /// The argument, and its words.
-pub struct HeldExact<'a, T: Float, const N: usize, L: Mapping>(ExactArg<'a, T, N, L>, View<i64, 2>);
+pub struct BorrowedExact<'a, T: Float, const N: usize, L: Mapping>(ExactArg<'a, T, N, L>, View<i64, 2>);
 
 pub struct RawExact<T, const N: usize, L: Mapping>(Placed<i64, N, <L::Int as Int>::Strided>, PhantomData<T>);
 
@@ -76,21 +76,21 @@ impl<T: Float, const N: usize, L: Mapping> SealedArg for ExactArg<'_, T, N, L> {
 
 impl<'a, T: Float, const N: usize, L: Mapping> Arg for ExactArg<'a, T, N, L> {
     type Raw = RawExact<T, N, L>;
-    type Held = HeldExact<'a, T, N, L>;
+    type Borrowed = BorrowedExact<'a, T, N, L>;
 
-    fn hold(self) -> Result<Self::Held> {
+    fn borrow_views(self) -> Result<Self::Borrowed> {
         refuse_while_recording("a scatter with `ExactSum`")?;
         let own = self.view.buffer().map(|buffer| buffer.space());
         let own = own.filter(|space| self.view.device().is_some() || !space.is_gpu());
         let space = own.map_or_else(|| ExecutionSpace::open("serial"), |space| Ok(space.clone()))?;
         let words = View::zeros(&space, [T::WORDS, self.view.len()])?;
-        Ok(HeldExact(self, words))
+        Ok(BorrowedExact(self, words))
     }
 }
 
-impl<T: Float, const N: usize, L: Mapping> Sealed for HeldExact<'_, T, N, L> {}
+impl<T: Float, const N: usize, L: Mapping> Sealed for BorrowedExact<'_, T, N, L> {}
 
-impl<T: Float, const N: usize, L: Mapping> Held for HeldExact<'_, T, N, L> {
+impl<T: Float, const N: usize, L: Mapping> Borrowed for BorrowedExact<'_, T, N, L> {
     type Raw = RawExact<T, N, L>;
 
     fn raw(&self) -> Self::Raw {
@@ -101,9 +101,9 @@ impl<T: Float, const N: usize, L: Mapping> Held for HeldExact<'_, T, N, L> {
         RawExact(Placed(Map { start: self.1.map().start, extents, strides, origin }), PhantomData)
     }
 
-    fn touches(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
-        visit(&self.0.view.touch(Access::Write));
-        visit(&self.1.touch(Access::Write));
+    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
+        visit(&self.0.view.usage(Access::Write));
+        visit(&self.1.usage(Access::Write));
     }
 
     fn verify(&mut self, label: &str) -> Result<()> {

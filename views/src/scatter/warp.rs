@@ -18,16 +18,16 @@ pub(super) unsafe fn combine<T: Element, S: Shape, R: Reducer<T, S>>(
     mut value: T,
 ) -> Option<T> {
     const NOBODY: u32 = u64::BITS;
-    let (company, me) = (warp::active::<(T, R)>(), simt::lane_index());
-    // SAFETY: all of `company` go round together. A lane can end only in `join`, and then the next ballot
+    let (group, me) = (warp::active::<(T, R)>(), simt::lane_index());
+    // SAFETY: all of `group` go round together. A lane can end only in `join`, and then the next ballot
     // lacks it, so no value is taken from a lane that is gone.
     unsafe {
-        let peers = simt::match_any(company, address as u64);
+        let peers = simt::match_any(group, address as u64);
         let mut next = (peers & (!1_u64).wrapping_shl(me)).trailing_zeros();
-        while simt::ballot(company, u32::from(next != NOBODY)) != 0 {
-            warp::require(company);
+        while simt::ballot(group, u32::from(next != NOBODY)) != 0 {
+            warp::require(group);
             let from = if next == NOBODY { me } else { next };
-            let (theirs, after) = (warp::shuffle(company, value, from), simt::shuffle(company, next, from));
+            let (theirs, after) = (warp::shuffle(group, value, from), simt::shuffle(group, next, from));
             if next != NOBODY {
                 (value, next) = (reducer.join(value, theirs), after);
             }

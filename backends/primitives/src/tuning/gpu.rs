@@ -21,3 +21,55 @@ pub const LOAD_BOUND_KERNEL_RATIO: usize = 4;
 pub const MANY_REGISTERS_INSTRUCTIONS: Range<usize> = 1000..4000;
 /// The fewest loads of such a kernel. With fewer, it has too few values alive to need the registers.
 pub const MANY_REGISTERS_LOADS: usize = 24;
+
+// ---- Loops
+
+/// The iterations of a thread in a large launch of a small kernel, at most 15. They share index arithmetic and bounds checks,
+/// and their loads are in flight together.
+pub const ITEM_ROWS: usize = 4;
+/// A block's columns, rows and planes in two dimensions, as powers of two. Its threads find each other's loads in the L1 cache.
+pub const FLAT_BLOCK_SHAPE: [u32; 3] = [6, 2, 0];
+/// The same in three dimensions and more. With two planes, a stencil loads less from the L2 cache.
+pub const DEEP_BLOCK_SHAPE: [u32; 3] = [5, 1, 1];
+/// The most instructions of a `parallel_for` kernel whose threads take several iterations, in one dimension and in more. They
+/// count its three copies of the body. Rows of a grid share more work than those of a line.
+pub const SMALL_LOOP_INSTRUCTIONS: [u32; 2] = [200, 1500];
+
+// ---- Reductions and scans
+
+/// The most instructions of a reduction whose threads load four terms at a time. They count its five copies of the body.
+pub const SMALL_REDUCTION_INSTRUCTIONS: u32 = 400;
+/// One block reduces this many cheap terms for each thread in less time than several need to combine their results (*grouping*).
+pub const SINGLE_BLOCK_TERMS: usize = 8;
+/// The most terms that a thread adds in sequence, which bounds the rounding error (*grouping*).
+pub const TERMS_PER_THREAD: usize = 4096;
+/// The most shared memory for a scan's tile. Several must fit a multiprocessor, so that some load while others wait (*grouping*).
+pub const SCAN_TILE_BYTES: usize = 32 << 10;
+/// The most private copies of an array reduction: one for about each thread that a large GPU keeps resident (*grouping*).
+pub const ARRAY_COPIES: usize = 1 << 17;
+/// One thread combines an element of this many copies. With more, a block does (*grouping*).
+pub const COPIES_PER_THREAD: usize = 32;
+
+// ---- Atomics and scatters
+
+/// After this many failed attempts, a thread reads a lock before it tries again. More compare-and-swaps would delay the holder.
+pub const LOCK_EAGER_ATTEMPTS: u32 = 4;
+/// Once in this many attempts, a thread checks whether the lock's holder has faulted. The check costs two more loads.
+pub const LOCK_PATIENT_ATTEMPTS: u32 = 256;
+/// The most copies of a small view in a block's shared memory. With this many, the threads of a warp do not collide.
+pub const SCATTER_COPIES: usize = 32;
+/// The most shared memory for more than one copy. More would lower the occupancy.
+pub const SCATTER_COPIES_BYTES: usize = 16 << 10;
+
+// ---- Algorithms
+
+/// The elements that a thread of a merge sort merges, to repay the binary search for its start.
+pub const MERGE_PIECE: usize = 8;
+/// The keys whose digits a block of a radix sort counts, to repay adding its counts to global memory.
+pub const HISTOGRAM_BLOCK_KEYS: usize = 1 << 16;
+/// Those of them whose loads a thread has in flight together, at most 8.
+pub const HISTOGRAM_THREAD_KEYS: usize = 8;
+/// About how many values a team of `reduce_segments` takes, in whole segments, so that short segments fill it.
+pub const SEGMENT_TEAM_VALUES: usize = 2048;
+/// A segment that would take a vector more rounds would keep the others waiting, so the whole team takes it (*grouping*).
+pub const SEGMENT_VECTOR_ROUNDS: usize = 64;

@@ -5,8 +5,8 @@ use std::ptr::NonNull;
 use super::driver::Stream;
 use super::order::PendingAccess;
 use super::queue::{Operation, Queue};
-use crate::touch::poison;
-use crate::{Buffers, ErrorKind, RawStream, Result, error};
+use crate::usage::poison;
+use crate::{ErrorKind, RawStream, Result, UseList, error};
 
 /// Waits for work that the queue has no record of, if a call leaves it behind by an error or a panic.
 struct Unrecorded<'a>(&'a Queue);
@@ -67,13 +67,13 @@ impl Queue {
         unsafe { self.driver().mark(earlier, event).and_then(|()| self.driver().follow(later, event)) }
     }
 
-    /// Lets `work` queue something on the stream, as a launch on `buffers`. No lock is held meanwhile, since it may
+    /// Lets `work` queue something on the stream, as a launch on `uses`. No lock is held meanwhile, since it may
     /// call einkorn. The borrows keep other threads from the buffers.
-    pub(crate) fn call(&self, label: &str, buffers: &dyn Buffers, work: &mut dyn FnMut()) -> Result<()> {
+    pub(crate) fn call(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut()) -> Result<()> {
         let begun = {
             // A propagation enters the log, which another thread's wait must not clear before that has run.
             let (mut turn, mut state) = (self.turn()?, self.device.state()?);
-            self.await_inputs(&mut turn, &mut state, buffers)?;
+            self.await_inputs(&mut turn, &mut state, uses)?;
             state.streams[self.number].timers.begin(self.driver(), self.stream)
         };
         if !self.driver().has_raw_streams() {
@@ -82,8 +82,8 @@ impl Queue {
         let unrecorded = Unrecorded(self);
         self.driver().within(work)?;
         self.device.state()?.streams[self.number].timers.end(self.driver(), self.stream, begun);
-        self.submit(&mut *self.turn()?, label, buffers, Operation::Copy, |_, _| Ok(()))
-            .inspect_err(|cause| poison(buffers, cause))?;
+        self.submit(&mut *self.turn()?, label, uses, Operation::Copy, |_, _| Ok(()))
+            .inspect_err(|cause| poison(uses, cause))?;
         std::mem::forget(unrecorded);
         Ok(())
     }

@@ -11,7 +11,7 @@ use scoped_tls::scoped_thread_local;
 use super::driver::{Call, Chain, KeptCall};
 use super::queue::{Operation, Queue};
 use super::state::Device;
-use crate::{Buffer, Buffers, ExecutionSpace, Result};
+use crate::{Buffer, ExecutionSpace, Result, UseList};
 
 /// The kernel that starts each replay.
 pub(crate) struct Prologue;
@@ -86,34 +86,28 @@ impl Queue {
 
     /// # Safety
     ///
-    /// This queue made the graph. `buffers` are all that its kernels touch, and the caller borrows them so.
-    pub(crate) unsafe fn replay(&self, graph: &mut Graph, buffers: &dyn Buffers) -> Result<()> {
+    /// This queue made the graph. `uses` are all that its kernels touch, and the caller borrows them so.
+    pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
         let (driver, Graph { labels, calls, chains, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);
-        self.submit(
-            &mut *self.turn()?,
-            "replay",
-            buffers,
-            Operation::Replay(labels, &has_begun),
-            |status, _| {
-                if !chains.iter().any(|(known, _)| *known == status) {
-                    calls.iter_mut().for_each(|kept| kept.call.status = status);
-                    // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
-                    chains.push((status, unsafe { driver.chain(calls) }?));
+        self.submit(&mut *self.turn()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
+            if !chains.iter().any(|(known, _)| *known == status) {
+                calls.iter_mut().for_each(|kept| kept.call.status = status);
+                // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
+                chains.push((status, unsafe { driver.chain(calls) }?));
+            }
+            match chains.iter().find(|(known, _)| *known == status).and_then(|(_, chain)| *chain) {
+                Some(chain) => {
+                    // SAFETY: the caller's promise.
+                    unsafe { driver.launch_chain(self.stream, chain) }.map(|()| has_begun.set(true))
                 }
-                match chains.iter().find(|(known, _)| *known == status).and_then(|(_, chain)| *chain) {
-                    Some(chain) => {
-                        // SAFETY: the caller's promise.
-                        unsafe { driver.launch_chain(self.stream, chain) }.map(|()| has_begun.set(true))
-                    }
-                    None => calls.iter().try_for_each(|kept| {
-                        // SAFETY: the caller's promise.
-                        unsafe { driver.launch(self.stream, &Call { status, ..kept.call }) }
-                            .map(|()| has_begun.set(true))
-                    }),
-                }
-            },
-        )
+                None => calls.iter().try_for_each(|kept| {
+                    // SAFETY: the caller's promise.
+                    unsafe { driver.launch(self.stream, &Call { status, ..kept.call }) }
+                        .map(|()| has_begun.set(true))
+                }),
+            }
+        })
     }
 }
 

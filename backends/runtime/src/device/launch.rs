@@ -10,15 +10,15 @@ use einkorn_primitives::{memory, simt};
 use super::driver::{Call, Function, Limits};
 use super::graph::with_capture;
 use super::queue::{Operation, Queue, Turn};
-use crate::touch::{check_places, try_each};
-use crate::{Buffer, Buffers, ErrorKind, Place, Result, error, refuse_while_recording};
+use crate::usage::{check_places, try_each};
+use crate::{Buffer, ErrorKind, Place, Result, UseList, error, refuse_while_recording};
 
 /// A kernel that is checked and loaded, and has the queue to itself until this is dropped.
 pub struct Launch<'a> {
     queue: &'a Queue,
     turn: MutexGuard<'a, Turn>,
     label: &'a str,
-    buffers: &'a dyn Buffers,
+    uses: &'a dyn UseList,
     kernel: &'static Descriptor,
     function: Function,
     threads: u32,
@@ -32,7 +32,7 @@ impl Queue {
     pub fn prepare<'a>(
         &'a self,
         label: &'a str,
-        buffers: &'a dyn Buffers,
+        uses: &'a dyn UseList,
         kernel: Option<&'static Descriptor>,
     ) -> Result<Launch<'a>> {
         let name = self.name();
@@ -43,7 +43,7 @@ impl Queue {
                 format_args!("kernel {label:?} is `host_only`, not for {name}; {advice}"),
             )
         })?;
-        check_places(label, name, Some(&self.device), buffers)?;
+        check_places(label, name, Some(&self.device), uses)?;
         refuse_while_recording("this launch")?;
         let mut turn = self.turn()?;
         let (function, threads) = (self.function(&mut turn, label, kernel)?, kernel.tuning.block);
@@ -51,7 +51,7 @@ impl Queue {
             queue: self,
             turn,
             label,
-            buffers,
+            uses,
             kernel,
             function,
             threads,
@@ -93,11 +93,11 @@ impl Queue {
 impl Launch<'_> {
     /// Gives each block this much shared memory, within the [limits](Queue::limits). Returns how many such blocks the
     /// device can hold at once, and at least one.
-    pub fn share(&mut self, bytes: usize) -> Result<u32> {
+    pub fn reserve_shared(&mut self, bytes: usize) -> Result<u32> {
         Ok(self.shape(self.threads, bytes)?.max(1))
     }
 
-    /// Like [`share`](Self::share), and sets the lanes of a block, which a kernel that fixes them must keep. Returns
+    /// Like [`share`](Self::reserve_shared), and sets the lanes of a block, which a kernel that fixes them must keep. Returns
     /// zero if the kernel has no registers for so many.
     pub fn shape(&mut self, threads: u32, bytes: usize) -> Result<u32> {
         (self.threads, self.shared_bytes) = (threads, bytes);
@@ -146,7 +146,7 @@ impl Launch<'_> {
 
     /// Ends a launch of no iterations, which fails where any other would.
     pub fn skip(self) -> Result<()> {
-        try_each(self.buffers, |touch| touch.check())
+        try_each(self.uses, |usage| usage.check())
     }
 
     /// Queues the kernel, or adds it to the graph that this thread is building.
@@ -183,7 +183,7 @@ impl Launch<'_> {
     /// As for [`enqueue`](Self::enqueue).
     #[inline]
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
-        let Self { queue, label, buffers, .. } = *self;
+        let Self { queue, label, uses, .. } = *self;
         // SAFETY: the caller's promise.
         if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.keep() }))).is_some() {
             return Ok(());
@@ -193,7 +193,7 @@ impl Launch<'_> {
             queue.driver().launch(queue.stream, &Call { status, sequence, ..call })
         };
         let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
-        queue.submit(&mut self.turn, label, buffers, operation, enqueue)
+        queue.submit(&mut self.turn, label, uses, operation, enqueue)
     }
 
     /// Waits for everything queued, and reports how it went.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use einkorn_primitives::fault::{REPLAYED, sequence_number};
 
 use crate::poison::Poison;
-use crate::{Buffers, Error};
+use crate::{Error, UseList};
 
 /// How far back a log looks for a buffer that is written again. A loop over no more buffers clones no [`Poison`].
 const RECENT: usize = 8;
@@ -75,9 +75,9 @@ impl Log {
 
     /// Notes that a fault in any launch up to this one spoils the buffers that are written.
     #[inline]
-    pub(super) fn note_writes(&mut self, buffers: &dyn Buffers, launch: u64) {
-        buffers.each(&mut |touch| {
-            let Some(buffer) = touch.written() else { return };
+    pub(super) fn note_writes(&mut self, uses: &dyn UseList, launch: u64) {
+        uses.each(&mut |usage| {
+            let Some(buffer) = usage.written() else { return };
             let poison = &buffer.history().poison;
             match self.written.iter_mut().rev().take(RECENT).find(|(known, _)| known.is(poison)) {
                 Some((_, last)) => *last = launch.max(*last),

@@ -7,8 +7,8 @@ use super::driver::Driver;
 use super::order::PendingAccess;
 use super::queue::{Operation, Queue};
 use super::state::State;
-use crate::touch::try_each;
-use crate::{Access, Buffers, Place, Result, Touch, profile, refuse_while_recording};
+use crate::usage::try_each;
+use crate::{Access, BufferUse, Place, Result, UseList, profile, refuse_while_recording};
 
 impl Queue {
     /// Allocates, and adds to `accesses` what other queues must wait for.
@@ -95,12 +95,12 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// The bytes are on this device, `buffers` describes them, and the caller may write them.
-    pub unsafe fn set(&self, buffers: &dyn Buffers, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+    /// The bytes are on this device, `uses` describes them, and the caller may write them.
+    pub unsafe fn set(&self, uses: &dyn UseList, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         refuse_while_recording("this fill")?;
         let mut state = self.device.state()?;
-        try_each(buffers, |touch| touch.check())?;
-        self.device.order(&mut state, self.number, buffers)?;
+        try_each(uses, |usage| usage.check())?;
+        self.device.order(&mut state, self.number, uses)?;
         if len > 0 {
             let timers = &mut state.streams[self.number].timers;
             let begun = timers.begin(self.driver(), self.stream);
@@ -108,8 +108,8 @@ impl Queue {
             unsafe { self.driver().set(self.stream, target, byte, len) }?;
             timers.end(self.driver(), self.stream, begun);
         }
-        buffers.each(&mut |touch| touch.renew());
-        self.device.record_accesses(&mut state, self.number, buffers, &[])
+        uses.each(&mut |usage| usage.renew());
+        self.device.record_accesses(&mut state, self.number, uses, &[])
     }
 
     /// Queues a copy of `len` bytes. A recording cannot hold it.
@@ -120,14 +120,14 @@ impl Queue {
     /// Otherwise as for [`set`](Self::set).
     pub unsafe fn copy(
         &self,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         target: *mut u8,
         source: *const u8,
         len: usize,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         let work = |_, _| unsafe { self.driver().copy(self.stream, target, source, len) };
-        self.submit(&mut *self.turn()?, "deep_copy", buffers, Operation::Copy, work)
+        self.submit(&mut *self.turn()?, "deep_copy", uses, Operation::Copy, work)
     }
 
     /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
@@ -138,7 +138,7 @@ impl Queue {
     /// `on_device` and `on_host` each describe one side, which the caller may access as they say.
     pub unsafe fn exchange(
         &self,
-        [on_device, on_host]: [Touch<'_>; 2],
+        [on_device, on_host]: [BufferUse<'_>; 2],
         target: *mut u8,
         source: *const u8,
         len: usize,
@@ -152,7 +152,7 @@ impl Queue {
         if is_download {
             self.settle(&mut turn)?;
         }
-        ordered.map(drop).and(try_each(&both, |touch| touch.check()))?;
+        ordered.map(drop).and(try_each(&both, |usage| usage.check()))?;
         if len > 0 {
             let begun = match profile::is_on() {
                 true => self.device.state()?.streams[self.number].timers.begin(self.driver(), self.stream),
@@ -169,7 +169,7 @@ impl Queue {
                 timers.read(self.driver(), self.stream);
             }
         }
-        both.iter().for_each(|touch| touch.renew());
+        both.iter().for_each(|usage| usage.renew());
         Ok(())
     }
 }

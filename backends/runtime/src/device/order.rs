@@ -15,8 +15,8 @@ use einkorn_primitives::{fault, simt};
 use super::driver::Call;
 use super::log::Entry;
 use super::state::{Device, State};
-use crate::touch::try_each;
-use crate::{Access, Buffers, Result, Touch};
+use crate::usage::try_each;
+use crate::{Access, BufferUse, Result, UseList};
 
 /// Beyond this many accesses of a buffer, those of one stream and kind become one.
 const MAX_ACCESSES: usize = 32;
@@ -48,11 +48,11 @@ impl PendingAccess {
         self.spoilt_by = None;
     }
 
-    fn conflicts(&self, touch: &Touch<'_>) -> bool {
-        (self.writes || touch.access != Access::Read)
-            && !touch.bytes.is_empty()
-            && self.bytes.start < touch.bytes.end
-            && touch.bytes.start < self.bytes.end
+    fn conflicts(&self, usage: &BufferUse<'_>) -> bool {
+        (self.writes || usage.access != Access::Read)
+            && !usage.bytes.is_empty()
+            && self.bytes.start < usage.bytes.end
+            && usage.bytes.start < self.bytes.end
     }
 
     /// Makes this access stand for an older one too, if it can, and says whether it does. It grows only if `is_crowded`.
@@ -87,15 +87,15 @@ impl Kernel for PropagateFault {
     }
 }
 
-/// The accesses that `touch` conflicts with and that `matter`, newest first.
-fn conflicts(touch: &Touch<'_>, matter: impl Fn(&PendingAccess) -> bool) -> Vec<PendingAccess> {
-    let Some(buffer) = touch.buffer else { return Vec::new() };
+/// The accesses that `usage` conflicts with and that `matter`, newest first.
+fn conflicts(usage: &BufferUse<'_>, matter: impl Fn(&PendingAccess) -> bool) -> Vec<PendingAccess> {
+    let Some(buffer) = usage.buffer else { return Vec::new() };
     let history = buffer.history();
     history
         .accesses
         .iter()
         .rev()
-        .filter(|earlier| matter(earlier) && earlier.conflicts(touch))
+        .filter(|earlier| matter(earlier) && earlier.conflicts(usage))
         .cloned()
         .collect()
 }
@@ -103,15 +103,15 @@ fn conflicts(touch: &Touch<'_>, matter: impl Fn(&PendingAccess) -> bool) -> Vec<
 impl Device {
     /// Makes `stream` wait for what the other streams do to the buffers.
     #[inline]
-    pub(super) fn order(&self, state: &mut State, stream: usize, buffers: &dyn Buffers) -> Result<()> {
+    pub(super) fn order(&self, state: &mut State, stream: usize, uses: &dyn UseList) -> Result<()> {
         if state.streams.len() == 1 {
             return Ok(());
         }
-        try_each(buffers, |touch| {
+        try_each(uses, |usage| {
             let is_pending = |other: &PendingAccess| {
                 other.stream != stream && other.serial > state.streams[other.stream].done
             };
-            conflicts(touch, is_pending).iter().try_for_each(|earlier| self.follow(state, stream, earlier))
+            conflicts(usage, is_pending).iter().try_for_each(|earlier| self.follow(state, stream, earlier))
         })
     }
 
@@ -129,21 +129,21 @@ impl Device {
         Ok(())
     }
 
-    /// Has `domain` inherit the faults that would spoil the inputs among `buffers`, behind which its stream is
+    /// Has `domain` inherit the faults that would spoil the inputs among `uses`, behind which its stream is
     /// [ordered](Self::order). Returns the launches that those faults would be in, once for each domain.
     pub(super) fn inherit(
         &self,
         state: &mut State,
         domain: usize,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
     ) -> Result<Vec<Launches>> {
         let mut all = Vec::<Launches>::new();
-        try_each(buffers, |touch| {
+        try_each(uses, |usage| {
             let is_unknown = |writer: Launches| state.domains[writer.domain].log.holds(writer.until);
             let is_input = |earlier: &PendingAccess| {
-                touch.access != Access::Overwrite && earlier.spoilt_by.is_some_and(is_unknown)
+                usage.access != Access::Overwrite && earlier.spoilt_by.is_some_and(is_unknown)
             };
-            for writer in conflicts(touch, is_input).into_iter().filter_map(|earlier| earlier.spoilt_by) {
+            for writer in conflicts(usage, is_input).into_iter().filter_map(|earlier| earlier.spoilt_by) {
                 match all.iter_mut().find(|known| known.domain == writer.domain) {
                     Some(known) => *known = writer.max(*known),
                     None => all.push(writer),
@@ -180,14 +180,14 @@ impl Device {
         &self,
         state: &mut State,
         stream: usize,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         spoilt_by: &[Launches],
     ) -> Result<()> {
         let serial = state.streams[stream].issued + 1;
         state.streams[stream].issued = serial;
-        buffers.each(&mut |touch| {
-            let Some(buffer) = touch.buffer else { return };
-            let (writes, bytes) = (touch.access != Access::Read, touch.bytes.clone());
+        uses.each(&mut |usage| {
+            let Some(buffer) = usage.buffer else { return };
+            let (writes, bytes) = (usage.access != Access::Read, usage.bytes.clone());
             let (accesses, mut causes) =
                 (&mut buffer.history().accesses, spoilt_by.iter().filter(|_| writes));
             let mut new = PendingAccess { stream, serial, writes, bytes, spoilt_by: causes.next().copied() };
@@ -216,7 +216,7 @@ impl Device {
     }
 }
 
-impl Touch<'_> {
+impl BufferUse<'_> {
     /// Waits until the host may access the memory as this says.
     #[inline]
     pub(crate) fn await_device(&self) -> Result<()> {

@@ -15,13 +15,13 @@ use crate::host::try_vec;
 #[must_use]
 pub(super) struct Printed<'a> {
     space: &'a str,
-    buffers: Vec<(Vec<Chunk>, Tally)>,
+    uses: Vec<(Vec<Chunk>, Tally)>,
 }
 
 /// Empties the buffers of a stream that has no kernel queued.
 #[inline]
 pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Result<Printed<'a>> {
-    let (driver, stream, mut buffers) = (&*device.driver, &state.streams[stream], Vec::new());
+    let (driver, stream, mut uses) = (&*device.driver, &state.streams[stream], Vec::new());
     for domain in stream.domains.iter().map(|&number| &state.domains[number]) {
         // SAFETY: the report is valid, and no kernel is using it.
         let has_output = unsafe { &mut (*domain.report()).has_output };
@@ -43,15 +43,15 @@ pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Res
         // SAFETY: the tally is part of the status.
         unsafe { driver.set(stream.handle, field(offset_of!(Output, tally)), 0, size_of::<Tally>()) }?;
         *has_output = false;
-        buffers.push((chunks, tally));
+        uses.push((chunks, tally));
     }
-    Ok(Printed { space: driver.name(), buffers })
+    Ok(Printed { space: driver.name(), uses })
 }
 
 impl Printed<'_> {
     #[inline]
     pub(super) fn print(self) {
-        for (chunks, Tally { dropped, dropped_bytes, .. }) in self.buffers {
+        for (chunks, Tally { dropped, dropped_bytes, .. }) in self.uses {
             for (stream, message) in print::messages(&chunks) {
                 match stream {
                     Stream::Out => print!("{message}"),

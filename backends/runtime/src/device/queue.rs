@@ -14,8 +14,8 @@ use super::order::Launches;
 use super::output;
 use super::region::Region;
 use super::state::{Device, State, refuse_in_lane};
-use crate::touch::{poison, try_each};
-use crate::{Buffers, Place, Result, error, locked};
+use crate::usage::{poison, try_each};
+use crate::{Place, Result, UseList, error, locked};
 
 /// `thread::scope` returns a moment before its threads have ended. So a fence that finds another thread's panic gives that
 /// thread this long to collect it or to end.
@@ -110,22 +110,22 @@ impl Queue {
         &self,
         _: &mut Turn,
         state: &mut State,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
     ) -> Result<Vec<Launches>> {
         let domain = self.device.domain(state, self.number)?;
-        try_each(buffers, |touch| touch.check())?;
-        self.device.order(state, self.number, buffers)?;
-        self.device.inherit(state, domain, buffers)
+        try_each(uses, |usage| usage.check())?;
+        self.device.order(state, self.number, uses)?;
+        self.device.inherit(state, domain, uses)
     }
 
-    /// Has `enqueue` queue an operation that touches `buffers`, behind all that it depends on. It gets the status and the
+    /// Has `enqueue` queue an operation that touches `uses`, behind all that it depends on. It gets the status and the
     /// sequence number for its kernels.
     #[inline]
     pub(super) fn submit(
         &self,
         turn: &mut Turn,
         label: &str,
-        buffers: &dyn Buffers,
+        uses: &dyn UseList,
         operation: Operation<'_>,
         enqueue: impl FnOnce(*mut Status, u32) -> Result<()>,
     ) -> Result<()> {
@@ -133,14 +133,14 @@ impl Queue {
         let (state, is_copy) = (&mut *guard, matches!(operation, Operation::Copy));
         let number = self.device.domain(state, self.number)?;
         if let Some(failure) = state.streams[self.number].own_failure().filter(|_| !is_copy) {
-            try_each(buffers, |touch| touch.check())?;
-            poison(buffers, &state.streams[self.number].failures[failure].cause);
+            try_each(uses, |usage| usage.check())?;
+            poison(uses, &state.streams[self.number].failures[failure].cause);
             return Ok(());
         }
         // A kernel is behind all launches of its own domain, so it has nothing to look up unless there are others.
         let inherited = match is_copy || state.domains.len() > 1 {
-            true => self.await_inputs(turn, state, buffers)?,
-            false => try_each(buffers, |touch| touch.check()).map(|()| Vec::new())?,
+            true => self.await_inputs(turn, state, uses)?,
+            false => try_each(uses, |usage| usage.check()).map(|()| Vec::new())?,
         };
 
         let (domain, stream) = (&mut state.domains[number], &mut state.streams[self.number]);
@@ -160,9 +160,9 @@ impl Queue {
             Launches { domain: number, until: domain.log.push(entry), replays: domain.log.replays }
         });
         let spoilt_by = own.as_ref().map_or(&inherited[..], std::slice::from_ref);
-        buffers.each(&mut |touch| touch.renew());
-        spoilt_by.iter().for_each(|cause| state.domains[cause.domain].log.note_writes(buffers, cause.until));
-        let recorded = self.device.record_accesses(state, self.number, buffers, spoilt_by);
+        uses.each(&mut |usage| usage.renew());
+        spoilt_by.iter().for_each(|cause| state.domains[cause.domain].log.note_writes(uses, cause.until));
+        let recorded = self.device.record_accesses(state, self.number, uses, spoilt_by);
         let mut grown = spoilt_by.iter().map(|cause| &state.domains[cause.domain]);
         let full = grown.find(|domain| domain.log.len() >= MAX_LOGGED).map(|domain| domain.stream);
         let is_full = full == Some(self.number);
@@ -171,7 +171,7 @@ impl Queue {
         drop(guard);
         outcome.map_err(|cause| {
             let cause = error(cause.kind(), format_args!("cannot launch kernel {label:?}: {cause}"));
-            poison(buffers, &cause);
+            poison(uses, &cause);
             cause
         })?;
         if is_full { self.settle(turn) } else { recorded }

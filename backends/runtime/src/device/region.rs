@@ -10,7 +10,7 @@ use crate::{Place, Result};
 /// An allocation that grows on demand.
 pub(super) struct Region {
     place: Place,
-    held: Option<(NonNull<u8>, Layout)>,
+    borrowed: Option<(NonNull<u8>, Layout)>,
 }
 
 // SAFETY: it owns its memory.
@@ -19,11 +19,11 @@ unsafe impl Send for Region {}
 impl Region {
     /// `place` is the device, or pinned.
     pub(super) fn new(place: Place) -> Self {
-        Self { place, held: None }
+        Self { place, borrowed: None }
     }
 
     pub(super) fn start(&self) -> *mut u8 {
-        self.held.map_or(std::ptr::null_mut(), |(start, _)| start.as_ptr())
+        self.borrowed.map_or(std::ptr::null_mut(), |(start, _)| start.as_ptr())
     }
 
     /// Makes the region hold `layout`. If it has to grow, its contents are lost.
@@ -37,8 +37,10 @@ impl Region {
         stream: Stream,
         layout: Layout,
     ) -> Result<*mut u8> {
-        let holds = |(_, held): (_, Layout)| held.size() >= layout.size() && held.align() >= layout.align();
-        if !self.held.is_some_and(holds) {
+        let holds = |(_, borrowed): (_, Layout)| {
+            borrowed.size() >= layout.size() && borrowed.align() >= layout.align()
+        };
+        if !self.borrowed.is_some_and(holds) {
             let layout = Layout::from_size_align(layout.size().max(4096), layout.align().max(64))
                 .map_err(|_| out_of_memory(driver.name(), layout.size()))?;
             // SAFETY: the caller's promise.
@@ -50,7 +52,8 @@ impl Region {
                     driver.allocate_mapped(layout)
                 }
             };
-            self.held = Some((start?.ok_or_else(|| out_of_memory(driver.name(), layout.size()))?, layout));
+            self.borrowed =
+                Some((start?.ok_or_else(|| out_of_memory(driver.name(), layout.size()))?, layout));
         }
         Ok(self.start())
     }
@@ -61,7 +64,7 @@ impl Region {
     pub(super) unsafe fn release(&mut self, driver: &dyn Driver, stream: Stream) {
         // SAFETY: `reserve` allocated it in this way.
         unsafe {
-            match self.held.take() {
+            match self.borrowed.take() {
                 Some((start, layout)) if self.place == Place::Device => driver.free(stream, start, layout),
                 Some((start, layout)) => driver.free_mapped(start, layout),
                 None => {}

@@ -3,11 +3,10 @@
 
 use std::ops::Range;
 
-use super::{Host, share};
-use crate::{Error, Result};
+use einkorn_primitives::tuning::cpu::COPY_BYTES_PER_THREAD;
 
-/// Below this many bytes a thread, waking the thread costs more than it saves.
-const BYTES_PER_SHARE: usize = 64 << 10;
+use super::{Host, partition};
+use crate::{Error, Result};
 
 /// An address that the threads of a copy use on disjoint ranges.
 #[derive(Clone, Copy)]
@@ -25,7 +24,7 @@ impl Address {
 impl Host {
     /// How many threads should share the copying of `size` bytes.
     pub fn copy_shares(&self, size: usize) -> usize {
-        self.shares(size.div_ceil(BYTES_PER_SHARE))
+        self.partitions(size.div_ceil(COPY_BYTES_PER_THREAD))
     }
 
     /// Repeats `element`.
@@ -70,11 +69,11 @@ impl Host {
 
     /// Hands each thread its share of `size` bytes, cut at multiples of `unit`.
     fn split(&self, size: usize, unit: usize, work: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
-        let shares = self.copy_shares(size).min(size / unit);
+        let partitions = self.copy_shares(size).min(size / unit);
         let on_share = |part| {
-            let units = share(size / unit, shares, part);
+            let units = partition(size / unit, partitions, part);
             work(units.start * unit..units.end * unit);
         };
-        self.run(shares, &on_share).map_err(|panic| Error::panicked("copy", *panic))
+        self.run(partitions, &on_share).map_err(|panic| Error::panicked("copy", *panic))
     }
 }

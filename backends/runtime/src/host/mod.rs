@@ -13,8 +13,8 @@ use std::sync::{Mutex, PoisonError};
 use einkorn_primitives::hook;
 use einkorn_primitives::panics::{self, Panic, catch};
 
-use crate::touch::{check_places, poison, try_each};
-use crate::{Buffers, Error, ErrorKind, Result, locked};
+use crate::usage::{check_places, poison, try_each};
+use crate::{Error, ErrorKind, Result, UseList, locked};
 pub use memory::try_vec;
 pub use stack::{is_large, with_stack_for};
 use team::Team;
@@ -32,7 +32,7 @@ pub struct Host {
 ///
 /// Every launch and every first touch cuts this way, so a thread keeps meeting the same memory.
 #[inline]
-pub fn share(len: usize, parts: usize, part: usize) -> Range<usize> {
+pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
     let (each, extra) = (len / parts, len % parts);
     let start = part * each + part.min(extra);
     start..start + each + usize::from(part < extra)
@@ -58,7 +58,7 @@ impl Host {
 
     /// How many shares to cut `items` into. A launch from inside a kernel stays on its thread.
     #[inline]
-    pub fn shares(&self, items: usize) -> usize {
+    pub fn partitions(&self, items: usize) -> usize {
         match &self.team {
             Some(team) if !panics::in_kernel() => team.size().min(items),
             _ => items.min(1),
@@ -71,23 +71,18 @@ impl Host {
     ///
     /// If a buffer is foreign or poisoned, and nothing runs. Or as `work` does, and the buffers that it
     /// writes are poisoned. If it lacks memory, it must fail before it writes, and they stay as they are.
-    pub fn guard(
-        &self,
-        label: &str,
-        buffers: &dyn Buffers,
-        work: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        check_places(label, &self.name, None, buffers)?;
-        try_each(buffers, |touch| touch.await_device().and_then(|()| touch.check()))?;
+    pub fn guard(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        check_places(label, &self.name, None, uses)?;
+        try_each(uses, |usage| usage.await_device().and_then(|()| usage.check()))?;
         let outcome = work();
         if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory) {
             return outcome;
         }
-        buffers.each(&mut |touch| touch.renew());
-        outcome.inspect_err(|cause| poison(buffers, cause))
+        uses.each(&mut |usage| usage.renew());
+        outcome.inspect_err(|cause| poison(uses, cause))
     }
 
-    /// Calls `work` once for each number below `shares`, and then `finish`.
+    /// Calls `work` once for each number below `partitions`, and then `finish`.
     ///
     /// # Errors
     ///
@@ -95,21 +90,23 @@ impl Host {
     ///
     /// # Panics
     ///
-    /// If `shares` is more than [`shares`](Self::shares) gives.
+    /// If `partitions` is more than [`partitions`](Self::partitions) gives.
     pub fn launch(
         &self,
         label: &str,
-        shares: usize,
+        partitions: usize,
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
         match stack::value_bytes() {
-            0 => self.launch_here(label, shares, work, finish),
+            0 => self.launch_here(label, partitions, work, finish),
             bytes => {
-                let stacks = (0..shares).map(|_| stack::allocate(bytes).map(Mutex::new));
+                let stacks = (0..partitions).map(|_| stack::allocate(bytes).map(Mutex::new));
                 let stacks = stacks.collect::<Result<Vec<_>>>()?;
-                let work = |share: usize| corosensei::on_stack(&mut *locked(&stacks[share]), || work(share));
-                self.launch_here(label, shares, &work, finish)
+                let work = |partition: usize| {
+                    corosensei::on_stack(&mut *locked(&stacks[partition]), || work(partition))
+                };
+                self.launch_here(label, partitions, &work, finish)
             }
         }
     }
@@ -117,30 +114,30 @@ impl Host {
     fn launch_here(
         &self,
         label: &str,
-        shares: usize,
+        partitions: usize,
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
-        let outcome = hook::guarded(|| self.run(shares, work).and_then(|()| catch(finish)));
+        let outcome = hook::guarded(|| self.run(partitions, work).and_then(|()| catch(finish)));
         outcome.map_err(|panic| Error::panicked(label, *panic))
     }
 
-    fn run(&self, shares: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {
-        if shares <= 1 {
-            return catch(|| (0..shares).for_each(work));
+    fn run(&self, partitions: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {
+        if partitions <= 1 {
+            return catch(|| (0..partitions).for_each(work));
         }
         let first: Mutex<Option<(usize, Box<Panic>)>> = Mutex::new(None);
         let team = self.team.as_ref().expect("only a team has several shares");
-        let guarded = |share| {
-            if let Err(panic) = catch(|| work(share)) {
+        let guarded = |partition| {
+            if let Err(panic) = catch(|| work(partition)) {
                 let mut first = locked(&first);
-                if first.as_ref().is_none_or(|(earliest, _)| share < *earliest) {
-                    *first = Some((share, panic));
+                if first.as_ref().is_none_or(|(earliest, _)| partition < *earliest) {
+                    *first = Some((partition, panic));
                 }
             }
         };
         // SAFETY: `guarded` catches every panic.
-        unsafe { team.run(shares, &guarded) };
+        unsafe { team.run(partitions, &guarded) };
         first.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), |(_, panic)| Err(panic))
     }
 }

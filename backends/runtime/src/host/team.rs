@@ -17,13 +17,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use einkorn_primitives::tuning::cpu::{LISTEN_TIME, SPIN_TIME};
+
 use crate::{ErrorKind, Result, error};
-
-/// How long a waiting thread keeps its core before it offers it to others.
-const SPIN: Duration = Duration::from_micros(200);
-
-/// How long a worker listens for the next launch before it sleeps.
-const LISTEN: Duration = Duration::from_millis(3);
 
 /// That of a main thread, so that a kernel that works on `serial` works here.
 const STACK_BYTES: usize = 8 << 20;
@@ -49,31 +45,31 @@ unsafe impl Sync for Mailbox {}
 
 impl Mailbox {
     /// Runs the posted share, if there is one and no other thread is faster.
-    fn serve(&self, share: usize) -> bool {
+    fn serve(&self, partition: usize) -> bool {
         let claimed = self.state.load(Relaxed) == POSTED
             && self.state.compare_exchange(POSTED, CLAIMED, Acquire, Relaxed).is_ok();
         if claimed {
             // SAFETY: the claim gives this thread the cell, and `Team::run` keeps the work alive until
             // the state is idle again.
-            unsafe { *self.work.get() }.expect("work is posted before its state")(share);
+            unsafe { *self.work.get() }.expect("work is posted before its state")(partition);
             self.state.store(IDLE, Release);
         }
         claimed
     }
 
     /// The life of a worker.
-    fn listen(&self, share: usize, spin: Duration) {
+    fn listen(&self, partition: usize, spin: Duration) {
         loop {
             thread::park();
             if self.is_closed.load(Acquire) {
                 return;
             }
             self.listening.store(true, Relaxed);
-            while wait_until(spin, LISTEN, || self.serve(share)) {}
+            while wait_until(spin, LISTEN_TIME, || self.serve(partition)) {}
             self.listening.store(false, Relaxed);
             // With the fence in `Team::run`: either it sees that nobody listens, or this sees its post.
             fence(SeqCst);
-            self.serve(share);
+            self.serve(partition);
         }
     }
 }
@@ -110,13 +106,13 @@ impl Team {
     pub(super) fn new(size: usize) -> Result<Self> {
         // With more threads than cores, a spinning thread holds up the one that it waits for.
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let spin = if size <= cores { SPIN } else { Duration::ZERO };
+        let spin = if size <= cores { SPIN_TIME } else { Duration::ZERO };
         let mailboxes = (1..size).map(|_| CachePadded::default()).collect();
         let mut team = Self { workers: Vec::new(), mailboxes, spin, is_busy: AtomicBool::new(false) };
-        for share in 1..size {
+        for partition in 1..size {
             let mailboxes = Arc::clone(&team.mailboxes);
-            let worker = thread::Builder::new().name(format!("einkorn-{share}")).stack_size(STACK_BYTES);
-            let worker = worker.spawn(move || mailboxes[share - 1].listen(share, spin));
+            let worker = thread::Builder::new().name(format!("einkorn-{partition}")).stack_size(STACK_BYTES);
+            let worker = worker.spawn(move || mailboxes[partition - 1].listen(partition, spin));
             let failed =
                 |cause| error(ErrorKind::System, format_args!("cannot start {size} threads: {cause}"));
             team.workers.push(worker.map_err(failed)?.thread().clone());
@@ -128,20 +124,20 @@ impl Team {
         self.mailboxes.len() + 1
     }
 
-    /// Calls `work` once for each number below `shares`, which is from one to [`size`](Self::size).
+    /// Calls `work` once for each number below `partitions`, which is from one to [`size`](Self::size).
     ///
     /// # Safety
     ///
     /// `work` does not unwind.
-    pub(super) unsafe fn run(&self, mut shares: usize, work: Work<'_>) {
+    pub(super) unsafe fn run(&self, mut partitions: usize, work: Work<'_>) {
         while self.is_busy.swap(true, Acquire) {
-            shares -= 1;
-            work(shares);
-            if shares == 0 {
+            partitions -= 1;
+            work(partitions);
+            if partitions == 0 {
                 return;
             }
         }
-        let mailboxes = &self.mailboxes[..shares - 1];
+        let mailboxes = &self.mailboxes[..partitions - 1];
         // SAFETY: this function does not return or unwind before every mailbox is idle again.
         let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
         for mailbox in mailboxes {

@@ -47,7 +47,9 @@ impl Host {
     /// Memory for one launch; none if there is not enough. `layout` is not empty.
     pub fn workspace(&self, layout: Layout) -> Option<Workspace<'_>> {
         let spare = locked(&self.spare).take();
-        let fits = |Allocation(_, held): &_| held.size() >= layout.size() && held.align() >= layout.align();
+        let fits = |Allocation(_, borrowed): &_| {
+            borrowed.size() >= layout.size() && borrowed.align() >= layout.align()
+        };
         let allocation =
             spare.filter(fits).or_else(|| Some(Allocation(memory::allocate(layout)?, layout)))?;
         Some(Workspace { host: self, allocation: Some(allocation) })

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{is_on, listeners};
-use crate::{Access, Buffers, ExecutionSpace, Place, Queue, is_recording, queue};
+use crate::{Access, ExecutionSpace, Place, Queue, UseList, is_recording, queue};
 
 /// The class of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,8 +97,8 @@ pub struct Scope(Option<(Rc<Open>, *const Open)>);
 
 /// Starts a task on this thread. What a recording notes is no task.
 #[inline]
-pub fn enter(space: &ExecutionSpace, kind: Kind, label: &str, buffers: &dyn Buffers) -> Scope {
-    Scope(if is_on() { open(space, kind, label, buffers) } else { None })
+pub fn enter(space: &ExecutionSpace, kind: Kind, label: &str, uses: &dyn UseList) -> Scope {
+    Scope(if is_on() { open(space, kind, label, uses) } else { None })
 }
 
 #[cold]
@@ -106,22 +106,22 @@ fn open(
     space: &ExecutionSpace,
     kind: Kind,
     label: &str,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
 ) -> Option<(Rc<Open>, *const Open)> {
     if is_recording() {
         return None;
     }
     let (mut sizes, mut sides) = (Vec::new(), Vec::new());
-    buffers.each(&mut |touch| {
-        sizes.push(touch.bytes.len());
+    uses.each(&mut |usage| {
+        sizes.push(usage.bytes.len());
         if kind == Kind::Copy {
-            let device = touch.buffer.filter(|buffer| buffer.place() == Place::Device);
+            let device = usage.buffer.filter(|buffer| buffer.place() == Place::Device);
             let side = Side {
                 device: device.map_or("", |buffer| buffer.space().name()).to_owned(),
-                label: touch.buffer.map_or("", |buffer| buffer.label()).to_owned(),
-                address: touch.bytes.start,
+                label: usage.buffer.map_or("", |buffer| buffer.label()).to_owned(),
+                address: usage.bytes.start,
             };
-            sides.insert(if touch.access == Access::Read { sides.len() } else { 0 }, side);
+            sides.insert(if usage.access == Access::Read { sides.len() } else { 0 }, side);
         }
     });
     let sizes = sizes.into_iter();

@@ -10,12 +10,12 @@ use std::mem::MaybeUninit;
 use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::kernel::{BLOCK as LANES, Descriptor, Kernel, Tuning};
 use einkorn_primitives::{Mode, simt, warp};
-use einkorn_runtime::{Buffers, Launch, Queue, Result};
+use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Lane, LaneMut};
 
-use crate::gpu::group::Lanes;
-use crate::gpu::look_back::Board;
-use crate::gpu::{BLOCK, MAX_RUN, RESERVED_BYTES, Run, place, warp_number};
+use crate::gpu::group::Warp;
+use crate::gpu::look_back::LookBack;
+use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, place, warp_number};
 use crate::launch::{HostResult, Sink};
 
 /// The largest element that it takes.
@@ -32,9 +32,9 @@ pub(crate) struct Piece {
 
 struct Select<const KEEPS_REST: bool, T, A, F>(PhantomData<(T, A, F)>);
 
-impl<const KEEPS_REST: bool, T, A, F> Run for Select<KEEPS_REST, T, A, F> {
-    const RUN: usize = match size_of::<T>() {
-        ..=4 => MAX_RUN,
+impl<const KEEPS_REST: bool, T, A, F> Unrolled for Select<KEEPS_REST, T, A, F> {
+    const ITEMS_PER_THREAD: usize = match size_of::<T>() {
+        ..=4 => MAX_UNROLLED,
         bytes if bytes <= MAX_BYTES => 112 / bytes,
         _ => 1,
     };
@@ -45,7 +45,7 @@ where
     A: for<'k> einkorn_views::Raw<Item<'k> = (Lane<'k, T>, LaneMut<'k, T>)>,
     F: Fn(Lane<'_, T>, usize, &T) -> bool + Copy + 'static,
 {
-    type Args = (Piece, A, Board, HostResult);
+    type Args = (Piece, A, LookBack, HostResult);
     type Captures = F;
     type Body = F;
 
@@ -53,7 +53,7 @@ where
 
     #[inline(always)]
     unsafe fn run_thread(&(piece, args, board, mailbox): &Self::Args, keep: &F) {
-        let len = Self::RUN as u32 * LANES;
+        let len = Self::ITEMS_PER_THREAD as u32 * LANES;
         // SAFETY: the piece lies within the source. `select` sized the shared memory, where the votes give each element
         // a place of its own, and a wait separates the writes from the reads.
         unsafe {
@@ -68,15 +68,16 @@ where
                 let done = tile as usize * len as usize;
                 let left = piece.len.wrapping_sub(done).min(len as usize) as u32;
                 // Each warp has consecutive elements, so the order of warps, rounds and lanes is theirs.
-                let first =
-                    warp_number().wrapping_mul(simt::warp_size() * Self::RUN as u32).wrapping_add(place());
+                let first = warp_number()
+                    .wrapping_mul(simt::warp_size() * Self::ITEMS_PER_THREAD as u32)
+                    .wrapping_add(place());
                 let own = |k: usize| first.wrapping_add(k as u32 * simt::warp_size());
                 let exists =
                     |k: usize| ((k as u32 * simt::warp_size()) as i32) < left.wrapping_sub(first) as i32;
                 let start = piece.first.wrapping_add(done).wrapping_add(first as usize);
                 let index = |k: usize| start.wrapping_add(k * simt::warp_size() as usize);
 
-                let (mut elements, mut flags) = ([const { MaybeUninit::<T>::uninit() }; MAX_RUN], 0_u32);
+                let (mut elements, mut flags) = ([const { MaybeUninit::<T>::uninit() }; MAX_UNROLLED], 0_u32);
                 Self::each(
                     #[inline(always)]
                     |k| {
@@ -95,7 +96,7 @@ where
                 );
 
                 let (before, kept) = BLOCK.scan(Sum, flags.count_ones());
-                let mut next: u32 = Lanes::warp().pick::<Sum, _, _>(before, 0);
+                let mut next: u32 = Warp::warp().pick::<Sum, _, _>(before, 0);
                 Self::each(
                     #[inline(always)]
                     |k| {
@@ -140,12 +141,12 @@ where
 ///
 /// # Safety
 ///
-/// `buffers` describes the source and the target, which stay valid during the call. The piece lies within the source, an
+/// `uses` describes the source and the target, which stay valid during the call. The piece lies within the source, an
 /// element has at most [`MAX_BYTES`], and the thread is not recording.
 pub(crate) unsafe fn select<const KEEPS_REST: bool, T: Element, A, F>(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
     piece: Piece,
     args: A,
     keep: F,
@@ -154,14 +155,14 @@ where
     A: Bind<usize> + for<'k> einkorn_views::Raw<Item<'k> = (Lane<'k, T>, LaneMut<'k, T>)>,
     F: Fn(Lane<'_, T>, usize, &T) -> bool + Copy + 'static,
 {
-    let mut launch = queue.prepare(label, buffers, Some(Descriptor::of::<Select<KEEPS_REST, T, A, F>>()))?;
-    let len = Select::<KEEPS_REST, T, A, F>::RUN * LANES as usize;
+    let mut launch = queue.prepare(label, uses, Some(Descriptor::of::<Select<KEEPS_REST, T, A, F>>()))?;
+    let len = Select::<KEEPS_REST, T, A, F>::ITEMS_PER_THREAD * LANES as usize;
     let tiles = piece.len.div_ceil(len).max(1);
-    let blocks = launch.share(RESERVED_BYTES + len * size_of::<T>())?.min(tiles as u32);
+    let blocks = launch.reserve_shared(RESERVED_BYTES + len * size_of::<T>())?.min(tiles as u32);
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {
         HostResult::new(()).collect(&mut launch, |launch: &mut Launch<'_>, mailbox| {
-            let (board, _) = Board::new(launch, label, [tiles, 1], Layout::new::<()>())?;
+            let (board, _) = LookBack::new(launch, label, [tiles, 1], Layout::new::<()>())?;
             let args = (piece, args, board, mailbox);
             launch.enqueue(blocks, (&raw const args).cast(), (&raw const keep).cast())
         })

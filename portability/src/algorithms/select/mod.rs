@@ -5,7 +5,7 @@ mod gpu;
 use einkorn_atomics::{Element, Sum};
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{ExecutionSpace, Result, overflow, queue, refuse_while_recording};
-use einkorn_views::{Arg, Held, Lane, LaneMut, Layout, Span, Uses, deep_copy_on};
+use einkorn_views::{Arg, Borrowed, Lane, LaneMut, Layout, Span, UsesOf, deep_copy_on};
 
 use crate::algorithms::temporary;
 use crate::{Patterns, Plain, Policy, Prefix};
@@ -33,11 +33,18 @@ fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
         if const { size_of::<T>() <= gpu::MAX_BYTES }
             && let Some(queue) = queue(space)
         {
-            let (held, piece) = (args.hold()?, Piece { first, len, before });
-            let _scope = profile::enter(space, Kind::Scan, label, &Uses(&held));
-            // SAFETY: `held` borrows the views until the launch has ended.
+            let (borrowed, piece) = (args.borrow_views()?, Piece { first, len, before });
+            let _scope = profile::enter(space, Kind::Scan, label, &UsesOf(&borrowed));
+            // SAFETY: `borrowed` borrows the views until the launch has ended.
             let kept = unsafe {
-                gpu::select::<KEEPS_REST, T, _, _>(queue, label, &Uses(&held), piece, held.raw(), keep)
+                gpu::select::<KEEPS_REST, T, _, _>(
+                    queue,
+                    label,
+                    &UsesOf(&borrowed),
+                    piece,
+                    borrowed.raw(),
+                    keep,
+                )
             }?;
             return Ok(before + kept as usize);
         }

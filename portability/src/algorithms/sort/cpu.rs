@@ -11,24 +11,16 @@ use std::sync::{Mutex, OnceLock};
 
 use einkorn_atomics::Element;
 use einkorn_atomics::internal::sort_rank;
-use einkorn_runtime::{Host, Result, share, try_vec};
+use einkorn_primitives::tuning::cpu::{
+    CACHE_RADIX_BITS, CACHED_KEYS, INSERTION_SORT_KEYS, MEMORY_RADIX_BITS, SORT_KEYS_PER_THREAD,
+};
+use einkorn_runtime::{Host, Result, partition, try_vec};
 
 use crate::algorithms::sort::gpu::Pairs;
 use crate::cpu::Shared;
 
-/// The fewest keys that are worth a thread.
-const THREAD_KEYS: usize = 2048;
-
-/// The most keys that are left to an insertion sort, and the most that are split within a cache.
-const FEW_KEYS: usize = 24;
-const CACHED_KEYS: usize = 1 << 16;
-
-/// The bits of a split through main memory, and the most of one within a cache.
-const FAR_BITS: u32 = 8;
-const NEAR_BITS: u32 = 12;
-
 /// A number for each bucket of a split through main memory.
-type Table = [usize; 1 << FAR_BITS];
+type Table = [usize; 1 << MEMORY_RADIX_BITS];
 
 /// The lowest and the highest rank of some keys.
 type Bounds = (u64, u64);
@@ -80,8 +72,8 @@ impl<T: Element, V: Element> Part<'_, T, V> {
         Self { range, side: 1 - self.side, ..*self }
     }
 
-    fn share(&self, shares: usize, number: usize) -> Self {
-        let Range { start, end } = share(self.range.len(), shares, number);
+    fn partition(&self, partitions: usize, number: usize) -> Self {
+        let Range { start, end } = partition(self.range.len(), partitions, number);
         self.within(self.range.start + start..self.range.start + end)
     }
 
@@ -118,9 +110,9 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     unsafe fn distribute(&self, split: Split, mut places: Table) {
         // Pairs leave in batches. One by one, they would meet 256 pages in turn, and evict each other from the cache.
         const BATCH: usize = 16;
-        let mut keys = [[MaybeUninit::<T>::uninit(); BATCH]; 1 << FAR_BITS];
-        let mut values = [[MaybeUninit::<V>::uninit(); BATCH]; 1 << FAR_BITS];
-        let ([from, to], mut held) = (self.ends(), [0_u8; 1 << FAR_BITS]);
+        let mut keys = [[MaybeUninit::<T>::uninit(); BATCH]; 1 << MEMORY_RADIX_BITS];
+        let mut values = [[MaybeUninit::<V>::uninit(); BATCH]; 1 << MEMORY_RADIX_BITS];
+        let ([from, to], mut borrowed) = (self.ends(), [0_u8; 1 << MEMORY_RADIX_BITS]);
         // SAFETY: the caller's promise, and only what is held is copied.
         unsafe {
             let mut flush = |bucket: usize, keys: &[MaybeUninit<T>], values: &[MaybeUninit<V>], len| {
@@ -131,15 +123,15 @@ impl<T: Element, V: Element> Part<'_, T, V> {
             for i in self.range.clone() {
                 let key = from.keys.add(i).read();
                 let bucket = usize::from(split.bucket(key) as u8);
-                let k = usize::from(held[bucket]) % BATCH;
+                let k = usize::from(borrowed[bucket]) % BATCH;
                 keys[bucket][k].write(key);
                 values[bucket][k].write(from.values.add(i).read());
-                held[bucket] = ((k + 1) % BATCH) as u8;
+                borrowed[bucket] = ((k + 1) % BATCH) as u8;
                 if k + 1 == BATCH {
                     flush(bucket, &keys[bucket], &values[bucket], BATCH);
                 }
             }
-            (0..split.buckets).for_each(|k| flush(k, &keys[k], &values[k], held[k].into()));
+            (0..split.buckets).for_each(|k| flush(k, &keys[k], &values[k], borrowed[k].into()));
         }
     }
 
@@ -166,8 +158,13 @@ impl<T: Element, V: Element> Part<'_, T, V> {
         let len = self.range.len();
         // SAFETY: the caller's promise. The counts give each pair a place of its own in the range, and so fill it.
         unsafe {
-            let bits = if len > CACHED_KEYS { FAR_BITS } else { (len.max(1).ilog2() + 2).min(NEAR_BITS) };
-            let Some(split) = (len > FEW_KEYS).then(|| Split::new(self.bounds(), bits)).flatten() else {
+            let bits = if len > CACHED_KEYS {
+                MEMORY_RADIX_BITS
+            } else {
+                (len.max(1).ilog2() + 2).min(CACHE_RADIX_BITS)
+            };
+            let Some(split) = (len > INSERTION_SORT_KEYS).then(|| Split::new(self.bounds(), bits)).flatten()
+            else {
                 return self.insert();
             };
             let (ends, stack) = stack.split_at_mut(split.buckets);
@@ -194,7 +191,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
             // One insertion sort serves each run of small buckets.
             let (mut done, mut start) = (self.range.start, self.range.start);
             for &mut end in ends {
-                if end - start > FEW_KEYS {
+                if end - start > INSERTION_SORT_KEYS {
                     self.across(done..start).insert();
                     self.across(start..end).finish(stack);
                     done = end;
@@ -207,19 +204,23 @@ impl<T: Element, V: Element> Part<'_, T, V> {
 }
 
 /// Turns each share's counts into the places of its first keys, from `start`. Returns the buckets.
-fn allot(start: usize, shares: &mut [Table]) -> [Range<usize>; 1 << FAR_BITS] {
+fn allot(start: usize, partitions: &mut [Table]) -> [Range<usize>; 1 << MEMORY_RADIX_BITS] {
     let mut next = start;
     std::array::from_fn(|bucket| {
         let first = next;
-        shares.iter_mut().for_each(|places| next += replace(&mut places[bucket], next));
+        partitions.iter_mut().for_each(|places| next += replace(&mut places[bucket], next));
         first..next
     })
 }
 
 /// What `work` returns for each share.
-fn collect<R: Send + Sync>(host: &Host, shares: usize, work: &(dyn Fn(usize) -> R + Sync)) -> Result<Vec<R>> {
-    let results: Vec<_> = (0..shares).map(|_| OnceLock::new()).collect();
-    host.launch("sort", shares, &|number| _ = results[number].set(work(number)), &|| ())?;
+fn collect<R: Send + Sync>(
+    host: &Host,
+    partitions: usize,
+    work: &(dyn Fn(usize) -> R + Sync),
+) -> Result<Vec<R>> {
+    let results: Vec<_> = (0..partitions).map(|_| OnceLock::new()).collect();
+    host.launch("sort", partitions, &|number| _ = results[number].set(work(number)), &|| ())?;
     Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
 }
 
@@ -233,12 +234,13 @@ pub(crate) unsafe fn sort<T: Element, V: Element>(
     sides: [Pairs<T, V>; 2],
     len: usize,
 ) -> Result<()> {
-    let (sides, threads) = (Shared(sides), host.shares(len.div_ceil(THREAD_KEYS)));
+    let (sides, threads) = (Shared(sides), host.partitions(len.div_ceil(SORT_KEYS_PER_THREAD)));
     // No later step may fail, so these come first. The splits that are under way at once have 64 bits between them.
-    let depth = (len.max(1) * u64::BITS as usize).min((u64::BITS.div_ceil(NEAR_BITS) as usize) << NEAR_BITS);
+    let depth = (len.max(1) * u64::BITS as usize)
+        .min((u64::BITS.div_ceil(CACHE_RADIX_BITS) as usize) << CACHE_RADIX_BITS);
     let mut memory = try_vec(threads * depth, MaybeUninit::<usize>::uninit(), "a sort")?;
     let stacks = Vec::from_iter(memory.chunks_mut(depth).map(Mutex::new));
-    let most = if threads > 1 { (len / threads / 2).max(4 * THREAD_KEYS) } else { len };
+    let most = if threads > 1 { (len / threads / 2).max(4 * SORT_KEYS_PER_THREAD) } else { len };
     let (mut left, mut small) = (vec![Part { sides: &sides, side: 0, range: 0..len }], Vec::new());
     // SAFETY: the caller's promise. Parts never overlap, and the counts give each share places of its own.
     unsafe {
@@ -247,15 +249,18 @@ pub(crate) unsafe fn sort<T: Element, V: Element>(
                 small.push(part);
                 continue;
             }
-            let shares = host.shares(part.range.len().div_ceil(THREAD_KEYS));
-            let bounds = collect(host, shares, &|number| part.share(shares, number).bounds())?;
-            let Some(split) = Split::new(widen(bounds.into_iter()), FAR_BITS) else {
-                small.extend((0..shares).map(|number| part.share(shares, number)));
+            let partitions = host.partitions(part.range.len().div_ceil(SORT_KEYS_PER_THREAD));
+            let bounds = collect(host, partitions, &|number| part.partition(partitions, number).bounds())?;
+            let Some(split) = Split::new(widen(bounds.into_iter()), MEMORY_RADIX_BITS) else {
+                small.extend((0..partitions).map(|number| part.partition(partitions, number)));
                 continue;
             };
-            let mut places = collect(host, shares, &|number| part.share(shares, number).count(split))?;
+            let mut places =
+                collect(host, partitions, &|number| part.partition(partitions, number).count(split))?;
             let buckets = allot(part.range.start, &mut places);
-            collect(host, shares, &|number| part.share(shares, number).distribute(split, places[number]))?;
+            collect(host, partitions, &|number| {
+                part.partition(partitions, number).distribute(split, places[number])
+            })?;
             left.extend(
                 buckets.into_iter().filter(|range| !range.is_empty()).map(|range| part.across(range)),
             );

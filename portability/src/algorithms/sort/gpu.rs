@@ -15,9 +15,9 @@ use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_primitives::{atomic, memory, simt, warp};
-use einkorn_runtime::{Buffers, Queue, Result};
+use einkorn_runtime::{Queue, Result, UseList};
 
-use crate::gpu::{BLOCK, MAX_RUN, RESERVED_BYTES, Run, place, warp_number};
+use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, place, warp_number};
 
 /// The values of a byte. A block has a lane for each.
 pub(crate) const DIGITS: usize = 256;
@@ -66,9 +66,9 @@ struct Portion<T, V> {
 
 struct Pass<T, V>(PhantomData<(T, V)>);
 
-impl<T, V> Run for Pass<T, V> {
-    const RUN: usize = match Self::BYTES {
-        ..=4 => MAX_RUN,
+impl<T, V> Unrolled for Pass<T, V> {
+    const ITEMS_PER_THREAD: usize = match Self::BYTES {
+        ..=4 => MAX_UNROLLED,
         5..=8 => 20,
         _ => 10,
     };
@@ -77,7 +77,7 @@ impl<T, V> Run for Pass<T, V> {
 impl<T, V> Pass<T, V> {
     /// Of a key or a value, which go through the tile in turn.
     const BYTES: usize = if size_of::<T>() > size_of::<V>() { size_of::<T>() } else { size_of::<V>() };
-    const LEN: usize = Self::RUN * DIGITS;
+    const LEN: usize = Self::ITEMS_PER_THREAD * DIGITS;
     const PORTION: usize = (OWN as usize - 1) / Self::LEN * Self::LEN;
 
     /// Calls `each` for the elements whose place in the tile, `first + k * step`, is below `len`.
@@ -137,12 +137,13 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
             let own_counts = counts.add(warp_number() as usize * DIGITS);
 
             // Each warp has consecutive keys, so the order of warps, rounds and lanes is theirs.
-            let first =
-                warp_number().wrapping_mul(simt::warp_size() * Self::RUN as u32).wrapping_add(place());
+            let first = warp_number()
+                .wrapping_mul(simt::warp_size() * Self::ITEMS_PER_THREAD as u32)
+                .wrapping_add(place());
             let (loads, load) = ([first, simt::warp_size()], |k: usize| k * simt::warp_size() as usize);
             let from =
                 memory::read_only(portion.from.keys.cast()).cast::<T>().wrapping_add(done + first as usize);
-            let mut keys = [padding; MAX_RUN];
+            let mut keys = [padding; MAX_UNROLLED];
             Self::each_within(
                 len,
                 loads,
@@ -160,7 +161,7 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
             simt::barrier();
 
             // Read anew, or the optimiser would keep every digit in a register from here to there.
-            let (byte, mut places) = (shared.cast::<u32>().add(1).read() as usize, [0; MAX_RUN]);
+            let (byte, mut places) = (shared.cast::<u32>().add(1).read() as usize, [0; MAX_UNROLLED]);
             let ordered = shared.add(TILE_OFFSET).cast::<T>();
             Self::each(
                 #[inline(always)]
@@ -181,7 +182,7 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
 
             let (thread, stores) = (simt::thread_index() as usize, [simt::thread_index(), DIGITS as u32]);
             let (to, mut digits) =
-                (memory::global(portion.to.keys.cast()).cast::<T>().wrapping_add(thread), [0; MAX_RUN]);
+                (memory::global(portion.to.keys.cast()).cast::<T>().wrapping_add(thread), [0; MAX_UNROLLED]);
             Self::each_within(
                 len,
                 stores,
@@ -197,7 +198,7 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
                     .cast::<V>()
                     .wrapping_add(done + first as usize);
                 let (ordered, mut values) =
-                    (ordered.cast::<MaybeUninit<V>>(), [MaybeUninit::uninit(); MAX_RUN]);
+                    (ordered.cast::<MaybeUninit<V>>(), [MaybeUninit::uninit(); MAX_UNROLLED]);
                 Self::each_within(
                     len,
                     loads,
@@ -304,23 +305,23 @@ unsafe fn look_back(own: *mut u32, tile: u32, count: u32) -> u32 {
 ///
 /// # Safety
 ///
-/// `buffers` describes the sides and `starts`, which are valid for launches that are queued now. `starts` has where the keys
+/// `uses` describes the sides and `starts`, which are valid for launches that are queued now. `starts` has where the keys
 /// of each digit start, and room for the same behind each of the [`portions`]. `T` is a primitive number, and `V` has at
 /// most 16 bytes.
 pub(crate) unsafe fn pass<T: Element, V: Element>(
     queue: &Queue,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
     [from, to]: [Pairs<T, V>; 2],
     len: usize,
     byte: usize,
     starts: *mut usize,
 ) -> Result<()> {
-    let mut launch = queue.prepare("sort", buffers, Some(Descriptor::of::<Pass<T, V>>()))?;
+    let mut launch = queue.prepare("sort", uses, Some(Descriptor::of::<Pass<T, V>>()))?;
     if len == 0 {
         return launch.skip();
     }
     let (most, tile) = (Pass::<T, V>::PORTION, Pass::<T, V>::LEN);
-    launch.share(TILE_OFFSET + tile * Pass::<T, V>::BYTES)?;
+    launch.reserve_shared(TILE_OFFSET + tile * Pass::<T, V>::BYTES)?;
     let words = |len: usize| (1 + len.div_ceil(tile)) * DIGITS / 2;
     let board = launch.workspace(Layout::array::<u64>(words(len.min(most))).expect("a portion is small"))?;
     for (number, first) in (0..len).step_by(most).enumerate() {

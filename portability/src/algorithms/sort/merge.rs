@@ -8,15 +8,13 @@ use std::cmp::Ordering;
 use std::collections::TryReserveError;
 
 use einkorn_atomics::Element;
+use einkorn_primitives::tuning::cpu::MIN_MERGE_PIECE;
+use einkorn_primitives::tuning::gpu::MERGE_PIECE;
 use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error};
 use einkorn_views::{Span, View, deep_copy_on};
 
 use crate::algorithms::temporary;
 use crate::{Patterns, Plain, Policy};
-
-/// The piece of a GPU's lane, and the least of a CPU's thread.
-const LANE_PIECE: usize = 8;
-const THREAD_PIECE: usize = 1024;
 
 /// Two neighbouring runs, and a piece of their merge.
 #[derive(Clone, Copy)]
@@ -45,8 +43,8 @@ pub(super) fn sort<T: Element, V: Element>(
 ) -> Result<()> {
     let len = keys.len();
     let piece = match backend(space) {
-        Backend::Host(host) => len.div_ceil(host.shares(usize::MAX)).max(THREAD_PIECE),
-        Backend::Device(_) => LANE_PIECE,
+        Backend::Host(host) => len.div_ceil(host.partitions(usize::MAX)).max(MIN_MERGE_PIECE),
+        Backend::Device(_) => MERGE_PIECE,
     };
     let pieces = len.div_ceil(piece);
     // SAFETY: a pass writes all of its target, and the first all of `from`.

@@ -3,18 +3,15 @@
 
 use einkorn_atomics::Element;
 use einkorn_primitives::each_axis;
+use einkorn_primitives::tuning::gpu::{HISTOGRAM_BLOCK_KEYS, HISTOGRAM_THREAD_KEYS};
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{Backend, ExecutionSpace, Result, backend};
-use einkorn_views::{Arg, Atomic, Scratch, Span, Uses, View, deep_copy_on};
+use einkorn_views::{Arg, Atomic, Scratch, Span, UsesOf, View, deep_copy_on};
 
 use super::cpu;
 use super::gpu::{self, DIGITS, Pairs, digit};
 use crate::algorithms::temporary;
 use crate::{Policy, Sum, TeamPatterns, Teams};
-
-/// The keys whose digits a GPU's team counts, and those of them whose loads a lane has in flight together.
-const TEAM_KEYS: usize = 1 << 16;
-const LANE_KEYS: usize = 8;
 
 /// The ranks differ only in their lowest `bytes`. `V` has at most 16 bytes.
 pub(crate) fn sort<T: Element, V: Element>(
@@ -32,19 +29,22 @@ pub(crate) fn sort<T: Element, V: Element>(
     unsafe {
         match backend(space) {
             Backend::Host(host) => {
-                let held = (&mut *keys, &mut *values, &mut spare.0, &mut spare.1).hold()?;
-                let _scope = profile::enter(space, Kind::For, "sort", &Uses(&held));
-                return crate::launch::on_host(host, "sort", &Uses(&held), || cpu::sort(host, sides, len));
+                let borrowed = (&mut *keys, &mut *values, &mut spare.0, &mut spare.1).borrow_views()?;
+                let _scope = profile::enter(space, Kind::For, "sort", &UsesOf(&borrowed));
+                return crate::launch::on_host(host, "sort", &UsesOf(&borrowed), || {
+                    cpu::sort(host, sides, len)
+                });
             }
             Backend::Device(queue) => {
                 let mut starts = starts(space, keys, gpu::portions::<T, V>(len))?;
                 let (start, stride) = (starts.as_mut_ptr(), starts.strides()[0] as usize);
-                let held = (&mut *keys, &mut *values, &mut spare.0, &mut spare.1, &mut starts).hold()?;
-                let _scope = profile::enter(space, Kind::For, "sort", &Uses(&held));
+                let borrowed =
+                    (&mut *keys, &mut *values, &mut spare.0, &mut spare.1, &mut starts).borrow_views()?;
+                let _scope = profile::enter(space, Kind::For, "sort", &UsesOf(&borrowed));
                 for byte in 0..bytes {
                     let (sides, starts) =
                         ([sides[byte % 2], sides[1 - byte % 2]], start.wrapping_add(byte * stride));
-                    gpu::pass(queue, &Uses(&held), sides, len, byte, starts)?;
+                    gpu::pass(queue, &UsesOf(&borrowed), sides, len, byte, starts)?;
                 }
             }
         }
@@ -59,20 +59,26 @@ pub(crate) fn sort<T: Element, V: Element>(
 /// For each byte, where the keys of each digit start, and then room for the same behind each portion of a pass.
 fn starts<T: Element>(space: &ExecutionSpace, keys: &Span<T, 1>, portions: usize) -> Result<View<usize, 2>> {
     let mut starts = View::zeros(space, [size_of::<T>(), (portions + 1) * DIGITS])?;
-    let teams = Teams::new((0..keys.len().div_ceil(TEAM_KEYS)).block_size::<512>());
+    let teams = Teams::new((0..keys.len().div_ceil(HISTOGRAM_BLOCK_KEYS)).block_size::<512>());
     let teams = teams.scratch(Scratch::<u32, 1>::new([size_of::<T>() * DIGITS]));
     space.team_for("sort", teams, (keys, starts.atomic()), |team, number, (keys, totals), mut counts| {
-        let keys = keys.window(number * TEAM_KEYS, TEAM_KEYS.min(keys.len() - number * TEAM_KEYS));
-        let (step, mut counts) = (keys.len() / LANE_KEYS, counts.window_mut(0, size_of::<T>() * DIGITS));
+        let keys = keys.window(
+            number * HISTOGRAM_BLOCK_KEYS,
+            HISTOGRAM_BLOCK_KEYS.min(keys.len() - number * HISTOGRAM_BLOCK_KEYS),
+        );
+        let (step, mut counts) =
+            (keys.len() / HISTOGRAM_THREAD_KEYS, counts.window_mut(0, size_of::<T>() * DIGITS));
         let count = |counts: Atomic<'_, u32, 1>, key: T| {
             each_axis!(byte < size_of::<T>(), { counts.at(byte * DIGITS + digit(key, byte)).inc() });
         };
         team.for_each(0..step, counts.atomic(), |i, counts| {
-            let mut own = [keys[i]; LANE_KEYS];
-            each_axis!(k < LANE_KEYS, { own[k] = keys[i + k * step] });
-            each_axis!(k < LANE_KEYS, { count(counts, own[k]) });
+            let mut own = [keys[i]; HISTOGRAM_THREAD_KEYS];
+            each_axis!(k < HISTOGRAM_THREAD_KEYS, { own[k] = keys[i + k * step] });
+            each_axis!(k < HISTOGRAM_THREAD_KEYS, { count(counts, own[k]) });
         });
-        team.for_each(step * LANE_KEYS..keys.len(), counts.atomic(), |i, counts| count(counts, keys[i]));
+        team.for_each(step * HISTOGRAM_THREAD_KEYS..keys.len(), counts.atomic(), |i, counts| {
+            count(counts, keys[i])
+        });
         team.for_each([0..size_of::<T>(), 0..DIGITS], totals, |[byte, digit], totals| {
             totals.at([byte, digit]).add(counts[byte * DIGITS + digit] as usize);
         });

@@ -162,7 +162,7 @@ argument! {
     impl<'a, K, V> AtomicMapArg<'a, K, V>
         as (AtomicArg<'a, u32, 1>, AtomicArg<'a, K, 1>, AtomicArg<'a, V, 1>, AtomicArg<'a, usize, 1>)
         => AtomicMap, joint;
-    hold: |Self(map)| {
+    borrow_views: |Self(map)| {
         map.sweep()?;
         (map.states.atomic(), map.keys.atomic(), map.values.atomic(), map.counts.atomic())
     },

@@ -45,6 +45,6 @@ impl<K: Element + Pod, V: Element + Pod> ReadMap<'_, K, V> {
 
 argument! {
     impl<'a, K, V> &'a HashMap<K, V> as (&'a View<u32, 1>, &'a View<K, 1>, &'a View<V, 1>) => ReadMap, unchanged;
-    hold: |map| (&map.states, &map.keys, &map.values),
+    borrow_views: |map| (&map.states, &map.keys, &map.values),
     name: |(states, keys, values)| ReadMap { states, keys, values },
 }

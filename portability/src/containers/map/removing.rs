@@ -61,7 +61,7 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
 argument! {
     impl<'a, K, V> RemovingMapArg<'a, K, V>
         as (AtomicArg<'a, u32, 1>, &'a View<K, 1>, &'a View<V, 1>, AtomicArg<'a, usize, 1>) => RemovingMap, joint;
-    hold: |Self(map)| {
+    borrow_views: |Self(map)| {
         refuse_while_recording("`HashMap::removing`")?;
         map.sweep()?;
         map.has_new_marks = true;

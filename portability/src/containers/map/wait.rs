@@ -24,15 +24,15 @@ pub(super) fn retry<R: Copy>(is_gpu: bool, mut attempt: impl FnMut() -> Option<R
 /// slot, masked off, waits for them. It is not inlined, since the host's optimiser does not know what a vote is.
 #[inline(never)]
 fn on_device<R: Copy, F: FnMut() -> Option<R>>(mut attempt: F) -> R {
-    let company = warp::active::<F>();
+    let group = warp::active::<F>();
     let (mut result, mut rounds) = (None, 0_u32);
     loop {
         if result.is_none() {
             result = attempt();
         }
-        // SAFETY: every lane of `company` runs this loop until all have a result.
+        // SAFETY: every lane of `group` runs this loop until all have a result.
         unsafe {
-            if simt::ballot(company, u32::from(result.is_none())) == 0 {
+            if simt::ballot(group, u32::from(result.is_none())) == 0 {
                 return result.unwrap_unchecked();
             }
         }

@@ -5,11 +5,11 @@ use einkorn_runtime::{Host, Result};
 use einkorn_views::Bind;
 
 use crate::Policy;
-use crate::cpu::{Around, Dealer, mode};
+use crate::cpu::{Around, Scheduler, mode};
 use crate::launch::body::{self, NOWHERE};
-use crate::launch::checked::{Extent, Job};
-use crate::launch::domain::Patch;
-use crate::launch::index_map::{Indexer, trailing};
+use crate::launch::checked::{CheckedLaunch, IterationSpace};
+use crate::launch::domain::Rectangle;
+use crate::launch::index_map::{IndexMap, trailing};
 use crate::patterns::scatter::cpu::Routed;
 
 /// `body_of` gives the closure for each share, by its number.
@@ -20,20 +20,33 @@ use crate::patterns::scatter::cpu::Routed;
 pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F>(
     host: &Host,
     label: &str,
-    job: &Job<P, A>,
+    checked: &CheckedLaunch<P, A>,
     body_of: impl Fn(usize) -> F + Sync,
 ) -> Result<()>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
 {
-    let (shares, indexer) = (job.extent.shares(host, job.extent.domain.units()), job.indexer);
-    let routed = Routed::new(host, job.extent.work, shares, job.args);
+    let (partitions, index_map) =
+        (checked.extent.partitions(host, checked.extent.domain.units()), checked.index_map);
+    let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
     // SAFETY: the caller's promise. The patches cover each index once, and each share runs once.
     unsafe {
-        let run = |part, patch: &Patch| {
-            run_patch(&(indexer, routed.of_share(part)), || body_of(part), mode(shares), patch);
+        let run = |part, rectangle: &Rectangle| {
+            run_rectangle(
+                &(index_map, routed.of_partition(part)),
+                || body_of(part),
+                mode(partitions),
+                rectangle,
+            );
         };
-        each_patch(host, label, &job.extent, shares, &|part, iterations| routed.run(part, iterations), &run)?;
+        each_rectangle(
+            host,
+            label,
+            &checked.extent,
+            partitions,
+            &|part, iterations| routed.run(part, iterations),
+            &run,
+        )?;
         routed.merge(host, label)
     }
 }
@@ -44,42 +57,42 @@ where
 ///
 /// Each index of the patch may be bound.
 #[inline(always)]
-pub(crate) unsafe fn run_patch<P: Policy, A: Bind<P::Index>, F>(
-    args: &(Indexer<P, A>, A),
+pub(crate) unsafe fn run_rectangle<P: Policy, A: Bind<P::Index>, F>(
+    args: &(IndexMap<P, A>, A),
     body: impl FnOnce() -> F,
     mode: Mode,
-    patch: &Patch,
+    rectangle: &Rectangle,
 ) where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
 {
     body::widest::<P, _>(
         #[inline(always)]
         || {
-            let start = args.0.index(false, trailing(&patch.start));
+            let start = args.0.index(false, trailing(&rectangle.start));
             // SAFETY: the caller's promise.
-            unsafe { body::run(args, &body(), mode, start, patch.rows, patch.columns, NOWHERE) }
+            unsafe { body::run(args, &body(), mode, start, rectangle.rows, rectangle.columns, NOWHERE) }
         },
     );
 }
 
-fn each_patch(
+fn each_rectangle(
     host: &Host,
     label: &str,
-    extent: &Extent,
-    shares: usize,
+    extent: &IterationSpace,
+    partitions: usize,
     around: Around<'_>,
-    run: &(dyn Fn(usize, &Patch) + Sync),
+    run: &(dyn Fn(usize, &Rectangle) + Sync),
 ) -> Result<()> {
-    let (domain, dealer) = (extent.domain, Dealer::new(extent, extent.domain.units(), shares));
+    let (domain, scheduler) = (extent.domain, Scheduler::new(extent, extent.domain.units(), partitions));
     let work = move |part| {
         around(part, &|| {
-            dealer.deal(part, |units| {
+            scheduler.for_each_chunk(part, |units| {
                 let mut walk = domain.walk(units);
-                while let Some(patch) = walk.next_patch() {
-                    run(part, &patch);
+                while let Some(rectangle) = walk.next_rectangle() {
+                    run(part, &rectangle);
                 }
             });
         });
     };
-    host.launch(label, shares, &work, &|| ())
+    host.launch(label, partitions, &work, &|| ())
 }

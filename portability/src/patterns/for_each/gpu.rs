@@ -3,25 +3,25 @@
 use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
+use einkorn_primitives::tuning::gpu::{ITEM_ROWS, SMALL_LOOP_INSTRUCTIONS};
 use einkorn_primitives::{Mode, simt};
-use einkorn_runtime::{Buffers, Queue, Result};
+use einkorn_runtime::{Queue, Result, UseList};
 use einkorn_views::{Bind, Point};
 
 use crate::Policy;
-use crate::gpu::grid::{FOLD, ITEM_ROWS, Items, Plan, first_item, own_items};
+use crate::gpu::grid::{FOLD, Plan, ThreadMap, first_item, own_items};
 use crate::launch::body::{self, NOWHERE};
-use crate::launch::checked::Job;
-use crate::launch::index_map::Indexer;
+use crate::launch::checked::CheckedLaunch;
+use crate::launch::index_map::IndexMap;
 use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
 
-/// The most instructions of a kernel whose items have several rows, with its three copies of the body. Rows of a grid share
-/// more than those of a line do. A debug build saves the time to compile them.
+/// The size up to which a kernel is small. A debug build has no small kernels, which saves the time to unroll them.
 const fn small(rank: usize) -> u32 {
     match rank {
         _ if cfg!(debug_assertions) => 0,
         0 => 0,
-        1 => 200,
-        _ => 1500,
+        1 => SMALL_LOOP_INSTRUCTIONS[0],
+        _ => SMALL_LOOP_INSTRUCTIONS[1],
     }
 }
 
@@ -32,22 +32,25 @@ impl<P: Policy, A: Bind<P::Index>, F, Name: 'static> Kernel for ForEach<P, A, F,
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy + 'static,
 {
-    type Args = (P::Items, Indexer<P, A>, A);
+    type Args = (P::ThreadMap, IndexMap<P, A>, A);
     type Captures = F;
     type Body = Name;
 
-    const TUNING: Tuning =
-        if P::IS_SIZED || A::SCATTERS { P::TUNING } else { Tuning { block: P::Items::LANES, ..P::TUNING } };
+    const TUNING: Tuning = if P::IS_SIZED || A::SCATTERS {
+        P::TUNING
+    } else {
+        Tuning { block: P::ThreadMap::LANES, ..P::TUNING }
+    };
 
     #[inline(always)]
-    unsafe fn run_thread((grid, indexer, args): &Self::Args, body: &F) {
+    unsafe fn run_thread((grid, index_map, args): &Self::Args, body: &F) {
         if const { A::SCATTERS } {
             // SAFETY: as below, with items of one row. Every lane takes both steps.
             unsafe {
-                let mut args = (*indexer, args.on_device());
+                let mut args = (*index_map, args.on_device());
                 args.1.each_scatter(&mut Clear);
                 grid.stride(own_items(), |at| {
-                    body::run(&args, body, Mode::Device, indexer.index(true, at), 1, 1, NOWHERE)
+                    body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE)
                 });
                 return args.1.each_scatter(&mut Merge);
             }
@@ -58,7 +61,7 @@ where
         let Some((start, rows)) = (item < grid.items()).then(locate).flatten() else { return };
         // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
         unsafe {
-            let args = (*indexer, args.on_device());
+            let args = (*index_map, args.on_device());
             let index = |row: usize| {
                 let below = |axis: usize| match P::Index::RANK {
                     1 => row.wrapping_mul(FOLD as usize),
@@ -70,7 +73,7 @@ where
                         }
                     }
                 };
-                indexer.index(true, Point::from_fn(|axis| start.axis(axis).wrapping_add(below(axis))))
+                index_map.index(true, Point::from_fn(|axis| start.axis(axis).wrapping_add(below(axis))))
             };
             if !is_small {
                 body::run(&args, body, Mode::Device, index(0), 1, 1, NOWHERE);
@@ -93,18 +96,18 @@ where
 
 /// # Safety
 ///
-/// `buffers` describes the job's arguments, which are valid for a launch that is queued now.
+/// `uses` describes the job's arguments, which are valid for a launch that is queued now.
 pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F, Name: 'static>(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
-    Job { extent, indexer, mut args }: Job<P, A>,
+    uses: &dyn UseList,
+    CheckedLaunch { extent, index_map, mut args }: CheckedLaunch<P, A>,
     body: F,
 ) -> Result<()>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy + 'static,
 {
-    let mut launch = queue.prepare(label, buffers, P::descriptor::<ForEach<P, A, F, Name>>())?;
+    let mut launch = queue.prepare(label, uses, P::descriptor::<ForEach<P, A, F, Name>>())?;
     if extent.count == 0 {
         return launch.skip();
     }
@@ -117,10 +120,10 @@ where
         }
     } else if !launch.is_long() && extent.count >= block as usize * ITEM_ROWS {
         // Items grow as soon as they still fill the device.
-        enough_items = launch.share(0)? as usize * block as usize;
+        enough_items = launch.reserve_shared(0)? as usize * block as usize;
     }
-    P::Items::cover(&extent.domain, Plan { enough_items }, &mut |grid| {
-        let (blocks, args) = (grid.items().div_ceil(block).min(max_blocks), (*grid, indexer, args));
+    P::ThreadMap::cover(&extent.domain, Plan { enough_items }, &mut |grid| {
+        let (blocks, args) = (grid.items().div_ceil(block).min(max_blocks), (*grid, index_map, args));
         // SAFETY: the caller's promise, and these are the kernel's parameter types.
         unsafe { launch.enqueue(blocks, (&raw const args).cast(), (&raw const body).cast()) }
     })

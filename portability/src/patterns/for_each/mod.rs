@@ -6,10 +6,10 @@ mod gpu;
 use std::marker::PhantomData;
 
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Buffers, ExecutionSpace, Host, Queue, Result};
+use einkorn_runtime::{ExecutionSpace, Host, Queue, Result, UseList};
 use einkorn_views::{Arg, Bind, Item};
 
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::{self, Pattern, ViewResult};
 use crate::{Plain, Policy};
 
@@ -25,7 +25,14 @@ pub(super) fn launch<P: Policy, A: Arg<Raw: Bind<P::Index>>, F, Name: Copy + 'st
 where
     F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static,
 {
-    launch::run(space, label, policy, (args, ()).hold()?, ViewResult, &ForEach(body, PhantomData::<Name>))
+    launch::run(
+        space,
+        label,
+        policy,
+        (args, ()).borrow_views()?,
+        ViewResult,
+        &ForEach(body, PhantomData::<Name>),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -39,10 +46,10 @@ where
     const KIND: Kind = Kind::For;
 
     #[inline]
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<()> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<()> {
         let body = self.0;
         // SAFETY: the caller keeps the arguments borrowed.
-        unsafe { cpu::for_each(host, label, job, move |_| body) }
+        unsafe { cpu::for_each(host, label, checked, move |_| body) }
     }
 
     #[inline]
@@ -50,11 +57,11 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         _: ViewResult<()>,
     ) -> Result<()> {
-        // SAFETY: the caller keeps borrowed what `buffers` lists.
-        unsafe { gpu::for_each::<P, A, F, Name>(queue, label, buffers, job, self.0) }
+        // SAFETY: the caller keeps borrowed what `uses` lists.
+        unsafe { gpu::for_each::<P, A, F, Name>(queue, label, uses, checked, self.0) }
     }
 }

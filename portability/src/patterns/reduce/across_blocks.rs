@@ -10,6 +10,7 @@ use einkorn_atomics::AtomicRef;
 use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::order::AcqRel;
 use einkorn_primitives::kernel::Tuning;
+use einkorn_primitives::tuning::gpu::TERMS_PER_THREAD;
 use einkorn_primitives::{Mode, memory, simt};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
@@ -24,17 +25,16 @@ const TREES_BYTES: usize = 256 << 20;
 /// running sum would get long enough to drift.
 #[inline]
 pub(crate) fn blocks_for(terms: usize, at_once: u32, resident: u32) -> u32 {
-    const THREAD_TERMS: usize = 4096;
     // A range with more is cut into several launches.
     let terms = terms.min(1 << 31);
-    resident * terms.div_ceil(resident as usize * at_once as usize * THREAD_TERMS).max(1) as u32
+    resident * terms.div_ceil(resident as usize * at_once as usize * TERMS_PER_THREAD).max(1) as u32
 }
 
 /// A block's shared memory starts with whether it is the last. Its tree may follow.
 pub(crate) const TREE_OFFSET: usize = simt::SHARED_ALIGN;
 
 /// What the lanes need to gather a total of `T` with the reducer `R`.
-pub(crate) struct Gather<R, T, S, O> {
+pub(crate) struct AcrossBlocks<R, T, S, O> {
     /// The total so far; then one value for each block; then a tree for each, unless they are in shared memory.
     values: *mut u8,
     /// The sum of the copies of the spilled words, and then those.
@@ -45,23 +45,23 @@ pub(crate) struct Gather<R, T, S, O> {
     reduction: PhantomData<(R, T, S)>,
 }
 
-impl<R, T, S, O: Copy> Clone for Gather<R, T, S, O> {
+impl<R, T, S, O: Copy> Clone for AcrossBlocks<R, T, S, O> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<R, T, S, O: Copy> Copy for Gather<R, T, S, O> {}
+impl<R, T, S, O: Copy> Copy for AcrossBlocks<R, T, S, O> {}
 
 /// One lane's part in it.
-pub(crate) struct Seat<Q> {
+pub(crate) struct ThreadPart<Q> {
     /// Where the block joins its lanes' values: one place for each.
     tree: *mut Q,
     pub spill: Words,
     pub mine: Q,
 }
 
-impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
+impl<R: Fold<T, S>, T, S, O: Sink<T>> AcrossBlocks<R, T, S, O> {
     pub(crate) const fn tuning(wanted: Tuning) -> Tuning {
         Tuning { fused: if R::IS_EXACT { 0 } else { wanted.fused }, ..wanted }
     }
@@ -106,7 +106,7 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
     ///
     /// Every lane calls it first. If the tree `is_shared`, the block has room for it, and else the workspace.
     #[inline(always)]
-    pub(crate) unsafe fn open(&self, reducer: R, is_shared: bool) -> Seat<R::Partial> {
+    pub(crate) unsafe fn open(&self, reducer: R, is_shared: bool) -> ThreadPart<R::Partial> {
         // SAFETY: the caller's promise; no lane reads before a barrier.
         unsafe {
             let own =
@@ -121,7 +121,7 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
             let mine = reducer.empty();
             tree.add(simt::thread_index() as usize).write(mine);
             let words = Words { start: memory::global(self.spill).cast(), stride: 1, mode: Mode::Device };
-            Seat {
+            ThreadPart {
                 tree,
                 spill: words.skip((1 + simt::block_index() as usize % SPILL_COPIES) * R::SPILL),
                 mine,
@@ -144,7 +144,11 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
     ///
     /// Every lane calls it once, with what [`open`](Self::open) gave it.
     #[inline(always)]
-    pub(crate) unsafe fn close(&self, reducer: R, Seat { tree, spill, mut mine }: Seat<R::Partial>) {
+    pub(crate) unsafe fn close(
+        &self,
+        reducer: R,
+        ThreadPart { tree, spill, mut mine }: ThreadPart<R::Partial>,
+    ) {
         // SAFETY: the caller's promise. A barrier separates each write of shared memory from other lanes'
         // reads. The ticket orders the blocks' results and spills before the last block's reads.
         unsafe {
@@ -153,7 +157,7 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
             // The last block goes round twice, so that the code of the tree is there once.
             let mut is_final = simt::block_count() == 1;
             loop {
-                join_block(reducer, Seat { tree, spill, mine });
+                join_block(reducer, ThreadPart { tree, spill, mine });
                 if is_final {
                     break;
                 }
@@ -207,7 +211,10 @@ impl<R: Fold<T, S>, T, S, O: Sink<T>> Gather<R, T, S, O> {
 ///
 /// Every lane of the block calls it, and none is still reading a place.
 #[inline(always)]
-unsafe fn join_block<R: Fold<T, S>, T, S>(reducer: R, Seat { tree, spill, mut mine }: Seat<R::Partial>) {
+unsafe fn join_block<R: Fold<T, S>, T, S>(
+    reducer: R,
+    ThreadPart { tree, spill, mut mine }: ThreadPart<R::Partial>,
+) {
     let mut width = simt::block_size() as usize;
     // SAFETY: in each round the upper half is only read, and each lane of the lower writes its own place.
     unsafe {

@@ -10,25 +10,19 @@ use std::ops::Range;
 
 use crossbeam_utils::CachePadded;
 use einkorn_atomics::internal::exact::Words;
-use einkorn_runtime::{Host, Result, share, try_vec};
+use einkorn_primitives::tuning::cpu::{ACCUMULATOR_TERMS, PARTIAL_RESULTS_BYTES};
+use einkorn_runtime::{Host, Result, partition, try_vec};
 use einkorn_views::Bind;
 
 use crate::Policy;
-use crate::cpu::{Around, Dealer, Shared, mode};
+use crate::cpu::{Around, Scheduler, Shared, mode};
 use crate::launch::body;
 use crate::launch::body::Rounding;
-use crate::launch::checked::{Extent, Job};
+use crate::launch::checked::{CheckedLaunch, IterationSpace};
 use crate::launch::domain::Walk;
-use crate::launch::index_map::{Indexer, trailing};
+use crate::launch::index_map::{IndexMap, trailing};
 use crate::patterns::scatter::cpu::Routed;
 use crate::reduction::{Fold, SPILL_COPIES};
-
-/// The most memory for the results of the leaves.
-const PARTIAL_BYTES: usize = 16 << 20;
-
-/// The most terms that one accumulator takes. A longer leaf is halved until its parts are short enough, which keeps a sum
-/// of floats from drifting.
-const ACCUMULATOR_TERMS: usize = 1024;
 
 /// The accumulators of a leaf, which stay in registers.
 const fn ways<T>() -> usize {
@@ -43,7 +37,7 @@ const fn ways<T>() -> usize {
 #[derive(Clone, Copy)]
 struct Tree {
     leaves: usize,
-    shares: usize,
+    partitions: usize,
     /// The pieces that each tile is cut into. A unit is one of those, or without tiles an iteration.
     pieces: usize,
     /// The most units of the range that are folded in one go.
@@ -53,7 +47,7 @@ struct Tree {
 }
 
 impl Tree {
-    fn new(host: &Host, extent: &Extent, value_bytes: usize, ways: usize) -> Self {
+    fn new(host: &Host, extent: &IterationSpace, value_bytes: usize, ways: usize) -> Self {
         let (most, volume) = (ways * ACCUMULATOR_TERMS, extent.domain.unit_volume());
         let pieces = volume.div_ceil(most).max(1);
         let units = extent.domain.units() * pieces;
@@ -63,7 +57,7 @@ impl Tree {
             part_units = (most / volume.max(1)).max(1);
             depth = units.div_ceil(leaves.max(1)).div_ceil(part_units).next_power_of_two().ilog2() as usize;
         }
-        Self { leaves, shares: extent.shares(host, leaves), pieces, part_units, depth }
+        Self { leaves, partitions: extent.partitions(host, leaves), pieces, part_units, depth }
     }
 
     /// Folds `units` into `slot`. The slots from `spare` on are free for its halves.
@@ -90,7 +84,7 @@ type Join<'a> = &'a (dyn Fn(usize, usize) + Sync);
 /// Enough leaves to share a few costly iterations out, and few enough to vanish beside many cheap ones.
 fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
     let wanted = (iterations.isqrt() / 2).next_power_of_two().clamp(32, 4096);
-    wanted.min((PARTIAL_BYTES / value_bytes.max(1)).max(1)).min(iterations)
+    wanted.min((PARTIAL_RESULTS_BYTES / value_bytes.max(1)).max(1)).min(iterations)
 }
 
 struct Folding<P, R, T, S>(PhantomData<(P, R, T, S)>);
@@ -108,29 +102,32 @@ impl<P: Policy, R: Fold<T, S>, T, S> Rounding for Folding<P, R, T, S> {
 pub(crate) unsafe fn reduce<P: Policy, A: Bind<P::Index>, R: Fold<T, S>, T: Copy + Send, S, F>(
     host: &Host,
     label: &str,
-    job: &Job<P, A>,
+    checked: &CheckedLaunch<P, A>,
     reducer: R,
     body_of: impl Fn(usize) -> F + Sync,
 ) -> Result<T>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let (extent, indexer) = (&job.extent, job.indexer);
-    let tree @ Tree { leaves, shares, depth, .. } =
+    let (extent, index_map) = (&checked.extent, checked.index_map);
+    let tree @ Tree { leaves, partitions, depth, .. } =
         Tree::new(host, extent, size_of::<R::Partial>(), ways::<T>());
-    let mut memory =
-        try_vec(leaves + shares * depth, MaybeUninit::<R::Partial>::uninit(), "the parts of a reduction")?;
+    let mut memory = try_vec(
+        leaves + partitions * depth,
+        MaybeUninit::<R::Partial>::uninit(),
+        "the parts of a reduction",
+    )?;
     let partials = Shared(memory.as_mut_ptr().cast::<R::Partial>());
-    let routed = Routed::new(host, extent.work, shares, job.args);
-    let mut spilled = vec![0; R::SPILL * shares.clamp(1, SPILL_COPIES)];
-    let words = Shared(Words { start: spilled.as_mut_ptr(), stride: 1, mode: mode(shares) });
+    let routed = Routed::new(host, extent.work, partitions, checked.args);
+    let mut spilled = vec![0; R::SPILL * partitions.clamp(1, SPILL_COPIES)];
+    let words = Shared(Words { start: spilled.as_mut_ptr(), stride: 1, mode: mode(partitions) });
     let spill = |part: usize| words.get().skip(part % SPILL_COPIES * R::SPILL);
 
     // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
     // result to one thread at a time, which writes it before any reads it.
     unsafe {
         let leaf = |part, number: usize, walk: Walk<'_>| {
-            let (args, out) = (&(indexer, routed.of_share(part)), partials.get().add(number));
+            let (args, out) = (&(index_map, routed.of_partition(part)), partials.get().add(number));
             body::widest::<Folding<P, R, T, S>, _>(
                 #[inline(always)]
                 || {
@@ -177,7 +174,7 @@ unsafe fn fold<
     const BATCH: usize,
     const WAYS: usize,
 >(
-    args: &(Indexer<P, A>, A),
+    args: &(IndexMap<P, A>, A),
     body: &F,
     reducer: R,
     spill: Words,
@@ -189,11 +186,11 @@ where
     let mut batch = CachePadded::new([const { MaybeUninit::<T>::uninit() }; BATCH]);
     let mut ways = [reducer.empty(); WAYS];
     let mut rest = reducer.empty();
-    while let Some(patch) = walk.next_patch() {
-        let (corner, out) = (args.0.index(false, trailing(&patch.start)), batch.as_mut_ptr().cast::<T>());
-        let (height, mut row, mut column) = ((BATCH / patch.columns).max(1), 0, 0);
-        while row < patch.rows {
-            let (rows, columns) = (height.min(patch.rows - row), BATCH.min(patch.columns - column));
+    while let Some(rectangle) = walk.next_rectangle() {
+        let (corner, out) = (args.0.index(false, trailing(&rectangle.start)), batch.as_mut_ptr().cast::<T>());
+        let (height, mut row, mut column) = ((BATCH / rectangle.columns).max(1), 0, 0);
+        while row < rectangle.rows {
+            let (rows, columns) = (height.min(rectangle.rows - row), BATCH.min(rectangle.columns - column));
             // SAFETY: the caller's promise. This much fits the batch, and `run` initialises it.
             let values = unsafe {
                 body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, out);
@@ -209,7 +206,7 @@ where
             // SAFETY: the caller's promise.
             rest = tail.iter().fold(rest, |rest, &value| unsafe { reducer.absorb(rest, value, spill) });
             (row, column) =
-                if column + columns < patch.columns { (row, column + columns) } else { (row + rows, 0) };
+                if column + columns < rectangle.columns { (row, column + columns) } else { (row + rows, 0) };
         }
     }
     // Stored side by side, the accumulators are given the widest vectors.
@@ -230,14 +227,14 @@ where
 fn run_tree(
     host: &Host,
     label: &str,
-    extent: &Extent,
-    tree @ Tree { leaves, shares, pieces, depth, .. }: Tree,
+    extent: &IterationSpace,
+    tree @ Tree { leaves, partitions, pieces, depth, .. }: Tree,
     around: Around<'_>,
     leaf: &(dyn Fn(usize, usize, Walk<'_>) + Sync),
     join: Join<'_>,
 ) -> Result<()> {
-    let (domain, units, dealer) =
-        (extent.domain, extent.domain.units() * pieces, Dealer::new(extent, leaves, shares));
+    let (domain, units, scheduler) =
+        (extent.domain, extent.domain.units() * pieces, Scheduler::new(extent, leaves, partitions));
     let is_dynamic = extent.schedule.is_dynamic;
     let work = move |part| {
         let fold = |units: Range<usize>, slot| {
@@ -247,24 +244,25 @@ fn run_tree(
                 if pieces == 1 { domain.walk(units) } else { domain.walk_piece(units.start, pieces) },
             );
         };
-        let one =
-            |number| tree.fold(share(units, leaves, number), [number, leaves + part * depth], &fold, join);
-        around(part, &|| dealer.deal(part, |numbers| numbers.for_each(one)));
-        let mine = if is_dynamic { 0..0 } else { share(leaves, shares, part) };
-        let touches = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
-        visit(0..leaves, &touches, &|node, middle| {
+        let one = |number| {
+            tree.fold(partition(units, leaves, number), [number, leaves + part * depth], &fold, join)
+        };
+        around(part, &|| scheduler.for_each_chunk(part, |numbers| numbers.for_each(one)));
+        let mine = if is_dynamic { 0..0 } else { partition(leaves, partitions, part) };
+        let each_use = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
+        visit(0..leaves, &each_use, &|node, middle| {
             if mine.start <= node.start && node.end <= mine.end {
                 join(node.start, middle);
             }
         });
     };
     let owner = |number: usize| {
-        let (each, extra) = (leaves / shares, leaves % shares);
+        let (each, extra) = (leaves / partitions, leaves % partitions);
         if number < extra * (each + 1) { number / (each + 1) } else { (number - extra) / each }
     };
     let straddles = |node: &Range<usize>| is_dynamic || owner(node.start) != owner(node.end - 1);
     let finish = || visit(0..leaves, &straddles, &|node, middle| join(node.start, middle));
-    host.launch(label, shares, &work, &finish)
+    host.launch(label, partitions, &work, &finish)
 }
 
 /// Calls `inner` on each inner node that `wanted` accepts, with where it splits, children first.

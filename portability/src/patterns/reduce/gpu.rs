@@ -5,27 +5,25 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
+use einkorn_primitives::tuning::gpu::{SINGLE_BLOCK_TERMS, SMALL_REDUCTION_INSTRUCTIONS};
 use einkorn_primitives::{Mode, simt};
-use einkorn_runtime::{Buffers, Launch, Queue, Result};
+use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::Bind;
 
-use super::across_blocks::{Gather, TREE_OFFSET, blocks_for};
+use super::across_blocks::{AcrossBlocks, TREE_OFFSET, blocks_for};
 use crate::Policy;
-use crate::gpu::grid::{Items, Plan, own_items};
+use crate::gpu::grid::{Plan, ThreadMap, own_items};
 use crate::launch::Sink;
 use crate::launch::body;
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::Domain;
-use crate::launch::index_map::Indexer;
+use crate::launch::index_map::IndexMap;
 use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
 use crate::reduction::Fold;
 use crate::reduction::{MAX_VALUE_BYTES, too_large};
 
-/// The most instructions of a kernel that takes four terms at a time, with its five copies of the body.
-const SMALL: u32 = if cfg!(debug_assertions) { 0 } else { 400 };
-
-/// A block takes this many short terms for each lane in less time than several blocks need to join their results.
-const ALONE: usize = 8;
+/// A debug build has no small kernels, which saves the time to unroll them.
+const SMALL: u32 = if cfg!(debug_assertions) { 0 } else { SMALL_REDUCTION_INSTRUCTIONS };
 
 #[inline(always)]
 const fn tree_is_shared<Q>(lanes: u32) -> bool {
@@ -40,26 +38,26 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
 {
     /// The flag says whether the grid stands for a range that is empty.
-    type Args = (P::Items, Indexer<P, A>, A, Gather<R, T, S, O>, bool);
+    type Args = (P::ThreadMap, IndexMap<P, A>, A, AcrossBlocks<R, T, S, O>, bool);
     type Captures = (R, F);
     type Body = F;
 
-    const TUNING: Tuning = Gather::<R, T, S, O>::tuning(P::TUNING);
+    const TUNING: Tuning = AcrossBlocks::<R, T, S, O>::tuning(P::TUNING);
 
     #[inline(always)]
     unsafe fn run_thread(
-        (grid, indexer, args, gather, is_empty): &Self::Args,
+        (grid, index_map, args, gather, is_empty): &Self::Args,
         (reducer, body): &Self::Captures,
     ) {
         // SAFETY: the grid lies in a domain that was checked, and each of its one-row items goes to one
         // lane. `reduce` sized the workspace and the shared memory.
         unsafe {
-            let mut args = (*indexer, args.on_device());
+            let mut args = (*index_map, args.on_device());
             let mut seat = gather.open(*reducer, const { tree_is_shared::<R::Partial>(P::TUNING.block) });
             args.1.each_scatter(&mut Clear);
             let term = |at| {
                 let mut value = MaybeUninit::uninit();
-                body::run(&args, body, Mode::Device, indexer.index(true, at), 1, 1, value.as_mut_ptr());
+                body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, value.as_mut_ptr());
                 value.assume_init()
             };
             let [mut item, step] = own_items();
@@ -91,7 +89,7 @@ where
 ///
 /// # Safety
 ///
-/// `buffers` describes the job's arguments and the sink, which are valid for a launch that is queued now. The thread is
+/// `uses` describes the job's arguments and the sink, which are valid for a launch that is queued now. The thread is
 /// not recording, if the sink waits.
 pub(crate) unsafe fn reduce<
     P: Policy,
@@ -104,8 +102,8 @@ pub(crate) unsafe fn reduce<
 >(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
-    Job { extent, indexer, mut args }: Job<P, A>,
+    uses: &dyn UseList,
+    CheckedLaunch { extent, index_map, mut args }: CheckedLaunch<P, A>,
     sink: O,
     captures: (R, F),
 ) -> Result<O::Output>
@@ -115,32 +113,33 @@ where
     if const { size_of::<T>() > MAX_VALUE_BYTES } {
         return Err(too_large(label, size_of::<T>()));
     }
-    let mut launch = queue.prepare(label, buffers, P::descriptor::<Reduce<P, A, R, T, S, F, O>>())?;
+    let mut launch = queue.prepare(label, uses, P::descriptor::<Reduce<P, A, R, T, S, F, O>>())?;
     let (block, is_empty) = (P::TUNING.block, extent.count == 0);
     let (shared_lanes, tree_lanes) =
         if tree_is_shared::<R::Partial>(block) { (block, 0) } else { (0, block) };
     let shared_bytes = TREE_OFFSET + shared_lanes as usize * size_of::<R::Partial>();
     let resident_blocks =
         scatter::route(&mut launch, &mut args, extent.count, block, shared_bytes)?.resident_blocks;
-    let is_alone = R::SPILL == 0 && !launch.is_long() && extent.count <= ALONE * block as usize;
+    let is_alone = R::SPILL == 0 && !launch.is_long() && extent.count <= SINGLE_BLOCK_TERMS * block as usize;
     let max_blocks = if is_alone {
         1
     } else {
-        Gather::<R, T, S, O>::limit(blocks_for(extent.count, block, resident_blocks), tree_lanes)
+        AcrossBlocks::<R, T, S, O>::limit(blocks_for(extent.count, block, resident_blocks), tree_lanes)
     };
     let domain = if is_empty { &Domain::POINT } else { &extent.domain };
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {
         sink.collect(&mut launch, |launch: &mut Launch<'_>, sink| {
-            let (mut gather, _) = Gather::<R, T, S, O>::new(
+            let (mut gather, _) = AcrossBlocks::<R, T, S, O>::new(
                 launch,
                 label,
                 [max_blocks, tree_lanes],
                 Layout::new::<()>(),
                 sink,
             )?;
-            P::Items::cover(domain, Plan { enough_items: usize::MAX }, &mut |grid| {
-                let (args, blocks) = ((*grid, indexer, args, gather, is_empty), grid.items().div_ceil(block));
+            P::ThreadMap::cover(domain, Plan { enough_items: usize::MAX }, &mut |grid| {
+                let (args, blocks) =
+                    ((*grid, index_map, args, gather, is_empty), grid.items().div_ceil(block));
                 gather.continues = true;
                 launch.enqueue(blocks.min(max_blocks), (&raw const args).cast(), (&raw const captures).cast())
             })

@@ -5,10 +5,10 @@ pub(crate) mod cpu;
 mod gpu;
 
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Buffers, Host, Queue, Result};
+use einkorn_runtime::{Host, Queue, Result, UseList};
 use einkorn_views::Bind;
 
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::{Pattern, Sink};
 use crate::{Plain, Policy, Reduction};
 
@@ -25,9 +25,9 @@ where
     const KIND: Kind = Kind::Reduce;
 
     #[inline]
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
         // SAFETY: the caller keeps the arguments borrowed.
-        unsafe { cpu::reduce(host, label, job, self.0, |_| self.1) }
+        unsafe { cpu::reduce(host, label, checked, self.0, |_| self.1) }
     }
 
     #[inline]
@@ -35,11 +35,11 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: the caller keeps borrowed what `buffers` lists.
-        unsafe { gpu::reduce(queue, label, buffers, job, sink, (self.0, self.1)) }
+        // SAFETY: the caller keeps borrowed what `uses` lists.
+        unsafe { gpu::reduce(queue, label, uses, checked, sink, (self.0, self.1)) }
     }
 }

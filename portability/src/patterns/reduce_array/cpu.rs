@@ -1,12 +1,12 @@
 //! The iterations of an array's reduction on the CPU: each worker has an equal run of them.
 
-use einkorn_runtime::{Host, Result, share};
+use einkorn_runtime::{Host, Result, partition};
 use einkorn_views::Bind;
 
 use crate::Policy;
 use crate::cpu::mode;
-use crate::launch::checked::Job;
-use crate::patterns::for_each::cpu::run_patch;
+use crate::launch::checked::CheckedLaunch;
+use crate::patterns::for_each::cpu::run_rectangle;
 use crate::patterns::scatter::cpu::Routed;
 
 /// Runs the iterations of each worker in order, with the closure that `body_of` gives for its number.
@@ -17,27 +17,28 @@ use crate::patterns::scatter::cpu::Routed;
 pub(crate) unsafe fn accumulate<P: Policy, A: Bind<P::Index>, F>(
     host: &Host,
     label: &str,
-    job: &Job<P, A>,
+    checked: &CheckedLaunch<P, A>,
     workers: usize,
     body_of: impl Fn(usize) -> F + Sync,
 ) -> Result<()>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
 {
-    let (domain, indexer, shares) = (job.extent.domain, job.indexer, job.extent.shares(host, workers));
-    let routed = Routed::new(host, job.extent.work, shares, job.args);
+    let (domain, index_map, partitions) =
+        (checked.extent.domain, checked.index_map, checked.extent.partitions(host, workers));
+    let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
     // SAFETY: the caller's promise. The workers cover each index once, and each share runs once.
     unsafe {
         let iterations = |part: usize| {
-            for worker in share(workers, shares, part) {
-                let (args, body) = ((indexer, routed.of_share(part)), body_of(worker));
-                let mut walk = domain.walk(share(domain.units(), workers, worker));
-                while let Some(patch) = walk.next_patch() {
-                    run_patch(&args, || body, mode(shares), &patch);
+            for worker in partition(workers, partitions, part) {
+                let (args, body) = ((index_map, routed.of_partition(part)), body_of(worker));
+                let mut walk = domain.walk(partition(domain.units(), workers, worker));
+                while let Some(rectangle) = walk.next_rectangle() {
+                    run_rectangle(&args, || body, mode(partitions), &rectangle);
                 }
             }
         };
-        host.launch(label, shares, &|part| routed.run(part, &|| iterations(part)), &|| ())?;
+        host.launch(label, partitions, &|part| routed.run(part, &|| iterations(part)), &|| ())?;
         routed.merge(host, label)
     }
 }

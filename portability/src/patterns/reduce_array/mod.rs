@@ -9,12 +9,13 @@ mod totals;
 
 use einkorn_atomics::internal::may_round;
 use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_primitives::tuning::{self, gpu::COPIES_PER_THREAD};
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Buffers, ExecutionSpace, Host, Queue, Result, refuse_while_recording};
-use einkorn_views::{Arg, Bind, Held, Item, Layout, Native, NewView, Span, View};
+use einkorn_runtime::{ExecutionSpace, Host, Queue, Result, UseList, refuse_while_recording};
+use einkorn_views::{Arg, Bind, Borrowed, Item, Layout, Native, NewView, Span, View};
 
 use crate::cpu::Shared;
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::{self, Pattern, ViewResult};
 use crate::policy::beside;
 use crate::reduction::{BLOCK_TERMS, Blocks, Single};
@@ -24,12 +25,6 @@ use totals::{Copies, Place, lend};
 
 /// The most memory for the copies. Their blocks take up to three times as much again.
 const COPIES_BYTES: usize = 256 << 20;
-
-/// The most workers on a CPU, and on a GPU.
-const WORKERS: [usize; 2] = [256, 1 << 17];
-
-/// Up to this many copies, one lane of a GPU joins an element.
-const FEW: usize = 32;
 
 pub(crate) fn reduce<P, A, R, T, S, L, F>(
     space: &ExecutionSpace,
@@ -50,10 +45,11 @@ where
     F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static,
 {
     refuse_while_recording("`parallel_reduce_array`")?;
-    let (args, len) = (args.hold()?, result.len());
-    let job = Job::new(label, &policy, args.raw(), space.is_gpu())?;
+    let (args, len) = (args.borrow_views()?, result.len());
+    let checked = CheckedLaunch::new(label, &policy, args.raw(), space.is_gpu())?;
     let room = COPIES_BYTES / len.saturating_mul(size_of::<T>()).max(1);
-    let workers = job.extent.domain.units().min(WORKERS[usize::from(space.is_gpu())]).min(room).max(1);
+    let most = if space.is_gpu() { tuning::gpu::ARRAY_COPIES } else { tuning::cpu::ARRAY_COPIES };
+    let workers = checked.extent.domain.units().min(most).min(room).max(1);
     // Threads keep to cache lines of their own, and neighbouring lanes to neighbouring addresses.
     let shape = einkorn_views::Extents::padded(
         [workers, len],
@@ -73,8 +69,8 @@ where
     };
     let copies = Copies { first, workers, len, strides: all.strides().map(|stride| stride as usize) };
 
-    let held = (args, (&mut *result, &mut all, &mut terms, &mut groups, &mut rest).hold()?);
-    launch::run(space, label, &policy, held, |_| ViewResult(()), &Accumulate { copies, reducer, body })?;
+    let borrowed = (args, (&mut *result, &mut all, &mut terms, &mut groups, &mut rest).borrow_views()?);
+    launch::run(space, label, &policy, borrowed, |_| ViewResult(()), &Accumulate { copies, reducer, body })?;
 
     if may_round::<T, S, R>() {
         let (each, args) = (beside::<P, _>([0..workers, 0..len]), (&mut all, &terms, &groups, &rest));
@@ -85,7 +81,7 @@ where
         })?;
     }
     let elements = beside::<P, _>(0..len);
-    if !space.is_gpu() || workers <= FEW {
+    if !space.is_gpu() || workers <= COPIES_PER_THREAD {
         return space.parallel_for(label, elements, (result, &all), move |k, (total, all)| {
             *total = all.lane(0, k).iter().fold(reducer.identity(), |total, &part| reducer.join(total, part));
         });
@@ -114,12 +110,12 @@ where
 {
     const KIND: Kind = Kind::Reduce;
 
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<()> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<()> {
         let (copies, Self { reducer, body, .. }) = (Shared(self.copies), *self);
         // SAFETY: the caller keeps the arguments and the copies borrowed, and each worker runs once.
         unsafe {
             let body_of = |worker| lend::<P::Index, A, T, R, F>(*copies.get(), worker, reducer, body);
-            cpu::accumulate(host, label, job, self.copies.workers, body_of)
+            cpu::accumulate(host, label, checked, self.copies.workers, body_of)
         }
     }
 
@@ -127,11 +123,11 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         _: ViewResult<()>,
     ) -> Result<()> {
-        // SAFETY: the caller keeps borrowed what `buffers` lists, which includes the copies.
-        unsafe { gpu::accumulate(queue, label, buffers, job, self.copies, (self.reducer, self.body)) }
+        // SAFETY: the caller keeps borrowed what `uses` lists, which includes the copies.
+        unsafe { gpu::accumulate(queue, label, uses, checked, self.copies, (self.reducer, self.body)) }
     }
 }

@@ -10,20 +10,18 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crossbeam_utils::{Backoff, CachePadded};
+use einkorn_primitives::tuning::cpu::SCAN_PIECE_BYTES;
 use einkorn_runtime::{Host, Result, try_vec};
 use einkorn_views::{Bind, Point};
 
 use crate::cpu::{Shared, mode};
 use crate::launch::body;
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::COLUMNS;
-use crate::patterns::scan::Steps;
+use crate::patterns::scan::ScanOps;
 use crate::patterns::scatter::cpu::Routed;
 use crate::reduction::{BLOCK_TERMS, Blocks, Combine};
 use crate::{Policy, Prefix};
-
-/// The most bytes of a piece's terms.
-const PIECE_BYTES: usize = 64 << 10;
 
 /// The total so far, on its way from piece to piece.
 struct Relay<T> {
@@ -74,35 +72,37 @@ impl Drop for Alarm<'_> {
 pub(crate) unsafe fn scan<P: Policy, A: Bind<P::Index>, R: Combine<T, S>, T: Copy + Send, S, F, G>(
     host: &Host,
     label: &str,
-    job: &Job<P, A>,
-    steps: Steps<R, T, F, G>,
+    checked: &CheckedLaunch<P, A>,
+    steps: ScanOps<R, T, F, G>,
 ) -> Result<T>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + Sync,
     G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy + Sync,
 {
-    let (count, first, indexer) = (job.extent.count, job.extent.domain.start[COLUMNS], job.indexer);
-    let len = (count / 64).clamp(1, (PIECE_BYTES / size_of::<T>().max(1)).max(1));
-    let (pieces, Steps { reducer, start, term, emit }) = (count.div_ceil(len), steps);
-    let shares = job.extent.shares(host, pieces);
-    let routed = Routed::new(host, job.extent.work, shares, job.args);
+    let (count, first, index_map) =
+        (checked.extent.count, checked.extent.domain.start[COLUMNS], checked.index_map);
+    let len = (count / 64).clamp(1, (SCAN_PIECE_BYTES / size_of::<T>().max(1)).max(1));
+    let (pieces, ScanOps { reducer, start, term, emit }) = (count.div_ceil(len), steps);
+    let partitions = checked.extent.partitions(host, pieces);
+    let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
     let (taken, turn, is_broken) = Default::default();
     let relay = Shared(Relay { taken, turn, total: UnsafeCell::new(Blocks::NONE), is_broken });
     // Each share's buffer has room for a piece's terms behind the total before them, and a gap against false sharing.
     let stride = len + 1 + 128 / size_of::<T>().max(1);
-    let mut memory = try_vec(shares * stride, MaybeUninit::<T>::uninit(), "the terms of a scan")?;
-    let buffers = Shared(memory.as_mut_ptr().cast::<T>());
+    let mut memory = try_vec(partitions * stride, MaybeUninit::<T>::uninit(), "the terms of a scan")?;
+    let terms_of = Shared(memory.as_mut_ptr().cast::<T>());
 
     let iterations = |part: usize| {
         body::widest::<P, _>(
             #[inline(always)]
             || {
-                let (relay, args, mode) = (relay.get(), (indexer, routed.of_share(part)), mode(shares));
-                let (alarm, sums) = (Alarm(&relay.is_broken), buffers.get().wrapping_add(part * stride));
+                let (relay, args, mode) =
+                    (relay.get(), (index_map, routed.of_partition(part)), mode(partitions));
+                let (alarm, sums) = (Alarm(&relay.is_broken), terms_of.get().wrapping_add(part * stride));
                 while let piece = relay.taken.fetch_add(1, Relaxed)
                     && piece < pieces
                 {
-                    let index = indexer.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
+                    let index = index_map.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
                     let len = len.min(count - piece * len);
                     // SAFETY: the caller's promise. Each index is in one piece, and its two accessors follow each other. The
                     // buffer is this share's.
@@ -135,7 +135,7 @@ where
         };
         let end = || *total.get().get() = (*relay.get().total.get()).total(reducer, reducer.neutral());
         host.launch(label, 1, &begin, &|| ())?;
-        host.launch(label, shares, &|part| routed.run(part, &|| iterations(part)), &end)?;
+        host.launch(label, partitions, &|part| routed.run(part, &|| iterations(part)), &end)?;
         routed.merge(host, label)?;
     }
     Ok(total.0.into_inner())

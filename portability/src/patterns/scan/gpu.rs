@@ -9,25 +9,23 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
+use einkorn_primitives::tuning::gpu::SCAN_TILE_BYTES;
 use einkorn_primitives::{Mode, memory, simt};
-use einkorn_runtime::{Buffers, Launch, Queue, Result};
+use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Point};
 
-use crate::gpu::look_back::Board;
+use crate::gpu::look_back::LookBack;
 use crate::gpu::{BLOCK, RESERVED_BYTES};
 use crate::launch::Sink;
 use crate::launch::body;
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::COLUMNS;
-use crate::launch::index_map::Indexer;
-use crate::patterns::scan::Steps;
+use crate::launch::index_map::IndexMap;
+use crate::patterns::scan::ScanOps;
 use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
 use crate::reduction::Combine;
 use crate::reduction::{MAX_VALUE_BYTES, too_large};
 use crate::{Policy, Prefix};
-
-/// The most shared memory for a tile. Several must fit a multiprocessor, to load while others wait.
-const TILE_BYTES: usize = 32 << 10;
 
 /// The most global memory for tiles that do not fit. It limits the number of blocks.
 const SPILL_BYTES: usize = 256 << 20;
@@ -44,12 +42,13 @@ struct Shape<P, T>(PhantomData<(P, T)>);
 
 impl<P: Policy, T> Shape<P, T> {
     const LANES: usize = P::TUNING.block as usize;
-    const FITTING: usize = TILE_BYTES / Self::LANES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
+    const FITTING: usize =
+        SCAN_TILE_BYTES / Self::LANES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
     const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= simt::SHARED_ALIGN;
     /// The terms of a lane. An odd number puts the lanes of a warp into different banks of the memory.
-    const RUN: usize =
+    const ITEMS_PER_THREAD: usize =
         if Self::FITTING > LONGEST_RUN { LONGEST_RUN } else { Self::FITTING.saturating_sub(1) | 1 };
-    const LEN: usize = Self::LANES * Self::RUN;
+    const LEN: usize = Self::LANES * Self::ITEMS_PER_THREAD;
 }
 
 /// The counters of the iterations.
@@ -69,16 +68,16 @@ where
     G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy + 'static,
 {
     /// The pointer is to each block's tile, unless that is in shared memory.
-    type Args = (Range, Indexer<P, A>, A, Board, *mut u8, O);
-    type Captures = Steps<R, T, F, G>;
+    type Args = (Range, IndexMap<P, A>, A, LookBack, *mut u8, O);
+    type Captures = ScanOps<R, T, F, G>;
     type Body = F;
 
     // With registers to spare, the assembler would keep the index of each term in some.
     const TUNING: Tuning = if P::IS_SIZED { P::TUNING } else { Tuning { min_blocks: 6, ..P::TUNING } };
 
     #[inline(always)]
-    unsafe fn run_thread((range, indexer, args, board, spill, sink): &Self::Args, steps: &Self::Captures) {
-        let (lanes, run, len) = (Shape::<P, T>::LANES, Shape::<P, T>::RUN, Shape::<P, T>::LEN);
+    unsafe fn run_thread((range, index_map, args, board, spill, sink): &Self::Args, steps: &Self::Captures) {
+        let (lanes, run, len) = (Shape::<P, T>::LANES, Shape::<P, T>::ITEMS_PER_THREAD, Shape::<P, T>::LEN);
         // SAFETY: the range was checked, and each index is in one tile, where one lane binds it twice in turn. `scan`
         // sized the memory. A wait separates each write of a place from other lanes' reads.
         unsafe {
@@ -86,7 +85,7 @@ where
                 true => simt::shared_memory().add(RESERVED_BYTES).cast(),
                 false => memory::global(*spill).cast::<T>().add(simt::block_index() as usize * (HEAD + len)),
             };
-            let (places, mut args) = (head.add(HEAD), (*indexer, args.on_device()));
+            let (places, mut args) = (head.add(HEAD), (*index_map, args.on_device()));
             args.1.each_scatter(&mut Clear);
             let mut taken = board.take();
             while let Some(tile) = board.announce(taken) {
@@ -94,10 +93,10 @@ where
                 let left = range.count.wrapping_sub(done).min(len) as u32;
                 let own = |k: usize| k.wrapping_mul(lanes).wrapping_add(simt::thread_index() as usize);
                 let index = |at: usize| {
-                    indexer.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
+                    index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
                 };
 
-                if const { Shape::<P, T>::RUN > 1 } && left == len as u32 {
+                if const { Shape::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
                     // In registers, so that the loads of a batch start before one is awaited.
                     let batch = |first: usize, len: usize| {
                         let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
@@ -109,7 +108,7 @@ where
                         (0..len).for_each(|k| places.add(own(first + k)).write(terms.add(k).read()));
                     };
                     batch(0, run.min(BATCH));
-                    if const { Shape::<P, T>::RUN > BATCH } {
+                    if const { Shape::<P, T>::ITEMS_PER_THREAD > BATCH } {
                         batch(BATCH, run.wrapping_sub(BATCH));
                     }
                 } else {
@@ -154,7 +153,7 @@ where
 unsafe fn scan_tile<R: Combine<T, S>, T: Copy, S>(
     reducer: R,
     start: T,
-    board: Board,
+    board: LookBack,
     tile: u32,
     head: *mut T,
     run: usize,
@@ -195,10 +194,10 @@ pub(crate) unsafe fn scan<
 >(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
-    Job { extent, indexer, mut args }: Job<P, A>,
+    uses: &dyn UseList,
+    CheckedLaunch { extent, index_map, mut args }: CheckedLaunch<P, A>,
     sink: O,
-    steps: Steps<R, T, F, G>,
+    steps: ScanOps<R, T, F, G>,
 ) -> Result<O::Output>
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
@@ -207,7 +206,7 @@ where
     if const { size_of::<T>() > MAX_VALUE_BYTES } {
         return Err(too_large(label, size_of::<T>()));
     }
-    let mut launch = queue.prepare(label, buffers, P::descriptor::<Scan<P, A, R, T, S, F, G, O>>())?;
+    let mut launch = queue.prepare(label, uses, P::descriptor::<Scan<P, A, R, T, S, F, G, O>>())?;
     let tiles = extent.count.div_ceil(Shape::<P, T>::LEN).max(1);
     let range = Range { first: extent.domain.start[COLUMNS], count: extent.count };
     let tile_bytes = (HEAD + Shape::<P, T>::LEN) * size_of::<T>();
@@ -221,8 +220,8 @@ where
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {
         sink.collect(&mut launch, |launch: &mut Launch<'_>, sink| {
-            let (board, spill) = Board::new(launch, label, [tiles, R::WORDS], spill)?;
-            let args = (range, indexer, args, board, spill, sink);
+            let (board, spill) = LookBack::new(launch, label, [tiles, R::WORDS], spill)?;
+            let args = (range, index_map, args, board, spill, sink);
             launch.enqueue(blocks as u32, (&raw const args).cast(), (&raw const steps).cast())
         })
     }

@@ -4,10 +4,10 @@ mod cpu;
 mod gpu;
 
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Buffers, Host, Queue, Result};
+use einkorn_runtime::{Host, Queue, Result, UseList};
 use einkorn_views::{Bind, Int};
 
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::{Pattern, Sink};
 use crate::{Associative, Plain, Policy};
 
@@ -23,7 +23,7 @@ pub struct Prefix<T> {
 
 /// The user's part of a scan.
 #[derive(Clone, Copy)]
-pub(crate) struct Steps<R, T, F, G> {
+pub(crate) struct ScanOps<R, T, F, G> {
     pub reducer: R,
     pub start: T,
     pub term: F,
@@ -31,7 +31,7 @@ pub(crate) struct Steps<R, T, F, G> {
 }
 
 impl<P: Policy<Index: Int>, A: Bind<P::Index>, T: Copy + Send + 'static, O: Sink<T>, S: 'static, R, F, G>
-    Pattern<P, A, T, O, S> for Steps<R, T, F, G>
+    Pattern<P, A, T, O, S> for ScanOps<R, T, F, G>
 where
     R: Associative<T, S>,
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Plain + 'static,
@@ -40,9 +40,9 @@ where
     const KIND: Kind = Kind::Scan;
 
     #[inline]
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
         // SAFETY: an `Int` has rank one, and the caller keeps the arguments borrowed.
-        unsafe { cpu::scan(host, label, job, *self) }
+        unsafe { cpu::scan(host, label, checked, *self) }
     }
 
     #[inline]
@@ -50,11 +50,11 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: an `Int` has rank one, and the caller keeps borrowed what `buffers` lists.
-        unsafe { gpu::scan(queue, label, buffers, job, sink, *self) }
+        // SAFETY: an `Int` has rank one, and the caller keeps borrowed what `uses` lists.
+        unsafe { gpu::scan(queue, label, uses, checked, sink, *self) }
     }
 }

@@ -7,37 +7,22 @@ use std::alloc::Layout;
 
 use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{Element, Reducer, Shape};
-use einkorn_runtime::{Host, Result, Workspace, share};
+use einkorn_primitives::tuning::cpu::{
+    AUTOMATIC_COPY_BYTES, MERGE_BYTES_PER_ATOMIC, MERGE_CHUNK_BYTES, PARALLEL_MERGE_BYTES,
+    SCATTER_BYTES_PER_THREAD, SCATTER_CACHE_ITERATIONS,
+};
+use einkorn_runtime::{Host, Result, Workspace, partition};
 use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 use crate::cpu::Shared;
 
-/// The most bytes of copies and caches for one thread.
-const BUDGET: usize = 128 << 20;
-
-/// Beyond this many bytes for each piece of an element, a copy misses its core's cache so often that atomic
-/// updates are no slower. It is then made only on request.
-const AUTOMATIC_COPY_BYTES: usize = 4 << 20;
-
-/// With fewer iterations a thread, clearing and flushing a [`Cache`] costs more than it can save.
-const CACHE_ITERATIONS: usize = 2048;
-
-/// Clearing and merging this many bytes of a copy costs about as much as one atomic update.
-const BYTES_PER_ATOMIC: usize = 256;
-
 /// Copies start at multiples of this, so that no two threads share a cache line, or a pair of them.
 const ALIGNMENT: usize = 128;
-
-/// Below this many bytes of copies, one thread merges them sooner than all could be told to.
-const PARALLEL_MERGE_BYTES: usize = 32 << 10;
-
-/// A thread merges all copies of this many bytes of the view, which stay in its cache, before the next.
-const MERGE_CHUNK_BYTES: usize = 8 << 10;
 
 /// The arguments of a launch, with their scatters routed.
 pub(crate) struct Routed<'a, A> {
     args: Shared<A>,
-    shares: usize,
+    partitions: usize,
     has_copies: bool,
     blocks: Shared<Blocks>,
     _workspace: Shared<Option<Workspace<'a>>>,
@@ -69,17 +54,17 @@ impl Blocks {
 
 impl<'a, A: Raw> Routed<'a, A> {
     #[inline]
-    pub(crate) fn new(host: &'a Host, iterations: usize, shares: usize, asked: A) -> Self {
+    pub(crate) fn new(host: &'a Host, iterations: usize, partitions: usize, asked: A) -> Self {
         let choose = |budget| {
             let mut args = asked;
-            let mut step = Choose { shares, iterations, budget, bytes: 0, has_copies: false };
+            let mut step = Choose { partitions, iterations, budget, bytes: 0, has_copies: false };
             // SAFETY: choosing touches no element.
             unsafe { args.each_scatter(&mut step) };
             (args, step)
         };
-        let ((mut args, mut choice), mut workspace) = (choose(BUDGET), None);
+        let ((mut args, mut choice), mut workspace) = (choose(SCATTER_BYTES_PER_THREAD), None);
         if A::SCATTERS && choice.bytes > 0 {
-            let all = Layout::from_size_align(choice.bytes * shares, ALIGNMENT);
+            let all = Layout::from_size_align(choice.bytes * partitions, ALIGNMENT);
             workspace = all.ok().and_then(|all| host.workspace(all));
             if workspace.is_none() {
                 (args, choice) = choose(0);
@@ -87,7 +72,7 @@ impl<'a, A: Raw> Routed<'a, A> {
         }
         let start = workspace.as_ref().map_or(std::ptr::null_mut(), Workspace::start);
         let (blocks, has_copies) = (Shared(Blocks { start, bytes: choice.bytes }), choice.has_copies);
-        Self { args: Shared(args), shares, has_copies, blocks, _workspace: Shared(workspace) }
+        Self { args: Shared(args), partitions, has_copies, blocks, _workspace: Shared(workspace) }
     }
 
     /// # Safety
@@ -118,7 +103,7 @@ impl<'a, A: Raw> Routed<'a, A> {
 
     /// The arguments for the iterations of a share.
     #[inline(always)]
-    pub(crate) fn of_share(&self, part: usize) -> A {
+    pub(crate) fn of_partition(&self, part: usize) -> A {
         // SAFETY: this step touches no element.
         unsafe { self.step(Redirect(*self.blocks.get(), part)) }
     }
@@ -134,17 +119,17 @@ impl<'a, A: Raw> Routed<'a, A> {
         if !A::SCATTERS || !self.has_copies {
             return Ok(());
         }
-        let parts = if bytes * self.shares < PARALLEL_MERGE_BYTES { 1 } else { self.shares };
+        let parts = if bytes * self.partitions < PARALLEL_MERGE_BYTES { 1 } else { self.partitions };
         // SAFETY: the caller's promise, and each part is merged once.
         let work = |part| unsafe {
-            self.step(Merge { blocks: *self.blocks.get(), shares: self.shares, parts, part });
+            self.step(Merge { blocks: *self.blocks.get(), partitions: self.partitions, parts, part });
         };
         host.launch(label, parts, &work, &|| ())
     }
 }
 
 struct Choose {
-    shares: usize,
+    partitions: usize,
     iterations: usize,
     budget: usize,
     /// What the scatters so far take of the budget.
@@ -161,17 +146,17 @@ impl Visit for Choose {
         let can_copy = fits(copy) && !has_gaps && reducer.has_blank();
         // An iteration is taken to make one contribution, with an atomic update for each piece.
         let (iterations, pieces) =
-            (self.iterations / self.shares.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
+            (self.iterations / self.partitions.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
         let copy_pays = copy <= AUTOMATIC_COPY_BYTES.saturating_mul(pieces)
-            && copy / BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
+            && copy / MERGE_BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
         let bytes;
         (route.strategy, bytes) = match route.strategy {
-            _ if self.shares <= 1 => (Strategy::Direct, 0),
+            _ if self.partitions <= 1 => (Strategy::Direct, 0),
             Strategy::Atomic => (Strategy::Atomic, 0),
             Strategy::ThreadCopies if can_copy => (Strategy::ThreadCopies, copy),
             Strategy::ThreadCache if fits(cache) => (Strategy::ThreadCache, cache),
             _ if can_copy && copy_pays => (Strategy::ThreadCopies, copy),
-            _ if fits(cache) && iterations >= CACHE_ITERATIONS => (Strategy::ThreadCache, cache),
+            _ if fits(cache) && iterations >= SCATTER_CACHE_ITERATIONS => (Strategy::ThreadCache, cache),
             _ => (Strategy::Atomic, 0),
         };
         route.offset = self.bytes as u32;
@@ -225,7 +210,7 @@ impl Visit for Redirect {
 
 struct Merge {
     blocks: Blocks,
-    shares: usize,
+    partitions: usize,
     parts: usize,
     part: usize,
 }
@@ -236,12 +221,14 @@ impl Visit for Merge {
         if target.route.strategy != Strategy::ThreadCopies {
             return;
         }
-        let (mine, chunk) =
-            (share(target.len, self.parts, self.part), (MERGE_CHUNK_BYTES / size_of::<T>().max(1)).max(1));
+        let (mine, chunk) = (
+            partition(target.len, self.parts, self.part),
+            (MERGE_CHUNK_BYTES / size_of::<T>().max(1)).max(1),
+        );
         let blank = target.reducer.blank();
         for first in mine.clone().step_by(chunk) {
             let len = chunk.min(mine.end - first);
-            for copy in (1..self.shares).filter_map(|part| self.blocks.copy(&target, part)) {
+            for copy in (1..self.partitions).filter_map(|part| self.blocks.copy(&target, part)) {
                 // SAFETY: this range of the view is this thread's, and the copies are complete.
                 let (into, from) = unsafe {
                     (

@@ -2,17 +2,13 @@
 
 use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
+use einkorn_primitives::tuning::gpu::{SCATTER_COPIES, SCATTER_COPIES_BYTES};
 use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 /// The shared memory that every GPU gives a block, less what the compiler may take.
 const BUDGET: usize = 47 << 10;
-
-/// A small view is copied several times, so that the lanes of a warp seldom meet, but only up to a size that
-/// costs no residency.
-const MAX_COPIES: usize = 32;
-const MANY_COPIES_BYTES: usize = 16 << 10;
 
 /// Routes the scatters of `args`, behind `own_bytes` of the pattern's shared memory.
 pub(crate) fn route<A: Raw>(
@@ -22,7 +18,7 @@ pub(crate) fn route<A: Raw>(
     block: u32,
     own_bytes: usize,
 ) -> Result<Routed> {
-    let resident_blocks = launch.share(own_bytes)?;
+    let resident_blocks = launch.reserve_shared(own_bytes)?;
     if const { !A::SCATTERS } {
         return Ok(Routed { resident_blocks, has_copies: false });
     }
@@ -30,7 +26,7 @@ pub(crate) fn route<A: Raw>(
     let mut step = Choose { block_iterations: iterations / blocks, bytes: own_bytes };
     // SAFETY: choosing touches no element.
     unsafe { args.each_scatter(&mut step) };
-    Ok(Routed { resident_blocks: launch.share(step.bytes)?, has_copies: step.bytes > own_bytes })
+    Ok(Routed { resident_blocks: launch.reserve_shared(step.bytes)?, has_copies: step.bytes > own_bytes })
 }
 
 pub(crate) struct Routed {
@@ -69,8 +65,8 @@ impl Visit for Choose {
             _ => Strategy::Atomic,
         };
         if route.strategy == Strategy::BlockCopies {
-            let copies = (MANY_COPIES_BYTES.min(room) / bytes).min(self.block_iterations / len);
-            (route.offset, route.copy_bits) = (offset as u32, copies.clamp(1, MAX_COPIES).ilog2() as u8);
+            let copies = (SCATTER_COPIES_BYTES.min(room) / bytes).min(self.block_iterations / len);
+            (route.offset, route.copy_bits) = (offset as u32, copies.clamp(1, SCATTER_COPIES).ilog2() as u8);
             self.bytes = (offset + (bytes << route.copy_bits)).next_multiple_of(4);
         }
     }

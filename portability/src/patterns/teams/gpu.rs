@@ -9,20 +9,20 @@ use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{self, Kernel, MAX_BLOCK, Tuning};
 use einkorn_primitives::{Mode, memory, simt};
-use einkorn_runtime::{Buffers, Launch, Queue, Result};
+use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Scratches};
 
 use crate::Policy;
-use crate::gpu::grid::{Items, Plan};
+use crate::gpu::grid::{Plan, ThreadMap};
 use crate::gpu::{BLOCK, RESERVED_BYTES};
 use crate::launch::Sink;
 use crate::launch::body;
-use crate::launch::checked::Job;
+use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::Domain;
-use crate::launch::index_map::Indexer;
-use crate::patterns::reduce::across_blocks::{Gather, blocks_for};
+use crate::launch::index_map::IndexMap;
+use crate::patterns::reduce::across_blocks::{AcrossBlocks, blocks_for};
 use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
-use crate::patterns::teams::{Room, Team, seat};
+use crate::patterns::teams::{ScratchSizes, Team, seat};
 use crate::reduction::Fold;
 use crate::reduction::{MAX_VALUE_BYTES, too_large};
 
@@ -31,12 +31,12 @@ const LARGE_BYTES: usize = 1 << 30;
 
 /// The teams of one launch.
 struct League<P: Policy, A, C> {
-    grid: P::Items,
+    grid: P::ThreadMap,
     /// Whether the grid stands for a league that is empty.
     is_empty: bool,
-    indexer: Indexer<P, A>,
+    index_map: IndexMap<P, A>,
     args: A,
-    room: Room<C>,
+    room: ScratchSizes<C>,
     /// The large scratch of the first block.
     large: *mut u8,
 }
@@ -75,7 +75,7 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
                 [simt::shared_memory().add(RESERVED_BYTES), large],
                 *body,
             );
-            let (mut args, mut item) = ((self.indexer, self.args.on_device()), simt::block_index());
+            let (mut args, mut item) = ((self.index_map, self.args.on_device()), simt::block_index());
             args.1.each_scatter(&mut Clear);
             if strides && self.is_empty {
                 return;
@@ -89,7 +89,7 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
                         &args,
                         &body,
                         Mode::Device,
-                        self.indexer.index(true, at),
+                        self.index_map.index(true, at),
                         1,
                         1,
                         value.as_mut_ptr(),
@@ -121,15 +121,15 @@ struct Shape {
 /// Chooses the lanes of a team, and routes the scatters.
 fn arrange<P: Policy, A: Bind<P::Index>, C>(
     launch: &mut Launch<'_>,
-    job: &mut Job<P, A>,
-    room: &Room<C>,
+    checked: &mut CheckedLaunch<P, A>,
+    room: &ScratchSizes<C>,
     reduces: bool,
 ) -> Result<Shape> {
-    let (teams, shared_bytes) = (job.extent.count.max(1), RESERVED_BYTES + room.bytes[0]);
+    let (teams, shared_bytes) = (checked.extent.count.max(1), RESERVED_BYTES + room.bytes[0]);
     let lanes = if P::IS_SIZED { P::TUNING.block } else { choose_lanes(launch, teams, shared_bytes)? };
     launch.shape(lanes, shared_bytes)?;
     let routed =
-        scatter::route(launch, &mut job.args, teams.saturating_mul(lanes as usize), lanes, shared_bytes)?;
+        scatter::route(launch, &mut checked.args, teams.saturating_mul(lanes as usize), lanes, shared_bytes)?;
     let wanted = if reduces { blocks_for(teams, 1, routed.resident_blocks) } else { routed.resident_blocks };
     let blocks = teams.min(wanted as usize).min((LARGE_BYTES / room.bytes[1].max(1)).max(1));
     let large =
@@ -153,15 +153,15 @@ fn choose_lanes(launch: &mut Launch<'_>, teams: usize, shared_bytes: usize) -> R
 
 /// Calls `launch` with the leagues that cover the job's.
 fn cover<P: Policy, A: Copy, C: Copy>(
-    &Job { extent, indexer, args }: &Job<P, A>,
-    room: Room<C>,
+    &CheckedLaunch { extent, index_map, args }: &CheckedLaunch<P, A>,
+    room: ScratchSizes<C>,
     large: *mut u8,
     mut launch: impl FnMut(League<P, A, C>) -> Result<()>,
 ) -> Result<()> {
     let is_empty = extent.count == 0;
     let domain = if is_empty { &Domain::POINT } else { &extent.domain };
-    P::Items::cover(domain, Plan { enough_items: usize::MAX }, &mut |&grid| {
-        launch(League { grid, is_empty, indexer, args, room, large })
+    P::ThreadMap::cover(domain, Plan { enough_items: usize::MAX }, &mut |&grid| {
+        launch(League { grid, is_empty, index_map, args, room, large })
     })
 }
 
@@ -190,26 +190,26 @@ where
 
 /// # Safety
 ///
-/// `buffers` describes the job's arguments, which are valid for a launch that is queued now. The room suits the device.
+/// `uses` describes the job's arguments, which are valid for a launch that is queued now. The room suits the device.
 pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, C: Scratches, F>(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
-    mut job: Job<P, A>,
-    room: Room<C>,
+    uses: &dyn UseList,
+    mut checked: CheckedLaunch<P, A>,
+    room: ScratchSizes<C>,
     body: F,
 ) -> Result<()>
 where
     F: for<'k> Fn(&mut Team, P::Index, A::Item<'k>, C::Parts<'k>) + Copy + 'static,
 {
-    let mut launch = queue.prepare(label, buffers, P::descriptor::<ForEach<P, A, C, F>>())?;
-    if job.extent.count == 0 {
+    let mut launch = queue.prepare(label, uses, P::descriptor::<ForEach<P, A, C, F>>())?;
+    if checked.extent.count == 0 {
         return launch.skip();
     }
-    let shape = arrange(&mut launch, &mut job, &room, false)?;
+    let shape = arrange(&mut launch, &mut checked, &room, false)?;
     let large = if C::HAS[1] { launch.workspace(shape.large)? } else { std::ptr::null_mut() };
     let max_blocks = if ForEach::<P, A, C, F>::STRIDES { shape.blocks } else { u32::MAX };
-    cover(&job, room, large, |league| {
+    cover(&checked, room, large, |league| {
         let blocks = league.grid.items().min(max_blocks);
         // SAFETY: the caller's promise, and these are the kernel's parameter types.
         unsafe { launch.enqueue(blocks, (&raw const league).cast(), (&raw const body).cast()) }
@@ -224,11 +224,11 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches, R: Fold<T, S>, T: 'static, S: '
 where
     F: for<'k> Fn(&mut Team, P::Index, A::Item<'k>, C::Parts<'k>) -> T + Copy + 'static,
 {
-    type Args = (League<P, A, C>, Gather<R, T, S, O>);
+    type Args = (League<P, A, C>, AcrossBlocks<R, T, S, O>);
     type Captures = (R, F);
     type Body = F;
 
-    const TUNING: Tuning = Gather::<R, T, S, O>::tuning(League::<P, A, C>::TUNING);
+    const TUNING: Tuning = AcrossBlocks::<R, T, S, O>::tuning(League::<P, A, C>::TUNING);
 
     #[inline(always)]
     unsafe fn run_thread((league, gather): &Self::Args, (reducer, body): &Self::Captures) {
@@ -262,9 +262,9 @@ pub(crate) unsafe fn reduce<
 >(
     queue: &Queue,
     label: &str,
-    buffers: &dyn Buffers,
-    mut job: Job<P, A>,
-    room: Room<C>,
+    uses: &dyn UseList,
+    mut checked: CheckedLaunch<P, A>,
+    room: ScratchSizes<C>,
     sink: O,
     captures: (R, F),
 ) -> Result<O::Output>
@@ -274,15 +274,15 @@ where
     if const { size_of::<T>() > MAX_VALUE_BYTES } {
         return Err(too_large(label, size_of::<T>()));
     }
-    let mut launch = queue.prepare(label, buffers, P::descriptor::<Reduce<P, A, C, R, T, S, F, O>>())?;
-    let Shape { lanes, blocks, large } = arrange(&mut launch, &mut job, &room, true)?;
-    let max_blocks = Gather::<R, T, S, O>::limit(blocks, lanes);
+    let mut launch = queue.prepare(label, uses, P::descriptor::<Reduce<P, A, C, R, T, S, F, O>>())?;
+    let Shape { lanes, blocks, large } = arrange(&mut launch, &mut checked, &room, true)?;
+    let max_blocks = AcrossBlocks::<R, T, S, O>::limit(blocks, lanes);
     // SAFETY: the caller's promise, and these are the kernel's parameter types.
     unsafe {
         sink.collect(&mut launch, |launch: &mut Launch<'_>, sink| {
             let (mut gather, large) =
-                Gather::<R, T, S, O>::new(launch, label, [max_blocks, lanes], large, sink)?;
-            cover(&job, room, large, |league| {
+                AcrossBlocks::<R, T, S, O>::new(launch, label, [max_blocks, lanes], large, sink)?;
+            cover(&checked, room, large, |league| {
                 let (args, blocks) = ((league, gather), league.grid.items().min(max_blocks));
                 gather.continues = true;
                 launch.enqueue(blocks, (&raw const args).cast(), (&raw const captures).cast())

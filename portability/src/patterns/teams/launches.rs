@@ -5,19 +5,19 @@ use std::alloc::Layout;
 use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::simt::SHARED_ALIGN;
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Buffers, ErrorKind, Host, Queue, Result, error};
+use einkorn_runtime::{ErrorKind, Host, Queue, Result, UseList, error};
 use einkorn_views::{Bind, Jointly, Scratches};
 
-use super::{Room, Team, gpu, seat};
+use super::{ScratchSizes, Team, gpu, seat};
 use crate::cpu::Shared;
-use crate::launch::checked::{Extent, Job};
+use crate::launch::checked::{CheckedLaunch, IterationSpace};
 use crate::launch::{Pattern, Sink, ViewResult};
 use crate::patterns::{for_each, reduce};
 use crate::{Plain, Policy, Reduction};
 
 /// The scratch and the closure of `team_for`.
 #[derive(Clone, Copy)]
-pub(super) struct TeamFor<C, F>(pub Room<C>, pub F);
+pub(super) struct TeamFor<C, F>(pub ScratchSizes<C>, pub F);
 
 impl<P: Policy, A: Bind<P::Index>, C: Scratches, F> Pattern<P, A, (), ViewResult<()>> for TeamFor<C, F>
 where
@@ -25,12 +25,12 @@ where
 {
     const KIND: Kind = Kind::For;
 
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<()> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<()> {
         let Self(room, body) = *self;
         // SAFETY: the caller keeps the arguments borrowed, and each partition has scratch of its own.
-        with_scratch(host, label, job.extent.count, room, |levels| unsafe {
+        with_scratch(host, label, checked.extent.count, room, |levels| unsafe {
             let body_of = |part| seat::<_, Jointly<A>, _, _, _>(room, None, false, levels(part), body);
-            for_each::cpu::for_each(host, label, &league(*job), body_of)
+            for_each::cpu::for_each(host, label, &league(*checked), body_of)
         })
     }
 
@@ -38,18 +38,18 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         _: ViewResult<()>,
     ) -> Result<()> {
-        // SAFETY: the caller keeps borrowed what `buffers` lists.
-        unsafe { gpu::for_each(queue, label, buffers, league(job), self.0, self.1) }
+        // SAFETY: the caller keeps borrowed what `uses` lists.
+        unsafe { gpu::for_each(queue, label, uses, league(checked), self.0, self.1) }
     }
 }
 
 /// The scratch, the reducer and the closure of `team_reduce`.
 #[derive(Clone, Copy)]
-pub(super) struct TeamReduce<C, R, F>(pub Room<C>, pub R, pub F);
+pub(super) struct TeamReduce<C, R, F>(pub ScratchSizes<C>, pub R, pub F);
 
 impl<P: Policy, A: Bind<P::Index>, T: Copy + Send + 'static, O: Sink<T>, S: 'static, C: Scratches, R, F>
     Pattern<P, A, T, O, S> for TeamReduce<C, R, F>
@@ -59,12 +59,12 @@ where
 {
     const KIND: Kind = Kind::Reduce;
 
-    unsafe fn on_cpu(&self, host: &Host, label: &str, job: &Job<P, A>) -> Result<T> {
+    unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
         let Self(room, reducer, body) = *self;
         // SAFETY: the caller keeps the arguments borrowed, and each partition has scratch of its own.
-        with_scratch(host, label, job.extent.count, room, |levels| unsafe {
+        with_scratch(host, label, checked.extent.count, room, |levels| unsafe {
             let body_of = |part| seat::<_, Jointly<A>, _, _, _>(room, None, false, levels(part), body);
-            reduce::cpu::reduce(host, label, &league(*job), reducer, body_of)
+            reduce::cpu::reduce(host, label, &league(*checked), reducer, body_of)
         })
     }
 
@@ -72,20 +72,22 @@ where
         &self,
         queue: &Queue,
         label: &str,
-        buffers: &dyn Buffers,
-        job: Job<P, A>,
+        uses: &dyn UseList,
+        checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: the caller keeps borrowed what `buffers` lists.
-        unsafe { gpu::reduce(queue, label, buffers, league(job), self.0, sink, (self.1, self.2)) }
+        // SAFETY: the caller keeps borrowed what `uses` lists.
+        unsafe { gpu::reduce(queue, label, uses, league(checked), self.0, sink, (self.1, self.2)) }
     }
 }
 
 /// The same launch, with a team for each index.
 #[inline]
-fn league<P: Policy, A>(Job { extent, indexer, args }: Job<P, A>) -> Job<P, Jointly<A>> {
-    let extent = Extent { work: extent.count.saturating_mul(BLOCK as usize), ..extent };
-    Job { extent, indexer: indexer.for_teams(), args: Jointly(args) }
+fn league<P: Policy, A>(
+    CheckedLaunch { extent, index_map, args }: CheckedLaunch<P, A>,
+) -> CheckedLaunch<P, Jointly<A>> {
+    let extent = IterationSpace { work: extent.count.saturating_mul(BLOCK as usize), ..extent };
+    CheckedLaunch { extent, index_map: index_map.for_teams(), args: Jointly(args) }
 }
 
 /// Calls `launch` with a function that gives the levels of scratch of each share, by its number.
@@ -93,10 +95,10 @@ fn with_scratch<C, T>(
     host: &Host,
     label: &str,
     teams: usize,
-    Room { bytes: [small, large], .. }: Room<C>,
+    ScratchSizes { bytes: [small, large], .. }: ScratchSizes<C>,
     launch: impl FnOnce(&(dyn Fn(usize) -> [*mut u8; 2] + Sync)) -> Result<T>,
 ) -> Result<T> {
-    let bytes = (small + large) * host.shares(teams);
+    let bytes = (small + large) * host.partitions(teams);
     let layout = Layout::from_size_align(bytes, SHARED_ALIGN).expect("the room was checked");
     let lacking = || {
         error(

@@ -14,7 +14,7 @@ use crate::launch::{self, HostResult, ViewResult};
 use crate::sealed::Sealed;
 use crate::{Plain, Policy, Reduction};
 use launches::{TeamFor, TeamReduce};
-pub(crate) use policy::Room;
+pub(crate) use policy::ScratchSizes;
 pub use policy::{TeamLimits, Teams};
 pub(crate) use range::MAX_NESTED;
 pub use range::TeamRange;
@@ -112,7 +112,7 @@ impl TeamPatterns for ExecutionSpace {
         F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) + Plain + 'static,
     {
         let pattern = TeamFor(teams.room(self, label)?, body);
-        launch::run(self, label, &teams.league, (args, ()).hold()?, ViewResult, &pattern)
+        launch::run(self, label, &teams.league, (args, ()).borrow_views()?, ViewResult, &pattern)
     }
 
     fn team_reduce<P, C, A, R, T, S, F>(
@@ -134,7 +134,7 @@ impl TeamPatterns for ExecutionSpace {
     {
         refuse_while_recording("`team_reduce`")?;
         let pattern = TeamReduce(teams.room(self, label)?, reducer, body);
-        launch::run(self, label, &teams.league, (args, ()).hold()?, HostResult::new, &pattern)
+        launch::run(self, label, &teams.league, (args, ()).borrow_views()?, HostResult::new, &pattern)
     }
 
     fn team_reduce_into<P, C, A, R, T, S, O, F>(
@@ -157,7 +157,7 @@ impl TeamPatterns for ExecutionSpace {
         F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
     {
         let pattern = TeamReduce(teams.room(self, label)?, reducer, body);
-        launch::run(self, label, &teams.league, (args, result).hold()?, ViewResult, &pattern)
+        launch::run(self, label, &teams.league, (args, result).borrow_views()?, ViewResult, &pattern)
     }
 
     fn team_limits(&self) -> TeamLimits {

@@ -48,7 +48,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
     }
 
     /// Checks the requests against the limits of `space`.
-    pub(super) fn room(&self, space: &ExecutionSpace, label: &str) -> Result<Room<C>> {
+    pub(super) fn room(&self, space: &ExecutionSpace, label: &str) -> Result<ScratchSizes<C>> {
         let lanes = P::VECTOR_LANES.map_or(self.vector_length, |lanes| lanes as usize);
         let (limits, mut scratch, mut bytes) = (TeamLimits::of(space), self.scratch, [0; 2]);
         scratch.place(&mut bytes);
@@ -84,7 +84,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
                 ),
             );
         }
-        Ok(Room {
+        Ok(ScratchSizes {
             scratch,
             bytes: bytes.map(|bytes| bytes.next_multiple_of(SHARED_ALIGN)),
             vector_bits: lanes.ilog2(),
@@ -97,7 +97,7 @@ const MOST_BYTES: usize = 1 << 48;
 
 /// What each team of a launch has.
 #[derive(Clone, Copy)]
-pub(crate) struct Room<C> {
+pub(crate) struct ScratchSizes<C> {
     pub scratch: C,
     /// Of each level of scratch, in multiples of [`SHARED_ALIGN`].
     pub bytes: [usize; 2],

@@ -12,8 +12,8 @@ use einkorn_views::{Once, Point, Raw, SCRATCH_GRAIN, Scratches, TeamArg};
 
 use super::fold::fold;
 use super::range::{Rows, Turns};
-use super::{Room, TeamRange};
-use crate::gpu::{BLOCK, Company};
+use super::{ScratchSizes, TeamRange};
+use crate::gpu::{BLOCK, ThreadGroup};
 use crate::launch::body::{nested, on_gpu_threads};
 use crate::reduction::MAX_VALUE_BYTES;
 use crate::reduction::{BLOCK_TERMS, Blocks};
@@ -86,8 +86,8 @@ fn seldom(flag: bool) -> bool {
 
 impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     #[inline(always)]
-    fn company(&self) -> Company<IS_VECTOR> {
-        Company { vector_bits: self.vector_bits }
+    fn group(&self) -> ThreadGroup<IS_VECTOR> {
+        ThreadGroup { vector_bits: self.vector_bits }
     }
 
     #[inline(always)]
@@ -105,10 +105,10 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     /// anew, so that the host's optimiser cannot connect two tests of it across a barrier.
     #[inline(always)]
     fn turns(&self, same_bits: u32) -> Option<Turns> {
-        let company = self.company();
+        let group = self.group();
         self.is_gpu().then(|| Turns {
-            first: company.rank().wrapping_shr(same_bits),
-            bits: company.bits().wrapping_sub(same_bits),
+            first: group.rank().wrapping_shr(same_bits),
+            bits: group.bits().wrapping_sub(same_bits),
             is_fixed: self.is_fixed,
         })
     }
@@ -116,9 +116,9 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     #[inline(always)]
     fn wait(&self, is_needed: bool) {
         if is_needed && seldom(self.meets) {
-            let company = self.company();
+            let group = self.group();
             // SAFETY: all lanes of a company run the same code, on the same values.
-            on_gpu_threads(move || unsafe { company.wait() });
+            on_gpu_threads(move || unsafe { group.wait() });
         }
     }
 
@@ -225,10 +225,10 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
 
     #[inline(always)]
     fn join<R: Associative<T, S>, T: Copy, S>(&self, reducer: R, mine: T, same_bits: u32) -> T {
-        let company = self.company();
+        let group = self.group();
         if seldom(self.meets) {
             // SAFETY: as in `wait`.
-            on_gpu_threads(move || unsafe { company.reduce(reducer, mine, same_bits) })
+            on_gpu_threads(move || unsafe { group.reduce(reducer, mine, same_bits) })
         } else {
             mine
         }
@@ -324,7 +324,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         term: impl for<'k> Fn(I, A::Item<'k>) -> T + Copy,
         emit: impl for<'k> Fn(I, Prefix<T>, A::Item<'k>) + Copy,
     ) -> T {
-        let (mode, company) = (self.mode(), self.company());
+        let (mode, group) = (self.mode(), self.group());
         let step = self.turns(0).map_or(1, |turns| 1_u32.wrapping_shl(turns.bits));
         // `sum` is that of the rounds since the last whole block of them.
         let (mut sum, mut blocks, mut done) =
@@ -342,7 +342,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             };
             let (before, all) = if cfg!(has_device_compiler) && self.meets {
                 // SAFETY: as in `wait`.
-                let (before, all) = on_gpu_threads(move || unsafe { company.scan(reducer, mine) });
+                let (before, all) = on_gpu_threads(move || unsafe { group.scan(reducer, mine) });
                 (reducer.combine(sum, before), all)
             } else {
                 (sum, mine)
@@ -369,7 +369,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         T: Element,
         F: for<'k> Fn(A::Item<'k>) -> T + Plain,
     {
-        let (mut value, company) = (MaybeUninit::uninit(), self.company());
+        let (mut value, group) = (MaybeUninit::uninit(), self.group());
         self.agree::<(F, A, T)>(
             #[inline(always)]
             |hash| args.identify(&mut |word| hash.write_usize(word)),
@@ -384,7 +384,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         // SAFETY: as in `wait`. The first lane has a value, or else has ended the others.
         unsafe {
             if seldom(self.meets) {
-                on_gpu_threads(move || company.broadcast(value))
+                on_gpu_threads(move || group.broadcast(value))
             } else {
                 value.assume_init()
             }
@@ -465,7 +465,7 @@ impl Vectors<'_> {
 /// The levels have the room's bytes, and one team at a time uses them. On a GPU, all lanes of a block make each call.
 #[inline(always)]
 pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
-    Room { scratch, bytes, vector_bits }: Room<C>,
+    ScratchSizes { scratch, bytes, vector_bits }: ScratchSizes<C>,
     fixed_lanes: Option<u32>,
     is_gpu: bool,
     levels: [*mut u8; 2],

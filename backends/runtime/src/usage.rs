@@ -18,7 +18,7 @@ pub enum Access {
 
 /// One view's part in a launch.
 #[derive(Clone)]
-pub struct Touch<'a> {
+pub struct BufferUse<'a> {
     /// None for host memory that einkorn did not allocate.
     pub buffer: Option<&'a Buffer>,
     /// Addresses that enclose the elements.
@@ -31,7 +31,7 @@ pub struct Touch<'a> {
     pub is_recast: bool,
 }
 
-impl Touch<'_> {
+impl BufferUse<'_> {
     /// Whether nothing of the buffer's old contents matters.
     #[inline]
     fn renews(&self) -> bool {
@@ -62,24 +62,27 @@ impl Touch<'_> {
 }
 
 /// The arguments of a launch, as the runtime sees them.
-pub trait Buffers {
+pub trait UseList {
     /// Calls `visit` on each view.
-    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>));
+    fn each(&self, visit: &mut dyn FnMut(&BufferUse<'_>));
 }
 
-impl<const N: usize> Buffers for [Touch<'_>; N] {
-    fn each(&self, visit: &mut dyn FnMut(&Touch<'_>)) {
+impl<const N: usize> UseList for [BufferUse<'_>; N] {
+    fn each(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
         self.iter().for_each(visit);
     }
 }
 
 /// Calls `visit` on each view until it fails.
 #[inline]
-pub(crate) fn try_each(buffers: &dyn Buffers, mut visit: impl FnMut(&Touch<'_>) -> Result<()>) -> Result<()> {
+pub(crate) fn try_each(
+    uses: &dyn UseList,
+    mut visit: impl FnMut(&BufferUse<'_>) -> Result<()>,
+) -> Result<()> {
     let mut verdict = Ok(());
-    buffers.each(&mut |touch| {
+    uses.each(&mut |usage| {
         if verdict.is_ok() {
-            verdict = visit(touch);
+            verdict = visit(usage);
         }
     });
     verdict
@@ -87,8 +90,8 @@ pub(crate) fn try_each(buffers: &dyn Buffers, mut visit: impl FnMut(&Touch<'_>) 
 
 /// Marks all that a launch writes as incomplete.
 #[cold]
-pub(crate) fn poison(buffers: &dyn Buffers, cause: &Error) {
-    buffers.each(&mut |touch| touch.written().iter().for_each(|buffer| buffer.history().poison.set(cause)));
+pub(crate) fn poison(uses: &dyn UseList, cause: &Error) {
+    uses.each(&mut |usage| usage.written().iter().for_each(|buffer| buffer.history().poison.set(cause)));
 }
 
 /// Checks that every view lies in the memory of `device`, or of the host if none.
@@ -96,19 +99,19 @@ pub(crate) fn check_places(
     label: &str,
     space: &str,
     device: Option<&Device>,
-    buffers: &dyn Buffers,
+    uses: &dyn UseList,
 ) -> Result<()> {
     let mut position = 0;
-    try_each(buffers, |touch| {
+    try_each(uses, |usage| {
         position += 1;
-        let on_device = touch.buffer.filter(|buffer| buffer.place() == Place::Device);
+        let on_device = usage.buffer.filter(|buffer| buffer.place() == Place::Device);
         if on_device.and_then(Buffer::device).map(std::ptr::from_ref) == device.map(std::ptr::from_ref) {
             return Ok(());
         }
-        let home = touch.buffer.filter(|buffer| buffer.place() != Place::Pinned);
+        let home = usage.buffer.filter(|buffer| buffer.place() != Place::Pinned);
         let home = home.map_or("the host", |buffer| buffer.space().name());
         let other = if home == space { "another space opened as " } else { "" };
-        let name = touch.buffer.filter(|buffer| !buffer.label.is_empty());
+        let name = usage.buffer.filter(|buffer| !buffer.label.is_empty());
         let name = name.map(|buffer| format!(", {:?},", buffer.label)).unwrap_or_default();
         Err(error(
             ErrorKind::WrongSpace,

@@ -1,0 +1,63 @@
+//! The constants for CPUs. They were measured on x86-64 servers, with up to 16 threads.
+
+use std::time::Duration;
+
+// ---- Threads and scheduling
+
+/// How long a waiting thread spins before it yields its core. Most launches end sooner, and a yield is a system call.
+pub const SPIN_TIME: Duration = Duration::from_micros(200);
+/// How long an idle worker polls for the next launch before it sleeps. Waking it costs tens of microseconds.
+pub const LISTEN_TIME: Duration = Duration::from_millis(3);
+/// The fewest bytes of a copy that are worth another thread.
+pub const COPY_BYTES_PER_THREAD: usize = 64 << 10;
+/// Under dynamic scheduling, more chunks balance the load better, but each costs an atomic operation.
+pub const CHUNKS_PER_THREAD: usize = 32;
+/// A scatter of this many iterations is scheduled dynamically, since contention slows some threads more than others.
+pub const DYNAMIC_SCATTER_ITERATIONS: usize = 1 << 20;
+
+// ---- Reductions and scans
+
+/// The most memory for the partial results at the leaves of a reduction's tree (*grouping*).
+pub const PARTIAL_RESULTS_BYTES: usize = 16 << 20;
+/// The most terms that one accumulator adds in sequence, which bounds the rounding error (*grouping*).
+pub const ACCUMULATOR_TERMS: usize = 1024;
+/// The terms that a thread scans at a time. They stay in its core's cache between the two passes (*grouping*).
+pub const SCAN_PIECE_BYTES: usize = 64 << 10;
+/// The most private copies of an array reduction. A machine with more threads leaves some idle (*grouping*).
+pub const ARRAY_COPIES: usize = 256;
+
+// ---- Scatters
+
+/// The most memory for one thread's private copies and caches.
+pub const SCATTER_BYTES_PER_THREAD: usize = 128 << 20;
+/// A private copy with more bytes for each atomic word of its element misses the core's cache so often that atomics are as fast.
+pub const AUTOMATIC_COPY_BYTES: usize = 4 << 20;
+/// With fewer iterations for each thread, clearing and flushing a table of recent updates costs more than it saves.
+pub const SCATTER_CACHE_ITERATIONS: usize = 2048;
+/// Clearing and merging this many bytes of a private copy costs about one atomic update.
+pub const MERGE_BYTES_PER_ATOMIC: usize = 256;
+/// One thread merges fewer bytes of copies in less time than a launch takes.
+pub const PARALLEL_MERGE_BYTES: usize = 32 << 10;
+/// The part of the view into which a thread merges all copies before it moves on. It stays in the L1 cache.
+pub const MERGE_CHUNK_BYTES: usize = 8 << 10;
+/// A thread's table of recent updates has two to this power of entries, so that it stays in the core's cache.
+pub const SCATTER_CACHE_BITS: u32 = 12;
+/// The most misses that an entry of that table survives. With none, rare elements would keep evicting hot ones.
+pub const SCATTER_CACHE_CREDIT: u32 = 15;
+/// The atomic updates that wait for their prefetch. A core can have about as many cache misses in flight.
+pub const PREFETCHED_UPDATES: usize = 16;
+
+// ---- Sorting
+
+/// The fewest keys that are worth another thread.
+pub const SORT_KEYS_PER_THREAD: usize = 2048;
+/// Up to this many keys, an insertion sort is faster than another radix pass.
+pub const INSERTION_SORT_KEYS: usize = 24;
+/// The most keys that a radix pass can move within a core's cache.
+pub const CACHED_KEYS: usize = 1 << 16;
+/// The bits of a radix pass through main memory. Each bucket takes an entry of the TLB.
+pub const MEMORY_RADIX_BITS: u32 = 8;
+/// The most bits of a radix pass within the cache, where the counters must fit beside the keys.
+pub const CACHE_RADIX_BITS: u32 = 12;
+/// The fewest elements that an iteration of a merge sort merges, to repay the binary search for its start.
+pub const MIN_MERGE_PIECE: usize = 1024;
