@@ -91,6 +91,7 @@ impl<'a> Runner<'a> {
             }
             let mut run = || {
                 (pass.run)(module, context)?;
+                module.sweep();
                 self.write(pass.name, module)?;
                 // The tool is built with debug assertions for its tests.
                 if cfg!(debug_assertions) || self.folder.is_some() { module.verify() } else { Ok(()) }
