@@ -6,7 +6,7 @@ use einkorn_primitives::Mode;
 
 pub(crate) use schedule::Scheduler;
 
-/// Raw arguments or addresses that the threads of one launch use without a race.
+/// Lets the threads of a launch share raw arguments or addresses.
 pub(crate) struct Shared<T>(pub T);
 
 // SAFETY: sharing the bytes is harmless; each `unsafe` use of them says why it does not race.
@@ -20,7 +20,7 @@ impl<T> Shared<T> {
     }
 }
 
-/// Calls the iterations of a share, between what its scatters need before and after.
+/// Runs a partition's iterations, with the preparation and the flush of its scatters around them.
 pub(crate) type Around<'a> = &'a (dyn Fn(usize, &dyn Fn()) + Sync);
 
 pub(crate) fn mode(partitions: usize) -> Mode {

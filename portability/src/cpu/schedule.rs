@@ -10,7 +10,7 @@ use einkorn_runtime::{Host, partition};
 use crate::launch::checked::IterationSpace;
 
 impl IterationSpace {
-    /// The threads that get at least a grain each.
+    /// The number of threads to use, so that each gets at least one grain.
     #[inline]
     pub(crate) fn partitions(&self, host: &Host, at_most: usize) -> usize {
         host.partitions(
@@ -19,13 +19,13 @@ impl IterationSpace {
     }
 }
 
-/// Hands the numbers below `len` out in equal shares. Under a dynamic schedule, a thread takes its own in portions, and
-/// then what is left of the others'.
+/// Divides the numbers below `len` into one equal partition for each thread. Under dynamic scheduling, a thread takes
+/// its own partition in chunks, and then steals the chunks that are left of the others.
 pub(crate) struct Scheduler {
     len: usize,
     partitions: usize,
     chunk: usize,
-    /// The portions that are taken of each share; none if the schedule is static.
+    /// How many chunks of each partition have been taken. It is empty under static scheduling.
     taken: Vec<CachePadded<AtomicUsize>>,
 }
 

@@ -1,8 +1,8 @@
-//! From the number of a lane to the counters that it runs.
+//! Maps GPU threads to loop indices.
 //!
-//! A domain is cut into *items*, numbered with 32 bits. An item is one column of a few consecutive
-//! rows, and consecutive items are neighbours along the last axis, so a warp's accesses coalesce. A long line is folded
-//! into rows of [`FOLD`] columns for that.
+//! A domain is cut into *items*, numbered with 32 bits. An item is the work of one thread: one column of a few
+//! consecutive rows. Consecutive items are neighbours along the last axis, so a warp's accesses coalesce. A range of
+//! rank one is folded into rows of [`FOLD`] columns, so that it can have such items too.
 
 use std::array::from_fn;
 
@@ -15,8 +15,8 @@ use einkorn_views::Point;
 use crate::launch::domain::{COLUMNS, Domain, ROWS};
 use crate::launch::index_map::trailing;
 
-/// The most items in one launch. Division by multiplication is exact below it, an item's number can
-/// step past the end without wrapping, and each can have a block.
+/// The most items in one launch. Up to it, division by multiplication is exact, an item's number can step past the end
+/// without wrapping, and a grid can have a block for each item.
 pub(crate) const MAX_ITEMS: usize = (1 << 31) - 1;
 
 /// Long rows are padded so that a warp starts at a multiple of this, and touches no extra sector.
@@ -28,8 +28,8 @@ pub(crate) const FOLD: u32 = 32;
 /// The axis before the rows.
 const PLANES: usize = ROWS - 1;
 
-/// The axes of a patch.
-const PATCH_AXES: [usize; 3] = [COLUMNS, ROWS, PLANES];
+/// The axes of a block's shape.
+const BLOCK_AXES: [usize; 3] = [COLUMNS, ROWS, PLANES];
 
 /// A number to divide by, with one multiplication.
 #[derive(Clone, Copy, Debug)]
@@ -79,42 +79,41 @@ pub struct Grid<const N: usize> {
     rows: u32,
     item_rows: u32,
     planes: u32,
-    /// Neighbouring items form patches, whose width, height and depth are two to these powers. `counts` counts patches.
-    patch_bits: [u32; 3],
-}
-
-/// What a pattern wants of its grid.
-#[derive(Clone, Copy)]
-pub struct Plan {
-    /// Items cover several rows as long as this many remain; never, if it is `usize::MAX`.
-    pub enough_items: usize,
+    /// Neighbouring items form boxes of about a block's size, whose width, height and depth are two to these powers.
+    /// `counts` counts those boxes.
+    block_bits: [u32; 3],
 }
 
 /// A way to number the items of a launch.
 pub trait ThreadMap: Copy + 'static {
-    /// The lanes of a block that suit a loop over them.
-    const LANES: u32 = BLOCK;
+    /// The block size that suits a `parallel_for` over these items.
+    const BLOCK_SIZE: u32 = BLOCK;
 
-    /// None if the domain, which is not empty, is too large for one launch.
-    fn new(domain: &Domain, plan: Plan) -> Option<Self>;
+    /// Numbers the items of a domain that is not empty, or returns `None` if they are too many for one launch. Items
+    /// cover several rows only if `enough_items` of them remain, and so never if that is `usize::MAX`.
+    fn new(domain: &Domain, enough_items: usize) -> Option<Self>;
 
-    /// How many there are.
+    /// The number of items.
     fn items(&self) -> u32;
 
-    /// The first counters of one of them, and its number of rows; none for padding.
+    /// The first loop indices of an item, and its number of rows. `None` if the item is padding.
     fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)>;
 
-    /// Like [`locate`](Self::locate), for a plan that lets the items of a line have several rows.
+    /// Like [`locate`](Self::locate), if the items of a range of rank one may have several rows.
     #[inline(always)]
     fn locate_rows<I: Point>(&self, item: u32) -> Option<(I, usize)> {
         self.locate(item)
     }
 
     /// Calls `launch` with grids that cover a domain that is not empty, in row-major order.
-    fn cover(domain: &Domain, plan: Plan, launch: &mut dyn FnMut(&Self) -> Result<()>) -> Result<()> {
-        match Self::new(domain, plan) {
+    fn cover(
+        domain: &Domain,
+        enough_items: usize,
+        launch: &mut dyn FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        match Self::new(domain, enough_items) {
             Some(grid) => launch(&grid),
-            None => domain.halves().iter().try_for_each(|half| Self::cover(half, plan, launch)),
+            None => domain.halves().iter().try_for_each(|half| Self::cover(half, enough_items, launch)),
         }
     }
 
@@ -130,19 +129,20 @@ pub trait ThreadMap: Copy + 'static {
     }
 }
 
-/// The number of this lane in its launch.
+/// The index of this thread in the grid.
 #[inline(always)]
 pub(crate) fn first_item() -> u32 {
     simt::block_index().wrapping_mul(simt::block_size()).wrapping_add(simt::thread_index())
 }
 
-/// This lane's first item, and the distance to its next, if they lie a whole launch apart.
+/// The start and the step of a grid-stride loop.
 #[inline(always)]
 pub(crate) fn own_items() -> [u32; 2] {
     [first_item(), simt::block_count().wrapping_mul(simt::block_size())]
 }
 
-/// Whether rows are worth padding and patches. A short one must nearly fill its warps; a warp without work ends at once.
+/// Whether rows are long enough to be padded to whole warps. A short row must nearly fill its warps. A warp that is all
+/// padding exits at once, and costs little.
 #[inline]
 fn is_wide(first: usize, columns: usize) -> bool {
     let padded = || (first % ALIGNMENT + columns).next_multiple_of(ALIGNMENT);
@@ -150,14 +150,14 @@ fn is_wide(first: usize, columns: usize) -> bool {
 }
 
 impl<const N: usize> ThreadMap for Grid<N> {
-    /// A stencil's lanes have many registers, and small blocks leave fewer of a multiprocessor's unused.
-    const LANES: u32 =
+    /// A stencil's threads need many registers, and smaller blocks leave fewer of a multiprocessor's registers unused.
+    const BLOCK_SIZE: u32 =
         if N > 2 { 1 << (DEEP_BLOCK_SHAPE[0] + DEEP_BLOCK_SHAPE[1] + DEEP_BLOCK_SHAPE[2]) } else { BLOCK };
 
     #[inline]
-    fn new(domain: &Domain, plan: Plan) -> Option<Self> {
+    fn new(domain: &Domain, enough_items: usize) -> Option<Self> {
         let Domain { start, mut extents, .. } = *domain;
-        let [columns, rows, planes] = PATCH_AXES.map(|axis| extents[axis]);
+        let [columns, rows, planes] = BLOCK_AXES.map(|axis| extents[axis]);
         let mut lead = 0;
         let is_wide = N > 1 && is_wide(start[COLUMNS], columns);
         if is_wide {
@@ -167,28 +167,28 @@ impl<const N: usize> ThreadMap for Grid<N> {
         let points =
             extents.iter().try_fold(1_usize, |n, &e| n.checked_mul(e)).filter(|&n| n <= MAX_ITEMS)?;
 
-        // Lanes that walk rows shorter than a warp would scatter the warp's accesses.
+        // In rows shorter than a warp, items of several rows would break the coalescing.
         let mut item_rows = 1;
-        if N > 1 && columns >= ALIGNMENT && points / ITEM_ROWS >= plan.enough_items {
+        if N > 1 && columns >= ALIGNMENT && points / ITEM_ROWS >= enough_items {
             item_rows = ITEM_ROWS.min(rows);
             extents[ROWS] = rows.div_ceil(item_rows);
         }
-        if N == 1 && points / ITEM_ROWS >= plan.enough_items {
+        if N == 1 && points / ITEM_ROWS >= enough_items {
             item_rows = ITEM_ROWS;
             extents[COLUMNS] = columns.div_ceil(ITEM_ROWS * FOLD as usize) * FOLD as usize;
         }
-        let mut patch_bits = [0; 3];
+        let mut block_bits = [0; 3];
         if is_wide {
             if item_rows > 1 && planes >= 8 << DEEP_BLOCK_SHAPE[2] {
-                patch_bits = DEEP_BLOCK_SHAPE;
+                block_bits = DEEP_BLOCK_SHAPE;
             } else if extents[ROWS] >= 8 << FLAT_BLOCK_SHAPE[1] {
-                patch_bits = FLAT_BLOCK_SHAPE;
+                block_bits = FLAT_BLOCK_SHAPE;
             }
-            for (axis, bits) in PATCH_AXES.into_iter().zip(patch_bits) {
+            for (axis, bits) in BLOCK_AXES.into_iter().zip(block_bits) {
                 extents[axis] = extents[axis].div_ceil(1 << bits);
             }
         }
-        let items = Some(extents.iter().product::<usize>() << patch_bits.iter().sum::<u32>())
+        let items = Some(extents.iter().product::<usize>() << block_bits.iter().sum::<u32>())
             .filter(|&n| n <= MAX_ITEMS)?;
         // The outermost axis takes what is left of an item's number, without a division.
         let counts =
@@ -200,7 +200,7 @@ impl<const N: usize> ThreadMap for Grid<N> {
         let start = from_fn(|axis| start[MAX_RANK - N + axis]);
         let [items, lead, columns, rows, item_rows, planes] =
             [items, lead, columns, rows, item_rows, planes].map(|n| n as u32);
-        Some(Self { start, counts, items, lead, columns, rows, item_rows, planes, patch_bits })
+        Some(Self { start, counts, items, lead, columns, rows, item_rows, planes, block_bits })
     }
 
     #[inline(always)]
@@ -211,8 +211,8 @@ impl<const N: usize> ThreadMap for Grid<N> {
     #[inline(always)]
     fn locate<I: Point>(&self, item: u32) -> Option<(I, usize)> {
         let mut offsets = [0; MAX_RANK];
-        let [wide, tall, _] = if I::RANK > 1 { self.patch_bits } else { [0; 3] };
-        let deep = if I::RANK > 2 { self.patch_bits[2] } else { 0 };
+        let [wide, tall, _] = if I::RANK > 1 { self.block_bits } else { [0; 3] };
+        let deep = if I::RANK > 2 { self.block_bits[2] } else { 0 };
         let layer = item.wrapping_shr(wide).wrapping_shr(tall);
         offsets[COLUMNS] = layer.wrapping_shr(deep);
         each_axis!(depth < I::RANK, {
@@ -224,8 +224,8 @@ impl<const N: usize> ThreadMap for Grid<N> {
         });
         let mut rows = 1;
         if I::RANK > 1 {
-            let join = |patch: u32, within: u32, bits| {
-                patch.wrapping_shl(bits) | within & !u32::MAX.wrapping_shl(bits)
+            let join = |block: u32, within: u32, bits| {
+                block.wrapping_shl(bits) | within & !u32::MAX.wrapping_shl(bits)
             };
             offsets[COLUMNS] = join(offsets[COLUMNS], item, wide).wrapping_sub(self.lead);
             offsets[ROWS] = join(offsets[ROWS], item.wrapping_shr(wide), tall).wrapping_mul(self.item_rows);
@@ -278,7 +278,7 @@ mod tests {
         for len in [4, 31, 33, 127, 128, 129, 161, 1000] {
             let mut domain = Domain::POINT;
             (domain.start[COLUMNS], domain.extents[COLUMNS]) = (7, len);
-            let grid = Grid::<1>::new(&domain, Plan { enough_items: 1 }).unwrap();
+            let grid = Grid::<1>::new(&domain, 1).unwrap();
             let items = (0..grid.items()).filter_map(|item| grid.locate_rows::<usize>(item));
             let mut all: Vec<_> =
                 items.flat_map(|(first, rows)| (first..).step_by(FOLD as usize).take(rows)).collect();
@@ -288,8 +288,8 @@ mod tests {
     }
 
     #[test]
-    fn patches_cover_a_box_once() {
-        for (extents, enough_items, patch) in [
+    fn blocks_cover_a_box_once() {
+        for (extents, enough_items, block) in [
             ([2, 17, 9, 257], 1, DEEP_BLOCK_SHAPE),
             ([2, 3, 33, 257], usize::MAX, FLAT_BLOCK_SHAPE),
             ([2, 17, 9, 150], 1, DEEP_BLOCK_SHAPE),
@@ -298,7 +298,7 @@ mod tests {
             let mut domain = Domain::POINT;
             domain.extents[PLANES - 1..].copy_from_slice(&extents);
             domain.start[COLUMNS] = 3;
-            let grid = Grid::<4>::new(&domain, Plan { enough_items }).unwrap();
+            let grid = Grid::<4>::new(&domain, enough_items).unwrap();
             let mut counts = vec![0; extents.iter().product()];
             for ([h, i, first, k], rows) in
                 (0..grid.items()).filter_map(|item| grid.locate::<[usize; 4]>(item))
@@ -307,7 +307,7 @@ mod tests {
                     counts[((h * extents[1] + i) * extents[2] + j) * extents[3] + k - 3] += 1;
                 }
             }
-            assert!(grid.patch_bits == patch && counts.iter().all(|&count| count == 1), "{extents:?}");
+            assert!(grid.block_bits == block && counts.iter().all(|&count| count == 1), "{extents:?}");
         }
     }
 
@@ -326,7 +326,7 @@ mod tests {
             }
             Ok(())
         };
-        Grid::cover(&domain, Plan { enough_items: 1 }, &mut follow).unwrap();
+        Grid::cover(&domain, 1, &mut follow).unwrap();
         assert_eq!(next, [8, 1]);
     }
 }

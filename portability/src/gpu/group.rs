@@ -1,7 +1,7 @@
-//! What the lanes of a block, or of a vector within a warp, do together.
+//! Collective operations of a block, or of a vector within a warp: barrier, broadcast, reduction and scan.
 //!
-//! Every lane of the company makes each call, and gets the result. A lane that has faulted makes none, so the others
-//! end at their next call, before they could use a value that it owed them.
+//! Every thread of the group makes each call, and gets the result. A thread that has faulted makes no more calls, so
+//! the others exit at their next one, before they could use a value that it never sent.
 
 use std::mem::MaybeUninit;
 
@@ -10,18 +10,19 @@ use einkorn_primitives::{fault, simt, warp};
 
 use crate::reduction::Combine;
 
-/// A block's shared memory starts with a few flags. Then each warp has a slot through which it hands a value on.
+/// A block's shared memory starts with a few flags. Then each warp has a slot through which it passes values to the
+/// others.
 const SLOTS_OFFSET: usize = simt::SHARED_ALIGN;
 const SLOT_BYTES: usize = 32;
 
-/// The shared memory that this takes, with the flags.
+/// The shared memory of the flags and the slots.
 pub(crate) const RESERVED_BYTES: usize = SLOTS_OFFSET + 32 * SLOT_BYTES;
 
-/// All lanes of a block, or else an aligned run of a warp's.
+/// All threads of a block, or a vector: an aligned run of lanes within a warp.
 ///
 /// # Safety
 ///
-/// Its unsafe methods are for lanes, of which all in the company make the same call. A block has the reserved memory.
+/// All threads of the group must call the same unsafe method, in a block that has [`RESERVED_BYTES`] of shared memory.
 #[derive(Clone, Copy)]
 pub(crate) struct ThreadGroup<const IS_VECTOR: bool> {
     /// A vector has two to this power of lanes.
@@ -43,35 +44,36 @@ fn warp_bits() -> u32 {
     simt::warp_size().trailing_zeros()
 }
 
-/// The number of this lane in its warp. Unlike [`simt::lane_index`], the optimiser sees how it follows from its number.
+/// This thread's lane in its warp. Unlike with [`simt::lane_index`], the optimiser sees how it follows from the
+/// thread's index.
 #[inline(always)]
-pub(crate) fn place() -> u32 {
+pub(crate) fn lane() -> u32 {
     simt::thread_index() & simt::warp_size().wrapping_sub(1)
 }
 
-/// The number of this lane's warp in its block.
+/// The index of this thread's warp in its block.
 #[inline(always)]
 pub(crate) fn warp_number() -> u32 {
     simt::thread_index().wrapping_shr(warp_bits())
 }
 
 impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
-    /// It has two to this power of lanes.
+    /// The binary logarithm of the number of threads.
     #[inline(always)]
     pub(crate) fn bits(self) -> u32 {
         if IS_VECTOR { self.vector_bits } else { simt::block_size().trailing_zeros() }
     }
 
-    /// The number of this lane among them.
+    /// This thread's index in the group.
     #[inline(always)]
     pub(crate) fn rank(self) -> u32 {
         if IS_VECTOR { simt::thread_index() & below(self.vector_bits) } else { simt::thread_index() }
     }
 
-    /// Calls `work` with those of them that are in this warp. For a vector, it ends the lane if one has faulted.
+    /// Calls `work` with the group's lanes in this warp. In a vector, the thread exits if another lane has faulted.
     ///
-    /// A GPU serves each mask of a warp in turn, and must first check one that is not constant. So whole vectors that are
-    /// here at once share one.
+    /// A GPU runs a warp operation once for each distinct mask, and must first check a mask that is not constant. So
+    /// all complete vectors that are here together use one mask.
     #[inline(always)]
     unsafe fn in_warp<R, W: FnOnce(Warp) -> R>(self, work: W) -> R {
         if !IS_VECTOR {
@@ -82,7 +84,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
             return work(Warp { mask: warp::everyone(), bits });
         }
         let first = warp::everyone().wrapping_shr(simt::warp_size().wrapping_sub(1_u32.wrapping_shl(bits)));
-        let own = first.wrapping_shl(place() & !below(bits)) & warp::everyone();
+        let own = first.wrapping_shl(lane() & !below(bits)) & warp::everyone();
         // SAFETY: the active lanes all get here. If a vector is split, all its lanes take their own mask.
         unsafe {
             if simt::ballot(mask, (mask & own != own).into()) != 0 {
@@ -93,21 +95,21 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         work(Warp { mask, bits })
     }
 
-    /// Waits for all, and orders their memory accesses.
+    /// A barrier, which also orders the group's memory accesses.
     #[inline(always)]
-    pub(crate) unsafe fn wait(self) {
+    pub(crate) unsafe fn barrier(self) {
         if IS_VECTOR {
-            // SAFETY: the caller's promise.
+            // SAFETY: all threads of the group make this call.
             unsafe { self.in_warp(|lanes| simt::sync_warp(lanes.mask)) }
         } else if simt::barrier_count() != simt::block_size() {
             fault::give_way();
         }
     }
 
-    /// The value of the first lane, which alone has one.
+    /// Returns the value of the first thread, which alone has one.
     #[inline(always)]
     pub(crate) unsafe fn broadcast<T: Element>(self, mut value: MaybeUninit<T>) -> T {
-        // SAFETY: the caller's promise. Zeros stand in for the bytes that the other lanes lack.
+        // SAFETY: the whole group is here, and the first thread's value is initialised. Zeros stand in for the others'.
         unsafe {
             if const { size_of::<T>() == 0 } {
             } else if IS_VECTOR {
@@ -116,7 +118,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
                 }
                 self.in_warp(|Warp { mask, bits }| {
                     warp::each_word(value.as_mut_ptr(), &mut |word| {
-                        simt::shuffle(mask, word, place() & !below(bits))
+                        simt::shuffle(mask, word, lane() & !below(bits))
                     });
                 });
             } else {
@@ -126,7 +128,8 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         }
     }
 
-    /// Combines the values in order. Runs of two to the power `same_bits` of lanes have one value between them.
+    /// Combines the threads' values in order. Each aligned run of `1 << same_bits` threads has one value, which counts
+    /// once.
     #[inline(always)]
     pub(crate) unsafe fn reduce<R: Combine<T, S>, T: Copy, S>(
         self,
@@ -134,7 +137,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         value: T,
         same_bits: u32,
     ) -> T {
-        // SAFETY: the caller's promise.
+        // SAFETY: all threads of the group make this call.
         unsafe {
             let value = self.in_warp(|lanes| lanes.reduce(reducer, value, same_bits));
             if IS_VECTOR {
@@ -145,14 +148,14 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         }
     }
 
-    /// Combines the values of the lanes before this one, and those of all.
+    /// Returns the exclusive scan of the threads' values, and their total.
     #[inline(always)]
     pub(crate) unsafe fn scan<R: Combine<T, S>, T: Copy, S>(self, reducer: R, value: T) -> (T, T) {
-        // SAFETY: the caller's promise.
+        // SAFETY: all threads of the group make this call.
         unsafe {
             let (before, through) = self.in_warp(|lanes| {
                 let through = lanes.scan(reducer, value);
-                let before = lanes.previous(reducer, through, place() & below(lanes.bits));
+                let before = lanes.previous(reducer, through, lane() & below(lanes.bits));
                 (before, if IS_VECTOR { lanes.pick::<R, T, S>(through, below(lanes.bits)) } else { through })
             });
             if IS_VECTOR {
@@ -166,65 +169,65 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         }
     }
 
-    /// Gives the lanes of each warp, in turn, the value of lane `from` of each warp of the block.
+    /// Gathers the value of lane `from` of each warp of the block. In every warp, lane `k` gets that of warp `k`.
     #[inline(always)]
     unsafe fn of_each_warp<T: Copy>(self, value: T, from: u32) -> (Warp, T) {
         let bits = self.bits().wrapping_sub(warp_bits());
-        // SAFETY: the caller's promise, and a lane of each warp writes.
+        // SAFETY: the whole block is here, and one lane of each warp writes that warp's slot.
         let value = unsafe {
-            exchange(MaybeUninit::new(value), place() == from, warp_number(), place() & below(bits))
+            exchange(MaybeUninit::new(value), lane() == from, warp_number(), lane() & below(bits))
                 .assume_init()
         };
         (Warp { mask: warp::everyone(), bits }, value)
     }
 }
 
-/// Has some lanes write their value to the slot `to`, and returns that of the slot `from`.
+/// Writes `value` to the slot `to` if this thread `writes`, and returns the value of the slot `from`.
 ///
 /// # Safety
 ///
-/// As for a [`Block`]. At most one lane writes each slot.
+/// As for a [`Block`]. At most one thread writes each slot.
 #[inline(always)]
 unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u32) -> MaybeUninit<T> {
     let slot = |number: u32| {
         simt::shared_memory().wrapping_add(SLOTS_OFFSET).wrapping_add(number as usize * SLOT_BYTES)
     };
-    // SAFETY: the caller's promise. A wait separates each write from each read, and from the next write.
+    // SAFETY: each slot has one writer. A barrier separates each write from the reads, and those from the next write.
     unsafe {
         if const { size_of::<T>() <= SLOT_BYTES && align_of::<T>() <= SLOT_BYTES } {
             if writes {
                 slot(to).cast::<MaybeUninit<T>>().write(value);
             }
-            BLOCK.wait();
+            BLOCK.barrier();
             value = slot(from).cast::<MaybeUninit<T>>().read();
-            BLOCK.wait();
+            BLOCK.barrier();
             return value;
         }
         for offset in (0..size_of::<T>()).step_by(SLOT_BYTES) {
             let (own, len) =
                 (value.as_mut_ptr().cast::<u8>().add(offset), SLOT_BYTES.min(size_of::<T>() - offset));
-            // Nothing says that this is the same in each round, so the host cannot give either case a loop of its own.
+            // The opaque test keeps the host's optimiser from giving each outcome its own copy of the loop and its
+            // barriers.
             if simt::opaque(writes.into()) != 0 {
                 slot(to).copy_from_nonoverlapping(own, len);
             }
-            BLOCK.wait();
+            BLOCK.barrier();
             slot(from).copy_to_nonoverlapping(own, len);
-            BLOCK.wait();
+            BLOCK.barrier();
         }
         value
     }
 }
 
-/// Aligned runs of lanes within a warp, which are all of `mask` and move together.
+/// The lanes in `mask`, as aligned runs that each do the same collective operation.
 ///
 /// # Safety
 ///
-/// Its unsafe methods are for lanes, of which all in the mask make the same call. If one has faulted, they end, or else
-/// return some valid value.
+/// All lanes in the mask must call the same unsafe method. If one has faulted, the others exit or get some valid value.
 #[derive(Clone, Copy)]
 pub(crate) struct Warp {
     mask: u64,
-    /// A run has two to this power.
+    /// The binary logarithm of the length of a run.
     bits: u32,
 }
 
@@ -238,7 +241,8 @@ impl Warp {
     #[inline(always)]
     unsafe fn shuffle<R: Combine<T, S>, T, S>(self, value: T, from: u32) -> T {
         let mut value = MaybeUninit::new(value);
-        // SAFETY: the caller's promise. The words are another lane's `T`, unless any are one.
+        // SAFETY: all lanes of the mask are here. The words are another lane's `T`, unless every bit pattern is a valid
+        // one.
         unsafe {
             if !R::is_harmless() {
                 warp::require(self.mask);
@@ -251,14 +255,14 @@ impl Warp {
     /// The value of the lane with this number in the run.
     #[inline(always)]
     pub(crate) unsafe fn pick<R: Combine<T, S>, T, S>(self, value: T, number: u32) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { self.shuffle::<R, T, S>(value, place() & !below(self.bits) | number & below(self.bits)) }
+        // SAFETY: all lanes of the mask make this call.
+        unsafe { self.shuffle::<R, T, S>(value, lane() & !below(self.bits) | number & below(self.bits)) }
     }
 
     /// The value of the lane before the one with this number in the run; the identity for the first.
     #[inline(always)]
     pub(crate) unsafe fn previous<R: Combine<T, S>, T, S>(self, reducer: R, value: T, number: u32) -> T {
-        // SAFETY: the caller's promise.
+        // SAFETY: all lanes of the mask make this call.
         let theirs = unsafe { self.pick::<R, T, S>(value, number.wrapping_sub(1)) };
         if simt::opaque(number) == 0 { reducer.neutral() } else { theirs }
     }
@@ -268,22 +272,22 @@ impl Warp {
     unsafe fn reduce<R: Combine<T, S>, T: Copy, S>(self, reducer: R, mut value: T, same_bits: u32) -> T {
         for bit in same_bits..self.bits {
             let distance = 1_u32.wrapping_shl(bit);
-            // SAFETY: the caller's promise.
-            let theirs = unsafe { self.shuffle::<R, T, S>(value, place() ^ distance) };
-            let (a, b) = if place() & distance == 0 { (value, theirs) } else { (theirs, value) };
+            // SAFETY: all lanes of the mask make this call.
+            let theirs = unsafe { self.shuffle::<R, T, S>(value, lane() ^ distance) };
+            let (a, b) = if lane() & distance == 0 { (value, theirs) } else { (theirs, value) };
             value = reducer.combine(a, b);
         }
         value
     }
 
-    /// Combines the values of a run up to this lane's. The grouping depends on the lane's number alone.
+    /// The inclusive scan of a run's values. The grouping depends only on the lane's index.
     #[inline(always)]
     pub(crate) unsafe fn scan<R: Combine<T, S>, T: Copy, S>(self, reducer: R, mut value: T) -> T {
         for bit in 0..self.bits {
             let distance = 1_u32.wrapping_shl(bit);
-            // SAFETY: the caller's promise.
-            let theirs = unsafe { self.pick::<R, T, S>(value, place().wrapping_sub(distance)) };
-            if place() & below(self.bits) >= distance {
+            // SAFETY: all lanes of the mask make this call.
+            let theirs = unsafe { self.pick::<R, T, S>(value, lane().wrapping_sub(distance)) };
+            if lane() & below(self.bits) >= distance {
                 value = reducer.combine(theirs, value);
             }
         }

@@ -1,13 +1,14 @@
-//! How a tile of a scan learns the total of those before it, in one pass, with the same grouping on every run.
+//! Decoupled look-back: how a tile of a single-pass scan learns the total of the tiles before it. Unlike CUB's, it
+//! groups floats the same way on every run.
 //!
-//! Tiles form groups of a warp's size. A tile publishes its own total, and scans those of the earlier tiles of its
-//! group. The last tile of a group publishes the group's total, and later the total through the group. To learn what lies
-//! before its group, a tile takes the nearest of the latter, and adds the groups behind that one by one. Whichever it
-//! finds, that is the same sum from left to right.
+//! Tiles form groups, with as many tiles as a warp has lanes. A tile publishes its own total, and scans those of the
+//! earlier tiles of its group. The last tile of a group publishes the group's own total, and later the inclusive total
+//! up to it. To learn what lies before its group, a tile takes the nearest inclusive total and adds the groups after it
+//! one by one. Whichever it finds, the sum runs from left to right, and so has the same bits.
 //!
-//! A tile waits only for earlier ones. Those have been taken by blocks that are running, since tiles are handed out by a
-//! counter, and each publishes its own total before it waits. A whole warp polls in one loop, which it leaves together,
-//! and no lane waits for one of its own warp. So lanes in lockstep cannot hang here.
+//! It cannot hang. A tile waits only for earlier tiles, and publishes its own total first. A counter hands the tiles
+//! out, so the earlier ones belong to blocks that are running. A whole warp polls in one loop and leaves it together,
+//! so no lane waits for a lane of its own warp.
 
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
@@ -17,26 +18,26 @@ use einkorn_primitives::instruction::{Opcode, relaxed};
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
-use super::group::{BLOCK, Warp, place, warp_number};
+use super::group::{BLOCK, Warp, lane, warp_number};
 use crate::reduction::Combine;
 
-/// Each four bytes of a value share an atomic word with a tag that says what it is, so publishing needs no fence.
+/// Each four bytes of a value share an atomic word with one of these tags, so publishing a value needs no fence.
 const OWN: u64 = 1 << 32;
 const THROUGH: u64 = 2 << 32;
 
-/// The count of the tiles that have been taken, and the groups, have cache lines of their own.
+/// The words of a cache line. The tile counter and the groups' records each start a line.
 const LINE_WORDS: usize = 16;
 
 /// The tiles of a launch, and what they have published.
 ///
 /// # Safety
 ///
-/// Its unsafe methods are for the lanes of a block that has the reserved memory, and need a tile that it has taken.
+/// All threads of a block with the reserved shared memory call the unsafe methods, on a tile that the block has taken.
 #[derive(Clone, Copy)]
 pub(crate) struct LookBack {
-    /// The count of those that have been taken, the record of each, and that of each group.
+    /// The tile counter, then a record for each tile, then a record for each group.
     words: *mut u64,
-    /// Where the last of these start.
+    /// The index of the first group's record.
     groups: usize,
     pub tiles: u32,
 }
@@ -78,12 +79,8 @@ fn locate(tile: u32) -> (u32, u32) {
 impl LookBack {
     /// Takes the launch's workspace and queues its clearing, for values of `words` words. Also returns memory for the
     /// caller's `own` use.
-    ///
-    /// # Safety
-    ///
-    /// The launch may queue kernels.
     #[inline]
-    pub(crate) unsafe fn new(
+    pub(crate) fn new(
         launch: &mut Launch<'_>,
         label: &str,
         [tiles, words]: [usize; 2],
@@ -105,41 +102,43 @@ impl LookBack {
 
     #[inline(always)]
     unsafe fn word(self, number: usize) -> *mut u64 {
-        // SAFETY: the caller is a lane, and asks for a word of the workspace.
+        // SAFETY: the caller is a GPU thread, and asks for a word of the workspace.
         unsafe { memory::global(self.words.cast()).cast::<u64>().add(number) }
     }
 
-    /// Has lane 0 take a tile for the block, which it must then [`announce`](Self::announce).
+    /// Has thread 0 take a tile for the block, which must then [`announce`](Self::announce) it.
     ///
-    /// A block takes the next only when it has looked back, or the successors of that would wait while it waits.
+    /// A block takes its next tile only after it has looked back. Otherwise that tile's successors would wait as long
+    /// as it does.
     #[inline(always)]
     pub(crate) unsafe fn take(self) -> u32 {
         if simt::thread_index() == 0 {
-            // SAFETY: the caller's promise, and all accesses to the count are atomic.
+            // SAFETY: the counter is in the workspace, and all accesses to it are atomic.
             unsafe { atomic!(relaxed::<u32>(Opcode::Add), self.word(0), 1, 0) as u32 }
         } else {
             0
         }
     }
 
-    /// Waits for all lanes, and tells them what lane 0 has taken, if that is a tile. A wait lies between two calls.
+    /// Broadcasts what thread 0 has taken, and returns `None` if no tile was left. A barrier must lie between two
+    /// calls.
     #[inline(always)]
     pub(crate) unsafe fn announce(self, taken: u32) -> Option<u32> {
         let flag = simt::shared_memory().cast::<u32>();
-        // SAFETY: the caller's promise.
+        // SAFETY: the whole block is here, and the barrier separates the write of the flag from its reads.
         unsafe {
             if simt::thread_index() == 0 {
                 flag.write(taken);
             }
-            BLOCK.wait();
+            BLOCK.barrier();
             Some(flag.read()).filter(|&tile| tile < self.tiles)
         }
     }
 
-    /// Publishes a tile's total, waits for all lanes, and returns the totals from `start` before the tile and through it.
-    /// The second has the bits that the next tile gets as its first.
+    /// Publishes a tile's total, and returns the totals from `start` before the tile and through it. The second has the
+    /// same bits as the next tile's first. It includes a barrier.
     ///
-    /// `places` is for three values, and is the block's until its next wait.
+    /// `places` has room for three values, and is in use until the block's next barrier.
     #[inline(always)]
     pub(crate) unsafe fn look_back<R: Combine<T, S>, T: Copy, S>(
         self,
@@ -148,21 +147,22 @@ impl LookBack {
         [start, own]: [T; 2],
         places: *mut T,
     ) -> [T; 2] {
-        // SAFETY: the caller's promise. The first warp and the last poll at the same time.
+        // SAFETY: the first warp and the last poll at the same time and write different places, which are read after
+        // the barrier.
         unsafe {
             if warp_number() == 0 {
                 let totals = self.within_group(reducer, tile, own);
-                if place() == 0 {
+                if lane() == 0 {
                     places.cast::<[T; 2]>().write(totals);
                 }
             }
             if simt::thread_index() >= simt::block_size().wrapping_sub(simt::warp_size()) {
                 let total = self.before_group(reducer, tile, start);
-                if place() == 0 {
+                if lane() == 0 {
                     places.add(2).write(total);
                 }
             }
-            BLOCK.wait();
+            BLOCK.barrier();
             let [before, through, earlier] = places.cast::<[T; 3]>().read();
             let ((group, number), through) = (locate(tile), reducer.combine(earlier, through));
             if simt::thread_index() == 0 && number == simt::warp_size().wrapping_sub(1) {
@@ -176,25 +176,25 @@ impl LookBack {
     #[inline(always)]
     unsafe fn within_group<R: Combine<T, S>, T: Copy, S>(self, reducer: R, tile: u32, own: T) -> [T; 2] {
         let ((group, number), mut rounds) = (locate(tile), 0);
-        // SAFETY: the caller's promise. Each lane leaves the loop with a valid value, and none has faulted.
+        // SAFETY: the whole warp is here. Each lane leaves the loop with a valid value, and none has faulted.
         unsafe {
-            if place() == 0 {
+            if lane() == 0 {
                 publish::<R, T, S>(self.word(LINE_WORDS), tile, OWN, own);
             }
             let mut value = MaybeUninit::new(own);
             loop {
-                let other = tile.wrapping_sub(number).wrapping_add(place());
+                let other = tile.wrapping_sub(number).wrapping_add(lane());
                 let is_known =
-                    place() >= number || poll::<R, T, S>(self.word(LINE_WORDS), other, &mut value) != 0;
+                    lane() >= number || poll::<R, T, S>(self.word(LINE_WORDS), other, &mut value) != 0;
                 if simt::ballot(warp::everyone(), is_known.into()) == warp::everyone() {
                     break;
                 }
                 spin(&mut rounds);
             }
-            // The user's operation sees no value twice.
+            // The later lanes contribute the identity, so that the user's operation sees no value twice.
             let through = Warp::warp()
-                .scan(reducer, if place() > number { reducer.neutral() } else { value.assume_init() });
-            if place() & number == simt::warp_size().wrapping_sub(1) {
+                .scan(reducer, if lane() > number { reducer.neutral() } else { value.assume_init() });
+            if lane() & number == simt::warp_size().wrapping_sub(1) {
                 publish::<R, T, S>(self.word(self.groups), group, OWN, through);
             }
             [Warp::warp().previous(reducer, through, number), Warp::warp().pick::<R, T, S>(through, number)]
@@ -205,10 +205,10 @@ impl LookBack {
     #[inline(always)]
     unsafe fn before_group<R: Combine<T, S>, T: Copy, S>(self, reducer: R, tile: u32, start: T) -> T {
         let ((group, _), mut rounds, mut value) = (locate(tile), 0, MaybeUninit::new(start));
-        // SAFETY: the caller's promise. The lanes up to the nearest leave the loop with valid values.
+        // SAFETY: the whole warp is here. The lanes up to the nearest leave the loop with valid values.
         unsafe {
             let nearest = loop {
-                let tag = match group.checked_sub(place().wrapping_add(1)) {
+                let tag = match group.checked_sub(lane().wrapping_add(1)) {
                     Some(earlier) => poll::<R, T, S>(self.word(self.groups), earlier, &mut value),
                     None => THROUGH,
                 };
@@ -218,7 +218,7 @@ impl LookBack {
                 }
                 spin(&mut rounds);
             };
-            let value = if place() <= nearest { value.assume_init() } else { start };
+            let value = if lane() <= nearest { value.assume_init() } else { start };
             warp::require(warp::everyone());
             let mut total = Warp::warp().pick::<R, T, S>(value, nearest);
             for from in (0..nearest).rev() {

@@ -3,7 +3,7 @@
 use einkorn_primitives::{MAX_RANK, each_axis};
 use einkorn_views::Point;
 
-use super::grid::{Divisor, MAX_ITEMS, Plan, ThreadMap};
+use super::grid::{Divisor, MAX_ITEMS, ThreadMap};
 use crate::launch::domain::{COLUMNS, Domain};
 use crate::launch::index_map::trailing;
 
@@ -21,7 +21,7 @@ pub struct TiledGrid {
 }
 
 impl ThreadMap for TiledGrid {
-    fn new(domain: &Domain, _: Plan) -> Option<Self> {
+    fn new(domain: &Domain, _: usize) -> Option<Self> {
         let asked = domain.tile.unwrap_or([1; MAX_RANK]);
         let tile: [usize; MAX_RANK] = std::array::from_fn(|axis| asked[axis].min(domain.extents[axis]));
         let counts = domain.unit_counts();

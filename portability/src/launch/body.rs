@@ -1,4 +1,6 @@
-//! The loops that call a pattern's closure, and the functions that `cargo einkorn` knows by their paths.
+//! The loops that call a pattern's closure, and the other functions that `cargo einkorn` finds by their paths.
+
+use std::mem::MaybeUninit;
 
 use einkorn_primitives::{Mode, assert_paths};
 use einkorn_views::{Bind, Point};
@@ -11,10 +13,9 @@ assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREA
 /// Calls `body` on `rows` runs of `columns` indices from `start`, and writes what it returns to `out`, in
 /// order.
 ///
-/// LLVM always inlines a function that has one caller, and may give up on one that has two. So this
-/// loop is shared by every back end and never inlined on the host: a CPU passes long runs, which are
-/// vectorised; a GPU lane passes constants. The device compiler knows this function by its path, inlines
-/// it and folds them.
+/// This is the closure's only caller, since LLVM always inlines a function with one caller and may give up on one with
+/// two. So every back end shares this loop, and the host never inlines it. A CPU passes long runs, which are
+/// vectorised. A GPU thread passes constants, which the device compiler folds when it inlines this function.
 ///
 /// # Safety
 ///
@@ -36,11 +37,34 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
         for column in 0..columns {
             let index = index_map.moved(start, row, column);
-            // SAFETY: the caller's promise. The closure takes any lifetime, so it cannot keep an accessor.
+            // SAFETY: the caller may bind the index and has room for the result. The closure takes any lifetime, so it
+            // cannot keep an accessor.
             unsafe { out.add(column).write(body(index, args.bind(mode, index))) };
         }
         // SAFETY: at most one past the last result.
         out = unsafe { out.add(columns) };
+    }
+}
+
+/// Runs one iteration on a GPU thread.
+///
+/// # Safety
+///
+/// `index` may be bound, as [`Bind::bind`] demands.
+#[inline(always)]
+pub(crate) unsafe fn run_one<P: Policy, A: Bind<P::Index>, T, F>(
+    args: &(IndexMap<P, A>, A),
+    body: &F,
+    index: P::Index,
+) -> T
+where
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
+{
+    let mut value = MaybeUninit::uninit();
+    // SAFETY: the caller may bind the index, and `run` writes its one result.
+    unsafe {
+        run(args, body, Mode::Device, index, 1, 1, value.as_mut_ptr());
+        value.assume_init()
     }
 }
 
@@ -77,16 +101,17 @@ pub(crate) unsafe fn emit<P: Policy, A: Bind<P::Index>, T: Copy, F>(
 
 /// Calls the closure of a team's nested call.
 ///
-/// If there is a device compiler, this function keeps the closure apart from the team's body until that has looked at it.
-/// An optimiser would turn an atomic that the two share into a plain variable, of which each thread has its own.
+/// This function keeps the closure apart from the team's body until the device compiler has checked it. Otherwise the
+/// host's optimiser would turn an atomic that the two share into a plain variable, of which each GPU thread has its
+/// own.
 #[cfg_attr(has_device_compiler, inline(never))]
 #[cfg_attr(not(has_device_compiler), inline(always))]
 pub(crate) fn nested<R>(call: impl FnOnce() -> R) -> R {
     call()
 }
 
-/// Keeps code for lanes apart from the user's code around it, until the device compiler inlines it. The host's
-/// optimiser, which does not know what a barrier is, then learns nothing from it that would make it copy one.
+/// Keeps code for GPU threads apart from the user's code around it, until the device compiler inlines it. The host's
+/// optimiser does not know what a barrier is, and would otherwise copy one into the arms of a user's branch.
 #[inline(never)]
 pub(crate) fn on_gpu_threads<R>(work: impl FnOnce() -> R) -> R {
     work()
@@ -105,18 +130,20 @@ impl<P: Policy> Rounding for P {
 
 /// Calls `work`, which calls [`run`] or [`emit`], with the widest vectors that the CPU has.
 ///
-/// `cargo einkorn` inlines those loops into the functions named `wide`, and fuses and regroups there. Each is a copy of the kernel,
-/// so only one that asks for faster arithmetic gets AVX-512.
+/// `cargo einkorn` inlines those loops into the functions named `wide`, where it also fuses and reassociates floats if
+/// the launch allows it. Each such function is a copy of the kernel, so only a launch that asks for faster arithmetic
+/// gets one for AVX-512.
 #[inline(always)]
 pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
-    /// The assembly tells `cargo einkorn` what it may do, and keeps rustc from merging the kinds.
+    /// The assembly comments tell `cargo einkorn` what it may do, and keep rustc from merging functions that differ
+    /// only in that.
     #[cfg(target_arch = "x86_64")]
     macro_rules! run_with {
         ($($feature:tt)*) => {{
             $(#[target_feature(enable = $feature)])*
             #[inline(never)]
             fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
-                // SAFETY: they are comments.
+                // SAFETY: the assembly is only comments.
                 unsafe {
                     std::arch::asm!(einkorn_primitives::cpu_marker!(wide), options(nomem, nostack, preserves_flags));
                     if K::FUSES {
@@ -138,7 +165,7 @@ pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if const { !cfg!(debug_assertions) } {
         if const { K::FUSES || K::REGROUPS } {
-            // The last leaves out the CPUs before Ice Lake, which slow down for these vectors.
+            // The last feature excludes the CPUs before Ice Lake, which lower their clock for AVX-512.
             run_with!("bmi2" "avx2" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi2");
         }
         run_with!("bmi2" "avx2" "fma");

@@ -10,7 +10,7 @@ use crate::launch::domain::Domain;
 use crate::launch::index_map::IndexMap;
 use crate::policy::{AxisRange, Schedule};
 
-/// The part of a launch that does not depend on its types.
+/// The iterations of a launch, and how a CPU schedules them. None of it depends on the types of the launch.
 #[derive(Clone, Copy)]
 pub(crate) struct IterationSpace {
     pub domain: Domain,
@@ -21,7 +21,7 @@ pub(crate) struct IterationSpace {
     pub schedule: Schedule,
 }
 
-/// Arguments, and counters whose indices fit them.
+/// Raw arguments, and a range whose every index may be bound to them.
 pub(crate) struct CheckedLaunch<P: Policy, A> {
     pub extent: IterationSpace,
     pub index_map: IndexMap<P, A>,

@@ -1,4 +1,4 @@
-//! A box of counters, of any rank, in one type.
+//! The loop indices of a launch as a box of any rank, and the walk of a CPU thread through its part of the box.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ pub(crate) const COLUMNS: usize = MAX_RANK - 1;
 /// The second-last axis.
 pub(crate) const ROWS: usize = MAX_RANK - 2;
 
-/// The counters of a launch. A lower rank has leading axes of `0..1`. A signed start is held as its bits.
+/// The loop indices of a launch. A lower rank has leading axes of `0..1`. A signed start is stored as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Domain {
     pub(crate) start: [usize; MAX_RANK],
@@ -41,7 +41,7 @@ impl Domain {
         })
     }
 
-    /// Cuts the outermost axis that is longer than one, which must exist.
+    /// Halves the domain along its outermost axis with more than one index. There must be such an axis.
     pub(crate) fn halves(&self) -> [Self; 2] {
         let axis = self.extents.iter().position(|&extent| extent > 1).expect("one index cannot be halved");
         let (mut first, mut second) = (*self, *self);
@@ -58,7 +58,7 @@ impl Domain {
             .map_or(self.extents, |tile| std::array::from_fn(|axis| self.extents[axis].div_ceil(tile[axis])))
     }
 
-    /// The number of tiles, or else of iterations, in a domain whose count fits.
+    /// The number of *units* that threads divide among them: tiles, or without tiles iterations. The count must fit.
     #[inline]
     pub(crate) fn units(&self) -> usize {
         self.unit_counts().iter().fold(1, |units, &count| units.wrapping_mul(count))
@@ -73,7 +73,7 @@ impl Domain {
         self.tile.map_or(1, volume)
     }
 
-    /// Covers the piece with this number, if each tile is cut into so many.
+    /// Walks the piece with this number, if each tile is cut into `pieces`.
     pub(crate) fn walk_piece(&self, number: usize, pieces: usize) -> Walk<'_> {
         let mut walk = self.walk(number / pieces..number / pieces + 1);
         walk.enter_next_tile();
@@ -81,7 +81,7 @@ impl Domain {
         Walk { offsets: digits(span.start, &walk.extents), left: span.len(), ..walk }
     }
 
-    /// Covers the [units](Self::units) whose row-major numbers are `span`, in order, with patches.
+    /// Walks the [units](Self::units) whose row-major numbers are `span`, in order.
     #[inline]
     pub(crate) fn walk(&self, span: Range<usize>) -> Walk<'_> {
         let (offsets, left, tiles) = match self.tile {
@@ -129,7 +129,7 @@ impl Walk<'_> {
         Some(())
     }
 
-    /// The next patch.
+    /// The largest rectangle of indices that comes next in row-major order.
     pub(crate) fn next_rectangle(&mut self) -> Option<Rectangle> {
         if self.left == 0 {
             self.enter_next_tile()?;

@@ -5,7 +5,9 @@ use std::fmt;
 use einkorn_runtime::{ExecutionSpace, Recording, Result};
 use einkorn_views::{Arg, UsesOf};
 
-/// The launches that [`Patterns::record`](crate::Patterns::record) noted: a CUDA graph on a GPU, and a list elsewhere.
+/// Launches that [`Patterns::record`](crate::Patterns::record) has recorded: a CUDA graph on an NVIDIA GPU, and a list
+/// elsewhere. [`replay`](Self::replay) has an example.
+#[doc(alias = "cudaGraph_t", alias = "cudaGraphExec_t")]
 #[must_use = "the launches run only in `replay`"]
 pub struct Graph(Recording);
 
@@ -41,8 +43,9 @@ impl Graph {
     /// # Errors
     ///
     /// If a view is missing, and nothing runs. Otherwise as for the launches. A panic poisons all that the graph writes.
+    #[doc(alias = "cudaGraphLaunch", alias = "submit")]
     pub fn replay(&mut self, views: impl Arg) -> Result<()> {
-        // SAFETY: the held argument has its borrows until the call returns.
+        // SAFETY: the views stay borrowed until the call returns.
         unsafe { self.0.replay(&UsesOf(&views.borrow_views()?)) }
     }
 }

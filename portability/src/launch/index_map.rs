@@ -1,7 +1,8 @@
-//! From the counters that a back end runs to the indices that a kernel gets.
+//! Maps the loop indices that a back end runs to the index that the kernel receives.
 //!
-//! Back ends count in row-major order and in steps of one. Counter `k` belongs to the axis that is `k`-th slowest. For
-//! a plain range over a row-major view, counters are indices, and all of this folds away.
+//! Back ends loop in row-major order and in steps of one, and loop index `k` is called counter `k`. The map applies the
+//! policy's steps, and orders the axes so that the fastest counter follows the views' memory order. For a plain range
+//! over a row-major view it is the identity, and folds away.
 
 use std::marker::PhantomData;
 
@@ -11,7 +12,7 @@ use einkorn_views::{Jointly, Order, Point, Raw};
 use crate::Policy;
 use crate::policy::Request;
 
-/// That map, for the policy `P` over the arguments `A`.
+/// The map for the policy `P` over the raw arguments `A`.
 pub(crate) struct IndexMap<P: Policy, A> {
     /// Used only if the policy is stepped, when counters start at zero.
     first: P::Index,
@@ -50,7 +51,7 @@ impl<P: Policy, A: Raw> IndexMap<P, A> {
     pub(crate) fn new(request: &Request, args: &A) -> Self {
         let mut slowest_first: [usize; MAX_RANK] = std::array::from_fn(|axis| axis);
         if const { matches!(Self::ORDER, Order::Strides) } {
-            // An axis with one index has no say, whatever its stride.
+            // The stride of an axis with one index does not matter.
             let stride = |axis: usize| args.stride(axis).filter(|_| request.axes[axis].len > 1);
             let speed =
                 |&axis: &usize| std::cmp::Reverse(stride(axis).map_or(usize::MAX, isize::unsigned_abs));
@@ -93,7 +94,7 @@ impl<P: Policy, A: Raw> IndexMap<P, A> {
         )
     }
 
-    /// The index where a CPU's second-last counter is `rows` further, and its last `columns`.
+    /// The index after a CPU has advanced its second-last counter by `rows` and its last by `columns`.
     #[inline(always)]
     pub(crate) fn moved(&self, index: P::Index, rows: usize, columns: usize) -> P::Index {
         Point::from_fn(

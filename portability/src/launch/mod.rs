@@ -16,11 +16,13 @@ pub(crate) mod index_map;
 pub(crate) mod plain;
 mod sink;
 
+use einkorn_primitives::kernel::Kernel;
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, ExecutionSpace, Host, Queue, Result, UseList, with_stack_for};
+use einkorn_runtime::{Backend, ExecutionSpace, Host, Launch, Result, UseList, with_stack_for};
 use einkorn_views::{Bind, Borrowed, Raw, UsesOf};
 
 use crate::Policy;
+use crate::reduction::{MAX_VALUE_BYTES, too_large};
 use checked::CheckedLaunch;
 pub(crate) use sink::{HostResult, Sink, ViewResult};
 
@@ -30,6 +32,9 @@ pub(crate) trait Pattern<P: Policy, A, T, O: Sink<T>, S = ()>: Copy + 'static {
     /// What profilers call the launch.
     const KIND: Kind;
 
+    /// What each thread of a GPU runs.
+    type Kernel: Kernel;
+
     /// Runs all iterations, and returns their total.
     ///
     /// # Safety
@@ -37,17 +42,16 @@ pub(crate) trait Pattern<P: Policy, A, T, O: Sink<T>, S = ()>: Copy + 'static {
     /// The launch's arguments stay borrowed during the call.
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T>;
 
-    /// Queues the kernels, which deliver the total to `sink`.
+    /// Chooses the grid, and queues the kernel, which delivers the total to `sink`.
     ///
     /// # Safety
     ///
-    /// `uses` lists the launch's arguments and the sink's views, which stay borrowed during the call. A sink that waits is
-    /// not used while recording.
+    /// `launch` was prepared for [`Self::Kernel`], with the memory of the arguments and the sink. A sink that waits is not
+    /// used while recording.
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
+        launch: Launch<'_>,
         label: &str,
-        uses: &dyn UseList,
         checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output>;
@@ -72,14 +76,17 @@ pub(crate) fn run<P: Policy, A: Bind<P::Index>, R: Raw, T, O: Sink<T>, S, K: Pat
         let pattern = *pattern;
         let start = move |backend: &Backend, label: &str, uses: &dyn UseList, args: A, sink: O| {
             let checked = CheckedLaunch { extent, index_map, args };
-            // SAFETY: `borrowed` borrows the views, and a replay has the same borrows.
-            with_stack_for::<T, _>(|| unsafe {
-                match backend {
-                    Backend::Host(host) => {
-                        on_host(host, label, uses, || Ok(sink.take(pattern.on_cpu(host, label, &checked)?)))
-                    }
-                    Backend::Device(queue) => pattern.on_gpu(queue, label, uses, checked, sink),
+            with_stack_for::<T, _>(|| match backend {
+                // SAFETY: `borrowed` keeps the views borrowed, and a replay has the same borrows.
+                Backend::Host(host) => on_host(host, label, uses, || unsafe {
+                    Ok(sink.take(pattern.on_cpu(host, label, &checked)?))
+                }),
+                Backend::Device(queue) if const { size_of::<T>() <= MAX_VALUE_BYTES } => {
+                    let launch = queue.prepare(label, uses, P::descriptor::<K::Kernel>())?;
+                    // SAFETY: `uses` lists the memory of the arguments and of the sink.
+                    unsafe { pattern.on_gpu(launch, label, checked, sink) }
                 }
+                Backend::Device(_) => Err(too_large(label, size_of::<T>())),
             })
         };
         // SAFETY: `start` uses no address but those of the arguments and the sink, and waits only if the sink does.

@@ -26,7 +26,17 @@ pub trait Patterns: Sealed {
     /// Calls `body` once for each index of `policy`, with that iteration's access to `args`.
     ///
     /// On a GPU this returns as soon as the kernel is queued. Later work on the space sees its results.
-    /// `label` names the launch in errors.
+    /// `label` names the launch in errors and in profilers.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [3], &[1.0, 2.0, 3.0])?;
+    /// let mut y = View::<f64, 1>::zeros(&space, [3])?;
+    /// space.parallel_for("square", 0..3, (&x, &mut y), |i, (x, y)| *y = x[i] * x[i])?;
+    /// assert_eq!(y.to_vec()?, [1.0, 4.0, 9.0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -34,6 +44,7 @@ pub trait Patterns: Sealed {
     /// on another device, or an earlier panic left one incomplete.
     ///
     /// If the kernel panics: on the CPU from this call, and on a GPU from the next call that waits.
+    #[doc(alias = "__global__", alias = "forall", alias = "for_each")]
     fn parallel_for<P, A, F>(&self, label: &str, policy: P, args: A, body: F) -> Result<()>
     where
         P: Policy,
@@ -58,6 +69,7 @@ pub trait Patterns: Sealed {
     ///
     /// As for `parallel_for`, and if this kernel or one that this thread queued before it panics. On a GPU, also if the value
     /// has more than 64 KiB; [`parallel_reduce_array`](Self::parallel_reduce_array) takes any length.
+    #[doc(alias = "DeviceReduce", alias = "transform_reduce")]
     fn parallel_reduce<P, A, R, T, S, F>(
         &self,
         label: &str,
@@ -123,9 +135,9 @@ pub trait Patterns: Sealed {
     /// # Ok::<(), einkorn::Error>(())
     /// ```
     ///
-    /// Unlike a scatter, it has a fixed grouping, as [`parallel_reduce`](Self::parallel_reduce) has. For that, each thread
-    /// needs a copy of the array, so it is slower than a scatter if the array is long and an iteration adds to little of it.
-    /// Threads keep to equal shares, even under [`dynamic`](Policy::dynamic).
+    /// Unlike a scatter, it has a fixed grouping, as [`parallel_reduce`](Self::parallel_reduce) has. For that, each
+    /// thread needs a copy of the array, so it is slower than a scatter if the array is long and an iteration adds to
+    /// little of it. Its schedule is static, even under [`dynamic`](Policy::dynamic).
     ///
     /// # Errors
     ///
@@ -166,6 +178,7 @@ pub trait Patterns: Sealed {
     ///
     /// As for `parallel_reduce`.
     #[expect(clippy::too_many_arguments, reason = "each is a part of every scan")]
+    #[doc(alias = "DeviceScan", alias = "inclusive_scan", alias = "exclusive_scan", alias = "prefix_sum")]
     fn parallel_scan<P, A, R, T, S, F, G>(
         &self,
         label: &str,
@@ -242,10 +255,10 @@ pub trait Patterns: Sealed {
         L: Layout,
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
 
-    /// Notes the launches that `launches` makes on this space, and runs none. The [`Graph`] replays them.
+    /// Records the launches that `launches` makes on this space, and runs none of them. The [`Graph`] replays them.
     ///
-    /// It takes `parallel_for`, `team_for`, the patterns that end in `_into`, and fills and copies within the space's memory. Captured values
-    /// are those of the moment of recording; put what changes between replays into a view.
+    /// It records `parallel_for`, `team_for`, the patterns that end in `_into`, and fills and copies within the space's
+    /// memory. Captured values are those of the moment of recording; put what changes between replays into a view.
     ///
     /// ```
     /// # use einkorn::prelude::*;
@@ -263,6 +276,7 @@ pub trait Patterns: Sealed {
     ///
     /// Those of `launches`. Within it, waiting, allocating and launching on another space are errors. So are a
     /// `copy_within` between slices that overlap and a fill with elements of more than 128 bytes, which need a temporary.
+    #[doc(alias = "cudaStreamBeginCapture", alias = "create_graph")]
     fn record(&self, launches: impl FnOnce() -> Result<()>) -> Result<Graph>;
 }
 

@@ -1,4 +1,4 @@
-//! A stable sort of primitive numbers, from the highest bits of their [`sort_rank`] that differ.
+//! A stable radix sort on a CPU, from the most significant bits of the keys' [`sort_rank`] that differ.
 //!
 //! All threads split the keys into buckets, and split again each that is too large for one thread. A thread then takes a
 //! bucket, and splits it within its cache until an insertion sort has little left to do. So the keys cross main memory
@@ -55,7 +55,7 @@ impl Split {
 ///
 /// # Safety
 ///
-/// For its unsafe methods, that range of both sides is the caller's, and is initialised on the part's own.
+/// The unsafe methods need that range of both sides to themselves, and the part's own side initialised.
 #[derive(Clone)]
 struct Part<'a, T, V> {
     sides: &'a Shared<[Pairs<T, V>; 2]>,
@@ -83,12 +83,12 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     }
 
     unsafe fn keys(&self) -> &[T] {
-        // SAFETY: the caller's promise.
+        // SAFETY: the part's range of its own side is initialised, and no other thread writes it.
         unsafe { std::slice::from_raw_parts(self.ends()[0].keys.add(self.range.start), self.range.len()) }
     }
 
     unsafe fn bounds(&self) -> Bounds {
-        // SAFETY: the caller's promise.
+        // SAFETY: the part's range of its own side is initialised, and no other thread writes it.
         widen(unsafe { self.keys() }.iter().map(|&key| (sort_rank(key), sort_rank(key))))
     }
 
@@ -96,7 +96,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
         // Equal neighbours would otherwise wait for each other's counter.
         let mut counts = [[0; _]; 4];
         let add = |counts: &mut Table, key| counts[usize::from(split.bucket::<T>(key) as u8)] += 1;
-        // SAFETY: the caller's promise.
+        // SAFETY: the part's range of its own side is initialised, and no other thread writes it.
         let (rounds, rest) = unsafe { self.keys() }.as_chunks::<4>();
         for round in rounds {
             counts.iter_mut().zip(round).for_each(|(counts, &key)| add(counts, key));
@@ -112,8 +112,8 @@ impl<T: Element, V: Element> Part<'_, T, V> {
         const BATCH: usize = 16;
         let mut keys = [[MaybeUninit::<T>::uninit(); BATCH]; 1 << MEMORY_RADIX_BITS];
         let mut values = [[MaybeUninit::<V>::uninit(); BATCH]; 1 << MEMORY_RADIX_BITS];
-        let ([from, to], mut borrowed) = (self.ends(), [0_u8; 1 << MEMORY_RADIX_BITS]);
-        // SAFETY: the caller's promise, and only what is held is copied.
+        let ([from, to], mut filled) = (self.ends(), [0_u8; 1 << MEMORY_RADIX_BITS]);
+        // SAFETY: the caller owns the places of each bucket, and only the filled part of a batch is copied.
         unsafe {
             let mut flush = |bucket: usize, keys: &[MaybeUninit<T>], values: &[MaybeUninit<V>], len| {
                 to.keys.add(places[bucket]).copy_from_nonoverlapping(keys.as_ptr().cast(), len);
@@ -123,15 +123,15 @@ impl<T: Element, V: Element> Part<'_, T, V> {
             for i in self.range.clone() {
                 let key = from.keys.add(i).read();
                 let bucket = usize::from(split.bucket(key) as u8);
-                let k = usize::from(borrowed[bucket]) % BATCH;
+                let k = usize::from(filled[bucket]) % BATCH;
                 keys[bucket][k].write(key);
                 values[bucket][k].write(from.values.add(i).read());
-                borrowed[bucket] = ((k + 1) % BATCH) as u8;
+                filled[bucket] = ((k + 1) % BATCH) as u8;
                 if k + 1 == BATCH {
                     flush(bucket, &keys[bucket], &values[bucket], BATCH);
                 }
             }
-            (0..split.buckets).for_each(|k| flush(k, &keys[k], &values[k], borrowed[k].into()));
+            (0..split.buckets).for_each(|k| flush(k, &keys[k], &values[k], filled[k].into()));
         }
     }
 
@@ -139,7 +139,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     unsafe fn insert(&self) {
         let (from, to) = (self.ends()[0], self.sides.get()[0]);
         for i in self.range.clone() {
-            // SAFETY: the caller's promise. The first side is initialised before `i`.
+            // SAFETY: the range is the caller's, and the first side is initialised before `i`.
             unsafe {
                 let (key, value, mut k) = (from.keys.add(i).read(), from.values.add(i).read(), i);
                 while k > self.range.start && sort_rank(to.keys.add(k - 1).read()) > sort_rank(key) {
@@ -156,7 +156,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     /// Sorts onto the first side, on this thread. The `stack` holds the ends of the buckets of each split under way.
     unsafe fn finish(&self, stack: &mut [MaybeUninit<usize>]) {
         let len = self.range.len();
-        // SAFETY: the caller's promise. The counts give each pair a place of its own in the range, and so fill it.
+        // SAFETY: the range is the caller's. The counts give each pair a place of its own in it, and so fill it.
         unsafe {
             let bits = if len > CACHED_KEYS {
                 MEMORY_RADIX_BITS
@@ -203,7 +203,7 @@ impl<T: Element, V: Element> Part<'_, T, V> {
     }
 }
 
-/// Turns each share's counts into the places of its first keys, from `start`. Returns the buckets.
+/// Turns each partition's counts into the places of its first keys, from `start`. Returns the buckets.
 fn allot(start: usize, partitions: &mut [Table]) -> [Range<usize>; 1 << MEMORY_RADIX_BITS] {
     let mut next = start;
     std::array::from_fn(|bucket| {
@@ -213,7 +213,7 @@ fn allot(start: usize, partitions: &mut [Table]) -> [Range<usize>; 1 << MEMORY_R
     })
 }
 
-/// What `work` returns for each share.
+/// What `work` returns for each partition.
 fn collect<R: Send + Sync>(
     host: &Host,
     partitions: usize,
@@ -235,14 +235,15 @@ pub(crate) unsafe fn sort<T: Element, V: Element>(
     len: usize,
 ) -> Result<()> {
     let (sides, threads) = (Shared(sides), host.partitions(len.div_ceil(SORT_KEYS_PER_THREAD)));
-    // No later step may fail, so these come first. The splits that are under way at once have 64 bits between them.
+    // The memory is allocated first, since the keys would be lost if a later step failed. The splits that are under way
+    // at once use at most 64 bits of a key between them.
     let depth = (len.max(1) * u64::BITS as usize)
         .min((u64::BITS.div_ceil(CACHE_RADIX_BITS) as usize) << CACHE_RADIX_BITS);
     let mut memory = try_vec(threads * depth, MaybeUninit::<usize>::uninit(), "a sort")?;
     let stacks = Vec::from_iter(memory.chunks_mut(depth).map(Mutex::new));
     let most = if threads > 1 { (len / threads / 2).max(4 * SORT_KEYS_PER_THREAD) } else { len };
     let (mut left, mut small) = (vec![Part { sides: &sides, side: 0, range: 0..len }], Vec::new());
-    // SAFETY: the caller's promise. Parts never overlap, and the counts give each share places of its own.
+    // SAFETY: both sides are the caller's. Parts never overlap, and the counts give each partition places of its own.
     unsafe {
         while let Some(part) = left.pop() {
             if part.range.len() <= most {

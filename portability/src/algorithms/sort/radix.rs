@@ -25,7 +25,7 @@ pub(crate) fn sort<T: Element, V: Element>(
     let mut spare = unsafe { (temporary(space, len)?, temporary(space, len)?) };
     let sides = [(&mut *keys, &mut *values), (&mut *spare.0, &mut *spare.1)]
         .map(|(keys, values)| Pairs { keys: keys.as_mut_ptr(), values: values.as_mut_ptr() });
-    // SAFETY: the sides are these views, which are borrowed until the passes are done, or queued.
+    // SAFETY: the sides are these views, which stay borrowed until the passes have run or are queued.
     unsafe {
         match backend(space) {
             Backend::Host(host) => {
@@ -87,7 +87,7 @@ fn starts<T: Element>(space: &ExecutionSpace, keys: &Span<T, 1>, portions: usize
     Ok(starts)
 }
 
-/// Being generic over nothing, it is inline only to put its kernel into the programs that call it.
+/// Scans each row of counts. It is inline so that only the programs that sort get its kernel.
 #[inline]
 fn accumulate(space: &ExecutionSpace, counts: &mut Span<usize, 2>) -> Result<()> {
     let teams = Teams::new((0..counts.extents()[0]).block_size::<256>());

@@ -12,11 +12,11 @@ use crate::launch::domain::Rectangle;
 use crate::launch::index_map::{IndexMap, trailing};
 use crate::patterns::scatter::cpu::Routed;
 
-/// `body_of` gives the closure for each share, by its number.
+/// Runs all iterations. `body_of` gives the closure for each partition, by its number.
 ///
 /// # Safety
 ///
-/// The job's arguments stay valid during the call.
+/// The launch's arguments stay borrowed during the call.
 pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F>(
     host: &Host,
     label: &str,
@@ -29,7 +29,7 @@ where
     let (partitions, index_map) =
         (checked.extent.partitions(host, checked.extent.domain.units()), checked.index_map);
     let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
-    // SAFETY: the caller's promise. The patches cover each index once, and each share runs once.
+    // SAFETY: the arguments are borrowed. The rectangles cover each index once, and each partition runs once.
     unsafe {
         let run = |part, rectangle: &Rectangle| {
             run_rectangle(
@@ -51,11 +51,12 @@ where
     }
 }
 
-/// The closure is made beside its loop, which then knows what is constant in it.
+/// Runs the iterations of a rectangle. `body` makes the closure next to its loop, so that the optimiser sees its
+/// constants.
 ///
 /// # Safety
 ///
-/// Each index of the patch may be bound.
+/// Each index of the rectangle may be bound.
 #[inline(always)]
 pub(crate) unsafe fn run_rectangle<P: Policy, A: Bind<P::Index>, F>(
     args: &(IndexMap<P, A>, A),
@@ -69,7 +70,7 @@ pub(crate) unsafe fn run_rectangle<P: Policy, A: Bind<P::Index>, F>(
         #[inline(always)]
         || {
             let start = args.0.index(false, trailing(&rectangle.start));
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller may bind each index of the rectangle.
             unsafe { body::run(args, &body(), mode, start, rectangle.rows, rectangle.columns, NOWHERE) }
         },
     );

@@ -1,19 +1,18 @@
-//! `parallel_for`: one lane for each item of a few iterations, or for several if the blocks keep copies of a scatter's view.
+//! `parallel_for` on a GPU. Each thread runs one item, which is up to a few iterations. If the blocks keep private
+//! copies of a scatter's view, there are fewer threads, in a grid-stride loop.
 
 use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
+use einkorn_primitives::simt;
 use einkorn_primitives::tuning::gpu::{ITEM_ROWS, SMALL_LOOP_INSTRUCTIONS};
-use einkorn_primitives::{Mode, simt};
-use einkorn_runtime::{Queue, Result, UseList};
 use einkorn_views::{Bind, Point};
 
 use crate::Policy;
-use crate::gpu::grid::{FOLD, Plan, ThreadMap, first_item, own_items};
-use crate::launch::body::{self, NOWHERE};
-use crate::launch::checked::CheckedLaunch;
+use crate::gpu::grid::{FOLD, ThreadMap, first_item, own_items};
+use crate::launch::body;
 use crate::launch::index_map::IndexMap;
-use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
+use crate::patterns::scatter::gpu::{Clear, Merge};
 
 /// The size up to which a kernel is small. A debug build has no small kernels, which saves the time to unroll them.
 const fn small(rank: usize) -> u32 {
@@ -26,7 +25,7 @@ const fn small(rank: usize) -> u32 {
 }
 
 /// `Name` is the user's closure, which `F` is or calls.
-struct ForEach<P, A, F, Name>(PhantomData<(P, A, F, Name)>);
+pub(crate) struct ForEach<P, A, F, Name>(PhantomData<(P, A, F, Name)>);
 
 impl<P: Policy, A: Bind<P::Index>, F, Name: 'static> Kernel for ForEach<P, A, F, Name>
 where
@@ -39,19 +38,18 @@ where
     const TUNING: Tuning = if P::IS_SIZED || A::SCATTERS {
         P::TUNING
     } else {
-        Tuning { block: P::ThreadMap::LANES, ..P::TUNING }
+        Tuning { block: P::ThreadMap::BLOCK_SIZE, ..P::TUNING }
     };
 
     #[inline(always)]
     unsafe fn run_thread((grid, index_map, args): &Self::Args, body: &F) {
         if const { A::SCATTERS } {
-            // SAFETY: as below, with items of one row. Every lane takes both steps.
+            // SAFETY: every thread of the block clears and merges. The grid lies in the checked range, and each of its items is
+            // one iteration and goes to one thread.
             unsafe {
                 let mut args = (*index_map, args.on_device());
                 args.1.each_scatter(&mut Clear);
-                grid.stride(own_items(), |at| {
-                    body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE)
-                });
+                grid.stride(own_items(), |at| body::run_one(&args, body, index_map.index(true, at)));
                 return args.1.each_scatter(&mut Merge);
             }
         }
@@ -59,72 +57,33 @@ where
         let is_small = simt::is_small(const { small(P::Index::RANK) });
         let locate = || if is_small { grid.locate_rows::<P::Index>(item) } else { grid.locate(item) };
         let Some((start, rows)) = (item < grid.items()).then(locate).flatten() else { return };
-        // SAFETY: the grid lies in a domain that was checked, and its items do not overlap.
-        unsafe {
-            let args = (*index_map, args.on_device());
-            let index = |row: usize| {
-                let below = |axis: usize| match P::Index::RANK {
-                    1 => row.wrapping_mul(FOLD as usize),
-                    rank => {
-                        if axis.wrapping_add(2) == rank {
-                            row
-                        } else {
-                            0
-                        }
-                    }
-                };
-                index_map.index(true, Point::from_fn(|axis| start.axis(axis).wrapping_add(below(axis))))
+        // SAFETY: this is a thread of the launch of these arguments.
+        let args = (*index_map, unsafe { args.on_device() });
+        let index = |row: usize| {
+            let below = |axis: usize| match P::Index::RANK {
+                1 => row.wrapping_mul(FOLD as usize),
+                rank if axis.wrapping_add(2) == rank => row,
+                _ => 0,
             };
-            if !is_small {
-                body::run(&args, body, Mode::Device, index(0), 1, 1, NOWHERE);
-            } else if rows == ITEM_ROWS {
-                // Unrolled by the device compiler, if the body is small, and not before.
-                for row in 0..simt::opaque(ITEM_ROWS as u32) as usize {
-                    body::run(&args, body, Mode::Device, index(row), 1, 1, NOWHERE);
-                }
-            } else {
-                // The optimiser cannot count these rounds. Unrolling them would cost the loop above its registers.
-                let (mut row, mut left) = (0_usize, 1_u32.wrapping_shl((rows as u32).wrapping_mul(2)) >> 1);
-                while left > 1 {
-                    body::run(&args, body, Mode::Device, index(row), 1, 1, NOWHERE);
-                    (row, left) = (row.wrapping_add(1), left >> 2);
-                }
+            index_map.index(true, Point::from_fn(|axis| start.axis(axis).wrapping_add(below(axis))))
+        };
+        if !is_small {
+            // SAFETY: the grid lies in the checked range, and its items do not overlap.
+            unsafe { body::run_one(&args, body, index(0)) };
+        } else if rows == ITEM_ROWS {
+            // The opaque count leaves the unrolling to the device compiler, which knows whether the body is small.
+            for row in 0..simt::opaque(ITEM_ROWS as u32) as usize {
+                // SAFETY: as above, and the item has this row.
+                unsafe { body::run_one(&args, body, index(row)) };
+            }
+        } else {
+            // The shifts hide the trip count. Unrolling this loop too would take registers from the one above.
+            let (mut row, mut left) = (0_usize, 1_u32.wrapping_shl((rows as u32).wrapping_mul(2)) >> 1);
+            while left > 1 {
+                // SAFETY: as above.
+                unsafe { body::run_one(&args, body, index(row)) };
+                (row, left) = (row.wrapping_add(1), left >> 2);
             }
         }
     }
-}
-
-/// # Safety
-///
-/// `uses` describes the job's arguments, which are valid for a launch that is queued now.
-pub(crate) unsafe fn for_each<P: Policy, A: Bind<P::Index>, F, Name: 'static>(
-    queue: &Queue,
-    label: &str,
-    uses: &dyn UseList,
-    CheckedLaunch { extent, index_map, mut args }: CheckedLaunch<P, A>,
-    body: F,
-) -> Result<()>
-where
-    F: for<'k> Fn(P::Index, A::Item<'k>) + Copy + 'static,
-{
-    let mut launch = queue.prepare(label, uses, P::descriptor::<ForEach<P, A, F, Name>>())?;
-    if extent.count == 0 {
-        return launch.skip();
-    }
-    let block = ForEach::<P, A, F, Name>::TUNING.block;
-    let (mut max_blocks, mut enough_items) = (u32::MAX, usize::MAX);
-    if A::SCATTERS {
-        let routed = scatter::route(&mut launch, &mut args, extent.count, block, 0)?;
-        if routed.has_copies {
-            max_blocks = routed.resident_blocks;
-        }
-    } else if !launch.is_long() && extent.count >= block as usize * ITEM_ROWS {
-        // Items grow as soon as they still fill the device.
-        enough_items = launch.reserve_shared(0)? as usize * block as usize;
-    }
-    P::ThreadMap::cover(&extent.domain, Plan { enough_items }, &mut |grid| {
-        let (blocks, args) = (grid.items().div_ceil(block).min(max_blocks), (*grid, index_map, args));
-        // SAFETY: the caller's promise, and these are the kernel's parameter types.
-        unsafe { launch.enqueue(blocks, (&raw const args).cast(), (&raw const body).cast()) }
-    })
 }

@@ -1,8 +1,9 @@
 //! A reduction on the CPU, with the same grouping at any thread count.
 //!
-//! The iterations are cut into leaves, whose number depends on theirs alone. A leaf is folded in a
-//! fixed way, and the leaves are joined as a balanced tree. Threads take runs of leaves, and join the
-//! subtrees that lie within their run; the caller joins the few that remain, or under a dynamic schedule all.
+//! The iterations are cut into leaves, whose number does not depend on the threads. Each leaf is folded in a fixed
+//! order, and the leaves are combined as a balanced tree. A thread takes a run of leaves, and combines the subtrees
+//! that lie within its run. The calling thread combines the few nodes that remain, or under dynamic scheduling all of
+//! them.
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -33,7 +34,8 @@ const fn ways<T>() -> usize {
     }
 }
 
-/// The leaves of a launch. The result of each has a slot, and each share has further slots for the halves of its leaves.
+/// The leaves of a launch. Each has a slot for its result, and each partition has spare slots for the halves of a long
+/// leaf.
 #[derive(Clone, Copy)]
 struct Tree {
     leaves: usize,
@@ -81,7 +83,8 @@ impl Tree {
 /// Joins the result in the second slot into that in the first.
 type Join<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
-/// Enough leaves to share a few costly iterations out, and few enough to vanish beside many cheap ones.
+/// There are enough leaves to spread a few costly iterations over the threads, and few enough to cost little beside
+/// many cheap ones.
 fn leaf_count(iterations: usize, value_bytes: usize) -> usize {
     let wanted = (iterations.isqrt() / 2).next_power_of_two().clamp(32, 4096);
     wanted.min((PARTIAL_RESULTS_BYTES / value_bytes.max(1)).max(1)).min(iterations)
@@ -94,11 +97,11 @@ impl<P: Policy, R: Fold<T, S>, T, S> Rounding for Folding<P, R, T, S> {
     const REGROUPS: bool = P::REGROUPS && !R::IS_EXACT;
 }
 
-/// `body_of` gives the closure for each share, by its number.
+/// Returns the total. `body_of` gives the closure for each partition, by its number.
 ///
 /// # Safety
 ///
-/// The job's arguments stay valid during the call.
+/// The launch's arguments stay borrowed during the call.
 pub(crate) unsafe fn reduce<P: Policy, A: Bind<P::Index>, R: Fold<T, S>, T: Copy + Send, S, F>(
     host: &Host,
     label: &str,
@@ -123,16 +126,15 @@ where
     let words = Shared(Words { start: spilled.as_mut_ptr(), stride: 1, mode: mode(partitions) });
     let spill = |part: usize| words.get().skip(part % SPILL_COPIES * R::SPILL);
 
-    // SAFETY: the caller's promise. The leaves cover each index once, and the tree gives each partial
-    // result to one thread at a time, which writes it before any reads it.
-    unsafe {
-        let leaf = |part, number: usize, walk: Walk<'_>| {
-            let (args, out) = (&(index_map, routed.of_partition(part)), partials.get().add(number));
-            body::widest::<Folding<P, R, T, S>, _>(
-                #[inline(always)]
-                || {
-                    let (body, spill) = (body_of(part), spill(part));
-                    // The batch stays in the first-level cache, and the accumulators in registers.
+    let leaf = |part, slot: usize, walk: Walk<'_>| {
+        let (args, out) = (&(index_map, routed.of_partition(part)), partials.get().wrapping_add(slot));
+        body::widest::<Folding<P, R, T, S>, _>(
+            #[inline(always)]
+            || {
+                let (body, spill) = (body_of(part), spill(part));
+                // SAFETY: the arguments are borrowed, the leaves cover each index once, and the slot is this thread's.
+                unsafe {
+                    // The batch stays in the L1 cache, and the accumulators in registers.
                     if const { ways::<T>() == 16 } {
                         out.write(fold::<_, _, _, _, _, _, 1024, 16>(args, &body, reducer, spill, walk));
                     } else if const { ways::<T>() == 4 } {
@@ -140,19 +142,25 @@ where
                     } else {
                         out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
                     }
-                },
-            );
-        };
-        let join = |left: usize, right: usize| {
-            let (left, right) = (partials.get().add(left), partials.get().add(right));
-            left.write(reducer.merge(left.read(), right.read(), spill(0)));
-        };
+                }
+            },
+        );
+    };
+    // SAFETY: the tree gives each slot to one thread at a time, and only after it has been written.
+    let join = |left: usize, right: usize| unsafe {
+        let (left, right) = (partials.get().add(left), partials.get().add(right));
+        left.write(reducer.merge(left.read(), right.read(), spill(0)));
+    };
+    // SAFETY: each partition runs once, and all have run before the merge.
+    unsafe {
         run_tree(host, label, extent, tree, &|part, iterations| routed.run(part, iterations), &leaf, &join)?;
         routed.merge(host, label)?;
-        (R::SPILL..spilled.len()).rev().for_each(|word| spilled[word - R::SPILL] += spilled[word]);
-        Ok(reducer
-            .finish(if leaves == 0 { reducer.empty() } else { partials.get().read() }, spilled.as_ptr()))
     }
+    (R::SPILL..spilled.len()).rev().for_each(|word| spilled[word - R::SPILL] += spilled[word]);
+    // SAFETY: the first slot has the root of the tree, and the first words the sum of all that were spilled.
+    Ok(unsafe {
+        reducer.finish(if leaves == 0 { reducer.empty() } else { partials.get().read() }, spilled.as_ptr())
+    })
 }
 
 /// Folds the iterations of `walk`.
@@ -191,7 +199,7 @@ where
         let (height, mut row, mut column) = ((BATCH / rectangle.columns).max(1), 0, 0);
         while row < rectangle.rows {
             let (rows, columns) = (height.min(rectangle.rows - row), BATCH.min(rectangle.columns - column));
-            // SAFETY: the caller's promise. This much fits the batch, and `run` initialises it.
+            // SAFETY: the caller may bind these indices. Their values fit the batch, and `run` initialises them.
             let values = unsafe {
                 body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, out);
                 std::slice::from_raw_parts(out, rows * columns)
@@ -199,11 +207,11 @@ where
             let (rounds, tail) = values.as_chunks::<WAYS>();
             for round in rounds {
                 for (way, &value) in ways.iter_mut().zip(round) {
-                    // SAFETY: the caller's promise.
+                    // SAFETY: `spill` suits the reducer.
                     *way = unsafe { reducer.absorb(*way, value, spill) };
                 }
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: `spill` suits the reducer.
             rest = tail.iter().fold(rest, |rest, &value| unsafe { reducer.absorb(rest, value, spill) });
             (row, column) =
                 if column + columns < rectangle.columns { (row, column + columns) } else { (row + rows, 0) };
@@ -211,7 +219,7 @@ where
     }
     // Stored side by side, the accumulators are given the widest vectors.
     let (mut ways, mut width) = (std::hint::black_box(ways), WAYS);
-    // SAFETY: the caller's promise.
+    // SAFETY: `spill` suits the reducer.
     unsafe {
         while width > 1 {
             width /= 2;
@@ -249,8 +257,8 @@ fn run_tree(
         };
         around(part, &|| scheduler.for_each_chunk(part, |numbers| numbers.for_each(one)));
         let mine = if is_dynamic { 0..0 } else { partition(leaves, partitions, part) };
-        let each_use = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
-        visit(0..leaves, &each_use, &|node, middle| {
+        let overlaps = |node: &Range<usize>| node.start < mine.end && mine.start < node.end;
+        visit(0..leaves, &overlaps, &|node, middle| {
             if mine.start <= node.start && node.end <= mine.end {
                 join(node.start, middle);
             }

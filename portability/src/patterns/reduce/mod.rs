@@ -4,13 +4,20 @@ pub(crate) mod across_blocks;
 pub(crate) mod cpu;
 mod gpu;
 
+use std::alloc::Layout;
+
+use einkorn_primitives::tuning::gpu::SINGLE_BLOCK_TERMS;
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Host, Queue, Result, UseList};
+use einkorn_runtime::{Host, Launch, Result};
 use einkorn_views::Bind;
 
+use super::scatter;
+use crate::gpu::{ThreadMap, enqueue};
 use crate::launch::checked::CheckedLaunch;
+use crate::launch::domain::Domain;
 use crate::launch::{Pattern, Sink};
 use crate::{Plain, Policy, Reduction};
+use across_blocks::{AcrossBlocks, TREE_OFFSET, blocks_for};
 
 /// The reducer and the closure of a launch.
 #[derive(Clone, Copy)]
@@ -23,6 +30,7 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Plain + 'static,
 {
     const KIND: Kind = Kind::Reduce;
+    type Kernel = gpu::Reduce<P, A, R, T, S, F, O>;
 
     #[inline]
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
@@ -33,13 +41,39 @@ where
     #[inline]
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
+        mut launch: Launch<'_>,
         label: &str,
-        uses: &dyn UseList,
         checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: the caller keeps borrowed what `uses` lists.
-        unsafe { gpu::reduce(queue, label, uses, checked, sink, (self.0, self.1)) }
+        let CheckedLaunch { extent, index_map, mut args } = checked;
+        let (block, is_empty) = (P::TUNING.block, extent.count == 0);
+        let (shared_tree, global_tree) =
+            if gpu::tree_is_shared::<R::Partial>(block) { (block, 0) } else { (0, block) };
+        let shared_bytes = TREE_OFFSET + shared_tree as usize * size_of::<R::Partial>();
+        let routed = scatter::gpu::route(&mut launch, &mut args, extent.count, block, shared_bytes)?;
+        let is_tiny =
+            R::SPILL == 0 && !launch.is_long() && extent.count <= SINGLE_BLOCK_TERMS * block as usize;
+        let wanted = if is_tiny { 1 } else { blocks_for(extent.count, block, routed.resident_blocks) };
+        let max_blocks = AcrossBlocks::<R, T, S, O>::limit(wanted, global_tree);
+        let queue = |launch: &mut Launch<'_>, sink| {
+            let (mut across, _) =
+                AcrossBlocks::new(launch, label, [max_blocks, global_tree], Layout::new::<()>(), sink)?;
+            P::ThreadMap::cover(
+                if is_empty { &Domain::POINT } else { &extent.domain },
+                usize::MAX,
+                &mut |grid| {
+                    let (args, blocks) =
+                        ((*grid, index_map, args, across, is_empty), grid.items().div_ceil(block));
+                    across.continues = true;
+                    // SAFETY: the caller prepared the launch for this kernel and these arguments.
+                    unsafe {
+                        enqueue::<Self::Kernel>(launch, blocks.min(max_blocks), &args, &(self.0, self.1))
+                    }
+                },
+            )
+        };
+        // SAFETY: the last block of each kernel delivers the total.
+        unsafe { sink.collect(&mut launch, queue) }
     }
 }

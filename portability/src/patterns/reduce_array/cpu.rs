@@ -13,7 +13,7 @@ use crate::patterns::scatter::cpu::Routed;
 ///
 /// # Safety
 ///
-/// The job's arguments stay valid during the call.
+/// The launch's arguments stay borrowed during the call.
 pub(crate) unsafe fn accumulate<P: Policy, A: Bind<P::Index>, F>(
     host: &Host,
     label: &str,
@@ -27,7 +27,7 @@ where
     let (domain, index_map, partitions) =
         (checked.extent.domain, checked.index_map, checked.extent.partitions(host, workers));
     let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
-    // SAFETY: the caller's promise. The workers cover each index once, and each share runs once.
+    // SAFETY: the arguments are borrowed. The workers cover each index once, and each partition runs once.
     unsafe {
         let iterations = |part: usize| {
             for worker in partition(workers, partitions, part) {

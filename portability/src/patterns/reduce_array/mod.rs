@@ -1,7 +1,8 @@
 //! A reduction to an array whose length is known at run time.
 //!
-//! Each of a number of workers, which depends on the sizes alone, folds its iterations into a copy of the array. A total
-//! that may round counts its terms, and adds them up in [blocks](Blocks). The copies are then joined in a fixed order.
+//! Each *worker* adds its iterations into a private copy of the array. The number of workers depends only on the sizes,
+//! and the copies are combined in a fixed order, so the result is reproducible. A total of floats counts its terms, and
+//! adds them in [blocks](Blocks).
 
 mod cpu;
 mod gpu;
@@ -11,10 +12,12 @@ use einkorn_atomics::internal::may_round;
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::tuning::{self, gpu::COPIES_PER_THREAD};
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{ExecutionSpace, Host, Queue, Result, UseList, refuse_while_recording};
+use einkorn_runtime::{ExecutionSpace, Host, Launch, Result, refuse_while_recording};
 use einkorn_views::{Arg, Bind, Borrowed, Item, Layout, Native, NewView, Span, View};
 
+use super::scatter;
 use crate::cpu::Shared;
+use crate::gpu::{ThreadMap, enqueue};
 use crate::launch::checked::CheckedLaunch;
 use crate::launch::{self, Pattern, ViewResult};
 use crate::policy::beside;
@@ -50,7 +53,7 @@ where
     let room = COPIES_BYTES / len.saturating_mul(size_of::<T>()).max(1);
     let most = if space.is_gpu() { tuning::gpu::ARRAY_COPIES } else { tuning::cpu::ARRAY_COPIES };
     let workers = checked.extent.domain.units().min(most).min(room).max(1);
-    // Threads keep to cache lines of their own, and neighbouring lanes to neighbouring addresses.
+    // CPU threads get cache lines of their own. On a GPU, neighbouring threads get neighbouring addresses.
     let shape = einkorn_views::Extents::padded(
         [workers, len],
         if space.is_gpu() { 1 } else { 128 / size_of::<T>().clamp(1, 128) },
@@ -109,6 +112,7 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>, Totals<'k, T, R>) + Plain + 'static,
 {
     const KIND: Kind = Kind::Reduce;
+    type Kernel = gpu::Accumulate<P, A, R, T, F>;
 
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<()> {
         let (copies, Self { reducer, body, .. }) = (Shared(self.copies), *self);
@@ -121,13 +125,25 @@ where
 
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
-        label: &str,
-        uses: &dyn UseList,
+        mut launch: Launch<'_>,
+        _: &str,
         checked: CheckedLaunch<P, A>,
         _: ViewResult<()>,
     ) -> Result<()> {
-        // SAFETY: the caller keeps borrowed what `uses` lists, which includes the copies.
-        unsafe { gpu::accumulate(queue, label, uses, checked, self.copies, (self.reducer, self.body)) }
+        let CheckedLaunch { extent, index_map, mut args } = checked;
+        if extent.count == 0 {
+            return launch.skip();
+        }
+        scatter::gpu::route(&mut launch, &mut args, extent.count, P::TUNING.block, 0)?;
+        let blocks = (self.copies.workers as u32).div_ceil(P::TUNING.block);
+        // SAFETY: the caller prepared the launch for this kernel, these arguments and the copies.
+        P::ThreadMap::cover(&extent.domain, usize::MAX, &mut |grid| unsafe {
+            enqueue::<Self::Kernel>(
+                &mut launch,
+                blocks,
+                &(*grid, index_map, args, self.copies),
+                &(self.reducer, self.body),
+            )
+        })
     }
 }

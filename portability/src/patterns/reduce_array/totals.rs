@@ -10,7 +10,8 @@ use einkorn_views::{Point, Raw};
 
 use crate::reduction::{BLOCK_TERMS, Blocks, Single};
 
-/// What a kernel of [`parallel_reduce_array`](crate::Patterns::parallel_reduce_array) contributes to.
+/// The array that a kernel of [`parallel_reduce_array`](crate::Patterns::parallel_reduce_array) adds to. That method
+/// has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Totals<'k, T, R> {
     copy: Place<T>,
@@ -27,7 +28,7 @@ impl<T: Element, R> Totals<'_, T, R> {
         self.len
     }
 
-    /// Whether that is zero.
+    /// Whether the array is empty.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len == 0
@@ -90,7 +91,8 @@ impl<T: Element> Place<T> {
     /// The place is the caller's, and has just got the last term of a block, which made them `terms`.
     #[inline(always)]
     unsafe fn end_block<R: Reducer<T, S>, S: Shape>(self, reducer: R, terms: u32) {
-        // SAFETY: the caller's promise. A count that wraps goes on from a number of whole groups.
+        // SAFETY: the place is the caller's, and the count says which blocks it has. A count that wraps around
+        // continues from a whole number of groups.
         unsafe {
             let at = |part| if part == 0 { self.blocks[0] } else { self.blocks[1] };
             let mut blocks = Blocks::load(terms.wrapping_sub(1) / BLOCK_TERMS, |part| at(part).read());
@@ -113,11 +115,11 @@ pub(crate) struct Copies<T> {
     pub strides: [usize; 2],
 }
 
-/// The kernel of one worker.
+/// Gives `body` the totals of one worker.
 ///
 /// # Safety
 ///
-/// It is called only if the worker exists, by one thread at a time, while the copies are valid.
+/// The result is called only if the worker exists, by one thread at a time, while the copies are borrowed.
 #[inline(always)]
 pub(crate) unsafe fn lend<I: Point, A: Raw, T: Element, R: Copy, F>(
     Copies { first, len, strides: [apart, stride], .. }: Copies<T>,

@@ -1,8 +1,8 @@
 //! A scan on the CPU, in one pass over memory, with the same grouping at any thread count.
 //!
-//! The iterations are cut into pieces, whose length depends on their number alone. A thread takes the next piece, and
-//! scans its terms in a buffer that stays in its cache. It then waits for the total of the pieces before, which is
-//! seldom late, passes the new total on, and hands out the results.
+//! The iterations are cut into pieces, whose length does not depend on the threads. A thread takes the next piece, and
+//! scans its terms in a buffer that stays in its cache. It then waits for the total of the earlier pieces, which is
+//! seldom late, passes the new total on, and calls `emit` with the results.
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
@@ -48,7 +48,7 @@ impl<T: Copy> Relay<T> {
             }
             backoff.snooze();
         }
-        // SAFETY: the caller's promise makes this the one thread whose turn it is.
+        // SAFETY: each piece has one caller, so only this thread has the turn.
         let before = unsafe { self.total.get().replace(next(self.total.get().read())) };
         self.turn.store(piece + 1, Release);
         Some(before)
@@ -68,7 +68,7 @@ impl Drop for Alarm<'_> {
 ///
 /// # Safety
 ///
-/// The job has rank one, and its arguments stay valid during the call.
+/// The range has rank one, and the arguments stay borrowed during the call.
 pub(crate) unsafe fn scan<P: Policy, A: Bind<P::Index>, R: Combine<T, S>, T: Copy + Send, S, F, G>(
     host: &Host,
     label: &str,
@@ -87,7 +87,7 @@ where
     let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
     let (taken, turn, is_broken) = Default::default();
     let relay = Shared(Relay { taken, turn, total: UnsafeCell::new(Blocks::NONE), is_broken });
-    // Each share's buffer has room for a piece's terms behind the total before them, and a gap against false sharing.
+    // Each partition's buffer has the total before a piece, then its terms, then a gap against false sharing.
     let stride = len + 1 + 128 / size_of::<T>().max(1);
     let mut memory = try_vec(partitions * stride, MaybeUninit::<T>::uninit(), "the terms of a scan")?;
     let terms_of = Shared(memory.as_mut_ptr().cast::<T>());
@@ -104,8 +104,8 @@ where
                 {
                     let index = index_map.index(false, Point::from_fn(|_| first.wrapping_add(piece * len)));
                     let len = len.min(count - piece * len);
-                    // SAFETY: the caller's promise. Each index is in one piece, and its two accessors follow each other. The
-                    // buffer is this share's.
+                    // SAFETY: each index is in one piece, and its two accessors do not overlap in time. The buffer is
+                    // this partition's.
                     unsafe {
                         body::run(&args, &term, mode, index, 1, len, sums.add(1));
                         let own = std::slice::from_raw_parts_mut(sums.add(1), len);
@@ -125,8 +125,7 @@ where
         )
     };
     let total = Shared(UnsafeCell::new(start));
-    // SAFETY: the caller's promise, and each share runs once. The first launch, and the end of the second, have the relay and
-    // the total to themselves.
+    // SAFETY: each partition runs once. `begin` and `end` run alone, and so have the relay and the total to themselves.
     unsafe {
         // A GPU joins the start with the identity, which can change the sign of a zero.
         let begin = |_| {

@@ -1,65 +1,102 @@
-//! `parallel_scan` in one pass.
+//! `parallel_scan` on a GPU, in one pass.
 //!
-//! A block takes one tile of consecutive iterations after another. For the user's closures, neighbouring lanes have
-//! neighbouring iterations, so that their accesses coalesce. In between, each lane scans a run of its own, and the
-//! terms change hands in shared memory.
+//! A block takes one tile of consecutive iterations after another. The user's closures run in a striped arrangement,
+//! where neighbouring threads have neighbouring iterations, so that their accesses coalesce. The scan between them runs
+//! in a blocked arrangement, where each thread has a run of its own. The terms change threads in shared memory.
 
-use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
 use einkorn_primitives::tuning::gpu::SCAN_TILE_BYTES;
 use einkorn_primitives::{Mode, memory, simt};
-use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Point};
 
+use super::ScanOps;
 use crate::gpu::look_back::LookBack;
 use crate::gpu::{BLOCK, RESERVED_BYTES};
-use crate::launch::Sink;
-use crate::launch::body;
-use crate::launch::checked::CheckedLaunch;
-use crate::launch::domain::COLUMNS;
 use crate::launch::index_map::IndexMap;
-use crate::patterns::scan::ScanOps;
-use crate::patterns::scatter::gpu::{self as scatter, Clear, Merge};
+use crate::launch::{Sink, body};
+use crate::patterns::scatter::gpu::{Clear, Merge};
 use crate::reduction::Combine;
-use crate::reduction::{MAX_VALUE_BYTES, too_large};
 use crate::{Policy, Prefix};
 
-/// The most global memory for tiles that do not fit. It limits the number of blocks.
-const SPILL_BYTES: usize = 256 << 20;
-
-/// The most terms of a lane, and those that it computes at a time.
-const LONGEST_RUN: usize = 2 * BATCH - 1;
+/// The most terms of a thread, and how many of them it computes at a time.
+const MAX_ITEMS_PER_THREAD: usize = 2 * BATCH - 1;
 const BATCH: usize = 16;
 
-/// Before a tile's terms lie the places for looking back, and then the total before the tile.
+/// The values before a tile's terms: three for the look-back, and then the total before the tile.
 const HEAD: usize = 4;
 
 /// How the tiles of `T` are laid out.
-struct Shape<P, T>(PhantomData<(P, T)>);
+pub(super) struct Tile<P, T>(PhantomData<(P, T)>);
 
-impl<P: Policy, T> Shape<P, T> {
-    const LANES: usize = P::TUNING.block as usize;
+impl<P: Policy, T> Tile<P, T> {
+    const THREADS: usize = P::TUNING.block as usize;
     const FITTING: usize =
-        SCAN_TILE_BYTES / Self::LANES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
-    const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= simt::SHARED_ALIGN;
-    /// The terms of a lane. An odd number puts the lanes of a warp into different banks of the memory.
-    const ITEMS_PER_THREAD: usize =
-        if Self::FITTING > LONGEST_RUN { LONGEST_RUN } else { Self::FITTING.saturating_sub(1) | 1 };
-    const LEN: usize = Self::LANES * Self::ITEMS_PER_THREAD;
+        SCAN_TILE_BYTES / Self::THREADS / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
+    pub(super) const IS_SHARED: bool = Self::FITTING > 0 && align_of::<T>() <= simt::SHARED_ALIGN;
+    /// An odd number puts the lanes of a warp into different banks of shared memory.
+    const ITEMS_PER_THREAD: usize = if Self::FITTING > MAX_ITEMS_PER_THREAD {
+        MAX_ITEMS_PER_THREAD
+    } else {
+        Self::FITTING.saturating_sub(1) | 1
+    };
+    pub(super) const LEN: usize = Self::THREADS * Self::ITEMS_PER_THREAD;
+    pub(super) const BYTES: usize = (HEAD + Self::LEN) * size_of::<T>();
+
+    /// The place in the tile of this thread's `k`-th iteration.
+    #[inline(always)]
+    fn own(k: usize) -> usize {
+        k.wrapping_mul(Self::THREADS).wrapping_add(simt::thread_index() as usize)
+    }
+
+    /// Fills the tile at `places` with `left` terms, and pads it with the identity. `term` writes the term of a place to an
+    /// address.
+    ///
+    /// # Safety
+    ///
+    /// Every thread of the block calls it, on the block's tile, which no thread is still reading.
+    #[inline(always)]
+    unsafe fn fill(places: *mut T, left: u32, neutral: impl Fn() -> T, term: impl Fn(usize, *mut T)) {
+        if const { Self::ITEMS_PER_THREAD > 1 } && left == Self::LEN as u32 {
+            // A batch goes through registers, so that all its loads start before one is awaited.
+            // SAFETY: a batch fits the array, `term` initialises it, and the places are this thread's.
+            let batch = |first: usize, len: usize| unsafe {
+                let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
+                let terms = terms.as_mut_ptr().cast::<T>();
+                for k in 0..simt::opaque(len as u32) as usize {
+                    term(Self::own(first.wrapping_add(k)), terms.add(k));
+                }
+                (0..len).for_each(|k| places.add(Self::own(first + k)).write(terms.add(k).read()));
+            };
+            batch(0, Self::ITEMS_PER_THREAD.min(BATCH));
+            if const { Self::ITEMS_PER_THREAD > BATCH } {
+                batch(BATCH, Self::ITEMS_PER_THREAD.wrapping_sub(BATCH));
+            }
+            return;
+        }
+        for k in 0..Self::ITEMS_PER_THREAD {
+            // SAFETY: the place is in the tile, and this thread's.
+            unsafe {
+                match Self::own(k) {
+                    at if at < left as usize => term(at, places.add(at)),
+                    at => places.add(at).write(neutral()),
+                }
+            }
+        }
+    }
 }
 
-/// The counters of the iterations.
+/// The loop indices of the launch.
 #[derive(Clone, Copy)]
-struct Range {
-    first: usize,
-    count: usize,
+pub(crate) struct Range {
+    pub first: usize,
+    pub count: usize,
 }
 
 #[expect(clippy::type_complexity, reason = "it only names the kernel")]
-struct Scan<P, A, R, T, S, F, G, O>(PhantomData<(P, A, R, T, S, F, G, O)>);
+pub(crate) struct Scan<P, A, R, T, S, F, G, O>(PhantomData<(P, A, R, T, S, F, G, O)>);
 
 impl<P: Policy, A: Bind<P::Index>, R: Combine<T, S>, T: Copy + 'static, S: 'static, F, G, O: Sink<T>> Kernel
     for Scan<P, A, R, T, S, F, G, O>
@@ -72,157 +109,96 @@ where
     type Captures = ScanOps<R, T, F, G>;
     type Body = F;
 
-    // With registers to spare, the assembler would keep the index of each term in some.
+    // Without this bound, ptxas would keep the index of every term in registers.
     const TUNING: Tuning = if P::IS_SIZED { P::TUNING } else { Tuning { min_blocks: 6, ..P::TUNING } };
 
     #[inline(always)]
-    unsafe fn run_thread((range, index_map, args, board, spill, sink): &Self::Args, steps: &Self::Captures) {
-        let (lanes, run, len) = (Shape::<P, T>::LANES, Shape::<P, T>::ITEMS_PER_THREAD, Shape::<P, T>::LEN);
-        // SAFETY: the range was checked, and each index is in one tile, where one lane binds it twice in turn. `scan`
-        // sized the memory. A wait separates each write of a place from other lanes' reads.
-        unsafe {
-            let head: *mut T = match const { Shape::<P, T>::IS_SHARED } {
+    unsafe fn run_thread(
+        (range, index_map, args, look_back, spill, sink): &Self::Args,
+        ops: &Self::Captures,
+    ) {
+        let (run, len) = (Tile::<P, T>::ITEMS_PER_THREAD, Tile::<P, T>::LEN);
+        // SAFETY: `on_gpu` sized the memory of the tiles. Every thread clears the scatters and takes part in each step of the
+        // look-back.
+        let (head, places, mut args, mut taken) = unsafe {
+            let head: *mut T = match const { Tile::<P, T>::IS_SHARED } {
                 true => simt::shared_memory().add(RESERVED_BYTES).cast(),
                 false => memory::global(*spill).cast::<T>().add(simt::block_index() as usize * (HEAD + len)),
             };
             let (places, mut args) = (head.add(HEAD), (*index_map, args.on_device()));
             args.1.each_scatter(&mut Clear);
-            let mut taken = board.take();
-            while let Some(tile) = board.announce(taken) {
-                let done = tile as usize * len;
-                let left = range.count.wrapping_sub(done).min(len) as u32;
-                let own = |k: usize| k.wrapping_mul(lanes).wrapping_add(simt::thread_index() as usize);
-                let index = |at: usize| {
-                    index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
-                };
-
-                if const { Shape::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
-                    // In registers, so that the loads of a batch start before one is awaited.
-                    let batch = |first: usize, len: usize| {
-                        let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
-                        let terms = terms.as_mut_ptr().cast::<T>();
-                        for k in 0..simt::opaque(len as u32) as usize {
-                            let index = index(own(first.wrapping_add(k)));
-                            body::run(&args, &steps.term, Mode::Device, index, 1, 1, terms.add(k));
-                        }
-                        (0..len).for_each(|k| places.add(own(first + k)).write(terms.add(k).read()));
-                    };
-                    batch(0, run.min(BATCH));
-                    if const { Shape::<P, T>::ITEMS_PER_THREAD > BATCH } {
-                        batch(BATCH, run.wrapping_sub(BATCH));
-                    }
-                } else {
-                    for k in 0..run {
-                        match own(k) {
-                            at if at < left as usize => {
-                                body::run(&args, &steps.term, Mode::Device, index(at), 1, 1, places.add(at))
-                            }
-                            at => places.add(at).write(steps.reducer.neutral()),
-                        }
-                    }
-                }
-                BLOCK.wait();
-
-                scan_tile(steps.reducer, steps.start, *board, tile, head, run);
-                taken = board.take();
-                BLOCK.wait();
-
-                let emit = |at: usize| {
-                    body::emit(&args, &steps.emit, Mode::Device, index(at), 1, places.add(at).sub(1))
-                };
-                if left == len as u32 {
-                    (0..simt::opaque(run as u32) as usize).for_each(|k| emit(own(k)));
-                } else {
-                    (simt::thread_index() as usize..left as usize).step_by(lanes).for_each(emit);
-                }
-                if simt::thread_index() == 0 && tile.wrapping_add(1) == board.tiles {
-                    sink.deliver(places.add(left as usize).sub(1).read());
-                }
+            (head, places, args, look_back.take())
+        };
+        // SAFETY: all threads of the block get the same tile, and so stay together.
+        while let Some(tile) = unsafe { look_back.announce(taken) } {
+            let done = tile as usize * len;
+            let left = range.count.wrapping_sub(done).min(len) as u32;
+            let index = |at: usize| {
+                index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
+            };
+            // SAFETY: each index is in the checked range and in one tile, where one thread binds it. A barrier separates each
+            // write of a place from other threads' reads.
+            unsafe {
+                Tile::<P, T>::fill(
+                    places,
+                    left,
+                    || ops.reducer.neutral(),
+                    #[inline(always)]
+                    |at, out| body::run(&args, &ops.term, Mode::Device, index(at), 1, 1, out),
+                );
+                BLOCK.barrier();
+                scan_tile(ops.reducer, ops.start, *look_back, tile, head, run);
+                taken = look_back.take();
+                BLOCK.barrier();
             }
-            args.1.each_scatter(&mut Merge);
+            // SAFETY: the same thread binds the index again, and each place follows that of its exclusive result.
+            let emit = |at: usize| unsafe {
+                body::emit(&args, &ops.emit, Mode::Device, index(at), 1, places.add(at).sub(1))
+            };
+            if left == len as u32 {
+                (0..simt::opaque(run as u32) as usize).for_each(|k| emit(Tile::<P, T>::own(k)));
+            } else {
+                (simt::thread_index() as usize..left as usize).step_by(Tile::<P, T>::THREADS).for_each(emit);
+            }
+            if simt::thread_index() == 0 && tile.wrapping_add(1) == look_back.tiles {
+                // SAFETY: one thread has the last tile, whose last result is the total.
+                unsafe { sink.deliver(places.add(left as usize).sub(1).read()) };
+            }
         }
+        // SAFETY: every thread has run its last iteration.
+        unsafe { args.1.each_scatter(&mut Merge) };
     }
 }
 
-/// Replaces the terms behind `head` by the totals through them, and puts the total before them in front.
+/// Replaces the terms after `head` by their inclusive results, and puts the total before the tile in front of them.
 ///
 /// # Safety
 ///
-/// Every lane of the block calls it, behind a wait. Another wait follows.
+/// Every thread of the block calls it, between two barriers.
 #[inline(always)]
 unsafe fn scan_tile<R: Combine<T, S>, T: Copy, S>(
     reducer: R,
     start: T,
-    board: LookBack,
+    look_back: LookBack,
     tile: u32,
     head: *mut T,
     run: usize,
 ) {
-    // SAFETY: the caller's promise. Each lane has its run to itself, and a wait follows the writes of the head.
+    // SAFETY: each thread has its run to itself, and a barrier follows the writes of the head.
     unsafe {
         let mine = head.add(HEAD).add((simt::thread_index() as usize).wrapping_mul(run));
         let own = (1..run).fold(mine.read(), |sum, k| reducer.combine(sum, mine.add(k).read()));
         let (before, total) = BLOCK.scan(reducer, own);
-        let [before_tile, through] = board.look_back(reducer, tile, [start, total], head);
+        let [before_tile, through] = look_back.look_back(reducer, tile, [start, total], head);
         let mut sum = reducer.combine(before_tile, before);
         for k in 0..run {
             sum = reducer.combine(sum, mine.add(k).read());
             mine.add(k).write(sum);
         }
         if simt::thread_index() == simt::block_size().wrapping_sub(1) {
-            // So this tile and the next agree to the bit.
+            // This gives the tile's last result the same bits as the next tile's start.
             mine.add(run - 1).write(through);
             head.add(HEAD - 1).write(before_tile);
         }
-    }
-}
-
-/// Scans, and delivers the total to `sink`.
-///
-/// # Safety
-///
-/// The job has rank one. Otherwise as for [`reduce`](super::reduce).
-pub(crate) unsafe fn scan<
-    P: Policy,
-    A: Bind<P::Index>,
-    R: Combine<T, S>,
-    T: Copy + 'static,
-    S: 'static,
-    F,
-    G,
-    O: Sink<T>,
->(
-    queue: &Queue,
-    label: &str,
-    uses: &dyn UseList,
-    CheckedLaunch { extent, index_map, mut args }: CheckedLaunch<P, A>,
-    sink: O,
-    steps: ScanOps<R, T, F, G>,
-) -> Result<O::Output>
-where
-    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
-    G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy + 'static,
-{
-    if const { size_of::<T>() > MAX_VALUE_BYTES } {
-        return Err(too_large(label, size_of::<T>()));
-    }
-    let mut launch = queue.prepare(label, uses, P::descriptor::<Scan<P, A, R, T, S, F, G, O>>())?;
-    let tiles = extent.count.div_ceil(Shape::<P, T>::LEN).max(1);
-    let range = Range { first: extent.domain.start[COLUMNS], count: extent.count };
-    let tile_bytes = (HEAD + Shape::<P, T>::LEN) * size_of::<T>();
-    let (shared_bytes, spill_bytes) =
-        if Shape::<P, T>::IS_SHARED { (tile_bytes, 0) } else { (0, tile_bytes) };
-    let routed =
-        scatter::route(&mut launch, &mut args, extent.count, P::TUNING.block, RESERVED_BYTES + shared_bytes)?;
-    let blocks = tiles.min(routed.resident_blocks as usize).min((SPILL_BYTES / spill_bytes.max(1)).max(1));
-    let spill = Layout::from_size_align(blocks * spill_bytes, align_of::<T>())
-        .expect("a lane holds a few such values");
-    // SAFETY: the caller's promise, and these are the kernel's parameter types.
-    unsafe {
-        sink.collect(&mut launch, |launch: &mut Launch<'_>, sink| {
-            let (board, spill) = LookBack::new(launch, label, [tiles, R::WORDS], spill)?;
-            let args = (range, index_map, args, board, spill, sink);
-            launch.enqueue(blocks as u32, (&raw const args).cast(), (&raw const steps).cast())
-        })
     }
 }

@@ -3,15 +3,26 @@
 mod cpu;
 mod gpu;
 
+use std::alloc::Layout;
+
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{Host, Queue, Result, UseList};
+use einkorn_runtime::{Host, Launch, Result};
 use einkorn_views::{Bind, Int};
 
+use super::scatter;
+use crate::gpu::look_back::LookBack;
+use crate::gpu::{RESERVED_BYTES, enqueue};
 use crate::launch::checked::CheckedLaunch;
+use crate::launch::domain::COLUMNS;
 use crate::launch::{Pattern, Sink};
 use crate::{Associative, Plain, Policy};
+use gpu::{Range, Tile};
 
-/// What a scan has combined at one index, from its start value on.
+/// The most global memory for tiles that do not fit shared memory. It limits the number of blocks.
+const SPILL_BYTES: usize = 256 << 20;
+
+/// The results of a scan at one index, including its start value. [`parallel_scan`](crate::Patterns::parallel_scan) has
+/// an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Prefix<T> {
@@ -21,7 +32,7 @@ pub struct Prefix<T> {
     pub inclusive: T,
 }
 
-/// The user's part of a scan.
+/// The reducer, the start value and the two closures of a scan.
 #[derive(Clone, Copy)]
 pub(crate) struct ScanOps<R, T, F, G> {
     pub reducer: R,
@@ -38,6 +49,7 @@ where
     G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Plain + 'static,
 {
     const KIND: Kind = Kind::Scan;
+    type Kernel = gpu::Scan<P, A, R, T, S, F, G, O>;
 
     #[inline]
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
@@ -48,13 +60,32 @@ where
     #[inline]
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
+        mut launch: Launch<'_>,
         label: &str,
-        uses: &dyn UseList,
         checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: an `Int` has rank one, and the caller keeps borrowed what `uses` lists.
-        unsafe { gpu::scan(queue, label, uses, checked, sink, *self) }
+        let CheckedLaunch { extent, index_map, mut args } = checked;
+        let tiles = extent.count.div_ceil(Tile::<P, T>::LEN).max(1);
+        let range = Range { first: extent.domain.start[COLUMNS], count: extent.count };
+        let bytes = Tile::<P, T>::BYTES;
+        let (shared, global) = if Tile::<P, T>::IS_SHARED { (bytes, 0) } else { (0, bytes) };
+        let routed = scatter::gpu::route(
+            &mut launch,
+            &mut args,
+            extent.count,
+            P::TUNING.block,
+            RESERVED_BYTES + shared,
+        )?;
+        let blocks = tiles.min(routed.resident_blocks as usize).min((SPILL_BYTES / global.max(1)).max(1));
+        let spill = Layout::from_size_align(blocks * global, align_of::<T>()).expect("a tile is small");
+        let queue = |launch: &mut Launch<'_>, sink| {
+            let (look_back, spill) = LookBack::new(launch, label, [tiles, R::WORDS], spill)?;
+            let args = (range, index_map, args, look_back, spill, sink);
+            // SAFETY: the caller prepared the launch for this kernel and these arguments. An `Int` has rank one.
+            unsafe { enqueue::<Self::Kernel>(launch, blocks as u32, &args, self) }
+        };
+        // SAFETY: the block with the last tile delivers the total.
+        unsafe { sink.collect(&mut launch, queue) }
     }
 }

@@ -1,7 +1,7 @@
 //! Scatters on a CPU: the choice of a strategy, and the threads' copies and caches.
 //!
-//! Those lie in the space's workspace, in one block for each share. The first share leaves its copies
-//! untouched, and updates the views themselves.
+//! The copies and caches lie in the space's workspace, in one block for each partition. The first partition needs no
+//! copy, since it updates the view itself.
 
 use std::alloc::Layout;
 
@@ -19,7 +19,7 @@ use crate::cpu::Shared;
 /// Copies start at multiples of this, so that no two threads share a cache line, or a pair of them.
 const ALIGNMENT: usize = 128;
 
-/// The arguments of a launch, with their scatters routed.
+/// The arguments of a launch, with a strategy and memory for each scatter.
 pub(crate) struct Routed<'a, A> {
     args: Shared<A>,
     partitions: usize,
@@ -28,7 +28,7 @@ pub(crate) struct Routed<'a, A> {
     _workspace: Shared<Option<Workspace<'a>>>,
 }
 
-/// The blocks of all shares.
+/// The memory of all partitions.
 #[derive(Clone, Copy)]
 struct Blocks {
     start: *mut u8,
@@ -37,7 +37,7 @@ struct Blocks {
 }
 
 impl Blocks {
-    /// The memory of share `part` for a scatter, if that has this strategy.
+    /// A scatter's memory in partition `part`, if the scatter has this strategy.
     fn memory<T, R>(self, target: &Target<'_, T, R>, strategy: Strategy, part: usize) -> Option<*mut u8> {
         let offset = part * self.bytes + target.route.offset as usize;
         (target.route.strategy == strategy).then(|| self.start.wrapping_add(offset))
@@ -81,19 +81,19 @@ impl<'a, A: Raw> Routed<'a, A> {
     #[inline(always)]
     unsafe fn step(&self, mut step: impl Visit) -> A {
         let mut args = *self.args.get();
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller meets the conditions of the step.
         unsafe { args.each_scatter(&mut step) };
         args
     }
 
-    /// Has `iterations` run those of a share.
+    /// Clears a partition's copies and caches, calls `iterations`, and flushes the caches.
     ///
     /// # Safety
     ///
-    /// It is called once for the share, while the views are valid.
+    /// It is called once for each partition, while the views are borrowed.
     #[inline]
     pub(crate) unsafe fn run(&self, part: usize, iterations: &dyn Fn()) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the partition's memory is this thread's, and the views are borrowed.
         unsafe {
             self.step(Clear(*self.blocks.get(), part));
             iterations();
@@ -101,7 +101,7 @@ impl<'a, A: Raw> Routed<'a, A> {
         }
     }
 
-    /// The arguments for the iterations of a share.
+    /// The arguments for a partition's iterations, which scatter into its copies and caches.
     #[inline(always)]
     pub(crate) fn of_partition(&self, part: usize) -> A {
         // SAFETY: this step touches no element.
@@ -112,7 +112,7 @@ impl<'a, A: Raw> Routed<'a, A> {
     ///
     /// # Safety
     ///
-    /// Every share has run, and the views are still valid.
+    /// Every partition has run, and the views are still borrowed.
     #[inline]
     pub(crate) unsafe fn merge(&self, host: &Host, label: &str) -> Result<()> {
         let bytes = self.blocks.get().bytes;
@@ -120,7 +120,7 @@ impl<'a, A: Raw> Routed<'a, A> {
             return Ok(());
         }
         let parts = if bytes * self.partitions < PARALLEL_MERGE_BYTES { 1 } else { self.partitions };
-        // SAFETY: the caller's promise, and each part is merged once.
+        // SAFETY: the copies are complete, and each part of the views is merged by one thread.
         let work = |part| unsafe {
             self.step(Merge { blocks: *self.blocks.get(), partitions: self.partitions, parts, part });
         };
@@ -177,10 +177,10 @@ impl Visit for Clear {
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         if let Some(copy) = self.0.copy(&target, self.1) {
             let blank = target.reducer.blank();
-            // SAFETY: the copy is this share's, and has room for the view.
+            // SAFETY: the copy is this partition's, and has room for the view.
             (0..target.len).for_each(|k| unsafe { copy.add(k).write(blank) });
         } else if let Some(cache) = self.0.cache(&target, self.1) {
-            // SAFETY: the memory is this share's.
+            // SAFETY: the memory is this partition's.
             unsafe { Cache::clear(cache) }
         }
     }
@@ -192,7 +192,7 @@ impl Visit for Flush {
     #[inline]
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         if let Some(cache) = self.0.cache(&target, self.1) {
-            // SAFETY: this share cleared the cache and filled it, and the launch has not ended.
+            // SAFETY: this partition cleared the cache and filled it, and the launch has not ended.
             unsafe { (*cache).flush(target.reducer) }
         }
     }
@@ -237,7 +237,7 @@ impl Visit for Merge {
                     )
                 };
                 for (into, from) in into.iter_mut().zip(from) {
-                    // An infinite complex number times one has a NaN in it.
+                    // Untouched elements are skipped, since multiplying an infinite complex number by one gives a NaN.
                     *into = if same_bits(from, &blank) { *into } else { target.reducer.join(*into, *from) };
                 }
             }

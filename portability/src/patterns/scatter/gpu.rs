@@ -10,7 +10,7 @@ use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 /// The shared memory that every GPU gives a block, less what the compiler may take.
 const BUDGET: usize = 47 << 10;
 
-/// Routes the scatters of `args`, behind `own_bytes` of the pattern's shared memory.
+/// Chooses a strategy for each scatter in `args`. Their copies follow the pattern's `own_bytes` of shared memory.
 pub(crate) fn route<A: Raw>(
     launch: &mut Launch<'_>,
     args: &mut A,
@@ -32,7 +32,7 @@ pub(crate) fn route<A: Raw>(
 pub(crate) struct Routed {
     /// The blocks that the device holds at once.
     pub resident_blocks: u32,
-    /// Whether each block clears and merges copies, so that more blocks than that would only cost.
+    /// Whether each block clears and merges copies. More blocks than are resident would then only add work.
     pub has_copies: bool,
 }
 
@@ -72,10 +72,10 @@ impl Visit for Choose {
     }
 }
 
-/// Clears a block's copies. Every lane takes this step, before its first iteration.
+/// Clears a block's copies. Every thread takes this step before its first iteration.
 pub(crate) struct Clear;
 
-/// Joins a block's copies into their views. Every lane takes this step, after its last iteration.
+/// Merges a block's copies into their views. Every thread takes this step after its last iteration.
 pub(crate) struct Merge;
 
 impl Visit for Clear {
@@ -83,7 +83,7 @@ impl Visit for Clear {
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         let Target { len, reducer, route, .. } = target;
         if route.strategy == Strategy::BlockCopies {
-            // SAFETY: the caller's promise, and `Choose` made room.
+            // SAFETY: every thread takes this step, and `Choose` made room for the copies.
             unsafe { clear(reducer, route.offset, (len as u32).wrapping_shl(route.copy_bits.into())) }
         }
     }
@@ -94,7 +94,7 @@ impl Visit for Merge {
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         let Target { start, len, reducer, route, .. } = target;
         if route.strategy == Strategy::BlockCopies {
-            // SAFETY: the caller's promise.
+            // SAFETY: every thread takes this step, after `Clear`.
             unsafe { merge(reducer, route.offset, route.copy_bits.into(), *start, len as u32) }
         }
     }
@@ -102,12 +102,12 @@ impl Visit for Merge {
 
 /// # Safety
 ///
-/// Every lane of the block calls it, and the shared memory has room for `len` elements at `offset`.
+/// Every thread of the block calls it, and the shared memory has room for `len` elements at `offset`.
 #[inline(never)]
 unsafe fn clear<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32, len: u32) {
     let (blank, mut k) = (reducer.blank(), simt::thread_index());
     while k < len {
-        // SAFETY: the caller's promise, and each lane has elements of its own.
+        // SAFETY: the elements are in the shared memory, and each thread writes its own.
         unsafe { simt::shared_memory().add(offset as usize).cast::<T>().add(k as usize).write(blank) };
         k = k.wrapping_add(simt::block_size());
     }
@@ -116,7 +116,7 @@ unsafe fn clear<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32, 
 
 /// # Safety
 ///
-/// Every lane of the block calls it, after [`clear`]. `view` has `len` elements, and is only scattered to.
+/// Every thread of the block calls it, after [`clear`]. `view` has `len` elements, and is only scattered to.
 #[inline(never)]
 unsafe fn merge<T: Element, S: Shape>(
     reducer: impl Reducer<T, S>,
@@ -127,14 +127,14 @@ unsafe fn merge<T: Element, S: Shape>(
 ) {
     simt::barrier();
     let (blank, copies, mut k) = (reducer.blank(), 1_u32.wrapping_shl(copy_bits), simt::thread_index());
-    // SAFETY: the caller's promise; behind the barrier, nothing writes the copies.
+    // SAFETY: after the barrier nothing writes the copies, and the view is updated atomically.
     unsafe {
         while k < len {
             let first = simt::shared_memory()
                 .add(offset as usize)
                 .cast::<T>()
                 .add(k.wrapping_shl(copy_bits) as usize);
-            // Each lane starts at another copy, and so in another bank of the memory.
+            // Each thread starts at another copy, and so in another bank of shared memory.
             let copy = |turn: u32| first.add((turn.wrapping_add(k) & copies.wrapping_sub(1)) as usize).read();
             let total = (1..copies).fold(copy(0), |total, turn| reducer.join(total, copy(turn)));
             if !same_bits(&total, &blank) {

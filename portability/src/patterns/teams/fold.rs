@@ -5,34 +5,34 @@ use std::mem::MaybeUninit;
 
 use einkorn_views::Point;
 
-use super::range::{Rows, Turns};
+use super::range::{Rows, Strided};
 use crate::reduction::{BLOCK_TERMS, Blocks, Combine};
 
-/// Combines the terms of a worker's turns, or without a worker of all indices. Many floats are added in [`Blocks`].
+/// Combines the terms of a worker's indices, or without a worker of all indices. Many floats are added in [`Blocks`].
 #[inline(always)]
 pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     rows: &Rows<I>,
-    mut turns: Option<Turns>,
+    mut strided: Option<Strided>,
     reducer: R,
     term: impl Fn(I) -> T,
 ) -> T {
-    if R::may_round() && turns.is_none() && rows.len() > BLOCK_TERMS {
+    if R::may_round() && strided.is_none() && rows.len() > BLOCK_TERMS {
         cold_path();
         return fold_long(rows, reducer, term);
     }
-    // A GPU has one loop for any length. The blocks alternate between two places, since an index that is not constant keeps
-    // them in memory. There they cost a short range no registers.
+    // A GPU has one loop for any length. The blocks alternate between two places, because an index that is not constant
+    // keeps them in local memory, where they cost a short range no registers.
     let mut places = [MaybeUninit::<Blocks<T>>::uninit(); 2];
     loop {
         let mut sum = reducer.neutral();
         let next = rows.each::<FEW, _>(
-            turns,
+            strided,
             if R::may_round() { BLOCK_TERMS } else { u32::MAX },
             #[inline(always)]
             |index| sum = reducer.combine(sum, term(index)),
             |next| next,
         );
-        let Some(Turns { first, bits, .. }) = &mut turns else { return sum };
+        let Some(Strided { first, bits, .. }) = &mut strided else { return sum };
         let (rounds, is_last) = (next.wrapping_shr(*bits), next >= rows.len());
         if !R::may_round() || is_last & (rounds <= BLOCK_TERMS) {
             return sum;

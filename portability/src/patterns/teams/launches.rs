@@ -5,13 +5,15 @@ use std::alloc::Layout;
 use einkorn_primitives::kernel::BLOCK;
 use einkorn_primitives::simt::SHARED_ALIGN;
 use einkorn_runtime::profile::Kind;
-use einkorn_runtime::{ErrorKind, Host, Queue, Result, UseList, error};
+use einkorn_runtime::{ErrorKind, Host, Launch, Result, error};
 use einkorn_views::{Bind, Jointly, Scratches};
 
-use super::{ScratchSizes, Team, gpu, seat};
+use super::{ScratchSizes, Team, gpu, team_kernel};
 use crate::cpu::Shared;
+use crate::gpu::{ThreadMap, enqueue};
 use crate::launch::checked::{CheckedLaunch, IterationSpace};
 use crate::launch::{Pattern, Sink, ViewResult};
+use crate::patterns::reduce::across_blocks::AcrossBlocks;
 use crate::patterns::{for_each, reduce};
 use crate::{Plain, Policy, Reduction};
 
@@ -24,26 +26,36 @@ where
     F: for<'k> Fn(&mut Team, P::Index, A::Joint<'k>, C::Parts<'k>) + Plain + 'static,
 {
     const KIND: Kind = Kind::For;
+    type Kernel = gpu::ForEach<P, Jointly<A>, C, F>;
 
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<()> {
-        let Self(room, body) = *self;
+        let Self(sizes, body) = *self;
         // SAFETY: the caller keeps the arguments borrowed, and each partition has scratch of its own.
-        with_scratch(host, label, checked.extent.count, room, |levels| unsafe {
-            let body_of = |part| seat::<_, Jointly<A>, _, _, _>(room, None, false, levels(part), body);
+        with_scratch(host, label, checked.extent.count, sizes, |levels| unsafe {
+            let body_of =
+                |part| team_kernel::<_, Jointly<A>, _, _, _>(sizes, None, false, levels(part), body);
             for_each::cpu::for_each(host, label, &league(*checked), body_of)
         })
     }
 
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
-        label: &str,
-        uses: &dyn UseList,
+        mut launch: Launch<'_>,
+        _: &str,
         checked: CheckedLaunch<P, A>,
         _: ViewResult<()>,
     ) -> Result<()> {
-        // SAFETY: the caller keeps borrowed what `uses` lists.
-        unsafe { gpu::for_each(queue, label, uses, league(checked), self.0, self.1) }
+        if checked.extent.count == 0 {
+            return launch.skip();
+        }
+        let mut checked = league(checked);
+        let shape = gpu::arrange(&mut launch, &mut checked, &self.0, false)?;
+        let large = if C::HAS[1] { launch.workspace(shape.large)? } else { std::ptr::null_mut() };
+        let max_blocks = if Self::Kernel::STRIDES { shape.blocks } else { u32::MAX };
+        // SAFETY: the caller prepared the launch for this kernel and these arguments.
+        gpu::cover(&checked, self.0, large, |league| unsafe {
+            enqueue::<Self::Kernel>(&mut launch, league.grid.items().min(max_blocks), &league, &self.1)
+        })
     }
 }
 
@@ -58,26 +70,39 @@ where
     F: for<'k> Fn(&mut Team, P::Index, A::Joint<'k>, C::Parts<'k>) -> T + Plain + 'static,
 {
     const KIND: Kind = Kind::Reduce;
+    type Kernel = gpu::Reduce<P, Jointly<A>, C, R, T, S, F, O>;
 
     unsafe fn on_cpu(&self, host: &Host, label: &str, checked: &CheckedLaunch<P, A>) -> Result<T> {
-        let Self(room, reducer, body) = *self;
+        let Self(sizes, reducer, body) = *self;
         // SAFETY: the caller keeps the arguments borrowed, and each partition has scratch of its own.
-        with_scratch(host, label, checked.extent.count, room, |levels| unsafe {
-            let body_of = |part| seat::<_, Jointly<A>, _, _, _>(room, None, false, levels(part), body);
+        with_scratch(host, label, checked.extent.count, sizes, |levels| unsafe {
+            let body_of =
+                |part| team_kernel::<_, Jointly<A>, _, _, _>(sizes, None, false, levels(part), body);
             reduce::cpu::reduce(host, label, &league(*checked), reducer, body_of)
         })
     }
 
     unsafe fn on_gpu(
         &self,
-        queue: &Queue,
+        mut launch: Launch<'_>,
         label: &str,
-        uses: &dyn UseList,
         checked: CheckedLaunch<P, A>,
         sink: O,
     ) -> Result<O::Output> {
-        // SAFETY: the caller keeps borrowed what `uses` lists.
-        unsafe { gpu::reduce(queue, label, uses, league(checked), self.0, sink, (self.1, self.2)) }
+        let mut checked = league(checked);
+        let gpu::Shape { threads, blocks, large } = gpu::arrange(&mut launch, &mut checked, &self.0, true)?;
+        let max_blocks = AcrossBlocks::<R, T, S, O>::limit(blocks, threads);
+        let queue = |launch: &mut Launch<'_>, sink| {
+            let (mut across, large) = AcrossBlocks::new(launch, label, [max_blocks, threads], large, sink)?;
+            gpu::cover(&checked, self.0, large, |league| {
+                let (args, blocks) = ((league, across), league.grid.items().min(max_blocks));
+                across.continues = true;
+                // SAFETY: the caller prepared the launch for this kernel and these arguments.
+                unsafe { enqueue::<Self::Kernel>(launch, blocks, &args, &(self.1, self.2)) }
+            })
+        };
+        // SAFETY: the last block of each kernel delivers the total.
+        unsafe { sink.collect(&mut launch, queue) }
     }
 }
 
@@ -90,7 +115,7 @@ fn league<P: Policy, A>(
     CheckedLaunch { extent, index_map: index_map.for_teams(), args: Jointly(args) }
 }
 
-/// Calls `launch` with a function that gives the levels of scratch of each share, by its number.
+/// Allocates a CPU's scratch, and calls `launch` with a function that gives each partition's two levels of it.
 fn with_scratch<C, T>(
     host: &Host,
     label: &str,

@@ -18,7 +18,7 @@ pub(crate) use policy::ScratchSizes;
 pub use policy::{TeamLimits, Teams};
 pub(crate) use range::MAX_NESTED;
 pub use range::TeamRange;
-pub(crate) use team::seat;
+pub(crate) use team::team_kernel;
 pub use team::{Team, Vector, Vectors};
 
 /// The ways to run a kernel whose iterations are [teams](Team). It is in the prelude.
@@ -111,7 +111,7 @@ impl TeamPatterns for ExecutionSpace {
         A: Arg<Raw: Bind<P::Index>>,
         F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) + Plain + 'static,
     {
-        let pattern = TeamFor(teams.room(self, label)?, body);
+        let pattern = TeamFor(teams.scratch_sizes(self, label)?, body);
         launch::run(self, label, &teams.league, (args, ()).borrow_views()?, ViewResult, &pattern)
     }
 
@@ -133,7 +133,7 @@ impl TeamPatterns for ExecutionSpace {
         F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
     {
         refuse_while_recording("`team_reduce`")?;
-        let pattern = TeamReduce(teams.room(self, label)?, reducer, body);
+        let pattern = TeamReduce(teams.scratch_sizes(self, label)?, reducer, body);
         launch::run(self, label, &teams.league, (args, ()).borrow_views()?, HostResult::new, &pattern)
     }
 
@@ -156,7 +156,7 @@ impl TeamPatterns for ExecutionSpace {
         O: Arg<Raw: Store<T>>,
         F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
     {
-        let pattern = TeamReduce(teams.room(self, label)?, reducer, body);
+        let pattern = TeamReduce(teams.scratch_sizes(self, label)?, reducer, body);
         launch::run(self, label, &teams.league, (args, result).borrow_views()?, ViewResult, &pattern)
     }
 

@@ -8,11 +8,13 @@ use crate::Policy;
 use crate::gpu::RESERVED_BYTES;
 use crate::policy::with_vectors;
 
-/// What [`TeamPatterns`](crate::TeamPatterns) run over: one team for each index of a policy, the *league*.
+/// The range of a launch of teams: one team for each index of a policy, the *league*.
+/// [`TeamPatterns`](crate::TeamPatterns) has an example.
 ///
-/// On a CPU a team is one thread. On a GPU it is a block of lanes, whose number suits the kernel's registers, its scratch
-/// and the size of the league. [`block_size`](Policy::block_size) on the league fixes it instead, which also lets the
+/// On a CPU a team is one thread. On a GPU it is a block, whose size suits the kernel's registers, its scratch and the
+/// size of the league. [`block_size`](Policy::block_size) on the league fixes the size instead, which also lets the
 /// compiler unroll nested calls of a constant length.
+#[doc(alias = "TeamPolicy")]
 #[derive(Clone, Debug)]
 #[must_use = "pass it to a pattern"]
 pub struct Teams<P, C = ()> {
@@ -28,6 +30,7 @@ impl<P: Policy> Teams<P> {
     }
 
     /// Gives each team a [`Scratch`](crate::Scratch), or a tuple of them.
+    #[doc(alias = "set_scratch_size", alias = "__shared__")]
     pub fn scratch<C: Scratches>(self, scratch: C) -> Teams<P, C> {
         Teams { league: self.league, scratch, vector_length: self.vector_length }
     }
@@ -48,7 +51,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
     }
 
     /// Checks the requests against the limits of `space`.
-    pub(super) fn room(&self, space: &ExecutionSpace, label: &str) -> Result<ScratchSizes<C>> {
+    pub(super) fn scratch_sizes(&self, space: &ExecutionSpace, label: &str) -> Result<ScratchSizes<C>> {
         let lanes = P::VECTOR_LANES.map_or(self.vector_length, |lanes| lanes as usize);
         let (limits, mut scratch, mut bytes) = (TeamLimits::of(space), self.scratch, [0; 2]);
         scratch.place(&mut bytes);
@@ -92,10 +95,10 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
     }
 }
 
-/// No machine has this much memory, and that of all teams still fits an address.
+/// No machine has this much memory, and the scratch of all teams together still fits an address.
 const MOST_BYTES: usize = 1 << 48;
 
-/// What each team of a launch has.
+/// The scratch and the vector length of each team, after they have been checked.
 #[derive(Clone, Copy)]
 pub(crate) struct ScratchSizes<C> {
     pub scratch: C,
@@ -105,6 +108,13 @@ pub(crate) struct ScratchSizes<C> {
 }
 
 /// The most that [`Teams`] may ask of a space, from [`team_limits`](crate::TeamPatterns::team_limits).
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// assert!(space.team_limits().scratch_bytes >= 32 << 10);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TeamLimits {

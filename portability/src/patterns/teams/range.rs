@@ -13,7 +13,7 @@ pub(crate) const MAX_NESTED: usize = 1 << 31;
 
 /// The indices of a nested call: `a..b` of `usize`, an array of such, or [`Signed`] of the same in `isize`.
 ///
-/// Neighbours along the last axis go to neighbouring lanes. More than 2³¹ indices are a panic, on every back end.
+/// Neighbours along the last axis go to neighbouring threads. More than 2³¹ indices are a panic, on every back end.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a team can run over",
     note = "use `a..b` or `[a..b, c..d]` of `usize`, or `Signed` of the same in `isize`"
@@ -62,9 +62,9 @@ pub(super) struct Rows<I> {
     columns: u32,
 }
 
-/// The iterations of one of two to the power `bits` of a GPU's workers: every so many, from its `first` on.
+/// The iterations of one *worker*, which is a GPU's thread or vector: from `first` on, in steps of `1 << bits`.
 #[derive(Clone, Copy)]
-pub(super) struct Turns {
+pub(super) struct Strided {
     pub first: u32,
     pub bits: u32,
     /// Whether the device compiler knows `bits`.
@@ -139,27 +139,28 @@ impl<I: Point> Rows<I> {
     /// Both go through one pair of loops, so that `visit` has one caller and is always inlined. A CPU gets a whole row in
     /// the inner loop, which is vectorised. A GPU gets one iteration, and its compiler removes that loop.
     ///
-    /// A GPU waits for the loads of each round before it starts the next, unless they are unrolled. If the rounds are `FEW`,
-    /// what is left behind the groups of four would take most of the time, so it goes in a group of two and one of one.
-    /// With a constant step a group runs backwards, so that its first bounds checks imply the rest.
+    /// A GPU waits for the loads of each round before it starts the next, unless the rounds are unrolled. If they are
+    /// `FEW`, as in a vector, the remainder after the groups of four would take most of the time, so it runs as a group
+    /// of two and a group of one. With a constant step a group runs backwards, so that its first bounds checks imply
+    /// the rest.
     #[inline(always)]
     pub(super) fn each<const FEW: bool, R>(
         &self,
-        turns: Option<Turns>,
+        strided: Option<Strided>,
         most: u32,
         mut visit: impl FnMut(I),
         finish: impl FnOnce(u32) -> R,
     ) -> R {
-        let (mut number, step, mut rounds, run) = match turns {
-            Some(Turns { first, bits, .. }) => {
+        let (mut number, step, mut rounds, run) = match strided {
+            Some(Strided { first, bits, .. }) => {
                 let step = 1_u32.wrapping_shl(bits);
                 let behind = step.wrapping_sub(1).wrapping_sub(first);
                 (first, step, self.len().wrapping_add(behind).wrapping_shr(bits).min(most), 1)
             }
             None => (0, 1, self.rows, self.columns as usize),
         };
-        let is_grouped = FEW && turns.is_some();
-        let is_backward = FEW && turns.is_some_and(|turns| turns.is_fixed);
+        let is_grouped = FEW && strided.is_some();
+        let is_backward = FEW && strided.is_some_and(|strided| strided.is_fixed);
         for level in 0..if is_grouped { simt::opaque(3) } else { 1 } {
             let group = if is_grouped { 4_u32.wrapping_shr(level) } else { rounds };
             while rounds >= group {
@@ -167,20 +168,20 @@ impl<I: Point> Rows<I> {
                     let round = if is_backward { group.wrapping_sub(round).wrapping_sub(1) } else { round };
                     // SAFETY: it is the number of an index or of a row, so below 2^31.
                     let own = unsafe { number.unchecked_add(round.unchecked_mul(step)) };
-                    let (row, column) = match turns {
+                    let (row, column) = match strided {
                         None => (own, 0),
                         // In 64 bits, the addresses of a group differ by constants.
                         Some(_) if is_grouped && I::RANK < 2 => {
                             (0, (number as usize).wrapping_add(round.wrapping_mul(step) as usize))
                         }
-                        Some(_) => self.split(narrow(turns, own)),
+                        Some(_) => self.split(narrow(strided, own)),
                     };
                     for k in 0..run {
                         visit(self.index(row, column.wrapping_add(k)));
                     }
                 }
                 (number, rounds) = (
-                    narrow(turns, number.wrapping_add(group.wrapping_mul(step))),
+                    narrow(strided, number.wrapping_add(group.wrapping_mul(step))),
                     rounds.wrapping_sub(group),
                 );
                 if !is_grouped || level > 0 {
@@ -207,8 +208,8 @@ impl<I: Point> Rows<I> {
 
 /// Keeps the host's optimiser from counting a GPU's loop in 64 bits, which takes twice the registers.
 #[inline(always)]
-fn narrow(turns: Option<Turns>, number: u32) -> u32 {
-    if turns.is_some() { simt::opaque(number) } else { number }
+fn narrow(strided: Option<Strided>, number: u32) -> u32 {
+    if strided.is_some() { simt::opaque(number) } else { number }
 }
 
 /// The quotient and the remainder, by an extent of a range that is not empty.

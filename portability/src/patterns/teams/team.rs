@@ -11,7 +11,7 @@ use einkorn_runtime::{is_large, with_stack_for};
 use einkorn_views::{Once, Point, Raw, SCRATCH_GRAIN, Scratches, TeamArg};
 
 use super::fold::fold;
-use super::range::{Rows, Turns};
+use super::range::{Rows, Strided};
 use super::{ScratchSizes, TeamRange};
 use crate::gpu::{BLOCK, ThreadGroup};
 use crate::launch::body::{nested, on_gpu_threads};
@@ -19,23 +19,38 @@ use crate::reduction::MAX_VALUE_BYTES;
 use crate::reduction::{BLOCK_TERMS, Blocks};
 use crate::{Associative, Plain, Prefix};
 
-/// The lanes that run one team's body. Each method divides some work among them.
+/// The threads that run one team's body. Each method divides some work among them.
 ///
-/// A body runs once, logically: it has no lane numbers and can only read. Each method takes what it writes as a
-/// [`TeamArg`], sees what came before it, is complete when it returns, and gives all lanes the same result. Its closures
-/// may capture what the body can read.
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// let mut sums = View::<i32, 1>::zeros(&space, [2])?;
+/// space.team_for("row sums", Teams::new(0..2), (&a, &mut sums), |team, i, (a, mut sum), ()| {
+///     let total = team.reduce(0..3, (), Sum, |j, ()| a[[i, j]]);
+///     team.single(&mut sum, |sum| *sum = total);
+/// })?;
+/// assert_eq!(sums.to_vec()?, [6, 15]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
+/// Logically a body runs once: it sees no thread index, and can only read. Each method takes what it writes as a
+/// [`TeamArg`], sees the writes of the calls before it, is complete when it returns, and gives all threads the same
+/// result. Its closures may capture what the body can read.
 ///
 /// On a GPU every thread of the block does run the body, with variables of its own. So print from [`single`](Self::single).
 /// For the same reason, `cargo einkorn` refuses a nested closure that updates a variable of the body through a `std` atomic, a
 /// `Mutex` or their kind. Return the value from [`reduce`](Self::reduce), or use atomics on scratch.
 ///
 /// A method panics if its range exceeds an argument whose elements, lanes or chunks it owns.
+#[doc(alias = "TeamMember", alias = "member_type", alias = "thread_block")]
 #[derive(Debug)]
 pub struct Team<const IS_VECTOR: bool = false> {
     is_gpu: bool,
-    /// The same, for whether lanes meet, and the host's optimiser cannot tell that it is. A lane that skips work must be on a
-    /// GPU. Knowing that it also meets, the optimiser would give it a copy of the barrier, which AMD's waves cannot run.
-    meets: bool,
+    /// Equal to `is_gpu`, but the host's optimiser cannot tell. A thread that skips work is on a GPU. If the optimiser
+    /// could conclude that it also reaches the barrier, it would give that path a copy of the barrier, which AMD GPUs
+    /// cannot run.
+    has_barriers: bool,
     vector_bits: u32,
     /// Whether `vector_bits` is a constant in the kernel.
     is_fixed: bool,
@@ -43,10 +58,22 @@ pub struct Team<const IS_VECTOR: bool = false> {
     unshared: PhantomData<*mut ()>,
 }
 
-/// The lanes that run one iteration of a team's [`vectors`](Team::vectors). It has the same methods, but for that one.
+/// The lanes that run one iteration of a team's [`vectors`](Team::vectors). It has a team's methods, except `vectors`.
+#[doc(alias = "ThreadVectorRange")]
 pub type Vector = Team<true>;
 
 /// A team, as its vectors: from [`Team::vectors`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// let largest = space.team_reduce("largest row sum", Teams::new(0..1).vector_length(4), &a, Max, |team, _, a, ()| {
+///     team.vectors().reduce(0..2, (), Max, |vector, i, ()| vector.reduce(0..3, (), Sum, |j, ()| a[[i, j]]))
+/// })?;
+/// assert_eq!(largest, 15);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Vectors<'a>(&'a mut Team);
 
@@ -73,8 +100,8 @@ impl Hasher for CallHash {
     }
 }
 
-/// The hint keeps the host's registers for the CPU's loops. On a GPU the branch is folded, and the hint goes with it. Without
-/// a device compiler, one thread runs every team.
+/// Marks a GPU's branch as cold, so that the host's optimiser keeps its registers for the CPU's loops. On a GPU the
+/// branch is folded, and the hint goes with it. Without a device compiler, one thread runs every team.
 #[inline(always)]
 fn seldom(flag: bool) -> bool {
     if cfg!(has_device_compiler) && flag {
@@ -101,12 +128,12 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         if cfg!(has_device_compiler) && self.is_gpu { Mode::Device } else { Mode::Serial }
     }
 
-    /// This lane's turns, if runs of two to the power `same_bits` of lanes share theirs. It asks for the lane's number
-    /// anew, so that the host's optimiser cannot connect two tests of it across a barrier.
+    /// This thread's part of a nested range, where each run of `1 << same_bits` threads has the same part. It reads the
+    /// thread's index anew, so that the host's optimiser cannot connect two tests of it across a barrier.
     #[inline(always)]
-    fn turns(&self, same_bits: u32) -> Option<Turns> {
+    fn strided(&self, same_bits: u32) -> Option<Strided> {
         let group = self.group();
-        self.is_gpu().then(|| Turns {
+        self.is_gpu().then(|| Strided {
             first: group.rank().wrapping_shr(same_bits),
             bits: group.bits().wrapping_sub(same_bits),
             is_fixed: self.is_fixed,
@@ -114,11 +141,11 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     }
 
     #[inline(always)]
-    fn wait(&self, is_needed: bool) {
-        if is_needed && seldom(self.meets) {
+    fn barrier(&self, is_needed: bool) {
+        if is_needed && seldom(self.has_barriers) {
             let group = self.group();
-            // SAFETY: all lanes of a company run the same code, on the same values.
-            on_gpu_threads(move || unsafe { group.wait() });
+            // SAFETY: all threads of the group run the same code, on the same values.
+            on_gpu_threads(move || unsafe { group.barrier() });
         }
     }
 
@@ -126,7 +153,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     /// what else they must agree on.
     #[inline(always)]
     fn agree<Site>(&self, identify: impl FnOnce(&mut CallHash)) {
-        if seldom(self.meets) {
+        if seldom(self.has_barriers) {
             let mut hash = CallHash(0);
             typeid::of::<Site>().hash(&mut hash);
             identify(&mut hash);
@@ -157,14 +184,14 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
                 args.identify(&mut |word| hash.write_usize(word));
             },
         );
-        self.wait(A::WRITES);
+        self.barrier(A::WRITES);
         rows
     }
 
-    /// Calls `visit` on this lane's turns, between two waits if `args` are written.
+    /// Calls `visit` on this thread's indices, between two barriers if `args` are written.
     ///
-    /// `visit` may bind `args` to its index: the range suits them, each index is one worker's, and no lane uses them outside
-    /// the waits.
+    /// `visit` may bind `args` to its index: the range suits them, each index goes to one thread or vector, and no
+    /// thread uses them outside the barriers.
     #[inline(always)]
     #[track_caller]
     fn divide<I: Point, A: TeamArg<I>, V: FnMut(I)>(
@@ -174,18 +201,19 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         same_bits: u32,
         visit: V,
     ) {
-        let (rows, turns) = (self.begin::<V, I, A>(range, args), self.turns(same_bits));
-        // With the second wait here, rustc would copy this call for each kind of space, and `visit` would have two callers.
+        let (rows, strided) = (self.begin::<V, I, A>(range, args), self.strided(same_bits));
+        // With the second barrier here, rustc would copy this call for each kind of space, and `visit` would have two
+        // callers.
         rows.each::<IS_VECTOR, _>(
-            turns,
+            strided,
             u32::MAX,
             visit,
             #[inline(always)]
-            |_| self.wait(A::WRITES),
+            |_| self.barrier(A::WRITES),
         );
     }
 
-    /// Like [`divide`](Self::divide), and combines what `term` returns in all lanes.
+    /// Like [`divide`](Self::divide), and gives all threads the total of what `term` returns.
     #[inline(always)]
     #[track_caller]
     fn fold<I: Point, A: TeamArg<I>, R: Associative<T, S>, T: Copy, S, V: Fn(I) -> T>(
@@ -200,8 +228,8 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.with_room(
             #[inline(always)]
             || {
-                let sum = fold::<IS_VECTOR, _, _, _, _>(&rows, self.turns(same_bits), reducer, term);
-                self.wait(A::WRITES);
+                let sum = fold::<IS_VECTOR, _, _, _, _>(&rows, self.strided(same_bits), reducer, term);
+                self.barrier(A::WRITES);
                 self.join(reducer, sum, same_bits)
             },
         )
@@ -226,8 +254,8 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     #[inline(always)]
     fn join<R: Associative<T, S>, T: Copy, S>(&self, reducer: R, mine: T, same_bits: u32) -> T {
         let group = self.group();
-        if seldom(self.meets) {
-            // SAFETY: as in `wait`.
+        if seldom(self.has_barriers) {
+            // SAFETY: as in `barrier`.
             on_gpu_threads(move || unsafe { group.reduce(reducer, mine, same_bits) })
         } else {
             mine
@@ -237,6 +265,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     /// Calls `body` once for each index of `range`.
     #[inline(always)]
     #[track_caller]
+    #[doc(alias = "TeamVectorRange")]
     pub fn for_each<N, A, F>(&mut self, range: N, args: A, body: F)
     where
         N: TeamRange,
@@ -325,13 +354,13 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         emit: impl for<'k> Fn(I, Prefix<T>, A::Item<'k>) + Copy,
     ) -> T {
         let (mode, group) = (self.mode(), self.group());
-        let step = self.turns(0).map_or(1, |turns| 1_u32.wrapping_shl(turns.bits));
+        let step = self.strided(0).map_or(1, |strided| 1_u32.wrapping_shl(strided.bits));
         // `sum` is that of the rounds since the last whole block of them.
         let (mut sum, mut blocks, mut done) =
             (reducer.combine(start, reducer.neutral()), Blocks::NONE, 0_u32);
         while done < rows.len() {
             let own = || {
-                let number = done.wrapping_add(self.turns(0).map_or(0, |turns| turns.first));
+                let number = done.wrapping_add(self.strided(0).map_or(0, |strided| strided.first));
                 (number < rows.len()).then(|| rows.nth(number))
             };
             // SAFETY: as in `divide`, and the two accessors of an index follow each other.
@@ -340,8 +369,8 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
                 Some((index, args)) => nested(move || term(index, args)),
                 None => reducer.neutral(),
             };
-            let (before, all) = if cfg!(has_device_compiler) && self.meets {
-                // SAFETY: as in `wait`.
+            let (before, all) = if cfg!(has_device_compiler) && self.has_barriers {
+                // SAFETY: as in `barrier`.
                 let (before, all) = on_gpu_threads(move || unsafe { group.scan(reducer, mine) });
                 (reducer.combine(sum, before), all)
             } else {
@@ -357,12 +386,13 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
                 blocks.push(reducer, std::mem::replace(&mut sum, reducer.neutral()));
             }
         }
-        self.wait(A::WRITES);
+        self.barrier(A::WRITES);
         blocks.total(reducer, sum)
     }
 
     /// Calls `body` once, and returns what it does.
     #[inline(always)]
+    #[doc(alias = "PerTeam", alias = "PerThread")]
     pub fn single<A, T, F>(&mut self, args: A, body: F) -> T
     where
         A: TeamArg<Once>,
@@ -374,16 +404,16 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             #[inline(always)]
             |hash| args.identify(&mut |word| hash.write_usize(word)),
         );
-        self.wait(A::WRITES);
-        if self.turns(0).is_none_or(|turns| turns.first == 0) {
-            // SAFETY: this is the one lane that binds them, and none uses them outside the waits.
+        self.barrier(A::WRITES);
+        if self.strided(0).is_none_or(|strided| strided.first == 0) {
+            // SAFETY: only this thread binds them, and no thread uses them outside the barriers.
             let args = unsafe { args.bind(self.mode(), Once) };
             value.write(nested(move || body(args)));
         }
-        self.wait(true);
-        // SAFETY: as in `wait`. The first lane has a value, or else has ended the others.
+        self.barrier(true);
+        // SAFETY: as in `barrier`. The first thread has a value, or else has faulted, and the others exit.
         unsafe {
-            if seldom(self.meets) {
+            if seldom(self.has_barriers) {
                 on_gpu_threads(move || group.broadcast(value))
             } else {
                 value.assume_init()
@@ -395,6 +425,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
 impl Team {
     /// The team as vectors of [`vector_length`](crate::Teams::vector_length) lanes, whose iterations nest once more.
     #[inline(always)]
+    #[doc(alias = "TeamThreadRange")]
     pub fn vectors(&mut self) -> Vectors<'_> {
         Vectors(self)
     }
@@ -404,11 +435,11 @@ impl Vectors<'_> {
     /// Calls `body` as the body of this thread's vector.
     #[inline(always)]
     fn enter<T>(&self, body: impl FnOnce(&mut Vector) -> T) -> T {
-        let Team { is_gpu, meets, vector_bits, is_fixed, unshared } = *self.0;
-        nested(move || Team { is_gpu, meets, vector_bits, is_fixed, unshared }.run(body))
+        let Team { is_gpu, has_barriers, vector_bits, is_fixed, unshared } = *self.0;
+        nested(move || Team { is_gpu, has_barriers, vector_bits, is_fixed, unshared }.run(body))
     }
 
-    /// Like [`Team::for_each`], with a [`Vector`] for each index. `body` is to that as a team's body is to its team.
+    /// Like [`Team::for_each`], with a [`Vector`] for each index. The rules of a team's body hold for `body` too.
     #[inline(always)]
     #[track_caller]
     pub fn for_each<N, A, F>(self, range: N, args: A, body: F)
@@ -458,13 +489,13 @@ impl Vectors<'_> {
     }
 }
 
-/// Makes a kernel of a team's body, which zeroes the scratch at `levels` for each index.
+/// Wraps a team's body as a flat kernel, which zeroes the scratch at `levels` for each index.
 ///
 /// # Safety
 ///
-/// The levels have the room's bytes, and one team at a time uses them. On a GPU, all lanes of a block make each call.
+/// The levels have these sizes, and one team at a time uses them. On a GPU, all threads of a block make each call.
 #[inline(always)]
-pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
+pub(crate) unsafe fn team_kernel<I: Point, A: Raw, C: Scratches, T, F>(
     ScratchSizes { scratch, bytes, vector_bits }: ScratchSizes<C>,
     fixed_lanes: Option<u32>,
     is_gpu: bool,
@@ -474,23 +505,25 @@ pub(crate) unsafe fn seat<I: Point, A: Raw, C: Scratches, T, F>(
 where
     F: for<'k> Fn(&mut Team, I, A::Item<'k>, C::Parts<'k>) -> T + Copy,
 {
-    let (meets, is_fixed) = (is_gpu, fixed_lanes.is_some());
+    let (has_barriers, is_fixed) = (is_gpu, fixed_lanes.is_some());
     let vector_bits = fixed_lanes.map_or(vector_bits, u32::trailing_zeros);
-    // SAFETY: the caller's promise.
+    // SAFETY: the scratch is this team's, and on a GPU all its threads are here.
     move |index, args| unsafe {
         if const { !C::HAS[0] && !C::HAS[1] } {
         } else if is_gpu {
             on_gpu_threads(move || {
                 zero(C::HAS[0], levels[0], bytes[0] as u32 as usize);
                 zero(C::HAS[1], levels[1], bytes[1]);
-                BLOCK.wait();
+                BLOCK.barrier();
             });
         } else {
             levels[0].write_bytes(0, bytes[0]);
             levels[1].write_bytes(0, bytes[1]);
         }
-        let (team, scratch) =
-            (Team { is_gpu, meets, vector_bits, is_fixed, unshared: PhantomData }, scratch.bind(levels));
+        let (team, scratch) = (
+            Team { is_gpu, has_barriers, vector_bits, is_fixed, unshared: PhantomData },
+            scratch.bind(levels),
+        );
         team.run(
             #[inline(always)]
             |team| body(team, index, args, scratch),
@@ -500,12 +533,12 @@ where
 
 /// # Safety
 ///
-/// Every lane of a block calls it, on whole grains of the block's memory.
+/// Every thread of a block calls it, on the block's scratch, whose size is a multiple of [`SCRATCH_GRAIN`].
 #[inline(always)]
 unsafe fn zero(exists: bool, level: *mut u8, bytes: usize) {
     let mut offset = simt::thread_index() as usize * SCRATCH_GRAIN;
     while exists && offset < bytes {
-        // SAFETY: the caller's promise, and each grain is one lane's.
+        // SAFETY: the grain is in the scratch, and only this thread writes it.
         unsafe { level.add(offset).cast::<u128>().write(0) };
         offset = offset.wrapping_add(simt::block_size() as usize * SCRATCH_GRAIN);
     }
