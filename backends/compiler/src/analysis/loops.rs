@@ -43,38 +43,3 @@ fn headers(function: Function<'_>) -> HashSet<Block<'_>> {
     }
     found
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ir::symbols::{KERNEL, kernel};
-
-    /// A kernel that takes its iterations in a loop with a barrier. `iteration` ends by going to `%next`.
-    fn is_looping_with(iteration: &str) -> bool {
-        let context = crate::tests::context();
-        let text = format!(
-            "declare void @llvm.nvvm.barrier0()
-            define void @helper() {{ ret void }}
-            define void @{KERNEL}(i1 %again) {{
-                br label %outer
-            outer:
-                br label %inner
-            inner:
-                {iteration}
-            next:
-                br i1 %again, label %outer, label %meet
-            meet:
-                call void @llvm.nvvm.barrier0()
-                ret void
-            }}"
-        );
-        is_looping(kernel(&context.parse(&text).unwrap()), None)
-    }
-
-    #[test]
-    fn only_a_loop_or_a_call_within_an_iteration_counts() {
-        assert!(!is_looping_with("br label %next"));
-        assert!(is_looping_with("br i1 %again, label %inner, label %next"));
-        assert!(is_looping_with("call void @helper()\n br label %next"));
-    }
-}

@@ -4,7 +4,7 @@
 //! the driver looks its code up by the kernel's own bitcode, which an edit elsewhere in those files leaves the same.
 
 mod by_inputs;
-mod store;
+pub mod store;
 
 use anyhow::Result;
 pub use by_inputs::ByInputs;

@@ -136,7 +136,7 @@ impl<'s> Sources<'s> {
 }
 
 /// What all spellings of a closure's path share: the function around it, and how deeply it is nested.
-fn outline(path: &str) -> (String, usize) {
+pub fn outline(path: &str) -> (String, usize) {
     let (mut plain, mut depth) = (String::new(), 0_usize);
     for c in path.replace("->", "").chars() {
         match c {
@@ -225,21 +225,5 @@ impl Recorder {
         remember!(self.files, scope.key(), {
             scope.file().map(|(directory, name)| Arc::new(File::new(directory.into(), name)))
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::outline;
-
-    #[test]
-    fn spellings_of_one_closure_have_one_outline() {
-        let expected = ("step".to_owned(), 2);
-        assert_eq!(outline("app::System<fn() -> u8>::step<f64>::{{closure}}::{{closure}}"), expected);
-        assert_eq!(
-            outline("<app::System<T>>::step::<app::f::{closure#0}>::{closure#1}::{closure#0}"),
-            expected
-        );
-        assert_eq!(outline("app::kernel"), ("kernel".to_owned(), 0));
     }
 }

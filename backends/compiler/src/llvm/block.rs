@@ -152,10 +152,10 @@ impl<'m> Instruction<'m> {
         self.move_before(first.expect("a block has a terminator"));
     }
 
-    /// Moves this instruction in front of another. It keeps its source location.
+    /// Moves this instruction in front of another. It keeps its name and its source location.
     pub fn move_before(self, next: Self) {
         assert!(next != self);
-        let builder = Builder::new(self.module);
+        let (builder, name) = (Builder::new(self.module), self.name());
         // SAFETY: the instruction is in a block again at once. A use before it is left to the verifier.
         unsafe {
             call!(LLVMPositionBuilderBefore(builder.raw, next.raw));
@@ -163,5 +163,6 @@ impl<'m> Instruction<'m> {
             call!(LLVMInstructionRemoveFromParent(self.raw));
             call!(LLVMInsertIntoBuilder(builder.raw, self.raw));
         }
+        self.set_name(&name);
     }
 }

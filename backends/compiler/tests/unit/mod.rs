@@ -1,6 +1,9 @@
 //! Tests that need the compiler's own modules. They are part of its unit tests.
 
+mod barrier_copies;
 mod passes;
+mod source_map;
+mod store;
 mod structure;
 
 use std::sync::Once;

@@ -4,22 +4,45 @@
 //! [filecheck](https://docs.rs/filecheck) directives such as `; check:` and `; not:`, which the output must match. Violations
 //! and facts are appended to the output as comments.
 //!
-//! `../prelude.ll` is put in front of each file. A line `; with: WORD...` changes the context: see [`run`].
+//! Each file gets those declarations of `tests/passes/prelude.ll` that it uses. A line `; with: WORD...` changes the
+//! context: see [`run`]. A file is compiled for the first target that has the pass, unless that line names another.
+//! An instruction that ends in `; times N` stands for that many copies.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use einkorn_primitives::kernel::{Parameter, Tuning};
+use einkorn_primitives::kernel::{MAX_PARAMETER_BYTES, Parameter, Tuning};
 use filecheck::{CheckerBuilder, NO_VARIABLES};
 
 use crate::analysis::load_bound::LoadBound;
 use crate::interface::{Facts, Job, Kernel, Pass, PassContext, Target};
 use crate::llvm::Module;
+use crate::passes::host::multiversion;
 use crate::{pipeline, targets};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes");
+
+/// The pass on the host's code, which is in no target's table.
+const HOST_PASS: Pass = Pass::optional("multiversion", |module, _| multiversion::run(module));
+
+/// Applies each `; times N`.
+fn repeat_lines(text: &str) -> Result<String> {
+    let repeat = |(line, count): (&str, &str)| Ok(format!("{line}\n").repeat(count.parse()?));
+    text.lines().map(|line| repeat(line.split_once("; times ").unwrap_or((line, "1")))).collect()
+}
+
+/// The prelude, with only the declarations that `text` uses and lacks. A pass might delete any others.
+fn prelude_for(text: &str) -> String {
+    let is_needed = |name: &str| {
+        let mut uses = text.lines().filter(|line| line.contains(&format!("@{name}(")));
+        uses.clone().next().is_some()
+            && !uses.any(|line| line.starts_with("declare") || line.starts_with("define"))
+    };
+    let is_used = |line: &&str| line.split(['@', '(']).nth(1).is_none_or(is_needed);
+    include_str!("../passes/prelude.ll").split_inclusive('\n').filter(is_used).collect()
+}
 
 /// The module, and all that passes have noted of it.
 fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
@@ -37,34 +60,56 @@ fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
     text
 }
 
+const OPTIONS: [&str; 9] = [
+    "fused",
+    "launch_bounds",
+    "any_block",
+    "large_block",
+    "large_captures",
+    "most_captures",
+    "lines",
+    "no_arguments",
+    "maths",
+];
+
 /// Returns the descriptions before and after the pass.
 ///
 /// | Word behind `; with:` | Effect |
 /// |---|---|
-/// | `fused`, `launch_bounds`, `large_captures` | The kernel is such a one |
+/// | `fused`, `launch_bounds` | The kernel's range has that setting |
+/// | `any_block`, `large_block` | The block size is chosen at the launch, or is 512, in place of 256 |
+/// | `large_captures`, `most_captures` | The kernel's parameters are one byte over the limit, or just at it |
 /// | `lines`, `no_arguments` | Sets `tracks_lines`, or clears `formats_arguments` |
-/// | `maths` | The vendor's maths library is `../maths.ll` |
-/// | The name of a shared pass | That pass runs first |
+/// | `maths` | The vendor's maths library is `tests/passes/maths.ll` |
+/// | The name of a target | The file is compiled for that target |
+/// | The name of another pass | That pass runs first |
 fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 2]> {
     let lines = text.lines().filter_map(|line| line.strip_prefix("; with:"));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let has = |word| words.contains(&word);
+    let target = words.iter().find_map(|word| targets::find(word).ok()).unwrap_or(target);
+    let choose = |choices: [(&str, usize); 2], default| {
+        choices.into_iter().find(|choice| words.contains(&choice.0)).map_or(default, |choice| choice.1)
+    };
+    let room = MAX_PARAMETER_BYTES - 8;
     let kernel = Kernel {
         id: [0; 16],
         name: "test".to_owned(),
         args: Parameter { size: 8, align: 8 },
-        captures: Parameter { size: if has("large_captures") { 4000 } else { 0 }, align: 8 },
+        captures: Parameter {
+            size: choose([("large_captures", room + 1), ("most_captures", room)], 0),
+            align: 8,
+        },
         tuning: Tuning {
             fused: has("fused").into(),
             min_blocks: has("launch_bounds").into(),
-            ..Tuning::DEFAULT
+            block: choose([("any_block", 0), ("large_block", 512)], 256) as u32,
         },
     };
     let (llvm, machine) = (super::context(), target.machine()?);
     let library = [llvm.parse(include_str!("../passes/maths.ll"))?.bitcode()];
-    let mut module = machine.module(&llvm)?;
-    let layout = module.text();
-    module = llvm.parse(&[&layout, include_str!("../passes/prelude.ll"), text].concat())?;
+    let layout = machine.module(&llvm)?.text();
+    let mut module = llvm.parse(&[layout, prelude_for(text), repeat_lines(text)?].concat())?;
     module.verify()?;
     let mut context = PassContext {
         target,
@@ -77,10 +122,11 @@ fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 
         facts: Facts::default(),
         violations: Vec::new(),
     };
-    for earlier in
-        words.iter().filter_map(|&word| pipeline::passes_for(target).find(|pass| pass.name == word))
-    {
-        (earlier.run)(&mut module, &mut context)?;
+    for &word in &words {
+        match pipeline::passes_for(target).find(|pass| pass.name == word) {
+            Some(earlier) => (earlier.run)(&mut module, &mut context)?,
+            None => ensure!(OPTIONS.contains(&word) || word == target.name(), "`{word}` means nothing"),
+        }
     }
     let before = describe(&mut module, &context);
     (pass.run)(&mut module, &mut context)?;
@@ -102,7 +148,7 @@ fn check(pass: &Pass, target: &'static dyn Target, file: &Path) -> Result<()> {
     );
     match checker.explain(&after, NO_VARIABLES)? {
         (true, _) => Ok(()),
-        (false, explanation) => bail!("{explanation}\nin:\n{after}"),
+        (false, explanation) => bail!(explanation),
     }
 }
 
@@ -110,9 +156,8 @@ fn check(pass: &Pass, target: &'static dyn Target, file: &Path) -> Result<()> {
 #[test]
 fn each_pass_fires_and_holds_back_as_its_files_say() {
     let (mut seen, mut failures) = (Vec::new(), String::new());
-    for (target, pass) in
-        targets::all().flat_map(|target| pipeline::passes_for(target).map(move |pass| (target, pass)))
-    {
+    let all = targets::all().flat_map(|target| pipeline::passes_for(target).map(move |pass| (target, pass)));
+    for (target, pass) in all.chain(targets::all().take(1).map(|target| (target, &HOST_PASS))) {
         if seen.contains(&pass.name) {
             continue;
         }
@@ -132,7 +177,7 @@ fn each_pass_fires_and_holds_back_as_its_files_say() {
     }
     let folders = fs::read_dir(FOLDER).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
     for folder in folders.filter(|folder| !seen.iter().any(|name| folder.file_name() == *name)) {
-        _ = writeln!(failures, "{} is of no pass", folder.path().display());
+        _ = writeln!(failures, "{} belongs to no pass", folder.path().display());
     }
     assert!(failures.is_empty(), "{failures}");
 }

@@ -22,17 +22,22 @@ pub fn applies_to(unit: &Unit<'_>) -> bool {
 pub fn widen(unit: &Unit<'_>) -> Result<Vec<u8>> {
     let context = Context::new();
     let mut module = context.read(unit.bitcode)?;
-    inline_nested(&mut module)?;
-    let calls = marked(&module, cpu_marker!(wide)).flat_map(Function::instructions);
+    run(&mut module)?;
+    module.thin_bitcode()
+}
+
+pub fn run(module: &mut Module<'_>) -> Result<()> {
+    inline_nested(module)?;
+    let calls = marked(module, cpu_marker!(wide)).flat_map(Function::instructions);
     calls
         .filter(|call| call.called_function().is_some_and(is_movable_loop))
         .for_each(Instruction::force_inlining);
     module.run_passes("always-inline", None)?;
-    arithmetic(&module, cpu_marker!(regrouped)).for_each(Instruction::allow_regrouping);
+    arithmetic(module, cpu_marker!(regrouped)).for_each(Instruction::allow_regrouping);
     // The code generator could fuse a vectorised loop and its remainder in different ways, and where those meet depends on
     // the number of threads.
-    arithmetic(&module, cpu_marker!(fused)).for_each(Instruction::fuse);
-    module.thin_bitcode()
+    arithmetic(module, cpu_marker!(fused)).for_each(Instruction::fuse);
+    Ok(())
 }
 
 fn inline_nested(module: &mut Module<'_>) -> Result<()> {

@@ -1,0 +1,17 @@
+; An atomic load may wait for a value that a faulted launch never wrote.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args) {
+start:
+  %flag = load i32, ptr %status
+  %has_faulted = icmp ne i32 %flag, 0
+  %ends = call i1 @einkorn.marker.skips(i1 %has_faulted)
+  br i1 %ends, label %done, label %work
+work:
+  %view = load ptr, ptr %args
+  %x = load atomic i64, ptr %view monotonic, align 8
+  %y = add i64 %x, 1
+  store i64 %y, ptr %view
+  br label %done
+done:
+  ret void
+}

@@ -1,0 +1,19 @@
+; The pass does not look into a function that was not inlined.
+
+declare i64 @helper(i64)
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args) {
+start:
+  %flag = load i32, ptr %status
+  %has_faulted = icmp ne i32 %flag, 0
+  %ends = call i1 @einkorn.marker.skips(i1 %has_faulted)
+  br i1 %ends, label %done, label %work
+work:
+  %view = load ptr, ptr %args
+  %x = load i64, ptr %view
+  %y = call i64 @helper(i64 %x)
+  store i64 %y, ptr %view
+  br label %done
+done:
+  ret void
+}

@@ -1,0 +1,19 @@
+; Loaded data decides an address by way of an intrinsic.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args) {
+start:
+  %flag = load i32, ptr %status
+  %has_faulted = icmp ne i32 %flag, 0
+  %ends = call i1 @einkorn.marker.skips(i1 %has_faulted)
+  br i1 %ends, label %done, label %work
+work:
+  %view = load ptr, ptr %args
+  %x = load i64, ptr %view
+  %y = add i64 %x, 1
+  %bits = call i64 @llvm.ctpop.i64(i64 %y)
+  %at = getelementptr i64, ptr %view, i64 %bits
+  store i64 %y, ptr %at
+  br label %done
+done:
+  ret void
+}

@@ -1,0 +1,23 @@
+; Without recursion no function checks the stack, so the hook is deleted.
+; with: measure
+
+define void @einkorn.overflow() {
+  ret void
+}
+
+define void @fn_einkorn_primitives_fault_raise(i64 %index) {
+  ret void
+}
+
+define void @helper() {
+  %local = alloca i64
+  ret void
+}
+
+define void @einkorn_kernel(ptr %status, i32 %sequence) {
+  call void @helper()
+  ret void
+}
+
+; not: @einkorn.overflow
+; not: @einkorn.frame.check

@@ -1,0 +1,16 @@
+; In a kernel with a barrier, the outer loop takes the iterations. Each iteration here has a loop of its own.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, i1 %again) {
+  br label %outer
+outer:
+  br label %inner
+inner:
+  br i1 %again, label %inner, label %next
+next:
+  br i1 %again, label %outer, label %end
+end:
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}
+
+; check: fact: is_long

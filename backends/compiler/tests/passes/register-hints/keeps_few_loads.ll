@@ -1,0 +1,11 @@
+; The kernel is neither bound by its loads nor large.
+; with: measure
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i1 %again) {
+  br label %loop
+loop:
+  load i64, ptr %p, !invariant.load !0 ; times 7
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}

@@ -1,0 +1,11 @@
+; The user's `launch_bounds` take precedence.
+; with: measure launch_bounds
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i1 %again) {
+  br label %loop
+loop:
+  load i64, ptr %p, !invariant.load !0 ; times 8
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}

@@ -1,0 +1,11 @@
+; Without a fixed block size, the hint has no meaning.
+; with: measure any_block
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i1 %again) {
+  br label %loop
+loop:
+  load i64, ptr %p, !invariant.load !0 ; times 8
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}

@@ -1,0 +1,13 @@
+; A kernel that is bound by its loads may take the registers of a whole multiprocessor.
+; with: measure
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i1 %again) {
+  br label %loop
+loop:
+  load i64, ptr %p, !invariant.load !0 ; times 8
+  br i1 %again, label %loop, label %end
+end:
+  ret void
+}
+
+; check: "nvvm.minctasm"="1"

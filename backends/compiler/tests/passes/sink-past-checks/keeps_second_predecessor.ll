@@ -1,0 +1,15 @@
+; The block behind the check is also reached from elsewhere, so the load would run again.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i64 %j, i64 %n) {
+start:
+  %u = call ptr @einkorn.marker.global(ptr %p)
+  %ok = icmp ult i64 %j, %n
+  %a = load i64, ptr %u
+  br i1 %ok, label %pass, label %fail
+pass:
+  call void (...) @opaque(i64 %a)
+  br label %pass
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 %j)
+  unreachable
+}

@@ -1,0 +1,19 @@
+; A load of a view moves behind the bounds check that follows it.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %p, i64 %j, i64 %n) {
+start:
+  %u = call ptr @einkorn.marker.global(ptr %p)
+  %ok = icmp ult i64 %j, %n
+  %a = load i64, ptr %u
+  br i1 %ok, label %pass, label %fail
+pass:
+  call void (...) @opaque(i64 %a)
+  ret void
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 %j)
+  unreachable
+}
+
+; check: br i1 %ok
+; check: pass:
+; nextln: %a = load

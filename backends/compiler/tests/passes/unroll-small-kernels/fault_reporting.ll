@@ -1,0 +1,17 @@
+; The functions that report a fault do not count.
+
+define i1 @einkorn_kernel(ptr %status, i32 %sequence, i1 %ok, i64 %i) {
+  %is_small = call i1 @einkorn.marker.is_small(i32 3)
+  br i1 %ok, label %pass, label %fail
+pass:
+  ret i1 %is_small
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 %i)
+  unreachable
+}
+
+define void @fn_einkorn_primitives_message_append_text() {
+  ret void
+}
+
+; check: ret i1 true
