@@ -4,6 +4,7 @@ mod cargo;
 mod doctor;
 mod new;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -109,18 +110,15 @@ fn list(arguments: &mut Arguments, option: &'static str) -> Result<Vec<String>> 
     Ok(lists.iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned()).collect())
 }
 
+/// The optional passes that `names` select, sorted so that their order does not reach the cache's keys.
 fn disabled_passes(names: &[String]) -> Result<Vec<String>> {
-    let passes = targets::all().flat_map(pipeline::passes_for).filter(|pass| pass.is_optional);
-    let mut optional: Vec<_> = passes.map(|pass| pass.name.to_owned()).collect();
-    optional.sort();
-    optional.dedup();
-    for name in names.iter().filter(|&name| name != "all") {
-        let known = optional.join(", ");
-        ensure!(
-            optional.contains(name),
-            "`{name}` is not a pass that can be disabled; choose from {known}, or all"
-        );
+    let passes = || targets::all().flat_map(pipeline::passes_for);
+    let optional = BTreeSet::from_iter(passes().filter(|pass| pass.is_optional).map(|pass| pass.name));
+    if let Some(name) = names.iter().find(|&name| name != "all" && !optional.contains(name.as_str())) {
+        let choices = format!("`--disable-pass` takes {}, or all", Vec::from_iter(optional).join(", "));
+        ensure!(passes().any(|pass| pass.name == name), "there is no pass `{name}`; {choices}");
+        bail!("the pass `{name}` is required; {choices}");
     }
-    optional.retain(|pass| names.iter().any(|name| name == pass || name == "all"));
-    Ok(optional)
+    let is_named = |pass: &&str| names.iter().any(|name| name == pass || name == "all");
+    Ok(optional.into_iter().filter(is_named).map(String::from).collect())
 }

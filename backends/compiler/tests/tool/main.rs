@@ -7,6 +7,7 @@ extern crate einkorn_testing;
 
 mod amd;
 mod atomics;
+mod bisect;
 mod build;
 mod command;
 mod emitted;
