@@ -16,7 +16,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::analysis::failing::{failing_blocks, is_pure};
-use crate::analysis::provenance::derived;
+use crate::analysis::provenance::{derived, sources};
 use crate::interface::PassContext;
 use crate::ir::symbols::marker;
 use crate::llvm::{Block, Instruction, Module, Opcode, Value};
@@ -41,7 +41,7 @@ impl<'m> Checks<'_, 'm> {
     fn sink(&self, from: Block<'m>) -> bool {
         let (failing, passing): (Vec<_>, Vec<_>) =
             from.successors().into_iter().partition(|next| self.failing.contains(next));
-        let ([to], [_]) = (&passing[..], &failing[..]) else { return false };
+        let ([to], [fault]) = (&passing[..], &failing[..]) else { return false };
         if !to.has_one_predecessor() {
             return false;
         }
@@ -53,7 +53,8 @@ impl<'m> Checks<'_, 'm> {
         let (mut moved, mut memory_is_passed) = (false, false);
         for instruction in from.instructions().into_iter().rev().skip(1) {
             let is_pure = is_pure(instruction);
-            let is_free = is_pure || !memory_is_passed && self.is_view_access(instruction);
+            let is_shown = || instruction.opcode() == Opcode::Store && self.may_read_views(*fault);
+            let is_free = is_pure || !memory_is_passed && self.is_view_access(instruction) && !is_shown();
             if is_free
                 && !instruction.users().into_iter().filter_map(Value::as_instruction).any(needs_it_early)
             {
@@ -67,11 +68,15 @@ impl<'m> Checks<'_, 'm> {
     }
 
     fn is_view_access(&self, instruction: Instruction<'m>) -> bool {
-        let pointer = match instruction.opcode() {
-            Opcode::Load => instruction.operand(0),
-            Opcode::Store => instruction.operand(1),
-            _ => return false,
-        };
-        self.in_views.contains(&pointer) && instruction.is_plain_access()
+        instruction.is_plain_access() && instruction.pointer().is_some_and(|at| self.in_views.contains(&at))
+    }
+
+    /// Whether the failing path from `fault` loads from a written view, or passes on a pointer into one.
+    fn may_read_views(&self, fault: Block<'m>) -> bool {
+        let all = fault.reach(|_| true).into_iter().flat_map(Block::instructions);
+        let accesses =
+            all.filter(|each| matches!(each.opcode(), Opcode::Load | Opcode::Store | Opcode::Call));
+        let pointers = accesses.flat_map(|each| each.operands()).filter(|each| each.ty().is_pointer());
+        pointers.flat_map(sources).any(|source| self.in_views.contains(&source))
     }
 }
