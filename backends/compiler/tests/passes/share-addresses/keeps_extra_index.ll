@@ -1,4 +1,4 @@
-; One access lacks the second index.
+; One access has a third index.
 
 define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %u, ptr %v, i64 %i, i64 %j, i64 %stride, i64 %other) {
   %up = add i64 %i, -1
@@ -9,9 +9,10 @@ define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %u, ptr %v, i64 %i, 
 
   %down = add i64 %i, 1
   %down_offset = mul i64 %down, %stride
-  %down_row = getelementptr double, ptr %u, i64 %down_offset
+  %plane = getelementptr double, ptr %u, i64 %other
+  %down_row = getelementptr double, ptr %plane, i64 %down_offset
   %south = getelementptr double, ptr %down_row, i64 %j
-  %b = load double, ptr %down_row
+  %b = load double, ptr %south
 
   %offset = mul i64 %i, %stride
   %row = getelementptr double, ptr %u, i64 %offset
