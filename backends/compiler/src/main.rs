@@ -1,7 +1,7 @@
 //! `cargo einkorn`: cargo, with each kernel also compiled for GPUs.
 //!
-//! One executable has four roles. As the command, it runs cargo with itself in place of rustc's wrapper, rustdoc and the
-//! linker. As the linker it sees the bitcode of the whole program, and adds the GPU code.
+//! One executable has four roles. As the command, it runs cargo with itself in place of rustc's wrapper, rustdoc and
+//! the linker. As the linker it sees the bitcode of the whole program, and adds the GPU code.
 //!
 //! Each module imports only from those below it in this list, which a test checks:
 //!

@@ -1,6 +1,7 @@
 //! The passes that a kernel goes through, in order, and the loop that runs them.
 //!
-//! To add a pass, write its file in [`passes`](crate::passes), add its row here, and put IR files into `tests/passes/NAME`.
+//! To add a pass, write its file in [`passes`](crate::passes), add its row here, and put IR files into
+//! `tests/passes/NAME`.
 
 use std::fs;
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use crate::ir::{lines, symbols};
 use crate::llvm::{Global, Instruction, Module};
 
-/// For each global that the kernel reaches, the calls on a shortest way to it.
+/// For each global that the kernel reaches, the instruction ids of the calls on a shortest path to it.
 pub struct CallChains<'m>(HashMap<Global<'m>, Vec<u32>>);
 
 impl<'m> CallChains<'m> {
@@ -41,7 +41,7 @@ impl<'m> CallChains<'m> {
     }
 }
 
-/// The globals that a global names, each with the instruction that does, if any.
+/// The globals that `global` refers to. If it is a function, each comes with the instruction that refers to it.
 pub fn uses(global: Global<'_>) -> Vec<(Option<Instruction<'_>>, Global<'_>)> {
     let Some(function) = global.as_function() else {
         return global.references().into_iter().map(|other| (None, other)).collect();

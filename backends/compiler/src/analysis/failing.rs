@@ -7,7 +7,7 @@ use einkorn_primitives::abi::fault::{BEGIN_MESSAGE, RAISE};
 use crate::ir::symbols::{self, function_name, marker};
 use crate::llvm::{Block, Function, Instruction, Opcode};
 
-/// The blocks that do nothing but lead to a fault.
+/// The blocks from which every path ends the thread, with no side effect but the report of a fault.
 pub fn failing_blocks(function: Function<'_>) -> HashSet<Block<'_>> {
     let ends = [RAISE, BEGIN_MESSAGE].map(function_name);
     let is_idle = |instruction: Instruction<'_>| match instruction.opcode() {

@@ -6,8 +6,8 @@ use super::failing::failing_blocks;
 use super::load_bound::LoadBound;
 use crate::llvm::{Block, Function};
 
-/// The threads of a kernel with barriers take their iterations in a loop. There, only a loop inside that one counts, or a call
-/// that may hide one. In other kernels, only a loop over memory counts.
+/// Whether an iteration is long because it loops. In a kernel with barriers, each thread already runs its iterations in
+/// a loop, so only an inner loop counts, or a call that may hide one. In other kernels, only a load-bound loop counts.
 pub fn is_looping(kernel: Function<'_>, load_bound: Option<LoadBound>) -> bool {
     let calls = |block: &Block<'_>, is_wanted: fn(Function<'_>) -> bool| {
         block.instructions().into_iter().any(|each| each.called_function().is_some_and(is_wanted))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ir::symbols::{SHARED, calls};
 use crate::llvm::{Instruction, Module, Opcode, Value};
 
-/// The pointers from which an instruction makes its own, if that is all it does.
+/// The input pointers of a `getelementptr`, a phi or a select.
 fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
     match instruction.opcode() {
         Opcode::Offset => Some(vec![instruction.operand(0)]),
@@ -47,7 +47,7 @@ pub fn derived_from(mut pending: Vec<Value<'_>>) -> HashSet<Value<'_>> {
             }
         }
     }
-    // A loop's pointer counts if it is assumed to; drop those that also have another origin.
+    // The search above is optimistic, so that it covers loops. Now drop each pointer that also has another origin.
     while let Some(step) = steps.pop() {
         let is_mixed =
             origins(step).is_some_and(|origins| origins.iter().any(|each| !derived.contains(each)));
@@ -58,8 +58,8 @@ pub fn derived_from(mut pending: Vec<Value<'_>>) -> HashSet<Value<'_>> {
     derived
 }
 
-/// Whether the optimised kernel makes a number of a variable's address. That is the same in all threads of a GPU, but not in
-/// those of the emulator.
+/// Whether the kernel casts the address of a local variable to an integer. That integer is the same in all threads of a
+/// GPU, but differs between the emulator's threads.
 pub fn shows_addresses(module: &Module<'_>) -> bool {
     module.instructions().into_iter().any(|cast| {
         cast.opcode() == Opcode::SameBits

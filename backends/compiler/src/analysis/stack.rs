@@ -1,23 +1,23 @@
 //! How much stack a thread needs.
 //!
-//! The driver sizes the stack from the call graph, unless that has a cycle or a call through a pointer. In that case the
-//! compiler asks for a size, and has each function check it, because a GPU would overflow in silence.
+//! The GPU's driver sizes the stack from the call graph, unless that has a cycle or an indirect call. In that case the
+//! compiler requests a size, and has each function check for overflow, which a GPU would not detect.
 
 use super::has_cycle;
 use crate::ir::symbols::KERNEL;
 use crate::llvm::{Function, Module};
 
-/// For what a frame holds besides its variables: saved and spilled registers, and arguments.
+/// An allowance for what a frame holds besides its variables: saved and spilled registers, and arguments.
 const FRAME_SLACK: u64 = 2048;
 
 #[derive(Clone, Copy, Default)]
 pub struct Stack {
-    /// The variables of all functions, were each on the stack once.
+    /// The bytes of the local variables of all functions together.
     total: u64,
-    /// How far below the kernel's frame another may end, if the functions check.
+    /// How many bytes the frames below the kernel's may take. `None` if the depth of the calls is known.
     limit: Option<u64>,
     largest_callee: u64,
-    /// The kernel's own variables.
+    /// The bytes of the kernel's own local variables.
     own: u64,
 }
 
@@ -50,17 +50,17 @@ impl Stack {
         self.limit
     }
 
-    /// The most that one function other than the kernel takes.
+    /// An upper bound on the frame of any function other than the kernel.
     pub fn largest_frame(&self) -> u64 {
         self.largest_callee + FRAME_SLACK
     }
 
-    /// The most that the kernel is taken to need for itself.
+    /// An upper bound on the kernel's own frame.
     pub fn kernel_frame(&self) -> u64 {
         self.own + FRAME_SLACK
     }
 
-    /// The limit, and the frame that finds itself beyond it. Zero without a limit.
+    /// The stack to request: the limit, plus the frame that detects an overflow. Zero without a limit.
     pub fn depth(&self) -> u64 {
         self.limit.map_or(0, |limit| (limit + self.largest_frame()).next_multiple_of(16))
     }

@@ -1,6 +1,7 @@
-//! Finished kernels, by the units of bitcode that they were made from.
+//! The first level of the cache: finished kernels, keyed by the codegen units that they were made from.
 //!
-//! After an edit, an incremental build leaves most units as they were. A kernel that comes from those alone is not even extracted.
+//! After an edit, an incremental build leaves most units as they were. A kernel that comes from those alone is not even
+//! extracted.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -11,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Cache, Key};
 use crate::interface::Kernel;
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 
 pub struct ByInputs<'a> {
     cache: &'a Cache,
@@ -21,7 +22,7 @@ pub struct ByInputs<'a> {
 }
 
 impl<'a> ByInputs<'a> {
-    pub fn new(cache: &'a Cache, units: &[Unit<'_>]) -> Self {
+    pub fn new(cache: &'a Cache, units: &[CodegenUnit<'_>]) -> Self {
         let digests: Vec<_> = units.iter().map(|unit| xxh3_128(unit.bitcode)).collect();
         Self { cache, present: digests.iter().copied().collect(), digests }
     }

@@ -1,7 +1,8 @@
 //! Keeps compiled kernels between builds, at two levels.
 //!
-//! [`ByInputs`] finds a kernel if none of the bitcode files that it came from has changed, before it is even extracted. Otherwise
-//! the driver looks its code up by the kernel's own bitcode, which an edit elsewhere in those files leaves the same.
+//! [`ByInputs`] finds a kernel if none of the bitcode files that it came from has changed, before it is even extracted.
+//! Otherwise the driver looks its code up by the kernel's own bitcode, which an edit elsewhere in those files leaves
+//! the same.
 
 mod by_inputs;
 pub mod store;
@@ -18,9 +19,9 @@ use crate::interface::settings::Settings;
 
 pub struct Cache {
     store: Store,
-    /// It has hashed what is the same for every kernel of the build.
+    /// A hasher that has been fed the settings of the build.
     hasher: Xxh3,
-    /// A build that writes the IR of each pass must run the passes, so it finds nothing.
+    /// Set by `--emit-ir`. The passes must run to write their IR, so every look-up misses.
     is_bypassed: bool,
 }
 

@@ -40,7 +40,8 @@ pub(super) fn run(
             None => return Ok(ExitCode::FAILURE),
         },
     };
-    // The flags differ from a plain build's, which would otherwise be rebuilt after each of ours.
+    // A target directory of its own keeps these builds and plain ones, whose flags differ, from invalidating each
+    // other.
     let target = target.join("einkorn");
 
     let mut maths = BTreeMap::new();
@@ -87,12 +88,12 @@ pub(super) fn run(
     }
 }
 
-/// A string in JSON is one in TOML too.
+/// A `--config` argument that sets a path. A JSON string is also a valid TOML string.
 fn path_setting(key: &str, path: &Path) -> Result<String> {
     Ok(format!("build.{key}={}", serde_json::to_string(path)?))
 }
 
-/// The root of the workspace that cargo will build; none if cargo has said why there is none.
+/// The root of the workspace that cargo will build. `None` if cargo has printed an error instead.
 fn workspace(cargo: &OsStr, arguments: &[OsString]) -> Result<Option<PathBuf>> {
     let manifest: Option<PathBuf> =
         Arguments::from_vec(arguments.to_vec()).opt_value_from_str("--manifest-path")?;

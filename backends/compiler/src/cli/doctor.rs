@@ -1,4 +1,5 @@
-//! `cargo einkorn doctor`: what this machine has for building and for running, and what to do about each lack.
+//! `cargo einkorn doctor` reports what this machine has for building and running GPU code, and how to add what is
+//! missing.
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -39,7 +40,7 @@ fn toolchain() -> Result<Findings> {
     ])
 }
 
-/// It names the library of the default GPUs, and those of other vendors if they are installed.
+/// Names the maths library of the default GPUs, and those of other vendors if they are installed.
 fn maths() -> Result<Findings> {
     let (all, mut findings) = (Vec::from_iter(targets::all()), Vec::new());
     for target in targets::by_vendor(&all).map(|targets| targets[0]) {

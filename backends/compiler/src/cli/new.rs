@@ -1,4 +1,4 @@
-//! `cargo einkorn new`: a project that builds rightly with plain `cargo` too.
+//! `cargo einkorn new` creates a project that also builds correctly with plain `cargo`.
 
 use std::ffi::OsString;
 use std::fs;
@@ -50,8 +50,8 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     Ok(if is_added { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The arguments of `cargo add` for the library. Unless one is given, that is the one beside this tool's source, so that the
-/// two match.
+/// The arguments of `cargo add` for the library. Unless one is given, that is the one beside this tool's source, so
+/// that the two match.
 fn dependency(given: Option<PathBuf>) -> Result<Vec<OsString>> {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../portability").canonicalize().ok();
     let given =

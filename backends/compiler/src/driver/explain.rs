@@ -26,7 +26,7 @@ const PORTABLE: [(&str, &str); 6] = [
 pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>) -> Vec<Diagnostic> {
     let mut cases: Vec<_> =
         violations.iter().map(|each| (steps(sources.frames(&each.chain)), &each.cause)).collect();
-    // An instruction that the optimiser moved has no line. It adds nothing to one of its kind that has.
+    // An instruction that the optimiser moved has no line. Drop its error if another of the same kind has one.
     let has_line = |steps: &[&Frame]| steps.first().is_some_and(|step| step.line > 0);
     let located: Vec<_> =
         cases.iter().filter(|case| has_line(&case.0)).map(|case| discriminant(case.1)).collect();
@@ -37,10 +37,10 @@ pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>)
         let own = own.filter(|step| step.file.is_in_workspace == has_own);
         own.map(|step| (step.line, step.column)).collect::<Vec<_>>()
     };
-    // One call into a library can break many rules. The first in the order of the causes says most.
+    // One call into a library can break many rules. Keep the first in the order of `Cause`, which explains most.
     cases.sort_by_key(|(steps, cause)| (places(steps), *cause));
     cases.dedup_by_key(|(steps, cause)| (places(steps), steps.is_empty().then_some(*cause)));
-    // What is built on one line is often freed on another.
+    // A value that is allocated on one line is often dropped on another. One error is enough.
     let is_drop = |steps: &[&Frame]| {
         steps.iter().any(|step| {
             step.routine.path().contains("drop_in_place") || step.routine.path().contains("drop_glue")
@@ -53,7 +53,7 @@ pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>)
     let closure = sources.closure(&kernel.name);
     let name = kernel.name.replace("{{closure}}", "{closure}");
     let describe = |(steps, cause): (Vec<&Frame>, &Cause)| {
-        let (deed, remedy) = words(kernel, cause, &steps);
+        let (action, remedy) = words(kernel, cause, &steps);
         let home = closure.map(|closure| span(&closure.file, closure.line, 0));
         let first =
             steps.first().filter(|step| step.line > 0).map(|step| span(&step.file, step.line, step.column));
@@ -69,7 +69,7 @@ pub fn explain(kernel: &Kernel, violations: &[Violation], sources: &Sources<'_>)
             );
         }
         Diagnostic {
-            message: format!("this kernel {deed}"),
+            message: format!("this kernel {action}"),
             span: first.or(home),
             notes,
             helps: remedy.into_iter().chain([HOST_ONLY.to_owned()]).collect(),
@@ -82,7 +82,7 @@ fn span(file: &File, line: u32, column: u32) -> Span {
     Span { name: file.name.clone(), path: file.path.clone(), line, column }
 }
 
-/// The frames worth showing: from the user's closure down, and of each stretch in std only the first.
+/// The frames to show: those from the user's closure down, with only the first of consecutive frames in std.
 fn steps(frames: Vec<&Frame>) -> Vec<&Frame> {
     let mut steps: Vec<_> =
         frames.into_iter().skip_while(|frame| frame.routine.author() != Author::User).collect();
@@ -108,7 +108,7 @@ fn words(kernel: &Kernel, cause: &Cause, steps: &[&Frame]) -> (String, Option<St
     let portable =
         PORTABLE.iter().find(|(name, _)| steps.iter().any(|step| *step.routine.crate_name == **name));
     let portable = portable.map(|(_, remedy)| *remedy);
-    let (deed, remedy) = match cause {
+    let (action, remedy) = match cause {
         _ if module.is_some_and(|module| SYSTEM.contains(&module)) => (
             "does I/O or asks the operating system, which a GPU cannot".to_owned(),
             "do that before or after the launch; `println!` and `eprintln!` do work in a kernel",
@@ -164,7 +164,7 @@ fn words(kernel: &Kernel, cause: &Cause, steps: &[&Frame]) -> (String, Option<St
             "link the entries by their indices in a table",
         ),
         Cause::LargeFrame { bytes, most } => (
-            format!("needs {bytes} bytes of stack, and a GPU lane has at most {most}"),
+            format!("needs {bytes} bytes of stack, and a GPU thread has at most {most}"),
             "keep large arrays in a view",
         ),
         Cause::LargeCaptures => (
@@ -175,5 +175,5 @@ fn words(kernel: &Kernel, cause: &Cause, steps: &[&Frame]) -> (String, Option<St
             "pass large data as a view",
         ),
     };
-    (deed, Some(remedy.to_owned()))
+    (action, Some(remedy.to_owned()))
 }

@@ -80,7 +80,8 @@ impl<'a> Compiler<'a> {
         for variant in targets.chunk_by(|a, b| a.variant() == b.variant()) {
             match self.attempt(job, variant, Attempt { tracks_lines, formats_arguments: true })? {
                 Outcome::Compiled(codes) => all.extend(codes),
-                // Tracking lines slows the optimiser, so only a kernel that is refused is compiled again for its message.
+                // Tracking lines slows the optimiser, so only a kernel that is refused is compiled again for its
+                // message.
                 refused if !tracks_lines => {
                     let again =
                         self.attempt(job, variant, Attempt { tracks_lines: true, formats_arguments: false })?;
@@ -104,7 +105,7 @@ impl<'a> Compiler<'a> {
         self.emit_ir(&mut runner, &mut module, &context)?;
         runner.run(SHARED_PASSES, &mut module, &mut context)?;
         if !context.violations.is_empty() {
-            // What a GPU cannot do may be needed only to format a message, which is no reason to refuse the kernel.
+            // The unsupported operation may only be needed to format a panic's arguments, so try again without those.
             return match context.facts.has_messages && attempt.formats_arguments {
                 true => self.attempt(job, targets, Attempt { formats_arguments: false, ..attempt }),
                 false => Ok(Outcome::Refused(context.violations)),

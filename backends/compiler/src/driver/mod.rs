@@ -1,6 +1,7 @@
 //! Takes the bitcode among a linker's inputs to the code of each kernel, or to error messages.
 //!
-//! It [extracts](crate::extract) a module for each kernel that the cache lacks, and [compiles](kernel) those in parallel.
+//! It [extracts](crate::extract) a module for each kernel that the cache lacks, and [compiles](kernel) those in
+//! parallel.
 
 mod explain;
 mod images;
@@ -22,7 +23,7 @@ use crate::extract::{descriptor, reachable};
 use crate::interface::report::Diagnostic;
 use crate::interface::settings::Settings;
 use crate::interface::{Job, Kernel};
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 use crate::ir::source_map::SourceMap;
 use crate::ir::symbols::identifier;
 use crate::{llvm, targets};
@@ -37,7 +38,7 @@ const OPTIONS: [&str; 6] = [
     "-unroll-runtime-multi-exit",
     // A longer fill or copy of a known size becomes a loop over bytes.
     "-mem-intrinsic-expand-size=127",
-    // The upgrade verifies each module that is read, which doubles the time.
+    // Upgrading debug information would verify each module that is read, which doubles the time to read it.
     "-disable-auto-upgrade-debug-info",
 ];
 
@@ -51,10 +52,10 @@ pub fn start_llvm(path: &Path) -> Result<()> {
 
 /// Compiles every kernel in the `units` of `program`. LLVM has been [started](start_llvm).
 ///
-/// Returns the code, and a message for each thing that a kernel does and a GPU cannot. If there is any, the code is incomplete.
+/// Returns the code, and an error for each unsupported operation. If there is any error, there is no code.
 pub fn compile(
     program: &str,
-    units: &[Unit<'_>],
+    units: &[CodegenUnit<'_>],
     settings: &Settings,
     line_tables: bool,
 ) -> Result<(Images, Vec<Diagnostic>)> {
@@ -70,8 +71,8 @@ pub fn compile(
     if let Some(gathered) = reachable::gather(units, machine, compiler.has_vendor_maths(), &mut is_new)? {
         results.extend(split::each_kernel(&gathered, machine, &|kernel, extract| {
             let finished = finish(kernel, &extract, &gathered.sources, &compiler)?;
-            // A refusal is not kept, since a new unit could lift it.
-            if finished.refusals.is_empty() {
+            // Errors are not cached, since adding a unit to the program could fix them.
+            if finished.errors.is_empty() {
                 by_inputs.put(kernel, &gathered.origins[&kernel.id], &finished)?;
             }
             Ok(finished)
@@ -79,17 +80,17 @@ pub fn compile(
     }
 
     results.sort_by(|a, b| a.order.cmp(&b.order));
-    let (mut images, mut refusals) = (Vec::new(), Vec::new());
+    let (mut images, mut errors) = (Vec::new(), Vec::new());
     for result in results {
         images.extend(result.images);
-        // Each instance of a generic kernel has the same faults.
-        for refusal in result.refusals {
-            if !refusals.contains(&refusal) {
-                refusals.push(refusal);
+        // All instances of a generic kernel give the same errors.
+        for error in result.errors {
+            if !errors.contains(&error) {
+                errors.push(error);
             }
         }
     }
-    Ok((if refusals.is_empty() { Images::link(images, settings)? } else { Images::default() }, refusals))
+    Ok((if errors.is_empty() { Images::link(images, settings)? } else { Images::default() }, errors))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,7 +99,7 @@ struct Finished {
     order: (String, u32, KernelId),
     images: Vec<Image>,
     #[serde(skip)]
-    refusals: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
 }
 
 /// Compiles one kernel for all architectures.
@@ -114,7 +115,7 @@ fn finish(
         closure.map_or_else(Default::default, |closure| (closure.file.name.clone(), closure.line));
     let task = format!("compiling the kernel `{}` at {file}:{line}", kernel.name);
     llvm::describe_task(task.clone());
-    let mut finished = Finished { order: (file, line, kernel.id), images: Vec::new(), refusals: Vec::new() };
+    let mut finished = Finished { order: (file, line, kernel.id), images: Vec::new(), errors: Vec::new() };
 
     let name = format!("{}_L{line}", identifier(&kernel.name.replace("::{{closure}}", "")));
     let symbol = format!("{name}_{:016x}", u128::from_le_bytes(kernel.id) as u64);
@@ -126,7 +127,7 @@ fn finish(
         locations: &extract.locations,
     };
     match compiler.compile(job).with_context(|| format!("while {task}"))? {
-        Outcome::Refused(violations) => finished.refusals = explain::explain(kernel, &violations, &sources),
+        Outcome::Refused(violations) => finished.errors = explain::explain(kernel, &violations, &sources),
         Outcome::Compiled(codes) => {
             for mut code in codes {
                 let symbol;

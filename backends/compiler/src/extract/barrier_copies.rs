@@ -1,6 +1,6 @@
 //! Marks the copies that rustc has made of a barrier, for [`merge_barriers`](crate::passes::legalize::merge_barriers).
 //!
-//! Copies of one call have the same place in the source. That is known only until the debug information is stripped.
+//! Copies of one call have the same source location, so they must be found before debug information is stripped.
 
 use std::collections::HashMap;
 
@@ -20,7 +20,7 @@ pub fn mark<'m>(calls: impl Iterator<Item = Instruction<'m>>) {
         sets[number].push(call);
     }
     for (number, copies) in (0..).zip(sets) {
-        // Those of an unrolled loop follow each other.
+        // Copies from loop unrolling run one after another, and need no merging.
         let are_alternatives = |a, b| a != b && can_avoid(a, b) && can_avoid(b, a);
         if copies.iter().any(|&a| copies.iter().any(|&b| are_alternatives(a, b))) {
             for copy in copies {

@@ -9,7 +9,7 @@ use memchr::memmem;
 
 use super::program::Program;
 use crate::interface::Kernel;
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::{mangled, path_of};
 use crate::llvm::{Global, Piece, Value};
 
@@ -18,8 +18,8 @@ fn any_version() -> &'static str {
     VERSION_MARK.trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
-/// A quick test, with no false negatives.
-pub fn may_hold_kernels(unit: &Unit<'_>) -> bool {
+/// Whether a unit may hold a descriptor. This is a quick search of its bytes, with no false negatives.
+pub fn may_hold_kernels(unit: &CodegenUnit<'_>) -> bool {
     let symbol = mangled(VERSION_MARK);
     memmem::find(unit.bitcode, symbol.trim_end_matches(|c: char| c.is_ascii_digit()).as_bytes()).is_some()
 }
@@ -89,7 +89,7 @@ fn read<'p>(program: &'p Program<'_>, unit: usize, constant: Value<'p>) -> Optio
     Some((kernel, entry))
 }
 
-/// The one string that a function names.
+/// The string constant that `function` returns.
 fn returned_text<'p>(program: &'p Program<'_>, unit: usize, function: Global<'p>) -> Option<String> {
     let function =
         if function.is_defined() { function } else { program.find(&function.name(), unit).ok()??.1 };

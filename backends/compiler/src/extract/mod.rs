@@ -1,7 +1,7 @@
 //! Finds the kernels in a program's bitcode, and makes a module of each.
 //!
-//! [`descriptor`] finds the kernels. [`reachable`] pulls all that they reach into one module, and on the way applies the
-//! [`substitutes`] and the [`libcalls`]. [`split`] cuts that module into one for each kernel.
+//! [`descriptor`] finds the kernels. [`reachable`] pulls all that they reach into one module, and on the way applies
+//! the [`substitutes`] and the [`libcalls`]. [`split`] cuts that module into one for each kernel.
 
 pub mod barrier_copies;
 pub mod descriptor;

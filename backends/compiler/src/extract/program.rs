@@ -8,13 +8,13 @@ use anyhow::{Context as _, Result};
 use einkorn_primitives::abi;
 use memchr::memmem;
 
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::path_of;
 use crate::llvm::{Context, Global, Module};
 
 pub struct Program<'c> {
     context: &'c Context,
-    pub units: &'c [Unit<'c>],
+    pub units: &'c [CodegenUnit<'c>],
     modules: Vec<OnceCell<Module<'c>>>,
     /// The unit that exports each symbol.
     homes: HashMap<Cow<'c, str>, usize>,
@@ -23,7 +23,7 @@ pub struct Program<'c> {
 }
 
 impl<'c> Program<'c> {
-    pub fn new(context: &'c Context, units: &'c [Unit<'c>]) -> Result<Self> {
+    pub fn new(context: &'c Context, units: &'c [CodegenUnit<'c>]) -> Result<Self> {
         let modules = units.iter().map(|_| OnceCell::new()).collect();
         let mut program = Self { context, units, modules, homes: HashMap::new(), support: HashMap::new() };
         let mut homes = HashMap::new();
@@ -48,7 +48,7 @@ impl<'c> Program<'c> {
         if let Some(module) = self.modules[unit].get() {
             return Ok(module);
         }
-        let Unit { bitcode, path, .. } = self.units[unit];
+        let CodegenUnit { bitcode, path, .. } = self.units[unit];
         let module = self.context.open(bitcode).with_context(|| format!("in {}", path.display()))?;
         Ok(self.modules[unit].get_or_init(|| module))
     }
@@ -56,8 +56,8 @@ impl<'c> Program<'c> {
     /// The definition of a symbol that the unit `from` declares, and the unit that holds it.
     pub fn find(&self, symbol: &str, from: usize) -> Result<Option<(usize, Global<'_>)>> {
         let symbol = self.support.get(symbol).map_or(symbol, String::as_str);
-        // The native code of a library is optimised across its units after their bitcode is saved, so its
-        // symbol tables can lack what one unit's bitcode needs of another's.
+        // rustc optimises a library's native code across units after it has saved their bitcode. So the native symbol
+        // tables can lack a symbol that one unit's bitcode needs from another's.
         let siblings = self.units.iter().enumerate().filter(|(number, unit)| {
             *number != from
                 && unit.path == self.units[from].path

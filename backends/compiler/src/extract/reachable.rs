@@ -1,7 +1,7 @@
 //! Pulls what the kernels reach out of the program, into one module without debug information.
 //!
-//! Each definition that is reached gets a number as its name, so nothing clashes, and the source map knows
-//! a function by that number.
+//! Each definition is renamed to a number, so that names from different units cannot clash. The source map uses the
+//! same numbers.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -14,7 +14,7 @@ use super::program::Program;
 use super::substitutes::{Substitute, substitute};
 use super::{NewMachine, barrier_copies, descriptor};
 use crate::interface::Kernel;
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 use crate::ir::source_map::{Recorder, SourceMap};
 use crate::ir::symbols::{hook, path_of};
 use crate::llvm::{self, Context, Function, Global, Type};
@@ -43,11 +43,11 @@ pub struct Gathered {
     pub origins: HashMap<KernelId, BTreeSet<usize>>,
 }
 
-/// Takes the kernels for which `is_wanted` holds, which is asked once for each. None if there are no such.
+/// Gathers the kernels for which `is_wanted` holds, which is called once for each. Returns `None` if there are none.
 ///
 /// `has_vendor_maths` says that every target has its vendor's maths library, so that none needs the portable one.
 pub fn gather(
-    units: &[Unit<'_>],
+    units: &[CodegenUnit<'_>],
     machine: NewMachine,
     has_vendor_maths: bool,
     is_wanted: &mut dyn FnMut(&Kernel) -> bool,
@@ -114,11 +114,11 @@ pub fn gather(
 struct Walk<'p, 'c> {
     program: &'p Program<'c>,
     has_vendor_maths: bool,
-    /// What each global that was met is called in the gathered module.
+    /// The name in the gathered module of each global that has been resolved.
     names: HashMap<Global<'p>, String>,
     /// The definitions to take, with their units.
     reached: Vec<(usize, Global<'p>)>,
-    /// For each that has been visited, the numbers of those that it names.
+    /// For each visited definition, the numbers of the definitions that it refers to.
     edges: Vec<BTreeSet<usize>>,
 }
 
@@ -139,9 +139,9 @@ impl<'p> Walk<'p, '_> {
         Ok(())
     }
 
-    /// Shows [`barrier_copies`] the calls that may lead to one.
+    /// Finds the calls that may lead to a barrier, and has [`barrier_copies`] mark the copies among them.
     fn mark_copied_barriers(&self) {
-        let mut meeting: HashSet<_> = barrier_copies::PRIMITIVES.map(String::from).into();
+        let mut with_barrier: HashSet<_> = barrier_copies::PRIMITIVES.map(String::from).into();
         let functions = self.reached.iter().filter_map(|(_, global)| global.as_function());
         let callees = |function: Function<'p>| {
             let calls = function.instructions().into_iter();
@@ -149,21 +149,21 @@ impl<'p> Walk<'p, '_> {
         };
         let calls: Vec<(_, Vec<_>)> = functions.map(|each| (&self.names[&*each], callees(each))).collect();
         let mut known = 0;
-        while std::mem::replace(&mut known, meeting.len()) < meeting.len() {
+        while std::mem::replace(&mut known, with_barrier.len()) < with_barrier.len() {
             for (caller, calls) in calls.iter().rev() {
-                if calls.iter().any(|(_, callee)| meeting.contains(*callee)) {
-                    meeting.insert(caller.to_string());
+                if calls.iter().any(|(_, callee)| with_barrier.contains(*callee)) {
+                    with_barrier.insert(caller.to_string());
                 }
             }
         }
         for (_, calls) in calls {
             barrier_copies::mark(
-                calls.into_iter().filter(|call| meeting.contains(call.1)).map(|call| call.0),
+                calls.into_iter().filter(|call| with_barrier.contains(call.1)).map(|call| call.0),
             );
         }
     }
 
-    /// `home`, and the units of all that the definitions called `roots` reach.
+    /// Returns the unit `home`, and the units of all that the definitions `roots` reach.
     fn units_behind<'r>(&self, roots: impl Iterator<Item = &'r String>, home: usize) -> BTreeSet<usize> {
         let (mut pending, mut seen) =
             (Vec::from_iter(roots.filter_map(|root| number_in(root))), HashSet::new());
@@ -202,7 +202,7 @@ impl<'p> Walk<'p, '_> {
                 (Some(aliasee), _) => self.resolve(unit, aliasee)?,
                 _ if symbol.starts_with("llvm.") => symbol,
                 _ if !global.is_defined() => self.look_up(unit, &symbol, Some(global.value_type()))?,
-                // A copy of its first value would be folded into the kernel, and be wrong in silence.
+                // The GPU would get a copy of the static's initial value, and silently miss the host's writes.
                 (_, Some(variable)) if !variable.is_constant() || variable.is_thread_local() => {
                     variable.undefine();
                     symbol
@@ -232,7 +232,7 @@ impl<'p> Walk<'p, '_> {
         name
     }
 
-    /// Makes every reference use the name that was decided. Returns the units that have something to give.
+    /// Renames each global as `resolve` has decided. Returns the units that hold a gathered definition.
     fn rename(self) -> BTreeSet<usize> {
         let taken: HashSet<_> = self.reached.iter().map(|(_, global)| *global).collect();
         for global in &taken {

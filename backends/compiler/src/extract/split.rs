@@ -62,7 +62,7 @@ fn extract<'c, 'r>(
     Ok(module)
 }
 
-/// Takes out of a module what depends on the rest of the program: the numbers in its names, and its locations.
+/// Removes what depends on the rest of the program, for a stable cache key: numbered names and panic locations.
 fn normalise(mut module: Module<'_>, gathered: &Gathered, entry: &str) -> Extract {
     let mut locations = Vec::new();
     for variable in module.variables().into_iter().filter(|variable| variable.is_defined()) {

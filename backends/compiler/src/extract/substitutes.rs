@@ -13,16 +13,17 @@ pub enum Substitute {
     Exit { hook: &'static str, leading: usize, located: bool },
     /// Stays undefined, so that a kernel that needs it is refused.
     Leave,
-    /// A mutable static whose first value is right for a GPU, and which nothing there writes.
+    /// Makes a mutable static constant. Its initial value is right for a GPU, where nothing writes it.
     Freeze,
-    /// The same, with zero in place of its first value.
+    /// Makes a mutable static a constant zero.
     Zero,
 }
 
 /// Where std keeps the CPU's features.
 pub const FEATURE_CACHE: &str = "std_detect::detect::cache::CACHE";
 
-/// The one feature that a GPU claims. It has the conversions, and the `half` crate rounds otherwise without.
+/// The only CPU feature that a GPU reports. A GPU has these conversions, and the `half` crate's fallback rounds
+/// differently.
 pub const HALF_FLOATS: &str = "std_detect::detect::arch::x86::__is_feature_detected::f16c";
 
 /// The name under which a function of `einkorn_primitives::builtins` is found.
@@ -57,7 +58,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
     }
 
     let path = path_of(symbol);
-    // A generic function's path may go on, in one of rustc's manglings.
+    // In one of rustc's mangling schemes, generic arguments follow the path.
     if path.starts_with(abi::ON_HOST) {
         return exit(fault::ON_HOST_CODE, 0, false);
     }
@@ -85,7 +86,7 @@ pub fn substitute(symbol: &str, has_vendor_maths: bool) -> Option<Substitute> {
         "ldexp" => rename(builtin("ldexp_f64")),
         "ldexpf" => rename(builtin("ldexp_f32")),
 
-        // Code that asks for the CPU's features hears of no other, and takes its portable path.
+        // Detection of CPU features finds none but `f16c`, so code takes its portable path.
         HALF_FLOATS => rename(builtin("has_feature")),
         FEATURE_CACHE => Some(Substitute::Freeze),
         "std_detect::detect::cache::detect_and_initialize" => rename(builtin("no_features")),

@@ -16,7 +16,8 @@ pub struct Kernel {
 /// A constant with the layout of `core::panic::Location`: a pointer to `file`, then `rest`.
 ///
 /// A kernel's module only declares these, so that a target can define them after compilation. Moving a source line then
-/// does not compile the kernel again. Any other constant of this layout is treated alike, which only keeps it from being folded.
+/// does not recompile the kernel. Another constant that happens to have this layout is treated the same, which is
+/// harmless.
 pub struct PanicLocation {
     pub file: Vec<u8>,
     pub rest: Vec<u8>,
@@ -34,12 +35,14 @@ pub struct Job<'a> {
     pub locations: &'a [PanicLocation],
 }
 
-/// A kernel's code for one architecture, as the cache holds it. [`Target::finalize`](super::Target::finalize) completes it.
+/// A kernel's code for one architecture, as the cache holds it. [`Target::finalize`](super::Target::finalize) completes
+/// it.
 #[derive(Serialize, Deserialize)]
 pub struct Code {
     pub architecture: String,
     pub bytes: Vec<u8>,
-    /// What line `n + 1` in the code's line table stands for: a chain of calls, as [numbers](crate::ir::lines).
+    /// For line `n + 1` of the line table, the chain of calls that it stands for, as [instruction
+    /// ids](crate::ir::lines).
     pub lines: Vec<Vec<u32>>,
     /// The stack that a thread needs beyond the kernel's own frame, if the driver cannot work it out.
     pub stack_bytes: u64,
@@ -49,11 +52,11 @@ pub struct Code {
     pub is_uniform: bool,
 }
 
-/// Something that a kernel does and a GPU cannot.
+/// An operation in a kernel that a GPU cannot do.
 #[derive(Debug)]
 pub struct Violation {
     pub cause: Cause,
-    /// The calls from the kernel down to it, as [numbers](crate::ir::lines).
+    /// The calls from the kernel down to the operation, as [instruction ids](crate::ir::lines).
     pub chain: Vec<u32>,
 }
 

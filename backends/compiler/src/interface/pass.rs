@@ -40,10 +40,10 @@ pub struct PassContext<'c> {
     pub recursion_bytes: u64,
     /// Whether instructions are followed back to their [source lines](crate::ir::lines).
     pub tracks_lines: bool,
-    /// Whether the messages of panics have their arguments, and not an ellipsis in place of each.
+    /// Whether panic messages show their arguments. Otherwise each argument becomes an ellipsis.
     pub formats_arguments: bool,
     pub facts: Facts,
-    /// What the passes have found that a GPU cannot do. If there is anything, no code is generated.
+    /// The unsupported operations that passes have found. If there are any, no code is generated.
     pub violations: Vec<Violation>,
 }
 
@@ -58,6 +58,6 @@ pub struct Facts {
     pub is_long: bool,
     pub load_bound: Option<LoadBound>,
     pub stack: Stack,
-    /// Definitions in IR, which the target links in once no pass may touch them any more.
+    /// Textual IR that the target links in late, so that its earlier passes do not change it.
     pub late_definitions: String,
 }

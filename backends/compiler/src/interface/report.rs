@@ -1,4 +1,4 @@
-//! Errors in rustc's manner, and their way from the linker to the user.
+//! Errors in rustc's format, and how they get from the linker to the user.
 //!
 //! rustc would bury what a linker prints under its command line. So the linker leaves its errors in a file,
 //! and the wrapper around rustc puts them in place of rustc's own.
@@ -10,7 +10,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-/// Names the file, if a wrapper is waiting for it.
+/// The variable that holds the path of that file, if a wrapper is waiting for errors.
 pub const VARIABLE: &str = "EINKORN_BUILD_REPORT";
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Span {
     pub name: String,
     pub path: PathBuf,
     pub line: u32,
-    /// From one; zero for the whole line.
+    /// Counted from one. Zero means the whole line.
     pub column: u32,
 }
 

@@ -1,4 +1,4 @@
-//! What the command tells its shims.
+//! The settings that `cargo einkorn` passes to its shims.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,9 +29,9 @@ pub struct Settings {
     pub disabled_passes: Vec<String>,
     pub emit_device: Option<PathBuf>,
     pub emit_ir: Option<PathBuf>,
-    /// When either of those was asked for, so that each request links again.
+    /// When `--emit-device` or `--emit-ir` was given. It differs in each build, which makes cargo link again.
     pub emit_time: Option<SystemTime>,
-    /// For the shims, compiled kernels and the host's objects.
+    /// The folder for the shims, the compiled kernels and the host's objects.
     pub cache: PathBuf,
     /// The user's own wrapper of rustc, and their own rustdoc.
     pub wrapper: Option<PathBuf>,

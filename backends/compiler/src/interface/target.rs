@@ -16,7 +16,7 @@ pub trait Target: Sync {
     /// The name that `--gpu` takes.
     fn name(&self) -> String;
 
-    /// The maker. All architectures of one maker share their back end, maths library and passes.
+    /// The vendor. All architectures of one vendor share their LLVM back end, maths library and passes.
     fn vendor(&self) -> &'static str;
 
     /// The threads of a warp.
@@ -31,7 +31,7 @@ pub trait Target: Sync {
     /// Reads the job's module, and adds the function [`KERNEL`](crate::ir::symbols::KERNEL).
     fn read<'c>(&self, context: &'c Context, machine: &Machine, job: Job<'_>) -> Result<Module<'c>>;
 
-    /// Adjacent architectures of a vendor that return the same number run the shared passes only once between them.
+    /// Adjacent architectures of a vendor that return the same number share one run of the shared passes.
     fn variant(&self) -> u32;
 
     /// Whether the code for this architecture serves all later ones of the vendor as well as their own would.
@@ -47,10 +47,10 @@ pub trait Target: Sync {
     /// The files of the vendor's maths library on this machine, if it has one.
     fn find_maths(&self) -> Result<Vec<PathBuf>>;
 
-    /// What that library calls a function of C's maths library.
+    /// The name, in the vendor's library, of a function of C's maths library.
     fn maths_name(&self, name: &str) -> String;
 
-    /// Sets the options of that library, once it is linked.
+    /// Sets the options of the vendor's maths library, once it is linked.
     fn configure_maths(&self, module: &mut Module<'_>) -> Result<()>;
 
     /// Whether the code generator has the intrinsics `llvm.FAMILY.*`, which not all targets have.
@@ -62,7 +62,7 @@ pub trait Target: Sync {
     /// The most bytes of local variables that a thread may have.
     fn max_local_bytes(&self) -> u64;
 
-    /// Keeps an assembler that comes after LLVM from moving a load back down to its use.
+    /// Keeps the vendor's assembler from moving a load back down to its first use.
     fn pin(&self, _load: Instruction<'_>) {}
 
     // ---- After the shared passes
@@ -73,7 +73,7 @@ pub trait Target: Sync {
     /// Generates the code. Returns it with the stack that a thread needs beyond the kernel's own frame.
     fn emit(&self, module: Module<'_>, context: &PassContext<'_>) -> Result<(Vec<u8>, u64)>;
 
-    /// Whether its code can have line tables.
+    /// Whether the emitted code can have line tables.
     fn has_line_tables(&self) -> bool {
         false
     }

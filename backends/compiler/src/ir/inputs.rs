@@ -18,11 +18,11 @@ pub struct Input {
 
 /// One of rustc's code generation units.
 #[derive(Clone, Copy)]
-pub struct Unit<'i> {
+pub struct CodegenUnit<'i> {
     /// The input that holds it.
     pub path: &'i Path,
     pub bitcode: &'i [u8],
-    /// The object in which the bitcode is embedded; none if it has still to be compiled for the host.
+    /// The object file in which the bitcode is embedded. `None` if the unit has not been compiled for the host yet.
     pub native: Option<&'i [u8]>,
 }
 
@@ -51,12 +51,12 @@ impl Input {
         }
     }
 
-    pub fn units(&self) -> impl Iterator<Item = Unit<'_>> {
+    pub fn units(&self) -> impl Iterator<Item = CodegenUnit<'_>> {
         self.members().into_iter().filter_map(|bytes| match bytes.starts_with(BITCODE) {
-            true => Some(Unit { path: &self.path, bitcode: bytes, native: None }),
+            true => Some(CodegenUnit { path: &self.path, bitcode: bytes, native: None }),
             false => {
                 let bitcode = object::File::parse(bytes).ok()?.section_by_name(".llvmbc")?.data().ok()?;
-                bitcode.starts_with(BITCODE).then_some(Unit {
+                bitcode.starts_with(BITCODE).then_some(CodegenUnit {
                     path: &self.path,
                     bitcode,
                     native: Some(bytes),
@@ -65,15 +65,15 @@ impl Input {
         })
     }
 
-    /// Whether the file has code, and its units are all of that.
+    /// Whether the file has object files, and all of them have bitcode.
     pub fn is_all_units(&self) -> bool {
         let members = self.members().len();
         members > 0 && self.units().count() == members
     }
 }
 
-impl<'i> Unit<'i> {
-    /// The symbols that its native code defines for others.
+impl<'i> CodegenUnit<'i> {
+    /// The symbols that its native code exports.
     pub fn native_exports(&self) -> Option<Vec<&'i str>> {
         let file = object::File::parse(self.native?).ok()?;
         let exports = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());

@@ -1,8 +1,8 @@
-//! Where each gathered instruction came from.
+//! The source location of each extracted instruction.
 //!
-//! The map is kept beside the code, not in it. A kernel's bitcode, and so its key in the cache, then stays
-//! the same when an edit only moves its lines. Compiled code refers to an instruction by its *ordinal*: its
-//! position in the kernel's module before optimisation, from one.
+//! The map is kept outside the IR, so that a kernel's bitcode, and with it its cache key, stays the same when an edit
+//! only moves its lines. Compiled code refers to an instruction by its *instruction id*: its position in the kernel's
+//! module before optimisation, counted from one.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::llvm::{Function, Location, Scope};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct File {
-    /// From the workspace's root, or else with the folder of its package.
+    /// The path to show: relative to the workspace's root, or else starting with its package's folder.
     pub name: String,
     pub path: PathBuf,
     pub is_in_workspace: bool,
@@ -66,7 +66,7 @@ impl Routine {
     }
 }
 
-/// A place in a routine.
+/// A source location in a routine.
 #[derive(Debug)]
 pub struct Frame {
     pub routine: Arc<Routine>,
@@ -97,19 +97,19 @@ impl SourceMap {
 pub struct Sources<'s>(Vec<&'s Body>);
 
 impl<'s> Sources<'s> {
-    /// The frames of a chain of calls, given as ordinals. Both start with the outermost.
-    pub fn frames(&self, ordinals: &[u32]) -> Vec<&'s Frame> {
-        let innermost_first = ordinals
+    /// The frames of a chain of calls, given as instruction ids. Both start with the outermost.
+    pub fn frames(&self, ids: &[u32]) -> Vec<&'s Frame> {
+        let innermost_first = ids
             .iter()
             .rev()
-            .flat_map(|&ordinal| std::iter::successors(self.frame(ordinal), |frame| frame.caller.as_deref()));
+            .flat_map(|&id| std::iter::successors(self.frame(id), |frame| frame.caller.as_deref()));
         let mut frames: Vec<_> = innermost_first.collect();
         frames.reverse();
         frames
     }
 
-    fn frame(&self, ordinal: u32) -> Option<&'s Frame> {
-        let mut index = (ordinal as usize).checked_sub(1)?;
+    fn frame(&self, id: u32) -> Option<&'s Frame> {
+        let mut index = (id as usize).checked_sub(1)?;
         for body in &self.0 {
             match body.frames.get(index) {
                 Some(frame) => return frame.as_deref(),
@@ -135,7 +135,7 @@ impl<'s> Sources<'s> {
     }
 }
 
-/// What all spellings of a closure's path share: the function around it, and how deeply it is nested.
+/// The part of a closure's path that both mangling schemes share: the enclosing function's name, and the nesting depth.
 pub fn outline(path: &str) -> (String, usize) {
     let (mut plain, mut depth) = (String::new(), 0_usize);
     for c in path.replace("->", "").chars() {

@@ -5,8 +5,8 @@ use einkorn_primitives::instruction::Instruction as AtomicInstruction;
 
 use crate::llvm::{Function, Instruction, Module};
 
-/// The function that a target wraps around [`ENTRY`]. It takes the status, the sequence number, and the addresses of the
-/// arguments and of the captures, unless those are empty.
+/// The function that a target wraps around [`ENTRY`]. It takes the status, the sequence number, and the addresses of
+/// the arguments and of the captures, unless those are empty.
 pub const KERNEL: &str = "einkorn_kernel";
 /// The Rust function that each thread runs.
 pub const ENTRY: &str = "einkorn.entry";
@@ -21,8 +21,8 @@ pub const ATOMIC: &str = "einkorn.instruction.";
 /// In the name of each formatter of a number, before its [`kind`](einkorn_primitives::message::kind).
 pub const NUMBER_FORMATTER: &str = "_einkorn_number_";
 
-/// Functions that are only declared. LLVM cannot see through a call of one, so it keeps what the call says until a pass
-/// replaces it.
+/// Placeholder functions, which are only declared. LLVM cannot see through a call of one, so the information that it
+/// carries survives optimisation, until a pass replaces the call.
 pub mod marker {
     /// What the names of all markers start with.
     pub const PREFIX: &str = "einkorn.marker.";
@@ -39,9 +39,9 @@ pub mod marker {
     pub const IS_SMALL: &str = "einkorn.marker.is_small";
     /// Takes whether an earlier launch has faulted, and returns whether the thread ends at once.
     pub const SKIPS: &str = "einkorn.marker.skips";
-    /// Stands before each copy of one call that leads to a barrier, with a number that only those copies have.
+    /// Precedes each copy of a call that leads to a barrier. Its argument is the same for all copies of one call.
     pub const BARRIER_COPY: &str = "einkorn.marker.copy";
-    /// Stands before each atomic write that a team's nested closure reaches, and takes its address.
+    /// Precedes each atomic write that a team's nested closure reaches, and takes the write's address.
     pub const NESTED_WRITE: &str = "einkorn.marker.nested_write";
 }
 
@@ -81,12 +81,12 @@ pub mod hook {
     }
 }
 
-/// A symbol as Rust source would name it.
+/// Demangles a symbol.
 pub fn path_of(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
-/// The part that both of rustc's manglings give each symbol at or below a path.
+/// The substring that every symbol under `path` has, in both of rustc's mangling schemes.
 pub fn mangled(path: &str) -> String {
     path.split("::").map(|name| format!("{}{name}", name.len())).collect()
 }
@@ -101,7 +101,7 @@ pub fn identifier(path: &str) -> String {
 
 /// The name that the function with this path has in a kernel's module. Further instances have a number behind the `fn`.
 pub fn function_name(path: &str) -> String {
-    // A long path is cut short, but passes tell some functions by their last name.
+    // Long paths are truncated. The last segment is kept apart, since passes recognise some functions by it.
     let path = path.split_once("::<").filter(|_| path.ends_with('>')).map_or(path, |(plain, _)| plain);
     let (outer, last) = path.rsplit_once("::").unwrap_or(("", path));
     format!("fn_{}_{}", identifier(outer), identifier(last))

@@ -57,13 +57,13 @@ impl Symbol {
             // SAFETY: the address is only stored.
             *unsafe { library.get(self.name.as_bytes()) }.unwrap_or_else(|cause| panic!("{cause}"))
         });
-        // SAFETY: the caller's promise.
+        // SAFETY: `F` is a function pointer with the ABI of the symbol at this address.
         unsafe { std::mem::transmute_copy(address) }
     }
 }
 
-/// Calls a function of libLLVM. With `as fn(..)`, the caller gives the signature: a newer LLVM may return
-/// values that llvm-sys's enums lack.
+/// Calls a function of libLLVM. With `-> TYPE`, the caller gives the return type, since a newer LLVM may return values
+/// that llvm-sys's enums lack.
 macro_rules! call {
     (@hole $arg:expr) => { _ };
     ($name:ident($($arg:expr),* $(,)?)) => {{
@@ -94,7 +94,7 @@ pub(super) unsafe fn copy_bytes(start: *const c_char, len: usize) -> Vec<u8> {
     if start.is_null() {
         return Vec::new();
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: `start` is not null here, so it addresses `len` bytes.
     unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec()
 }
 
@@ -102,7 +102,7 @@ pub(super) unsafe fn copy_bytes(start: *const c_char, len: usize) -> Vec<u8> {
 ///
 /// As for [`copy_bytes`].
 pub(super) unsafe fn copy_text(start: *const c_char, len: usize) -> String {
-    // SAFETY: the caller's promise.
+    // SAFETY: `start` is null or addresses `len` bytes.
     String::from_utf8_lossy(&unsafe { copy_bytes(start, len) }).into_owned()
 }
 
@@ -115,7 +115,7 @@ pub(super) unsafe fn take_message(message: *mut c_char) -> String {
     if message.is_null() {
         return String::new();
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: `message` is a C string that LLVM has handed over, and it is freed once, after the copy.
     unsafe {
         let text = CStr::from_ptr(message).to_string_lossy().into_owned();
         call!(LLVMDisposeMessage(message));
@@ -129,7 +129,7 @@ pub(super) unsafe fn take_message(message: *mut c_char) -> String {
 ///
 /// The caller owns `buffer`.
 pub(super) unsafe fn take_buffer(buffer: sys::LLVMMemoryBufferRef) -> Vec<u8> {
-    // SAFETY: the caller's promise.
+    // SAFETY: this function owns `buffer`, and frees it once, after the copy.
     unsafe {
         let bytes = copy_bytes(call!(LLVMGetBufferStart(buffer)), call!(LLVMGetBufferSize(buffer)));
         call!(LLVMDisposeMemoryBuffer(buffer));

@@ -61,7 +61,7 @@ impl<'m> Block<'m> {
         Instruction(self.value(unsafe { call!(LLVMGetBasicBlockTerminator(self.raw)) }))
     }
 
-    /// The blocks that a lane can get to from this one, itself included, through those that are open.
+    /// The blocks that are reachable from this one, itself included, through blocks for which `is_open` holds.
     pub fn reach(self, is_open: impl Fn(Self) -> bool) -> HashSet<Self> {
         let (mut pending, mut seen) = (vec![self], HashSet::new());
         while let Some(block) = pending.pop() {
@@ -107,7 +107,8 @@ impl<'m> Block<'m> {
         self.split_before(self.terminator())
     }
 
-    /// Moves what precedes `first`, which is no phi, into a new block in front, which takes over the edges that lead here.
+    /// Moves what precedes `first`, which is no phi, into a new block in front, which takes over the edges that lead
+    /// here.
     pub fn split_before(self, first: Instruction<'m>) -> Self {
         let (entries, builder) = (self.entries(), Builder::new(self.module));
         // SAFETY: the new block is complete at once.

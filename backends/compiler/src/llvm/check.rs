@@ -35,8 +35,8 @@ impl<'m> Check<'m> {
         index.ty().integer_bits().map(|_| Self { block, failing, condition, index, extent })
     }
 
-    /// Has every thread on its way to `next`, which has no phis, fail if the extent is zero: at one of the `earlier` checks,
-    /// or else as at this one.
+    /// Inserts a test of the extent against zero before `next`, which has no phis. If the extent is zero, the thread
+    /// repeats the `earlier` checks, and then fails this one.
     pub fn require_extent(self, next: Block<'m>, earlier: &[Self]) {
         let detour = Self::repeat_all(earlier, self.repeat(None));
         let (front, builder) = (next.split_before(next.instructions()[0]), Builder::new(next.module));
@@ -73,13 +73,15 @@ impl<'m> Check<'m> {
         checks.iter().rev().fold(last, |next, check| check.repeat(Some(next)))
     }
 
-    /// A new block that repeats the check of a loaded index, and goes to `passing` if it holds. Without one, it always fails.
+    /// A new block that repeats the check of a loaded index, and goes to `passing` if it holds. Without one, it always
+    /// fails.
     ///
-    /// It loads the index again. The assembler would otherwise have every thread wait for that load before it may branch here.
+    /// The block loads the index again. With the original value, ptxas would have every thread wait for that load
+    /// before it may branch here.
     fn repeat(self, passing: Option<Block<'m>>) -> Block<'m> {
         let (failing, builder, mut copies) = (self.failing, Builder::new(self.block.module), HashMap::new());
-        // SAFETY: the new block gets one terminator, at its end. Each index is below its count. A use before its definition is
-        // left to the verifier.
+        // SAFETY: the new block gets one terminator, at its end. Each index is below its count. A use before its
+        // definition is left to the verifier.
         unsafe {
             let context = failing.module.context.raw;
             let detour = call!(LLVMInsertBasicBlockInContext(context, failing.raw, c"".as_ptr()));

@@ -1,10 +1,10 @@
-//! Making one call of several.
+//! Merges several calls of a function into one.
 
 use super::api::{call, sys};
 use super::instruction::Builder;
 use super::{Block, Instruction, Type, Value};
 
-/// Has each of these plain calls of one function go through a single new call, and on to where it was.
+/// Routes all `calls` of one function through a single new call, followed by a switch back to each call's own block.
 ///
 /// Values no longer dominate their uses then, until the pass `reg2mem` has run.
 pub fn merge_calls<'m>(calls: &[Instruction<'m>]) {

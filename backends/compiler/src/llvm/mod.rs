@@ -35,13 +35,14 @@ pub use merge::merge_calls;
 pub use module::{Context, Module};
 pub use value::{Piece, Type, Value};
 
-/// An option for every LLVM that sees a kernel, rustc's included. LLVM 22 trusts across the rounds of a loop
-/// what an inlined function promises of one call's references, and so miscompiles `list[k..].reverse()` in
-/// a loop, for any target.
+/// An option for every LLVM that sees a kernel, rustc's included. LLVM 22 applies an inlined function's `noalias`
+/// scopes across loop iterations, although they hold only within one call. So it miscompiles `list[k..].reverse()` in a
+/// loop, for any target.
 pub const NO_ALIAS_SCOPES: &str = "-enable-scoped-noalias=false";
 
-/// For rustc and the device compiler. LLVM would copy a loop with two bounds checks, for either order of their extents.
-/// In a lane, the copies keep its loads apart. The host's loops still get them when they are linked.
+/// An option for rustc and the device compiler. LLVM would duplicate a loop with two bounds checks, once for each order
+/// of their extents. On a GPU, that keeps the loop's loads from being issued together. The host's loops are still
+/// duplicated at link time.
 pub const NO_INJECTED_CONDITIONS: &str = "-simple-loop-unswitch-inject-invariant-conditions=false";
 
 /// Loads libLLVM and returns its version.
@@ -64,7 +65,8 @@ pub struct Backend {
     pub options: &'static [&'static str],
 }
 
-/// Registers code generators, and sets LLVM's process-wide options. It is called once, before any other thread uses LLVM.
+/// Registers code generators, and sets LLVM's process-wide options. It is called once, before any other thread uses
+/// LLVM.
 pub fn initialise(path: &Path, backends: &[Backend], options: &[&str]) -> Result<()> {
     let library = api::open(path)?;
     let options = ["einkorn"].iter().chain(options).chain(backends.iter().flat_map(|each| each.options));

@@ -96,7 +96,7 @@ impl Context {
 ///
 /// The buffer is not used after `bytes` ends.
 unsafe fn borrow(bytes: &[u8]) -> sys::LLVMMemoryBufferRef {
-    // SAFETY: the caller's promise.
+    // SAFETY: the pointer and the length are those of `bytes`, which outlives every use of the buffer.
     unsafe {
         call!(LLVMCreateMemoryBufferWithMemoryRange(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr(), 0))
     }

@@ -1,4 +1,4 @@
-//! Letting float arithmetic round differently.
+//! Fused multiply-adds and reassociation of float sums.
 
 use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
 use super::api::{call, sys};
@@ -18,7 +18,7 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// Whether `operand` is this instruction's own result from a loop's last round.
+    /// Whether `operand` is this instruction's own result from the previous iteration of a loop.
     fn is_running(self, operand: Value<'m>) -> bool {
         operand.as_instruction().is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
     }
@@ -32,9 +32,12 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
-    /// stays, since the next round would wait longer for it, unless its terms are gathered: such a loop is scalar, and
-    /// bound by its count of instructions. A sum that may be regrouped is left to the code generator.
+    /// Replaces this addition or subtraction by `llvm.fma`, if one operand is a product of `f32` or `f64` with no other
+    /// use.
+    ///
+    /// A loop's running sum is not fused, since that would lengthen the chain of dependent instructions. The exception
+    /// is a sum of gathered terms, whose loop is scalar and bound by its instruction count. A sum that may be regrouped
+    /// is left to the code generator.
     pub fn fuse(self) {
         let subtracts = self.is(LLVMFSub);
         let Some(bits) = self.ty().float_bits().filter(|_| subtracts || self.is(LLVMFAdd)) else {

@@ -1,4 +1,4 @@
-//! Remedies for the borrow checker's errors in a launch. A library can word only the errors about its traits.
+//! Adds advice to the borrow checker's errors in a launch. The library itself can customise only errors about traits.
 
 use serde_json::{Value, json};
 

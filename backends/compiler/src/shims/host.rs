@@ -13,11 +13,11 @@ use object::{BinaryFormat, Object, SectionFlags, SectionKind, elf, write};
 use rayon::prelude::*;
 
 use crate::interface::settings::Settings;
-use crate::ir::inputs::{Input, Unit};
+use crate::ir::inputs::{CodegenUnit, Input};
 use crate::llvm::NO_ALIAS_SCOPES;
 use crate::passes::host::multiversion;
 
-/// Lets a loop that sums floats compute its terms in vectors. They are still added in order, so the bits stay the same.
+/// Lets LLVM vectorise a loop that sums floats. The terms are still added in order, so the result stays the same.
 const ORDERED_SUMS: &str = "-force-ordered-reductions";
 
 /// Takes the options for link-time optimisation out of a linker's arguments. Returns them, and the rest.
@@ -28,18 +28,18 @@ pub fn take_options(arguments: Vec<String>) -> (Vec<String>, Vec<String>) {
     (options.map(str::to_owned).collect(), rest)
 }
 
-/// What the partial link compiles.
-pub struct Plan<'i> {
+/// The inputs of the partial link.
+pub struct PartialLink<'i> {
     /// Each unit, and whether it is [widened](multiversion).
-    units: Vec<(Unit<'i>, bool)>,
-    /// The inputs of which nothing else is needed.
+    units: Vec<(CodegenUnit<'i>, bool)>,
+    /// The inputs that the partial link replaces completely.
     replaced: Vec<&'i Path>,
     options: Vec<String>,
 }
 
-impl<'i> Plan<'i> {
-    /// It takes the units that are only bitcode. An optimised program also has the libraries that launch kernels compiled
-    /// again, to widen them.
+impl<'i> PartialLink<'i> {
+    /// Selects the units that have no native code yet. In an optimised program it also selects the libraries that
+    /// launch kernels, so that `multiversion` sees their loops.
     pub fn new(inputs: &'i [Input], options: Vec<String>, has_kernels: bool) -> Self {
         let mut plan = Self { units: Vec::new(), replaced: Vec::new(), options };
         let widens = has_kernels && plan.is_optimised();
@@ -71,7 +71,7 @@ impl<'i> Plan<'i> {
         if self.units.is_empty() {
             return Ok(None);
         }
-        let write = |(number, (unit, is_widened)): (usize, &(Unit<'_>, bool))| {
+        let write = |(number, (unit, is_widened)): (usize, &(CodegenUnit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
             let name = format!("{number}.bc");
             let widened = is_widened.then(|| multiversion::widen(unit)).transpose()?;
@@ -135,7 +135,7 @@ impl Compilation {
 
 impl Drop for Compilation {
     fn drop(&mut self) {
-        // Either fails only if it has ended.
+        // These fail only if lld has already exited.
         _ = self.lld.kill();
         _ = self.lld.wait();
     }

@@ -1,4 +1,4 @@
-//! Stands before the linker: compiles the kernels and the host's bitcode, and hands both on as objects.
+//! The linker shim. It compiles the kernels and the host's bitcode, and passes both to the real linker as object files.
 
 use std::ffi::OsString;
 use std::fs;
@@ -14,12 +14,12 @@ use crate::interface::settings::Settings;
 use crate::ir::inputs::Input;
 use crate::{driver, llvm};
 
-/// Holds the [`Job`] as JSON.
+/// Holds the [`LinkOptions`] as JSON.
 pub const VARIABLE: &str = "EINKORN_BUILD_LINK";
 
 /// What rustc's flags say of this link.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct LinkOptions {
     /// The linker that rustc would have run.
     pub linker: PathBuf,
     /// False for build scripts and macros.
@@ -29,7 +29,7 @@ pub struct Job {
 }
 
 pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
-    let job: Job = serde_json::from_str(&std::env::var(VARIABLE)?)?;
+    let link_options: LinkOptions = serde_json::from_str(&std::env::var(VARIABLE)?)?;
     let (arguments, from_file) = expand(arguments)?;
     let output =
         arguments.iter().skip_while(|each| *each != "-o").nth(1).map(PathBuf::from).unwrap_or_default();
@@ -43,18 +43,18 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         report::fail(&[Diagnostic::plain(message.to_owned())]);
         std::process::exit(1)
     });
-    if job.has_kernels {
+    if link_options.has_kernels {
         driver::start_llvm(&settings.toolchain.llvm)?;
     }
-    let host = host::Plan::new(&inputs, options, job.has_kernels);
+    let host = host::PartialLink::new(&inputs, options, link_options.has_kernels);
     if let Some(compilation) = host.start(settings, scratch.path())? {
         let program = program_name(&output);
-        let (images, refusals) = match job.has_kernels {
-            true => driver::compile(&program, &units, settings, job.line_tables)?,
+        let (images, errors) = match link_options.has_kernels {
+            true => driver::compile(&program, &units, settings, link_options.line_tables)?,
             false => Default::default(),
         };
-        if !refusals.is_empty() {
-            report::fail(&refusals);
+        if !errors.is_empty() {
+            report::fail(&errors);
             return Ok(ExitCode::FAILURE);
         }
         if let Some(directory) = &settings.emit_device {
@@ -68,7 +68,7 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         arguments.retain(|argument| !host.replaces(argument.as_ref()));
     }
 
-    let mut linker = Command::new(&job.linker);
+    let mut linker = Command::new(&link_options.linker);
     if from_file {
         let file = scratch.path().join("arguments");
         fs::write(&file, arguments.iter().map(|argument| escape(argument) + "\n").collect::<String>())?;

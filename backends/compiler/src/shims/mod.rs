@@ -25,8 +25,8 @@ pub enum Role {
 }
 
 impl Role {
-    /// The role is the name of the link's directory. The link's own name is free, since rustc reads the
-    /// kind of a linker from it.
+    /// The name of the symbolic link's directory, which selects the role. The link's own name cannot, since rustc
+    /// infers the kind of linker from it.
     fn directory(self) -> &'static str {
         match self {
             Self::Rustc => "einkorn-as-rustc",
@@ -40,7 +40,7 @@ impl Role {
         [Self::Rustc, Self::Rustdoc, Self::Linker].into_iter().find(|role| directory == role.directory())
     }
 
-    /// Makes sure of the link `name` for this role, and returns its path.
+    /// Creates the symbolic link `name` for this role unless it exists, and returns its path.
     pub fn install(self, settings: &Settings, name: &OsStr) -> Result<PathBuf> {
         let which = xxh3_64(settings.executable.as_os_str().as_encoded_bytes());
         let directory = settings.cache.join(format!("shims-{which:016x}")).join(self.directory());

@@ -1,4 +1,4 @@
-//! Stands before rustc and rustdoc, and has them keep bitcode and link through einkorn.
+//! The shims for rustc and rustdoc. They add the flags that keep bitcode, and that make einkorn the linker.
 
 use std::ffi::OsString;
 use std::fs::OpenOptions;
@@ -10,7 +10,7 @@ use annotate_snippets::Renderer;
 use anyhow::{Context as _, Result};
 
 use super::flags::Flags;
-use super::linker::{self, Job};
+use super::linker::{self, LinkOptions};
 use super::{Role, exit_code, hints, wait_for};
 use crate::interface::settings::{self, Settings};
 use crate::interface::{report, toolchain};
@@ -50,9 +50,9 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         if flags.values("--crate-name").any(|name| name == "einkorn") {
             flags.add("--cfg=has_device_compiler");
         }
-        let job = keep_bitcode(&mut flags, !is_tool);
+        let link_options = keep_bitcode(&mut flags, !is_tool);
         if is_linked {
-            link_through_einkorn(settings, &mut flags, job, &mut command)?;
+            link_through_einkorn(settings, &mut flags, link_options, &mut command)?;
         }
     }
     let _file = flags.pass(&mut command)?;
@@ -73,15 +73,15 @@ pub fn rustdoc(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode
     let mut flags = Flags::new(arguments)?;
     let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
     if flags.has("--test") {
-        let job = keep_bitcode(&mut flags, true);
-        link_through_einkorn(settings, &mut flags, job, &mut command)?;
+        let link_options = keep_bitcode(&mut flags, true);
+        link_through_einkorn(settings, &mut flags, link_options, &mut command)?;
     }
     let _file = flags.pass(&mut command)?;
     wait_for(&mut command)
 }
 
 /// Has rustc embed bitcode, with the line tables that messages need.
-fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> Job {
+fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> LinkOptions {
     let line_tables =
         flags.has("-g") || flags.codegen("debuginfo").is_some_and(|level| !["0", "none"].contains(&level));
     if has_kernels {
@@ -93,23 +93,24 @@ fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> Job {
             flags.add("-Cdebuginfo=line-tables-only");
         }
     }
-    Job { linker: flags.codegen("linker").unwrap_or("cc").into(), has_kernels, line_tables }
+    LinkOptions { linker: flags.codegen("linker").unwrap_or("cc").into(), has_kernels, line_tables }
 }
 
 fn link_through_einkorn(
     settings: &Settings,
     flags: &mut Flags,
-    job: Job,
+    link_options: LinkOptions,
     command: &mut Command,
 ) -> Result<()> {
-    if job.has_kernels {
+    if link_options.has_kernels {
         // rustc's own LTO would merge primitives and vectorise for the host before the linker saw anything.
         // Its place is taken by lld's, on the same bitcode.
         flags.remove_codegen("lto");
         flags.remove_codegen("linker-plugin-lto");
         flags.add("-Clinker-plugin-lto");
     }
-    // rustc must take the shim for the user's linker; a name that it does not know keeps its default.
+    // rustc infers the kind of linker from its name, so the shim has the name of the user's. An unknown name gives the
+    // default.
     let name = flags
         .codegen("linker")
         .and_then(|linker| Path::new(linker).file_name())
@@ -117,7 +118,7 @@ fn link_through_einkorn(
     let shim = Role::Linker.install(settings, name)?;
     flags.remove_codegen("linker");
     flags.add(&format!("-Clinker={}", shim.display()));
-    command.env(linker::VARIABLE, serde_json::to_string(&job)?);
+    command.env(linker::VARIABLE, serde_json::to_string(&link_options)?);
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! The GPUs that the compiler knows. To add a kind, implement [`Target`] in a folder of its own, and list it in [`all`].
+//! The GPUs that the compiler knows. To add a kind, implement [`Target`] in a folder of its own, and list it in
+//! [`all`].
 
 mod amdgcn;
 pub mod maths;
@@ -27,7 +28,7 @@ pub fn find(name: &str) -> Result<&'static dyn Target> {
     })
 }
 
-/// Divides a list that is in the order of [`all`].
+/// Splits a list by vendor. The list must be in the order of [`all`].
 pub fn by_vendor<'a>(targets: &'a [&'static dyn Target]) -> impl Iterator<Item = &'a [&'static dyn Target]> {
     targets.chunk_by(|a, b| a.vendor() == b.vendor())
 }

@@ -49,7 +49,7 @@ fn each_pass_that_changes_a_kernel_leaves_a_numbered_file_even_on_a_warm_cache()
     assert_eq!((position(&without, "sink-past-checks"), without.last()), (None, files.last()));
 }
 
-/// The source stays the same, so either level of the cache would return the first build's code if its key lacked the option.
+/// The source stays the same, so either level of the cache would return stale code if its key lacked the option.
 #[test]
 fn disabling_a_pass_changes_the_code_and_enabling_it_changes_it_back() {
     let usual = ptx("");

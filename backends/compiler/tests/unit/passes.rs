@@ -1,12 +1,13 @@
 //! Runs each pass on the IR files in `tests/passes/NAME`, and verifies the module afterwards.
 //!
 //! A file whose name starts with `keeps_` must come out unchanged, with no violation and no new fact. Any other has
-//! [filecheck](https://docs.rs/filecheck) directives such as `; check:` and `; not:`, which the output must match. Violations
-//! and facts are appended to the output as comments.
+//! [filecheck](https://docs.rs/filecheck) directives such as `; check:` and `; not:`, which the output must match.
+//! Violations and facts are appended to the output as comments.
 //!
-//! Each file gets those declarations of `tests/passes/prelude.ll` that it uses. A line `; with: WORD...` changes the
-//! context: see [`run`]. A file is compiled for the first target that has the pass, unless that line names another.
-//! An instruction that ends in `; times N` stands for that many copies.
+//! - Each file gets those declarations of `tests/passes/prelude.ll` that it uses.
+//! - A line `; with: WORD...` changes the context, as the table at [`run`] shows. Unless it names a target, the file is
+//!   compiled for the first one that has the pass.
+//! - An instruction that ends in `; times N` stands for that many copies.
 
 use std::fmt::Write;
 use std::fs;

@@ -1,8 +1,11 @@
-//! Gives each kernel's loop on the CPU copies for wider instruction sets.
+//! `multiversion` makes copies of each kernel's CPU loop for wider instruction sets.
 //!
-//! The library calls a kernel's one loop from several places, and chooses among them at run time. Some of those places are
-//! functions that may use AVX2 or AVX-512. Inlining the loop there, before it is vectorised, copies the user's closure with it.
-//! The closures of a team's nested calls, which the library keeps apart for the GPU's passes, are inlined first.
+//! The library calls a kernel's loop from several functions, and chooses one at run time. Some of them are compiled for
+//! AVX2 or AVX-512. This pass inlines the loop, and so the user's closure, into those before it is vectorised. There it
+//! also fuses and regroups float arithmetic, if the kernel's range allows that.
+//!
+//! The closures of a team's nested calls are inlined first. The library keeps them out of line only for the GPU's
+//! passes.
 //!
 //! Requires: the host's bitcode has not been through link-time optimisation.
 
@@ -10,16 +13,16 @@ use anyhow::Result;
 use einkorn_primitives::abi::library::{EMIT, NESTED, RUN, WIDEST};
 use einkorn_primitives::cpu_marker;
 
-use crate::ir::inputs::Unit;
+use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::{mangled, path_of};
 use crate::llvm::{Context, Function, Instruction, Module, Opcode};
 
-pub fn applies_to(unit: &Unit<'_>) -> bool {
+pub fn applies_to(unit: &CodegenUnit<'_>) -> bool {
     [WIDEST, NESTED].iter().any(|path| memchr::memmem::find(unit.bitcode, mangled(path).as_bytes()).is_some())
 }
 
-/// The unit's new bitcode.
-pub fn widen(unit: &Unit<'_>) -> Result<Vec<u8>> {
+/// Runs the pass on a unit, and returns the new bitcode.
+pub fn widen(unit: &CodegenUnit<'_>) -> Result<Vec<u8>> {
     let context = Context::new();
     let mut module = context.read(unit.bitcode)?;
     run(&mut module)?;
@@ -34,8 +37,8 @@ pub fn run(module: &mut Module<'_>) -> Result<()> {
         .for_each(Instruction::force_inlining);
     module.run_passes("always-inline", None)?;
     arithmetic(module, cpu_marker!(regrouped)).for_each(Instruction::allow_regrouping);
-    // The code generator could fuse a vectorised loop and its remainder in different ways, and where those meet depends on
-    // the number of threads.
+    // Fusing is done in the IR. The code generator could fuse a vectorised loop and its remainder differently, and the
+    // results would then depend on the number of threads.
     arithmetic(module, cpu_marker!(fused)).for_each(Instruction::fuse);
     Ok(())
 }
@@ -51,7 +54,7 @@ fn inline_nested(module: &mut Module<'_>) -> Result<()> {
         function.add_attribute("alwaysinline");
         function.calls().into_iter().for_each(|call| call.reset_call(&["noinline"]));
     }
-    // The closures' captures return to registers, where a sum can be seen to be one.
+    // This moves the closures' captures back into registers, so that LLVM can recognise reductions.
     module.run_passes(
         "always-inline,function(sroa,early-cse,sroa,instcombine<no-verify-fixpoint>,simplifycfg)",
         None,
@@ -70,7 +73,8 @@ fn marked<'m>(module: &'m Module<'_>, marker: &str) -> impl Iterator<Item = Func
     })
 }
 
-/// A loop stays where it is if it passes a vector to a function, since the registers for that depend on the instruction set.
+/// Whether `function` is a kernel's loop that may be inlined. One that passes a vector to a function may not, since the
+/// calling convention for vectors depends on the instruction set.
 fn is_movable_loop(function: Function<'_>) -> bool {
     let passes_vector = |call: Instruction<'_>| {
         let is_intrinsic = call.called_function().is_some_and(|callee| callee.name().starts_with("llvm."));

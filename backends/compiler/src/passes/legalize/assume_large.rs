@@ -1,5 +1,5 @@
-//! `assume-large` answers no wherever the library asks whether the kernel is small, and
-//! [`unroll_small_kernels`](crate::passes::optimize::unroll_small_kernels) has not answered yes.
+//! `assume-large` replaces by false each `simt::is_small` that
+//! [`unroll_small_kernels`](crate::passes::optimize::unroll_small_kernels) has left.
 //!
 //! Requires: nothing.
 

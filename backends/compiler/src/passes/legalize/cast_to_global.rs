@@ -1,5 +1,5 @@
-//! `cast-to-global` replaces each marker of global memory by a cast to that address space and back. The code generator then uses
-//! the instructions for global memory, which are faster than the generic ones.
+//! `cast-to-global` replaces each marker of global memory by a cast to that address space and back. The code generator
+//! then uses the instructions for global memory, which are faster than the generic ones.
 //!
 //! Requires: no later pass simplifies instructions, which would fold the casts away.
 

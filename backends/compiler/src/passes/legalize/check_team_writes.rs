@@ -1,10 +1,10 @@
-//! `check-team-writes` decides each write that [`mark_team_writes`](super::mark_team_writes) has marked, by its address:
+//! `check-team-writes` judges each write that [`mark_team_writes`](super::mark_team_writes) has marked, by its address:
 //!
 //! | The address is in | The write |
 //! |---|---|
 //! | a view, scratch, or a variable of the closure itself | stays |
 //! | any other variable | is refused |
-//! | a place that is not known | panics at run time if that place is on the thread's stack |
+//! | unknown memory | panics at run time if the address is on the thread's stack |
 //!
 //! Requires: the nested closures have been inlined.
 

@@ -1,8 +1,8 @@
 //! `declare-atomics` gives each of einkorn's atomic instructions a declaration of its own.
 //!
-//! The library has one primitive, `memory::atomic`, whose first argument says which instruction is meant. A declaration for each
-//! instruction can tell LLVM its true operand size and effects. The target lowers the declarations last, when it is known which
-//! memory each address is in.
+//! The library has one primitive, `memory::atomic`, whose first argument says which instruction is meant. A declaration
+//! for each instruction can tell LLVM its true operand size and effects. The target lowers the declarations last, when
+//! it is known which memory each address is in.
 //!
 //! Requires: the first argument of each call is a constant, which the macro `atomic!` ensures.
 

@@ -12,8 +12,8 @@ use crate::interface::PassContext;
 use crate::ir::symbols::{self, KERNEL};
 use crate::llvm::{Function, Module, Opcode};
 
-/// The functions that are always inlined. Those of the library are given constants that remove their loops, and pointers whose
-/// origin must stay in sight. The last one finds that a panic has no plain message.
+/// The functions that are always inlined. The library's get constant arguments that remove their loops, and pointers
+/// whose origin later passes must see. Inlining `as_str` shows whether a panic's message needs formatting.
 const INLINED: [&str; 5] =
     [library::RUN, library::EMIT, library::ON_GPU_THREADS, library::NESTED, "core::fmt::Arguments::as_str"];
 
@@ -56,7 +56,7 @@ fn adapt(function: Function<'_>, is_fused: bool) {
     if name != KERNEL {
         function.reset_convention();
     }
-    // A maths library depends on each of its roundings.
+    // The accuracy of a maths library depends on each of its roundings, so its code is never fused.
     let path = name.split_once('_').map_or("", |(_, path)| path);
     let is_fused = is_fused && !path.starts_with("libm_") && !path.starts_with(abi::CRATE);
     for instruction in function.instructions() {

@@ -1,7 +1,8 @@
 //! `expand-messages` turns the formatting of each panic's message into straight-line code.
 //!
-//! `core::fmt` calls its formatters through pointers, and takes the address of every argument. Left in a kernel, it would cost
-//! each thread registers and kilobytes of stack, and would force the arguments into memory, even if nothing ever panics.
+//! `core::fmt` calls its formatters through pointers, and takes the address of every argument. Left in a kernel, it
+//! would cost each thread registers and kilobytes of stack, and would force the arguments into memory, even if nothing
+//! ever panics.
 //!
 //! So, only on the path behind a fault, this pass expands `core::fmt::write` for its constant template and inlines the
 //! formatters. Two kinds of call are left: one appends text to the message, and one appends a number for the
@@ -18,7 +19,7 @@ use crate::interface::PassContext;
 use crate::ir::symbols::{self, function_name, hook, marker};
 use crate::llvm::{Block, Function, Global, Instruction, Module, Opcode, Piece, Type, Value};
 
-/// The depth of calls that is inlined, and the instructions of all messages beyond which inlining stops.
+/// Inlining stops at this depth of calls, or once all messages together have this many instructions.
 const MAX_ROUNDS: usize = 24;
 const MAX_INSTRUCTIONS: usize = 20_000;
 
@@ -57,7 +58,7 @@ fn instructions<'m>(module: &'m Module<'_>) -> Vec<Instruction<'m>> {
     module.definitions().into_iter().flat_map(in_order).flat_map(Block::instructions).collect()
 }
 
-/// Whether an instruction of a message is a call that must not stay.
+/// Whether an instruction of a message is a call that must still be inlined or cut off.
 fn is_unresolved(call: Instruction<'_>) -> bool {
     let may_stay = |callee: Function<'_>| {
         symbols::is_reporting(callee)
@@ -68,7 +69,7 @@ fn is_unresolved(call: Instruction<'_>) -> bool {
         && !call.called_function().is_some_and(may_stay)
 }
 
-/// Takes a call of a message one step towards the calls that may stay, and says whether it could.
+/// Expands one call in a message, or marks it for inlining. Returns whether it could.
 fn resolve(call: Instruction<'_>, with_arguments: bool) -> bool {
     let Some(callee) = call.called_function().filter(|callee| callee.is_defined()) else { return false };
     let module = call.module();
@@ -78,7 +79,7 @@ fn resolve(call: Instruction<'_>, with_arguments: bool) -> bool {
         result
     };
     if callee.name() == function_name(fault::BEGIN_MESSAGE) {
-        // A formatter has panicked, and the first message stands.
+        // This is a panic inside a formatter. Only the outer message is reported.
         call.replace(call.ty().constant(0));
     } else if let Some(kind) = symbols::number_kind(callee) {
         call.replace(call_inline(
@@ -88,7 +89,8 @@ fn resolve(call: Instruction<'_>, with_arguments: bool) -> bool {
     } else if callee.name() == function_name(FORMAT) {
         let [out, vtable, template, arguments] = call.arguments()[..] else { return false };
         let Some(pieces) = pieces(template, arguments) else {
-            // Text alone takes no loop, so the function itself will do. Its length stands in place of the arguments.
+            // A message without placeholders needs no loop, so `write` itself can be inlined. In that case `arguments`
+            // holds the length of the text.
             let is_text = arguments.as_instruction().is_none() && global_of(arguments).is_none();
             return is_text.then(|| call.force_inlining()).is_some();
         };

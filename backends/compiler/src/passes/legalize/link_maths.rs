@@ -1,6 +1,7 @@
 //! `link-maths` links the vendor's maths library, if the build has it and the kernel calls a function of it.
 //!
-//! The vendor's functions also replace those of the portable library, which the module holds if another target needs them.
+//! The vendor's functions also replace those of the portable library, which the module holds if another target needs
+//! them.
 //!
 //! Requires: nothing has been inlined, so the portable functions are still called by name.
 

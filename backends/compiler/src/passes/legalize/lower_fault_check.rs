@@ -1,5 +1,5 @@
-//! `lower-fault-check` makes a thread end at once if an earlier launch has faulted, wherever
-//! [`drop_fault_check`](crate::passes::optimize::drop_fault_check) has left that check.
+//! `lower-fault-check` turns the marker that [`drop_fault_check`](crate::passes::optimize::drop_fault_check) may have
+//! left into a plain test, by which a thread exits if an earlier launch has faulted.
 //!
 //! Requires: nothing.
 

@@ -1,7 +1,8 @@
 //! `lower-std-atomics` makes the atomics of `std::sync::atomic` work on a GPU.
 //!
-//! LLVM's PTX for a read-modify-write has no ordering, and an atomic instruction is illegal on a thread's local memory. So each
-//! becomes a call of a small function, which has fences around a relaxed instruction and a plain path for local memory.
+//! LLVM's PTX for a read-modify-write has no ordering, and an atomic instruction is illegal on a thread's local memory.
+//! So each becomes a call of a small function, which has fences around a relaxed instruction and a plain path for local
+//! memory.
 //!
 //! Requires: `mark-team-writes` has seen the instructions.
 

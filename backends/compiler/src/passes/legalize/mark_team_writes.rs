@@ -1,9 +1,10 @@
 //! `mark-team-writes` finds the writes by which a team's nested closure could change a variable of the team's body.
 //!
-//! A team's body runs once, logically, but every thread of the block runs it, with variables of its own. Safe code can tell
-//! only if a nested closure writes one of those variables. A closure that is `Fn` and `Sync` can do that only through a cell
-//! that is made of atomics, such as an `AtomicU32`, a `Mutex` or an `AtomicSlice`. einkorn's own atomics are primitives here, so
-//! the suspects are LLVM's atomic instructions that a nested closure reaches.
+//! A team's body appears to run once, but on a GPU every thread of the block runs it, each with its own copy of the
+//! variables. Safe code can notice that only if a nested closure writes one of those variables. The closure is `Fn` and
+//! `Sync`, so it can write only through atomics, as in an `AtomicU32`, a `Mutex` or an `AtomicSlice`. einkorn's own
+//! atomics are still calls of primitives here, so the suspects are the LLVM atomic instructions that a nested closure
+//! reaches.
 //!
 //! This pass marks the suspects, and the variables that belong to a closure itself.
 //! [`check_team_writes`](super::check_team_writes) decides later, when inlining has shown where each suspect writes.
@@ -19,7 +20,7 @@ use crate::interface::PassContext;
 use crate::ir::symbols::{self, marker::NESTED_WRITE};
 use crate::llvm::{Function, Global, Module, Opcode, Type};
 
-/// The metadata of a variable whose function has ended before any further nested call starts.
+/// Marks a local variable that a nested closure may write, because its function makes no nested call itself.
 pub const PRIVATE: &str = "einkorn.private";
 
 pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
@@ -45,7 +46,7 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
     for function in functions {
         let mut variables = function.instructions();
         variables.retain(|each| each.opcode() == Opcode::Alloca);
-        // The body of a vector is a nested closure too.
+        // A nested closure that makes nested calls is a vector's body, whose variables are copied like a team's.
         let is_body =
             || reached(module, [*function]).iter().any(|other| *other != *function && is_nested(other));
         if !variables.is_empty() && !is_body() {
@@ -55,7 +56,7 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
     Ok(())
 }
 
-/// `roots`, and all that they name. A call through a pointer may reach any function whose address is taken.
+/// Returns `roots` and all that they refer to. An indirect call may reach any function whose address is taken.
 fn reached<'m>(module: &'m Module<'_>, roots: impl IntoIterator<Item = Global<'m>>) -> HashSet<Global<'m>> {
     let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(roots));
     let mut address_taken = module.definitions();

@@ -1,8 +1,8 @@
 //! `merge-barriers` undoes the copying of barriers.
 //!
-//! All threads of a warp must reach a barrier by the same instruction. rustc's optimisers do not know what a barrier is, and
-//! may give each side of a branch its own copy of a barrier that lies behind the branch. This pass joins the sides again at one
-//! call, and branches anew behind it, so every thread still does just what it did.
+//! All threads of a warp must reach a barrier by the same instruction. rustc's optimisers do not know what a barrier
+//! is, and may give each side of a branch its own copy of a barrier that lies behind the branch. This pass joins the
+//! sides again at one call, and branches anew behind it, so every thread still does just what it did.
 //!
 //! Requires: the copies are [marked](crate::extract::barrier_copies), and nothing has been inlined since.
 

@@ -1,7 +1,7 @@
-//! `number-lines` gives each instruction its number as its debug line, if an error message or a line table will need to know
-//! where instructions came from. That slows LLVM, so other builds go without.
+//! `number-lines` stores each instruction's id as its debug line, if an error message or a line table must map
+//! instructions back to the source. Debug lines slow LLVM down, so other builds go without.
 //!
-//! Requires: no instruction has been added or moved since extraction, whose source map has the same numbers.
+//! Requires: no instruction has been added or moved since extraction, whose source map uses the same ids.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! `pass-parameters` replaces the markers for the launch's status and sequence number by the kernel's first two parameters.
+//! `pass-parameters` replaces the markers for the launch's status and sequence number by the kernel's first two
+//! parameters.
 //!
 //! Functions that were not inlined into the kernel keep their markers, which the target then defines.
 //!

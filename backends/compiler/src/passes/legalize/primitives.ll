@@ -1,4 +1,5 @@
-; The bodies of einkorn_primitives::simt and ::memory that are the same on every GPU. Their contracts are documented there.
+; The bodies of einkorn_primitives::simt and ::memory that are the same on every GPU. Their contracts are documented
+; there.
 
 attributes #0 = { nounwind willreturn nosync nofree speculatable memory(none) }
 attributes #1 = { nounwind alwaysinline }
@@ -48,7 +49,7 @@ define ptr @einkorn.memory.read_only(ptr %pointer) #1 {
   ret ptr %marked
 }
 
-; What the libm crate would choose at run time.
+; These replace the functions by which the libm crate chooses its `fma` at run time.
 define double @einkorn.fma.f64(double %a, double %b, double %c) #1 {
   %result = call double @llvm.fma.f64(double %a, double %b, double %c)
   ret double %result

@@ -1,5 +1,5 @@
-//! `simplify` removes unwinding, and has LLVM inline and tidy until the pointers of the arguments can be followed to their
-//! loads. Whatever the kernel does not reach is deleted, except the hooks that later passes may call.
+//! `simplify` removes unwinding, and has LLVM inline and tidy until the pointers of the arguments can be followed to
+//! their loads. Whatever the kernel does not reach is deleted, except the hooks that later passes may call.
 //!
 //! Requires: everything that the kernel calls has been linked in.
 

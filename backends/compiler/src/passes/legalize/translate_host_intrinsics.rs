@@ -1,7 +1,7 @@
 //! `translate-host-intrinsics` replaces the host's SIMD intrinsics that have a portable meaning by plain IR.
 //!
-//! Most of `std::arch` reaches the compiler as plain IR already. These are the rest of what vector maths crates use. The
-//! approximate ones, such as `rsqrtps`, differ between CPUs, so they stay and are refused.
+//! Most of `std::arch` reaches the compiler as plain IR already. These are the rest of what vector maths crates use.
+//! The approximate ones, such as `rsqrtps`, differ between CPUs, so they stay and are refused.
 //!
 //! Requires: nothing.
 
@@ -28,7 +28,7 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
     module.link_needed(module.context().parse(&definitions)?)
 }
 
-/// The first operand of an intrinsic.
+/// The type of an intrinsic's first operand.
 struct Vector {
     lanes: usize,
     /// As in IR: `float` or `double`.
@@ -123,7 +123,7 @@ fn body(name: &str, function: Function<'_>) -> Option<String> {
         }
         ["sse" | "sse2" | "avx", "cmp", ..] => vector.compare() + &vector.give(is_scalar),
         ["sse41" | "avx", "round", "ps" | "pd", ..] => vector.round() + &vector.give(false),
-        // What does not fit becomes the least integer.
+        // A value that is out of range becomes `i32::MIN`.
         ["sse2", "cvtps2dq" | "cvttps2dq"] | ["avx", "cvt" | "cvtt", "ps2dq", "256"] => {
             let integers = vector.with("i32");
             let whole = vector.unary(if name.contains("cvtt") { "trunc" } else { "roundeven" });

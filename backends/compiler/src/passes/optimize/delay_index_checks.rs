@@ -1,16 +1,18 @@
 //! `delay-index-checks` starts loads ahead of the bounds check of an index that is itself loaded.
 //!
-//! The check of `column[k]` against the length of `x` has to wait for that load, and no later load starts meanwhile:
+//! In `x[column[k]]`, the bounds check of `x` waits for the load of `column[k]`, and no later load starts meanwhile:
 //!
 //! ```text
 //! j = column[k]; check j; v = a[k]; x[j]      becomes      j = column[k]; v = a[k]; check j; x[j]
 //! ```
 //!
-//! The check moves down past the checks and the pure instructions that do not depend on it. Two things keep that legal:
+//! The check moves down past other checks and pure instructions, but never past an access that uses the index. Two
+//! additions keep that legal:
 //!
-//! - LLVM may have used the check to conclude that the extent is not zero, and so removed the check of `x[0]`. Nothing else
-//!   compares the index, so that is all it can have concluded. A test of the extent against zero stays in the check's place.
-//! - A thread that fails a later check first repeats the delayed ones. So it reports the first that fails, as a CPU does.
+//! - LLVM may have concluded from the check that the extent is not zero, and removed the check of `x[0]`. So a test of
+//!   the extent against zero takes the check's place. LLVM can have concluded nothing more, since the pass skips an
+//!   index that is compared anywhere else.
+//! - A thread that fails a later check first repeats the delayed ones, so it reports the same failure as a CPU.
 //!
 //! Requires: `llvm-O3` and `mark-read-only` have run.
 
@@ -49,7 +51,8 @@ struct Checks<'a, 'm> {
 }
 
 impl<'m> Checks<'_, 'm> {
-    /// If the block ends in a check, the block behind that, provided that it has no other way in.
+    /// If `block` ends in a check, returns the successor where the check passes, unless that has other predecessors or
+    /// phis.
     fn behind(&self, block: Block<'m>) -> Option<Block<'m>> {
         let next =
             match block.successors()[..] {
@@ -63,13 +66,13 @@ impl<'m> Checks<'_, 'm> {
         (is_plain && next.has_one_predecessor()).then_some(next)
     }
 
-    /// If the block ends in the one check of a loaded index: that check, and all that is computed from the index.
+    /// If `block` ends in the only check of a loaded index, returns the check and every value computed from the index.
     fn indirect(&self, block: Block<'m>) -> Option<(Check<'m>, Vec<Value<'m>>)> {
         let check = Check::of(block, self.behind(block)?)?;
         let index = *check.index.casts().first()?;
         let is_loaded =
             index.opcode() == Opcode::Load && index.is_invariant() && self.views.contains(&index.operand(0));
-        // The check of a `NonZero` tells more about the extent.
+        // From the check of a `NonZero` index, LLVM may have concluded that the extent is more than one.
         if !is_loaded || index.has_metadata("range") {
             return None;
         }
@@ -97,13 +100,14 @@ impl<'m> Checks<'_, 'm> {
         (has_view && !found.contains(&check.extent)).then_some((check, found))
     }
 
-    /// If `first` ends in such a check, moves that down as far as it goes, with those that it meets.
+    /// If `first` ends in the check of a loaded index, moves that check down, with any others of its kind on the way.
     fn delay(&self, first: Block<'m>, done: &mut HashSet<Block<'m>>, moved: &mut Vec<Instruction<'m>>) {
         let Some((check, guarded)) = self.indirect(first) else { return };
         let (mut guarded, mut delayed): (HashSet<_>, _) = (guarded.into_iter().collect(), vec![check]);
-        // The delayed checks whose extents are known not to be zero.
+        // How many of the delayed checks have had their extents tested against zero.
         let mut passed = 0;
-        // The delayed checks are the blocks from `first` to `last`, and what has passed them is in `front`.
+        // The blocks from `first` to `last` hold the delayed checks. Instructions that move ahead of them go to
+        // `front`.
         let (mut front, mut last) = (first.split_off_body(), first);
         while let Some(next) = self.behind(last) {
             let (free, is_all) = free(next, &guarded);
@@ -135,7 +139,7 @@ impl<'m> Checks<'_, 'm> {
     }
 }
 
-/// The instructions of a block that may pass the checks, and whether those are all.
+/// Returns the instructions of `block` that may move ahead of the delayed checks, and whether that is all of them.
 fn free<'m>(block: Block<'m>, guarded: &HashSet<Value<'m>>) -> (Vec<Instruction<'m>>, bool) {
     let (mut free, mut stuck, body) = (Vec::new(), HashSet::new(), block.body());
     for &each in body.iter().take_while(|&&each| is_pure(each)) {

@@ -1,8 +1,14 @@
 //! `drop-fault-check` removes a kernel's check of the fault flag, if the kernel is harmless on garbage input.
 //!
-//! Each thread starts by loading the flag, and ends if an earlier launch has faulted. Its first real load waits for that one, which
-//! makes a tiny kernel a fifth slower. Whatever a launch behind a fault writes is poisoned anyway. So the check can go if the
-//! kernel does only plain stores, and no loaded value decides an address or a branch.
+//! Each thread first loads the flag, and exits if an earlier launch has faulted. The kernel's own loads wait for that
+//! test, which makes a tiny kernel a fifth slower:
+//!
+//! ```text
+//! if faulted { return }; y[i] = a * x[i]      becomes      y[i] = a * x[i]
+//! ```
+//!
+//! After a fault, the kernel may then run on incomplete data. That is legal if it only does plain loads and stores, and
+//! no loaded value decides an address or a branch: it cannot hang or fault anew, and its output is poisoned anyway.
 //!
 //! Requires: `llvm-O3` has inlined all that it will.
 
@@ -53,7 +59,7 @@ fn is_data_independent(kernel: Function<'_>) -> bool {
     true
 }
 
-/// Whether a call only computes a value from others.
+/// Whether a call is to a marker, to a hint for the optimiser, or to an intrinsic that only computes a value.
 fn is_harmless(call: Instruction<'_>) -> bool {
     call.called_function().map(|callee| callee.name()).is_some_and(|name| {
         let computes =

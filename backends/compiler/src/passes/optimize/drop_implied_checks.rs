@@ -1,6 +1,11 @@
-//! `drop-implied-checks` has LLVM remove the bounds checks that earlier ones imply: if `i + 3` is in bounds, so is `i + 1`.
+//! `drop-implied-checks` has LLVM remove the bounds checks that earlier ones imply.
 //!
-//! LLVM has tried that before it unrolled the loops, which is where most such checks arise.
+//! ```text
+//! check i + 3; check i + 1      becomes      check i + 3
+//! ```
+//!
+//! This is legal if `i + 3` does not wrap, which LLVM must prove. `llvm-O3` runs the same LLVM pass, but before it
+//! unrolls loops, and unrolling is where most of these checks come from.
 //!
 //! Requires: `llvm-O3` has run.
 

@@ -1,6 +1,7 @@
-//! `llvm-O3` is LLVM's own optimiser. It cannot be turned off, because only code that survives it is held against a kernel.
+//! `llvm-O3` runs LLVM's own optimiser. It cannot be disabled, because validation relies on it to remove dead code that
+//! a GPU could not run.
 //!
-//! Requires: the kernel is legal for the target, apart from what will be refused.
+//! Requires: the kernel is legal for the target, apart from what validation will refuse.
 
 use anyhow::Result;
 

@@ -1,9 +1,13 @@
 //! `mark-read-only` marks each load that can only read from a view that the launch does not write.
 //!
-//! Such a load may move past stores, and uses the GPU's read-only cache. This is legal because the borrow checker keeps every
-//! writer away from a `&view` while the launch runs.
+//! ```text
+//! load double, ptr %x      becomes      load double, ptr %x, !invariant.load !{}
+//! ```
 //!
-//! Requires: the markers of read-only pointers are still there. It finds more once more has been inlined.
+//! A marked load may move past stores, and uses the read-only cache, like CUDA's `__ldg`. This is legal because the
+//! borrow checker keeps every writer away from a `&view` while the launch runs.
+//!
+//! Requires: the markers of read-only pointers are still there. The pass runs twice, since inlining reveals more loads.
 
 use anyhow::Result;
 

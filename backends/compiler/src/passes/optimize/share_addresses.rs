@@ -6,8 +6,8 @@
 //! u + ((i + 1) * stride + j) * 8      becomes      centre + stride * 8,  where centre = u + (i * stride + j) * 8
 //! ```
 //!
-//! The distance from the centre is the same for all threads. All the arithmetic wraps, so each address stays what it was. LLVM's
-//! `slsr` pass would do the same, but it also miscompiles.
+//! The distance from the centre is the same for all threads. The change is legal because all the arithmetic wraps, so
+//! each address keeps its value. LLVM's `slsr` pass would do the same, but miscompiles other code.
 //!
 //! Requires: `sink-past-checks` has gathered the accesses in one block.
 
@@ -61,7 +61,7 @@ struct Address<'m> {
     constant: u64,
 }
 
-/// A value as another plus a constant.
+/// Splits `x + constant` into its two parts. Any other value has a constant of zero.
 fn shifted(value: Value<'_>) -> (Value<'_>, i64) {
     let addends = value.as_instruction().and_then(Instruction::addends);
     addends.and_then(|[index, shift]| Some((index, shift.as_integer()?))).unwrap_or((value, 0))
@@ -79,7 +79,7 @@ impl<'m> Term<'m> {
         Self { index, shift, stride, bytes }
     }
 
-    /// Whether the two are equal without their shifts.
+    /// Whether two terms are equal apart from their shifts.
     fn is_like(&self, other: &Self) -> bool {
         let factors = (Some(self.index), self.stride);
         self.bytes == other.bytes
@@ -111,7 +111,7 @@ impl<'m> Address<'m> {
             && self.terms.iter().zip(&other.terms).all(|(own, other)| own.is_like(other))
     }
 
-    /// The address without its shifts and its constant. It has a term.
+    /// Builds the address without its shifts and its constant, before `at`. There must be at least one term.
     fn centre(&self, at: Instruction<'m>) -> Value<'m> {
         self.terms.chunk_by(|a, b| a.bytes == b.bytes).rev().fold(self.root, |pointer, terms| {
             let counts = terms
@@ -122,7 +122,7 @@ impl<'m> Address<'m> {
         })
     }
 
-    /// The address, given its centre. It has a term.
+    /// Builds the address as an offset from `centre`, before `at`. There must be at least one term.
     fn beside(&self, centre: Value<'m>, at: Instruction<'m>) -> Value<'m> {
         let (integer, mut constant, mut distance) = (self.terms[0].index.ty(), self.constant, None);
         for term in self.terms.iter().filter(|term| term.shift != 0) {

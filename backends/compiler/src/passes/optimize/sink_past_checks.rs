@@ -6,8 +6,9 @@
 //! check i; a = u[i]; check j; b = u[j]; a + b      becomes      check i; check j; a = u[i]; b = u[j]; a + b
 //! ```
 //!
-//! Only pure instructions and plain accesses of views move, and no access passes another. A store that moves behind a check is
-//! lost if the check fails. That is legal because a fault poisons every view that the launch writes.
+//! Only pure instructions and plain accesses of views move, and accesses keep their order. A store that moves behind a
+//! check is lost if the check fails. That is legal because a fault poisons every view that the launch writes. A store
+//! stays if the panic's message may read a written view, as in `*y = f(x); assert!(*y > 0.0, "{y}")`.
 //!
 //! Requires: `llvm-O3` has run, since it would move the work back. `mark-read-only` lets more loads move.
 
@@ -45,7 +46,7 @@ impl<'m> Checks<'_, 'm> {
         if !to.has_one_predecessor() {
             return false;
         }
-        // Every other user lies behind `to`.
+        // Any other user is dominated by `to`, so it still comes after the instruction.
         let needs_it_early = |user: Instruction<'m>| {
             let block = user.block();
             block == from || self.failing.contains(&block) || block == *to && user.opcode() == Opcode::Phi

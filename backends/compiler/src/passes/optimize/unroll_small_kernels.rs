@@ -1,9 +1,14 @@
-//! `unroll-small-kernels` answers yes where the library asks whether the kernel is small, if it is.
+//! `unroll-small-kernels` replaces `simt::is_small(limit)` by true, if the kernel has at most `limit` instructions.
 //!
-//! The library then has each thread run several iterations at once. A large kernel would gain nothing from that, and is spared the
-//! copies of its body. Either answer gives the same results, apart from the grouping of a reduction.
+//! ```text
+//! if is_small(limit) { four iterations } else { one iteration }      becomes      four iterations
+//! ```
 //!
-//! Requires: `simplify` and `expand-messages` have run, so that the size is that of the kernel's own work.
+//! The library asks this to decide whether each thread runs several iterations at once. A large kernel would gain
+//! nothing from the copies of its body. Either answer is legal: the results are the same, apart from the grouping of a
+//! reduction.
+//!
+//! Requires: `simplify` and `expand-messages` have run, so that only the kernel's own work is counted.
 
 use anyhow::Result;
 

@@ -1,7 +1,7 @@
-//! `host-pointers` finds where the kernel follows a pointer that the host gave it: a captured reference or function pointer.
+//! `host-pointers` finds where the kernel dereferences a host address: a captured reference or function pointer.
 //!
-//! It follows the bytes of the kernel's parameters through registers, local memory and calls. A view's pointer comes from the
-//! parameters too, but first passes through a marker, which clears it.
+//! This is a taint analysis. It follows the bytes of the kernel's parameters through registers, local memory and calls.
+//! A view's pointer comes from the parameters too, but passes through a marker, which removes the taint.
 //!
 //! Requires: `llvm-O3` has run, and the markers of global memory are still there.
 
@@ -28,17 +28,17 @@ enum Fact<'m> {
     Into(Value<'m>, Option<i64>),
 }
 
-/// A range of bytes in an object; none for anywhere.
+/// A range of bytes in an object. `None` means that the range is unknown.
 type Span = Option<(i64, i64)>;
 
-/// A value with more facts than this forgets its offsets, which ends the analysis of a loop.
+/// A value with more facts than this drops its offsets, so that the analysis of a loop terminates.
 const MAX_FACTS: usize = 16;
-/// The same for the contents of an object.
+/// An object with more entries than this drops their ranges, for the same reason.
 const MAX_ENTRIES: usize = 1024;
 
 #[derive(Default)]
 struct Analysis<'m> {
-    /// A function stands for its result.
+    /// The facts of each value. Those of a function describe its result.
     values: HashMap<Value<'m>, HashSet<Fact<'m>>>,
     memory: HashMap<Value<'m>, HashSet<(Span, Fact<'m>)>>,
     address_taken: Vec<Function<'m>>,
@@ -47,7 +47,7 @@ struct Analysis<'m> {
 
 pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
     let fault = function_name(RAISE);
-    // The fault path takes an index in place of a pointer.
+    // `raise` is left out, because a failed bounds check passes it an index in a pointer parameter.
     let functions: Vec<_> = module.definitions().into_iter().filter(|each| each.name() != fault).collect();
     let instructions: Vec<_> = functions.iter().flat_map(|function| function.instructions()).collect();
     let address_taken =
@@ -72,7 +72,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     Ok(())
 }
 
-/// All `fmt` methods have one type, so judged by its type, a call would hand each printed value to all.
+/// Whether this is a `fmt` method. They all have one type, so matching indirect calls by type would taint them all.
 fn is_formatter(function: Function<'_>) -> bool {
     function.name().ends_with("_fmt")
 }
@@ -193,7 +193,7 @@ impl<'m> Analysis<'m> {
         }
     }
 
-    /// If `method` is a `fmt` method, or a table with one, gives it the value that lies beside it.
+    /// If `method` is a `fmt` method, or a vtable with one, passes it the facts of the `value` that it is paired with.
     fn format(&mut self, method: Value<'m>, mut value: Vec<Fact<'m>>) {
         let Some(global) = method.as_global() else { return };
         value.retain(|fact| matches!(fact, Fact::Into(..) | Fact::Address));

@@ -1,4 +1,5 @@
-//! `measure` notes what the target's passes and the runtime need to know of the optimised kernel. It changes nothing.
+//! `measure` records the facts about the optimised kernel that the target's passes and the runtime need: its stack
+//! size, its loops, and whether it is bound by its loads. It does not change the module.
 //!
 //! Requires: all shared passes that change the module have run.
 

@@ -1,8 +1,8 @@
-//! `unsupported` finds what the kernel still needs and a GPU lacks.
+//! `unsupported` finds the operations in the kernel that a GPU cannot do, such as allocation or a call of a C library.
 //!
-//! Extraction has left undefined whatever cannot run on a GPU, so that shows as a reference to a declaration.
+//! Extraction has left undefined whatever cannot run on a GPU, so most of these are references to declarations.
 //!
-//! Requires: `llvm-O3` has run, so that code which is provably dead is not held against the kernel.
+//! Requires: `llvm-O3` has run, so that dead code causes no error.
 
 use anyhow::Result;
 
@@ -34,7 +34,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         }
     }
 
-    // PTX defines a variable after all that it points to.
+    // In PTX a variable must be defined after all that it points to, which a cycle makes impossible.
     let variables = module.variables().into_iter();
     let mut edges = Vec::from_iter(
         variables.flat_map(|each| each.references().into_iter().map(move |other| (*each, other))),
@@ -47,7 +47,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     Ok(())
 }
 
-/// Why a declaration will never be defined; none if it will.
+/// Why a declaration will never be defined, or `None` if a later step defines it.
 fn missing(declaration: Global<'_>, target: &dyn Target) -> Option<Cause> {
     let symbol = declaration.name();
     let path = path_of(&symbol);
@@ -76,7 +76,7 @@ fn missing(declaration: Global<'_>, target: &dyn Target) -> Option<Cause> {
     }
 }
 
-/// What an instruction does that the code generator would get wrong or abort on.
+/// Describes an instruction that the code generator would miscompile or abort on.
 fn unsupported(instruction: Instruction<'_>) -> Option<&'static str> {
     let mut types = instruction.operands().map(|operand| operand.ty()).chain([instruction.ty()]);
     match instruction.opcode() {

@@ -1,4 +1,4 @@
-//! Each atomic instruction, as LLVM's own.
+//! Defines einkorn's atomic instructions by LLVM's own.
 
 use einkorn_primitives::instruction::{Instruction, Number, Opcode, Order, Scope};
 
@@ -30,8 +30,8 @@ fn body(Instruction { opcode, number, bytes, order, scope, .. }: Instruction) ->
         Order::AcqRel => ["acq_rel", "acquire"],
         Order::SeqCst => ["seq_cst"; 2],
     };
-    // The address is not in a lane's stack. Below the system's scope it is in this GPU's own coarse-grained memory,
-    // without which most updates become loops.
+    // The address is not in a thread's stack. Below the system's scope, it is also in this GPU's own coarse-grained
+    // memory. Without these facts, LLVM turns most updates into compare-and-swap loops.
     let mut facts = format!("align {bytes}, !noalias.addrspace !{{i32 5, i32 6}}");
     if scope != Scope::System {
         facts += ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}";
@@ -77,8 +77,8 @@ fn body(Instruction { opcode, number, bytes, order, scope, .. }: Instruction) ->
     }
 }
 
-/// Where a wave's lanes update one address, LLVM joins their terms first. With floats, no order of single additions
-/// would give that result. So it must not see that the address is the same.
+/// Hides the address of each atomic float addition from LLVM. If all threads of a wave update one address, LLVM sums
+/// their terms first, and no order of single float additions would give that result.
 pub fn keep_float_sums_apart(module: &Module<'_>) {
     for update in module.definitions().into_iter().flat_map(|function| function.instructions()) {
         if update.opcode() == llvm::Opcode::Update && update.ty().integer_bits().is_none() {

@@ -11,7 +11,7 @@ use crate::ir::symbols::{ENTRY, KERNEL, hook};
 /// The bytes of the status and the sequence number, which are the first parameters.
 const LEADING_BYTES: usize = 12;
 
-/// What no kernel asks the runtime for. Told of a buffer for host calls, it would demand atomics of the PCIe bus.
+/// The hidden arguments that no kernel uses. With a buffer for host calls, the runtime would require PCIe atomics.
 const UNUSED: [&str; 7] = [
     "hostcall-ptr",
     "heap-ptr",
@@ -34,7 +34,7 @@ fn bounds(Tuning { block, .. }: Tuning) -> String {
     format!(r#""amdgpu-flat-work-group-size"="{least},{most}""#)
 }
 
-/// Defines [`KERNEL`]. It returns whether the lane has [left](super::lockstep).
+/// Defines [`KERNEL`]. It returns whether the thread has [exited early](super::lockstep).
 pub fn kernel(kernel: &Kernel) -> String {
     let declare = |(name, Parameter { size, align })| {
         format!(", ptr noalias readonly align {align} dereferenceable({}) %{name}", usize::max(size, 1))
@@ -54,7 +54,7 @@ pub fn kernel(kernel: &Kernel) -> String {
     )
 }
 
-/// A lane's stack grows upwards from zero. A function whose frame starts beyond this has overflowed it.
+/// The offset beyond which a frame has overflowed the stack. A thread's stack grows upwards from zero.
 fn ceiling(stack: &Stack) -> Option<u64> {
     stack.limit().map(|limit| stack.kernel_frame() + limit)
 }

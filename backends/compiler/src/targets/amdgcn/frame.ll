@@ -1,4 +1,4 @@
-; What the functions below a kernel know of it.
+; How the functions that a kernel calls find its parameters and check their stack.
 
 declare void @{OVERFLOW_HOOK}()
 
@@ -23,7 +23,7 @@ define i32 @einkorn.marker.sequence() alwaysinline nounwind {
   ret i32 %sequence
 }
 
-; The address of a local is its offset in the lane's stack, which does not lie before the start of its frame.
+; The address of a local is its offset in the thread's stack, so it is at least the offset of its frame.
 define void @einkorn.frame.check() alwaysinline nounwind convergent {
   %local = alloca i32, addrspace(5)
   %depth = ptrtoint ptr addrspace(5) %local to i32

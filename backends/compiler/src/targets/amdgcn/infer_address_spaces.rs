@@ -1,4 +1,5 @@
-//! `infer-address-spaces` gives each access its address space, and finds which registers and hidden arguments each function needs.
+//! `infer-address-spaces` gives each access its address space, and finds which registers and hidden arguments each
+//! function needs.
 //!
 //! Requires: `cast-to-global` has run, and no marker is left.
 

@@ -1,4 +1,5 @@
-//! `link-entry` adds the function that HIP launches and the definitions of the atomic instructions, and inlines the kernel.
+//! `link-entry` adds the function that HIP launches and the definitions of the atomic instructions, and inlines the
+//! kernel.
 //!
 //! Requires: `lockstep`, `guard-stack` and `pass-parameters` have run, since those must not touch what this pass adds.
 

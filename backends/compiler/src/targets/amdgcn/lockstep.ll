@@ -1,8 +1,8 @@
-; What lockstep.rs calls.
+; The functions that the pass `lockstep` calls. The header of lockstep.rs explains them.
 
 declare void @{DIVERGENCE_HOOK}()
 
-; The word is among those that the entry reserves. They start with any bytes, so only an unlikely number counts.
+; The word is in the shared memory that the entry reserves. That is uninitialised, so only a magic number counts as set.
 define void @einkorn.lockstep.mark_short() alwaysinline nounwind {
   store volatile i32 u0x5C0FF1A9, ptr addrspace(3) inttoptr (i32 64 to ptr addrspace(3))
   fence syncscope("workgroup") release
@@ -21,7 +21,7 @@ define i64 @einkorn.marker.active() alwaysinline nounwind convergent {
   ret i64 %wide
 }
 
-; Ends the wave, unless it only passes here with no lane active.
+; Ends the wave, unless it runs this code with no active lane.
 define void @einkorn.marker.halt() alwaysinline nounwind convergent {
   {MARK_SHORT}
   call void asm sideeffect "s_cbranch_execz 1\0As_endpgm", "~{memory}"() convergent nounwind
@@ -39,7 +39,7 @@ done:
   ret void
 }
 
-define void @einkorn.lockstep.part(i1 %has_left, ptr %status) alwaysinline nounwind convergent {
+define void @einkorn.lockstep.explain_exit(i1 %has_left, ptr %status) alwaysinline nounwind convergent {
   br i1 %has_left, label %left, label %done, !prof !{!"branch_weights", i32 1, i32 2000}
 left:
   {MARK_SHORT}

@@ -1,21 +1,25 @@
-//! `lockstep` makes faults safe where the lanes of a wave run in lockstep, and no instruction ends only one of them.
+//! `lockstep` makes faults safe on AMD's GPUs, where the threads of a wave (a warp) run in lockstep, and no instruction
+//! ends a single thread.
 //!
-//! A wave runs the sides of a branch in turn, and may put off a side that never comes back until all else is done. So a
-//! lane that panics is masked off at once, but reports late. It then ends its whole wave. These rules keep that from
-//! hanging a launch, or from letting a lane use a value that never came:
+//! A wave runs the sides of a divergent branch in turn, and may postpone a side that never rejoins until all else is
+//! done. So a thread that panics is masked off at once, but reports its fault late, and then ends its whole wave. These
+//! rules keep that from hanging a launch, or from letting a thread use a value that was never sent:
 //!
-//! 1. Before a branch to a panic, the lanes that will take it mark the status as doomed. That is a branch that comes
-//!    back at once, so the wave runs it at once.
-//! 2. Every spin gives way to that mark, as it does to a fault. So nobody waits for ever for a lock, a slot or a tile of
-//!    such a lane, and its own wave gets to the report.
-//! 3. Every vote, shuffle and barrier first checks that all its lanes are there. Otherwise those that are leave.
-//! 4. Lanes leave by a return from the kernel, which lets the rest of their wave go on. If no fault or mark explains
-//!    why, they report a fault themselves, so that no work is lost in silence.
-//! 5. A barrier does not wait for a wave that has ended. Such a wave first sets a word in shared memory, by which `barrier_count`
-//!    knows that the block is short. The word is never cleared: a stale one only costs a look at the status.
+//! 1. Before a branch to a panic, the threads that will take it set `doomed` in the launch's status. That store is in a
+//!    branch that rejoins at once, so the wave does not postpone it.
+//! 2. Every spin loop exits when it sees `doomed`, as it does on a fault. So no thread waits forever for a lock, a slot
+//!    or a tile that a panicking thread holds, and that thread's wave reaches the report.
+//! 3. Every collective (a vote, a shuffle or a barrier) first checks that all its threads are active. If some are
+//!    missing, the active ones exit.
+//! 4. A thread exits by returning from the kernel, which lets the rest of its wave go on. If neither a fault nor
+//!    `doomed` explains the exit, the thread reports a fault itself, so that no work is silently lost.
+//! 5. A barrier does not wait for a wave that has ended. That wave first sets a word in shared memory, which tells
+//!    `barrier_count` that threads are missing. The word is never cleared: a stale value only costs a load of the
+//!    status.
 //!
-//! Without a fault, no lane spins for one of its own wave that is masked off. The lanes that came to a lock or a slot
-//! together try, work and release within one round, and vote on the next. A scan waits only for other blocks.
+//! Without a fault, no thread spins on a masked-off thread of its own wave. Threads that reach a lock or a slot
+//! together try it, do their work and release it in one loop iteration, and then vote on another. A scan waits only for
+//! other blocks.
 //!
 //! Requires: the shared passes have run, so no branch moves any more.
 
@@ -30,22 +34,22 @@ use crate::ir::symbols::marker::{EXIT, STATUS};
 use crate::ir::symbols::{self, hook};
 use crate::llvm::{Block, Function, Instruction, Module, Opcode, Type, Value};
 
-/// Returns the lanes that are here. Each meeting calls it.
+/// Returns the mask of active lanes. Each collective calls it.
 const ACTIVE: &str = "einkorn.marker.active";
 const IS_SHORT: &str = "einkorn.marker.is_short";
 
-/// Takes whether the lane has left, and the status. The entry calls it last.
+/// Takes whether the thread has exited early, and the status. The entry calls it last.
 pub const LEAVE: &str = "einkorn.lockstep.leave";
 
 pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
     let (machine, wave) = (&context.machine, context.target.warp_size());
     let is_used = |marker| !symbols::calls(module, marker).is_empty();
-    let (meets, counts) = (is_used(ACTIVE), is_used(IS_SHORT));
+    let (has_collectives, counts) = (is_used(ACTIVE), is_used(IS_SHORT));
 
     // Only the kernel's own function can return from it.
     let (kernel, waiting) = (symbols::kernel(module), waiting(module));
     waiting.iter().filter(|&&each| each != kernel).for_each(|each| each.add_attribute("alwaysinline"));
-    if meets {
+    if has_collectives {
         module.run_passes("always-inline,function(lower-switch)", machine)?;
         let waiting = self::waiting(module);
         waiting.iter().for_each(|&function| warn(function, &waiting));
@@ -62,7 +66,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
             call.redirect(hook::DIVERGENCE);
         }
     }
-    // A function that was found never to return may now.
+    // LLVM may have inferred that the kernel never returns, which no longer holds.
     kernel.remove_attribute("noreturn");
     module.sweep();
 
@@ -74,14 +78,18 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         .replace("{DOOMED}", &status(offset_of!(Status, doomed)))
         .replace(
             "{LEAVE_BODY}",
-            if meets { "call void @einkorn.lockstep.part(i1 %has_left, ptr %status)" } else { "" },
+            if has_collectives {
+                "call void @einkorn.lockstep.explain_exit(i1 %has_left, ptr %status)"
+            } else {
+                ""
+            },
         )
         .replace("{MARK_SHORT}", if counts { "call void @einkorn.lockstep.mark_short()" } else { "" })
         .replace("{DIVERGENCE_HOOK}", hook::DIVERGENCE);
     Ok(())
 }
 
-/// The functions from which a meeting or an exit can be reached.
+/// The functions from which a collective or an exit can be reached.
 fn waiting<'m>(module: &'m Module<'_>) -> HashSet<Function<'m>> {
     let (mut found, mut grew) = (HashSet::new(), true);
     while std::mem::take(&mut grew) {
@@ -103,7 +111,7 @@ fn waits<'m>(instruction: Instruction<'m>, waiting: &HashSet<Function<'m>>) -> b
     }
 }
 
-/// Applies the first rule to each branch to blocks that neither return nor wait.
+/// Applies rule 1 to each branch whose one side can reach neither a return, a collective nor an exit.
 fn warn<'m>(function: Function<'m>, waiting: &HashSet<Function<'m>>) {
     let blocks = function.blocks();
     let goes_on = |block: &Block<'m>| {

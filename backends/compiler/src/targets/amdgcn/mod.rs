@@ -1,7 +1,8 @@
-//! All that is particular to AMD's GPUs. Each kernel becomes an object file, and those of a program are linked into one.
+//! All that is particular to AMD's GPUs. Each kernel becomes an object file, and those of a program are linked into
+//! one.
 //!
-//! The shared passes see a kernel as a plain function on generic pointers. Only afterwards does it get the [`entry`] that HIP
-//! launches, its address spaces, and what threads in [`lockstep`] need.
+//! The shared passes see a kernel as a plain function on generic pointers. Only afterwards does it get the [`entry`]
+//! that HIP launches, its address spaces, and what threads in [`lockstep`] need.
 
 mod atomic;
 mod entry;
@@ -53,11 +54,11 @@ const PASSES: &[Pass] = &[
 ];
 
 const OPTIONS: &[&str] = &[
-    // ROCm 6.0 loads no later one.
+    // ROCm 6.0 loads no later version.
     "-amdhsa-code-object-version=5",
-    // It would describe what each function needs before the markers are lowered.
+    // The attributor would run too early, before the markers are lowered. `infer-address-spaces` runs it.
     "-amdgpu-attributor-enable=false",
-    // Shared memory is the launch's to size.
+    // The launch sets the size of shared memory, so LLVM must not put locals there.
     "-disable-promote-alloca-to-lds",
 ];
 
@@ -163,7 +164,7 @@ impl Target for Processor {
         Ok((context.machine.object(module)?, entry::stack_bytes(&context.facts.stack)))
     }
 
-    /// ROCm joins the lists of kernels in the notes of the objects.
+    /// Each object lists its kernels in an ELF note, and ROCm reads all those notes from the linked file.
     fn link(&self, kernels: &[&[u8]], settings: &Settings) -> Result<Option<Vec<u8>>> {
         let (folder, mut names) = (tempfile::tempdir_in(&settings.cache)?, String::new());
         for (number, object) in kernels.iter().enumerate() {

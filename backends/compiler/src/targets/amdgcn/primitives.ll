@@ -1,5 +1,6 @@
 
-; The rest of ../primitives.ll, on an AMD GPU. lockstep.rs lowers these markers, and says why they are needed.
+; The primitives that passes/legalize/primitives.ll leaves to the target, for AMD's GPUs. See lockstep.rs for the
+; markers.
 
 attributes #3 = { nounwind convergent memory(inaccessiblemem: readwrite) }
 
@@ -8,7 +9,7 @@ declare zeroext i1 @einkorn.marker.is_short() nounwind
 declare void @einkorn.marker.halt() nounwind convergent
 declare void @einkorn.marker.exit() nounwind convergent noreturn
 
-; The entry reserves the bytes before it. A variable would add a hidden argument that ROCm 6.0 may not know.
+; The entry reserves the bytes before this address. A variable would add a hidden argument that ROCm 6.0 may not know.
 define ptr @einkorn.simt.shared_memory() #1 {
   ret ptr addrspacecast (ptr addrspace(3) inttoptr (i32 {SHARED_ALIGN} to ptr addrspace(3)) to ptr)
 }
@@ -58,7 +59,7 @@ define i32 @einkorn.simt.block_count() #1 {
   ret i32 %count
 }
 
-; Lanes in lockstep cannot wait for one of their own wave. So they end, unless all of the mask are here.
+; A thread cannot wait for another of its own wave. So the threads exit, unless all lanes of the mask are active.
 define void @einkorn.wave.require(i64 %mask) #2 {
   %here = call i64 @einkorn.marker.active()
   %present = and i64 %here, %mask
@@ -115,7 +116,7 @@ define i64 @einkorn.simt.ballot(i64 %mask, i32 %vote) #2 {
   ret i64 %ayes
 }
 
-; One round for each distinct key, which all lanes make together.
+; One iteration for each distinct key, which all active threads run together.
 define i64 @einkorn.simt.match_any(i64 %mask, i64 %key) #2 {
 start:
   call void @einkorn.wave.require(i64 %mask)

@@ -35,7 +35,7 @@ pub fn settle(module: &mut Module<'_>) {
             if instruction.opcode() == Opcode::Alloca {
                 instruction.move_to_stack_space();
             } else if instruction.callee().is_some_and(|callee| callee.as_assembly().is_some()) {
-                // Only that of `black_box` is left, whose constraints are those of PTX.
+                // The only assembly left is that of `black_box`, whose constraints are for PTX.
                 let arguments = instruction.arguments();
                 instruction.opaque_before(&("v,".repeat(arguments.len()) + "~{memory}"), &arguments);
                 instruction.remove();

@@ -1,8 +1,8 @@
-//! `avoid-flag-casts` replaces each conversion of a `bool` to a float by a choice between two floats.
+//! `avoid-flag-casts` replaces each conversion of a `bool` to a float by a `select` between two floats.
 //!
-//! ptxas 13.0 can drop that conversion, and leave the integer 1. The choice is safe, and shorter.
+//! ptxas 13.0 can drop the conversion, and leave the integer 1. It compiles the `select` correctly, and to less code.
 //!
-//! Requires: no later pass simplifies instructions, which would turn the choice back.
+//! Requires: no later pass simplifies instructions, which would turn the `select` back into a conversion.
 
 use anyhow::Result;
 

@@ -1,9 +1,9 @@
-//! Valid PTX that NVIDIA's assembler, in CUDA 13.0 and its driver, turns into wrong or wasteful code.
+//! Workarounds for valid PTX that ptxas, in CUDA 13.0 and its driver, turns into wrong or wasteful code.
 
 use std::fmt::Write;
 
-/// The assembler negates 16 bits in 32, and does not wrap the result: `-i16::MIN` then compares as 32768.
-/// It also takes a difference from zero for a negation. Narrowing in so many words is safe.
+/// Rewrites 16-bit negations and subtractions as 32-bit ones with an explicit truncation. ptxas negates in 32 bits and
+/// does not wrap the result, so `-i16::MIN` compares as 32768. It treats a subtraction from zero the same way.
 pub fn widen_negations(assembly: &str) -> String {
     let mut text = String::with_capacity(assembly.len());
     for line in assembly.lines() {
@@ -25,15 +25,16 @@ pub fn widen_negations(assembly: &str) -> String {
     text
 }
 
-/// The assembler unrolls a loop that ends on `==` into one that ends on a signed `>`, which runs on, or stops
-/// early, if the counter passes the sign bit. LLVM has already unrolled where that pays.
+/// Forbids ptxas to unroll loops. It turns an exit on `==` into one on a signed `>`, which is wrong if the counter
+/// crosses the sign bit. LLVM has already unrolled where that pays.
 pub fn forbid_unrolling(assembly: &str) -> String {
     let header = "\n.address_size 64\n";
     assembly.replacen(header, &format!("{header}.pragma \"nounroll\";\n"), 1)
 }
 
-/// The assembler drops the `exit` behind a call of a `.noreturn` function, and then takes the call to fall into the next
-/// block. What one failed check would report then keeps its registers throughout the loops of the checks before it.
+/// Removes `.noreturn`. ptxas drops the `exit` after a call of such a function, and then assumes that the call falls
+/// through to the next block. The values that a failed check would report then occupy registers throughout earlier
+/// loops.
 pub fn keep_exits(assembly: &str) -> String {
     assembly.replace("\n.noreturn\n", "\n").replace("\n.noreturn;\n", ";\n")
 }

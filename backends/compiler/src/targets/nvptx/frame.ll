@@ -1,8 +1,8 @@
-; What only the kernel's own function knows, kept in shared memory for the functions that it calls.
+; The kernel's parameters and stack limit, kept in shared memory for the functions that the kernel calls.
 
 @einkorn_status = internal addrspace(3) global ptr undef
 @einkorn_sequence = internal addrspace(3) global i32 undef
-; The lowest stack pointer that a function may have. Local addresses are the same in every lane.
+; The lowest stack pointer that a function may have. Local addresses are the same in every thread.
 @einkorn_floor = internal addrspace(3) global i64 undef
 
 attributes #0 = { nounwind alwaysinline convergent }

@@ -1,4 +1,5 @@
-//! All that is particular to NVIDIA's GPUs. Each kernel becomes a file of PTX, which the driver compiles at its first launch.
+//! All that is particular to NVIDIA's GPUs. Each kernel becomes a file of PTX, which the driver compiles at its first
+//! launch.
 
 mod avoid_flag_casts;
 mod entry;
@@ -92,7 +93,8 @@ impl Target for Capability {
         self.0
     }
 
-    /// The driver compiles PTX for the GPU that it has. So only a kernel that asks for the GPU's features needs more copies.
+    /// The driver compiles PTX for the GPU that it has. So only a kernel that asks for the GPU's features needs more
+    /// copies.
     fn serves_later_architectures(&self, job: Job<'_>) -> Result<bool> {
         Ok(Context::new().open(job.bitcode)?.function("einkorn.simt.features").is_none())
     }

@@ -1,5 +1,5 @@
-//! `open-frame` has the kernel store its first two parameters and the limit of its stack in shared memory, if another function
-//! needs them. `frame.ll` defines the functions that read them there.
+//! `open-frame` has the kernel store its first two parameters and the limit of its stack in shared memory, if another
+//! function needs them. `frame.ll` defines the functions that read them there.
 //!
 //! Requires: `guard-stack` and `pass-parameters` have run.
 

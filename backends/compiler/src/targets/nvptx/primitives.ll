@@ -1,4 +1,4 @@
-; The rest of ../primitives.ll, on an NVIDIA GPU.
+; The primitives that passes/legalize/primitives.ll leaves to the target, for NVIDIA's GPUs.
 
 @einkorn_shared = external addrspace(3) global [0 x i8], align {SHARED_ALIGN}
 
@@ -41,8 +41,9 @@ define i32 @einkorn.simt.block_count() #1 {
   ret i32 %count
 }
 
-; These are the aligned forms, which the live lanes of a warp reach by one instruction. For the others, ptxas 13.0 writes
-; a second path for a warp that has diverged, on which lanes have left one barrier with the registers of another.
+; These are the aligned barriers, which all live threads of a warp must reach by the same instruction. For the other
+; forms, ptxas 13.0 emits a second path for a diverged warp, on which threads can leave one barrier with another's
+; registers.
 define void @einkorn.simt.barrier() #2 {
   call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
   ret void

@@ -1,4 +1,4 @@
-//! The last steps, on the text of the PTX: those that are redone when a kernel comes from the cache.
+//! The last steps on the text of the PTX. [`complete`] also runs on code that comes from the cache.
 
 use std::fmt::Write;
 

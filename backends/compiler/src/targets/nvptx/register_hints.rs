@@ -1,6 +1,8 @@
-//! `register-hints` tells ptxas how many blocks a multiprocessor must hold, which sets the registers that a thread may use.
+//! `register-hints` tells ptxas how many blocks a multiprocessor must hold, which sets the registers that a thread may
+//! use.
 //!
-//! A kernel whose range has `launch_bounds` keeps those.
+//! It adds the attribute `nvvm.minctasm` to the kernel, like the second argument of CUDA's `__launch_bounds__`. That
+//! only affects register allocation, so it is always legal. A kernel whose range has `launch_bounds` keeps those.
 //!
 //! Requires: `measure` has run.
 
@@ -16,11 +18,10 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     let Tuning { block: block @ 1.., min_blocks: 0, .. } = context.job.kernel.tuning else { return Ok(()) };
     let kernel = symbols::kernel(module);
     if context.facts.load_bound.is_some() {
-        // If one block is enough, ptxas takes the registers to start many loads before it waits for one. It would otherwise
-        // save them for more blocks.
+        // With a minimum of one block, ptxas spends registers on keeping many loads in flight, and not on occupancy.
         kernel.set_attribute("nvvm.minctasm", "1");
     } else if block <= BLOCK && needs_many_registers(kernel) {
-        // A few registers beyond 128 would cost up to half the threads that a multiprocessor holds.
+        // Hold the kernel to 128 registers. A few more would cost up to half of the multiprocessor's occupancy.
         kernel.set_attribute("nvvm.minctasm", &(2 * BLOCK / block).to_string());
     }
     Ok(())
