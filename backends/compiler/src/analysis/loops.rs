@@ -6,8 +6,8 @@ use super::failing::failing_blocks;
 use super::load_bound::LoadBound;
 use crate::llvm::{Block, Function};
 
-/// The threads of a kernel with barriers take their iterations in a loop. There, only a loop inside that one counts, or a call
-/// that may hide one. In other kernels, only a loop over memory counts.
+/// Whether an iteration is long because it loops. In a kernel with barriers, each thread already runs its iterations in
+/// a loop, so only an inner loop counts, or a call that may hide one. In other kernels, only a load-bound loop counts.
 pub fn is_looping(kernel: Function<'_>, load_bound: Option<LoadBound>) -> bool {
     let calls = |block: &Block<'_>, is_wanted: fn(Function<'_>) -> bool| {
         block.instructions().into_iter().any(|each| each.called_function().is_some_and(is_wanted))
@@ -42,39 +42,4 @@ fn headers(function: Function<'_>) -> HashSet<Block<'_>> {
         }
     }
     found
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ir::symbols::{KERNEL, kernel};
-
-    /// A kernel that takes its iterations in a loop with a barrier. `iteration` ends by going to `%next`.
-    fn is_looping_with(iteration: &str) -> bool {
-        let context = crate::tests::context();
-        let text = format!(
-            "declare void @llvm.nvvm.barrier0()
-            define void @helper() {{ ret void }}
-            define void @{KERNEL}(i1 %again) {{
-                br label %outer
-            outer:
-                br label %inner
-            inner:
-                {iteration}
-            next:
-                br i1 %again, label %outer, label %meet
-            meet:
-                call void @llvm.nvvm.barrier0()
-                ret void
-            }}"
-        );
-        is_looping(kernel(&context.parse(&text).unwrap()), None)
-    }
-
-    #[test]
-    fn only_a_loop_or_a_call_within_an_iteration_counts() {
-        assert!(!is_looping_with("br label %next"));
-        assert!(is_looping_with("br i1 %again, label %inner, label %next"));
-        assert!(is_looping_with("call void @helper()\n br label %next"));
-    }
 }

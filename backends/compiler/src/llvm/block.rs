@@ -61,7 +61,7 @@ impl<'m> Block<'m> {
         Instruction(self.value(unsafe { call!(LLVMGetBasicBlockTerminator(self.raw)) }))
     }
 
-    /// The blocks that a lane can get to from this one, itself included, through those that are open.
+    /// The blocks that are reachable from this one, itself included, through blocks for which `is_open` holds.
     pub fn reach(self, is_open: impl Fn(Self) -> bool) -> HashSet<Self> {
         let (mut pending, mut seen) = (vec![self], HashSet::new());
         while let Some(block) = pending.pop() {
@@ -107,7 +107,8 @@ impl<'m> Block<'m> {
         self.split_before(self.terminator())
     }
 
-    /// Moves what precedes `first`, which is no phi, into a new block in front, which takes over the edges that lead here.
+    /// Moves what precedes `first`, which is no phi, into a new block in front, which takes over the edges that lead
+    /// here.
     pub fn split_before(self, first: Instruction<'m>) -> Self {
         let (entries, builder) = (self.entries(), Builder::new(self.module));
         // SAFETY: the new block is complete at once.
@@ -152,10 +153,10 @@ impl<'m> Instruction<'m> {
         self.move_before(first.expect("a block has a terminator"));
     }
 
-    /// Moves this instruction in front of another. It keeps its source location.
+    /// Moves this instruction in front of another. It keeps its name and its source location.
     pub fn move_before(self, next: Self) {
         assert!(next != self);
-        let builder = Builder::new(self.module);
+        let (builder, name) = (Builder::new(self.module), self.name());
         // SAFETY: the instruction is in a block again at once. A use before it is left to the verifier.
         unsafe {
             call!(LLVMPositionBuilderBefore(builder.raw, next.raw));
@@ -163,5 +164,6 @@ impl<'m> Instruction<'m> {
             call!(LLVMInstructionRemoveFromParent(self.raw));
             call!(LLVMInsertIntoBuilder(builder.raw, self.raw));
         }
+        self.set_name(&name);
     }
 }

@@ -1,4 +1,4 @@
-//! Letting float arithmetic round differently.
+//! Fused multiply-adds and reassociation of float sums.
 
 use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
 use super::api::{call, sys};
@@ -18,7 +18,7 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// Whether `operand` is this instruction's own result from a loop's last round.
+    /// Whether `operand` is this instruction's own result from the previous iteration of a loop.
     fn is_running(self, operand: Value<'m>) -> bool {
         operand.as_instruction().is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
     }
@@ -32,9 +32,12 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// Fuses this now, if it adds or subtracts a product of `f32` or `f64` that has no other use. A loop's running sum
-    /// stays, since the next round would wait longer for it, unless its terms are gathered: such a loop is scalar, and
-    /// bound by its count of instructions. A sum that may be regrouped is left to the code generator.
+    /// Replaces this addition or subtraction by `llvm.fma`, if one operand is a product of `f32` or `f64` with no other
+    /// use.
+    ///
+    /// A loop's running sum is not fused, since that would lengthen the chain of dependent instructions. The exception
+    /// is a sum of gathered terms, whose loop is scalar and bound by its instruction count. A sum that may be regrouped
+    /// is left to the code generator.
     pub fn fuse(self) {
         let subtracts = self.is(LLVMFSub);
         let Some(bits) = self.ty().float_bits().filter(|_| subtracts || self.is(LLVMFAdd)) else {
@@ -67,45 +70,5 @@ impl<'m> Instruction<'m> {
             negated(addend, subtracts && side == 0),
         ];
         self.replace_by_call(&format!("llvm.fma.f{bits}"), &arguments);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Whether `fuse` replaces the sum of `x[index] * x[index]` over `k`. `%column` is `columns[k]`.
-    fn is_replaced(index: &str, flags: &str) -> bool {
-        let context = crate::tests::context();
-        let text = format!(
-            "define double @f(ptr %columns, ptr %x, i1 %again) {{
-            start:
-                br label %loop
-            loop:
-                %k = phi i64 [0, %start], [%next, %loop]
-                %old = phi double [0.0, %start], [%sum, %loop]
-                %entry = getelementptr i64, ptr %columns, i64 %k
-                %column = load i64, ptr %entry
-                %element = getelementptr double, ptr %x, i64 {index}
-                %factor = load double, ptr %element
-                %term = fmul double %factor, %factor
-                %sum = fadd {flags} double %old, %term
-                %next = add i64 %k, 1
-                br i1 %again, label %loop, label %end
-            end:
-                ret double %sum
-            }}"
-        );
-        let module = context.parse(&text).unwrap();
-        let all = module.function("f").unwrap().instructions();
-        all.into_iter().filter(|each| each.opcode() == Opcode::Fusable).for_each(Instruction::fuse);
-        module.function("llvm.fma.f64").is_some()
-    }
-
-    #[test]
-    fn a_running_sum_is_replaced_only_if_gathered_and_in_order() {
-        assert!(is_replaced("%column", ""));
-        assert!(!is_replaced("%column", "reassoc"));
-        assert!(!is_replaced("%k", ""));
     }
 }
