@@ -4,7 +4,7 @@ pub(crate) mod grid;
 pub(crate) mod group;
 pub(crate) mod look_back;
 mod tiles;
-pub(crate) mod unroll;
+mod unroll;
 
 use einkorn_primitives::kernel::Kernel;
 use einkorn_runtime::{Launch, Result};
@@ -12,7 +12,7 @@ use einkorn_runtime::{Launch, Result};
 pub use grid::{Grid, ThreadMap};
 pub(crate) use group::{BLOCK, RESERVED_BYTES, ThreadGroup, lane, warp_number};
 pub use tiles::TiledGrid;
-pub(crate) use unroll::{MAX_UNROLLED, unrolled};
+pub(crate) use unroll::{MAX_UNROLLED, Unrolled, unrolled};
 
 /// Queues `blocks` blocks of the kernel `K`.
 ///

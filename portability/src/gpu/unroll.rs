@@ -1,22 +1,29 @@
 //! Straight-line code for the items of a thread.
 
-/// The most items that [`unrolled!`] takes.
+/// The most items that a thread can have.
 pub(crate) const MAX_UNROLLED: usize = 24;
 
-/// Evaluates `$body` for each `$k` below a constant. Without a loop, an array that `$k` indexes stays in registers.
+/// A kernel whose threads have several items each.
+pub(crate) trait Unrolled {
+    const ITEMS_PER_THREAD: usize;
+
+    /// Calls `each` with the number of each item. Without a loop, an array that the number indexes stays in registers.
+    #[inline(always)]
+    fn each(mut each: impl FnMut(usize)) {
+        macro_rules! calls {
+            ($($k:literal)*) => {$(if const { $k < Self::ITEMS_PER_THREAD } { each($k) })*};
+        }
+        calls!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23);
+    }
+}
+
+/// [`Unrolled::each`] of `Self`, with a closure that is always inlined.
 macro_rules! unrolled {
-    ($k:ident < $len:expr, $body:expr) => {
-        unrolled!(@ $k, $len, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
+    ($k:ident => $body:expr) => {
+        Self::each(
+            #[inline(always)]
+            |$k| $body,
+        )
     };
-    (@ $k:ident, $len:expr, $body:expr, $($number:literal)*) => {{
-        let mut each = $crate::gpu::unroll::closure(#[inline(always)] |$k| $body);
-        $(if const { $number < $len } { each($number) })*
-    }};
 }
 pub(crate) use unrolled;
-
-/// Stable Rust allows an attribute on a closure only where that is an argument.
-#[inline(always)]
-pub(crate) fn closure<F: FnMut(usize)>(each: F) -> F {
-    each
-}

@@ -46,7 +46,7 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     }
 }
 
-/// Runs one iteration on a GPU thread.
+/// Runs one iteration on a GPU thread, and returns its result.
 ///
 /// # Safety
 ///

@@ -15,7 +15,7 @@ use einkorn_views::{Bind, Lane, LaneMut};
 
 use crate::gpu::group::Warp;
 use crate::gpu::look_back::LookBack;
-use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, enqueue, lane, unrolled, warp_number};
+use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, enqueue, lane, unrolled, warp_number};
 use crate::launch::{HostResult, Sink};
 
 /// The largest element that this kernel takes.
@@ -32,7 +32,7 @@ pub(crate) struct Piece {
 
 struct Select<const KEEPS_REST: bool, T, A, F>(PhantomData<(T, A, F)>);
 
-impl<const KEEPS_REST: bool, T, A, F> Select<KEEPS_REST, T, A, F> {
+impl<const KEEPS_REST: bool, T, A, F> Unrolled for Select<KEEPS_REST, T, A, F> {
     const ITEMS_PER_THREAD: usize = match size_of::<T>() {
         ..=4 => MAX_UNROLLED,
         bytes if bytes <= MAX_BYTES => 112 / bytes,
@@ -78,12 +78,11 @@ where
             // SAFETY: the piece lies within the source, and an element that exists has been loaded before it is tested.
             unsafe {
                 unrolled!(
-                    k < Self::ITEMS_PER_THREAD,
-                    if exists(k) {
+                    k => if exists(k) {
                         elements[k].write(*source.get_unchecked(index(k)));
                     }
                 );
-                unrolled!(k < Self::ITEMS_PER_THREAD, {
+                unrolled!(k => {
                     flags |=
                         u32::from(exists(k) && keep(source, index(k), elements[k].assume_init_ref())) << k;
                 });
@@ -95,7 +94,7 @@ where
             // SAFETY: whole warps vote, and the votes give each loaded element a place of its own.
             unsafe {
                 let mut next: u32 = Warp::warp().pick::<Sum, _, _>(before, 0);
-                unrolled!(k < Self::ITEMS_PER_THREAD, {
+                unrolled!(k => {
                     let is_kept = flags & 1 << k != 0;
                     let votes = simt::ballot(warp::everyone(), is_kept.into());
                     let rank = next.wrapping_add((votes & !u64::MAX.wrapping_shl(lane())).count_ones());

@@ -17,7 +17,7 @@ use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{Queue, Result, UseList};
 
-use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, enqueue, lane, unrolled, warp_number};
+use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, enqueue, lane, unrolled, warp_number};
 
 /// The values of a byte. A block has a thread for each.
 pub(crate) const DIGITS: usize = 256;
@@ -128,7 +128,10 @@ struct Tile<'a, T, V> {
     moves: *mut usize,
     counts: *mut u32,
     warp_counts: *mut u32,
+    byte: usize,
     number: u32,
+    /// The pairs of the earlier tiles, and of this one.
+    done: usize,
     len: u32,
     /// The place in the tile of this thread's first pair. A warp has consecutive pairs, which keeps the sort stable.
     first: u32,
@@ -139,11 +142,10 @@ macro_rules! within {
     ($tile:ident, $k:ident, $first:expr, $step:expr, $body:expr) => {{
         let [first, step]: [u32; 2] = [$first, $step];
         if $tile.len == Pass::<T, V>::LEN as u32 {
-            unrolled!($k < Self::ITEMS, $body)
+            unrolled!($k => $body)
         } else {
             unrolled!(
-                $k < Self::ITEMS,
-                if first.wrapping_add($k as u32 * step) < $tile.len {
+                $k => if first.wrapping_add($k as u32 * step) < $tile.len {
                     $body
                 }
             )
@@ -151,13 +153,15 @@ macro_rules! within {
     }};
 }
 
-impl<'a, T: Element, V: Element> Tile<'a, T, V> {
-    const ITEMS: usize = Pass::<T, V>::ITEMS_PER_THREAD;
+impl<T, V> Unrolled for Tile<'_, T, V> {
+    const ITEMS_PER_THREAD: usize = Pass::<T, V>::ITEMS_PER_THREAD;
+}
 
+impl<'a, T: Element, V: Element> Tile<'a, T, V> {
     /// Takes the next tile, and clears the counts.
     #[inline(always)]
     unsafe fn take(portion: &'a Portion<T, V>) -> Self {
-        let shared = simt::shared_memory();
+        let (byte, shared) = (portion.byte as usize, simt::shared_memory());
         // SAFETY: the offsets are within the shared memory, and the barrier separates its writes from its reads.
         unsafe {
             let board = memory::global(portion.board.cast()).cast::<u32>();
@@ -169,11 +173,13 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
             (0..warps()).for_each(|warp| counts.add(warp * DIGITS + simt::thread_index() as usize).write(0));
             simt::barrier();
             let (number, most) = (shared.cast::<u32>().read(), Pass::<T, V>::LEN);
-            let len = portion.len.wrapping_sub((number as usize * most) as u32).min(most as u32);
+            let done = number as usize * most;
+            let len = portion.len.wrapping_sub(done as u32).min(most as u32);
             let warp_counts = counts.add(warp_number() as usize * DIGITS);
-            let first =
-                warp_number().wrapping_mul(simt::warp_size() * Self::ITEMS as u32).wrapping_add(lane());
-            Self { portion, shared, board, moves, counts, warp_counts, number, len, first }
+            let first = warp_number()
+                .wrapping_mul(simt::warp_size() * Self::ITEMS_PER_THREAD as u32)
+                .wrapping_add(lane());
+            Self { portion, shared, board, moves, counts, warp_counts, byte, number, done, len, first }
         }
     }
 
@@ -182,7 +188,7 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
     unsafe fn source<X>(&self, start: *mut X) -> *const X {
         // SAFETY: no thread of a pass writes its source.
         let start = unsafe { memory::read_only(start.cast()) }.cast::<X>();
-        start.wrapping_add(self.number as usize * Pass::<T, V>::LEN + self.first as usize)
+        start.wrapping_add(self.done + self.first as usize)
     }
 
     /// Loads this thread's keys, and counts their digits for its warp.
@@ -190,7 +196,7 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
     unsafe fn load_keys(&self, padding: T) -> [T; MAX_UNROLLED] {
         const COUNT: Instruction =
             Instruction::new(Opcode::Add, 4, Order::Relaxed, Scope::Team).returning(false);
-        let (mut keys, byte) = ([padding; MAX_UNROLLED], self.portion.byte as usize);
+        let (mut keys, byte) = ([padding; MAX_UNROLLED], self.byte);
         // SAFETY: only keys within the tile are read, and the counts are only updated atomically before the barrier.
         unsafe {
             let from = self.source(self.portion.from.keys);
@@ -201,7 +207,7 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
                 simt::warp_size(),
                 keys[k] = from.add(k * simt::warp_size() as usize).read()
             );
-            unrolled!(k < Self::ITEMS, _ = atomic!(COUNT, self.warp_counts.add(digit(keys[k], byte)), 1, 0));
+            unrolled!(k => _ = atomic!(COUNT, self.warp_counts.add(digit(keys[k], byte)), 1, 0));
         }
         simt::barrier();
         keys
@@ -216,7 +222,7 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
             // The byte is read anew, or the optimiser would keep every digit in a register since they were counted.
             let (byte, ordered) =
                 (self.shared.cast::<u32>().add(1).read() as usize, self.shared.add(TILE_OFFSET).cast::<T>());
-            unrolled!(k < Self::ITEMS, {
+            unrolled!(k => {
                 places[k] = next_place(self.warp_counts, digit(keys[k], byte) as u32);
                 ordered.add(places[k] as usize).write(keys[k]);
             });
@@ -292,7 +298,7 @@ impl<'a, T: Element, V: Element> Tile<'a, T, V> {
                 _ = values[k].write(from.add(k * simt::warp_size() as usize).read())
             );
             simt::barrier();
-            unrolled!(k < Self::ITEMS, ordered.add(places[k] as usize).write(values[k]));
+            unrolled!(k => ordered.add(places[k] as usize).write(values[k]));
             simt::barrier();
             self.store(
                 self.portion.to.values.cast::<MaybeUninit<V>>(),

@@ -4,13 +4,13 @@
 use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::simt;
 use einkorn_primitives::tuning::gpu::{ITEM_ROWS, SMALL_LOOP_INSTRUCTIONS};
+use einkorn_primitives::{Mode, simt};
 use einkorn_views::{Bind, Point};
 
 use crate::Policy;
 use crate::gpu::grid::{FOLD, ThreadMap, first_item, own_items};
-use crate::launch::body;
+use crate::launch::body::{self, NOWHERE};
 use crate::launch::index_map::IndexMap;
 use crate::patterns::scatter::gpu::{Clear, Merge};
 
@@ -49,7 +49,9 @@ where
             unsafe {
                 let mut args = (*index_map, args.on_device());
                 args.1.each_scatter(&mut Clear);
-                grid.stride(own_items(), |at| body::run_one(&args, body, index_map.index(true, at)));
+                grid.stride(own_items(), |at| {
+                    body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE)
+                });
                 return args.1.each_scatter(&mut Merge);
             }
         }
@@ -69,19 +71,19 @@ where
         };
         if !is_small {
             // SAFETY: the grid lies in the checked range, and its items do not overlap.
-            unsafe { body::run_one(&args, body, index(0)) };
+            unsafe { body::run(&args, body, Mode::Device, index(0), 1, 1, NOWHERE) };
         } else if rows == ITEM_ROWS {
             // The opaque count leaves the unrolling to the device compiler, which knows whether the body is small.
             for row in 0..simt::opaque(ITEM_ROWS as u32) as usize {
                 // SAFETY: as above, and the item has this row.
-                unsafe { body::run_one(&args, body, index(row)) };
+                unsafe { body::run(&args, body, Mode::Device, index(row), 1, 1, NOWHERE) };
             }
         } else {
             // The shifts hide the trip count. Unrolling this loop too would take registers from the one above.
             let (mut row, mut left) = (0_usize, 1_u32.wrapping_shl((rows as u32).wrapping_mul(2)) >> 1);
             while left > 1 {
                 // SAFETY: as above.
-                unsafe { body::run_one(&args, body, index(row)) };
+                unsafe { body::run(&args, body, Mode::Device, index(row), 1, 1, NOWHERE) };
                 (row, left) = (row.wrapping_add(1), left >> 2);
             }
         }

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::memory;
+use einkorn_primitives::{Mode, memory};
 use einkorn_views::Bind;
 
 use crate::gpu::grid::{ThreadMap, first_item};
-use crate::launch::body;
+use crate::launch::body::{self, NOWHERE};
 use crate::launch::index_map::IndexMap;
 use crate::patterns::reduce_array::totals::{Copies, Place, Totals, lend};
 use crate::patterns::scatter::gpu::{Clear, Merge};
@@ -44,7 +44,7 @@ where
             args.1.each_scatter(&mut Clear);
             if worker < copies.workers as u32 {
                 grid.stride([worker, copies.workers as u32], |at| {
-                    body::run_one(&args, &body, index_map.index(true, at))
+                    body::run(&args, &body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE)
                 });
             }
             args.1.each_scatter(&mut Merge);

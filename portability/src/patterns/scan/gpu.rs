@@ -74,14 +74,13 @@ impl<P: Policy, T> Tile<P, T> {
             if const { Self::ITEMS_PER_THREAD > BATCH } {
                 batch(BATCH, Self::ITEMS_PER_THREAD.wrapping_sub(BATCH));
             }
-            return;
-        }
-        for k in 0..Self::ITEMS_PER_THREAD {
-            // SAFETY: the place is in the tile, and this thread's.
-            unsafe {
+        } else {
+            for k in 0..Self::ITEMS_PER_THREAD {
                 match Self::own(k) {
-                    at if at < left as usize => term(at, places.add(at)),
-                    at => places.add(at).write(neutral()),
+                    // SAFETY: the place is in the tile, and this thread's.
+                    at if at < left as usize => term(at, unsafe { places.add(at) }),
+                    // SAFETY: as above.
+                    at => unsafe { places.add(at).write(neutral()) },
                 }
             }
         }
