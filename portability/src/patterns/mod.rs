@@ -7,6 +7,8 @@ pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod teams;
 
+use std::borrow::Borrow;
+
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, refuse_while_recording};
 use einkorn_views::{Arg, Bind, Coordinates, Int, Item, Layout, Span, Store, Uninit, View, init_arg};
@@ -22,7 +24,7 @@ use scan::ScanOps;
 ///
 /// A kernel is a closure that captures [plain](Plain) values only, by `move`. Views reach it as [arguments](Arg),
 /// and the borrow checker then rejects what could race.
-pub trait Patterns: Sealed {
+pub trait Patterns: Sealed + Borrow<ExecutionSpace> {
     /// Calls `body` once for each index of `policy`, with that iteration's access to `args`.
     ///
     /// On a GPU this returns as soon as the kernel is queued. Later work on the space sees its results.
@@ -49,7 +51,10 @@ pub trait Patterns: Sealed {
     where
         P: Policy,
         A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static,
+    {
+        for_each::launch::<P, A, F, F>(self.borrow(), label, &policy, args, body)
+    }
 
     /// Like [`parallel_for`](Self::parallel_for), and combines what `body` returns. It waits for the result.
     ///
@@ -84,7 +89,18 @@ pub trait Patterns: Sealed {
         R: Reduction<T, S>,
         T: Copy + Send + 'static,
         S: 'static,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
+    {
+        refuse_while_recording("`parallel_reduce`")?;
+        launch::run(
+            self.borrow(),
+            label,
+            &policy,
+            (args, ()).borrow_views()?,
+            HostResult::new,
+            &Reduce(reducer, body),
+        )
+    }
 
     /// Like [`parallel_reduce`](Self::parallel_reduce), and leaves the total in a view of rank 0 without waiting. A
     /// tuple of reducers takes a tuple of views.
@@ -119,7 +135,17 @@ pub trait Patterns: Sealed {
         T: Copy + Send + 'static,
         S: 'static,
         O: Arg<Raw: Store<T>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
+    {
+        launch::run(
+            self.borrow(),
+            label,
+            &policy,
+            (args, result).borrow_views()?,
+            ViewResult,
+            &Reduce(reducer, body),
+        )
+    }
 
     /// Reduces to an array as long as `result`, without waiting. Each iteration [adds](Totals::add) to any of its totals.
     ///
@@ -158,7 +184,12 @@ pub trait Patterns: Sealed {
         T: Element,
         S: Shape,
         L: Layout,
-        F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static;
+        F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static,
+    {
+        with_values_of::<T>(self.borrow(), label, || {
+            reduce_array::reduce(self.borrow(), label, policy, args, reducer, result, body)
+        })
+    }
 
     /// Gives each index of a range of rank one the [`Prefix`] of the terms up to it, and waits for their total.
     ///
@@ -196,7 +227,12 @@ pub trait Patterns: Sealed {
         T: Copy + Send + 'static,
         S: 'static,
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static;
+        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
+    {
+        refuse_while_recording("`parallel_scan`")?;
+        let scan = ScanOps { reducer, start, term, emit };
+        launch::run(self.borrow(), label, &policy, (args, ()).borrow_views()?, HostResult::new, &scan)
+    }
 
     /// Like [`parallel_scan`](Self::parallel_scan), without waiting. The total goes where that of
     /// [`parallel_reduce_into`](Self::parallel_reduce_into) does, or for `()` nowhere.
@@ -224,7 +260,11 @@ pub trait Patterns: Sealed {
         S: 'static,
         O: Arg<Raw: Store<T>>,
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static;
+        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
+    {
+        let scan = ScanOps { reducer, start, term, emit };
+        launch::run(self.borrow(), label, &policy, (args, total).borrow_views()?, ViewResult, &scan)
+    }
 
     /// Makes a view of what `body` returns for each index, without clearing its memory first.
     ///
@@ -239,172 +279,6 @@ pub trait Patterns: Sealed {
     /// # Errors
     ///
     /// If the range is not all of the view, or as for [`parallel_for`](Self::parallel_for).
-    fn parallel_init<P, A, T, const N: usize, L, F>(
-        &self,
-        label: &str,
-        policy: P,
-        view: Uninit<T, N, L>,
-        args: A,
-        body: F,
-    ) -> Result<View<T, N, L>>
-    where
-        P: Policy,
-        A: Arg<Raw: Bind<P::Index>>,
-        P::Index: Coordinates<N>,
-        T: Element,
-        L: Layout,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static;
-
-    /// Records the launches that `launches` makes on this space, and runs none of them. The [`Graph`] replays them.
-    ///
-    /// It records `parallel_for`, `team_for`, the patterns that end in `_into`, and fills and copies within the space's
-    /// memory. Captured values are those of the moment of recording; put what changes between replays into a view.
-    ///
-    /// ```
-    /// # use einkorn::prelude::*;
-    /// # let space = ExecutionSpace::from_env()?;
-    /// let mut x = View::from_slice(&space, [2], &[1, 3])?;
-    /// let mut twice = space.record(|| space.parallel_for("double", 0..2, &mut x, |_, x| *x *= 2))?;
-    /// for _ in 0..3 {
-    ///     twice.replay(&mut x)?;
-    /// }
-    /// assert_eq!(x.to_vec()?, [8, 24]);
-    /// # Ok::<(), einkorn::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// Those of `launches`. Within it, waiting, allocating and launching on another space are errors. So are a
-    /// `copy_within` between slices that overlap and a fill with elements of more than 128 bytes, which need a temporary.
-    #[doc(alias = "cudaStreamBeginCapture", alias = "create_graph")]
-    fn record(&self, launches: impl FnOnce() -> Result<()>) -> Result<Graph>;
-}
-
-impl Sealed for ExecutionSpace {}
-
-impl Patterns for ExecutionSpace {
-    fn parallel_for<P, A, F>(&self, label: &str, policy: P, args: A, body: F) -> Result<()>
-    where
-        P: Policy,
-        A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) + Plain + 'static,
-    {
-        for_each::launch::<P, A, F, F>(self, label, &policy, args, body)
-    }
-
-    fn parallel_reduce<P, A, R, T, S, F>(
-        &self,
-        label: &str,
-        policy: P,
-        args: A,
-        reducer: R,
-        body: F,
-    ) -> Result<T>
-    where
-        P: Policy,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Reduction<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-    {
-        refuse_while_recording("`parallel_reduce`")?;
-        launch::run(self, label, &policy, (args, ()).borrow_views()?, HostResult::new, &Reduce(reducer, body))
-    }
-
-    fn parallel_reduce_into<P, A, R, T, S, O, F>(
-        &self,
-        label: &str,
-        policy: P,
-        args: A,
-        reducer: R,
-        result: O,
-        body: F,
-    ) -> Result<()>
-    where
-        P: Policy,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Reduction<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        O: Arg<Raw: Store<T>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-    {
-        launch::run(self, label, &policy, (args, result).borrow_views()?, ViewResult, &Reduce(reducer, body))
-    }
-
-    fn parallel_reduce_array<P, A, R, T, S, L, F>(
-        &self,
-        label: &str,
-        policy: P,
-        args: A,
-        reducer: R,
-        result: &mut Span<T, 1, L>,
-        body: F,
-    ) -> Result<()>
-    where
-        P: Policy,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Reducer<T, S>,
-        T: Element,
-        S: Shape,
-        L: Layout,
-        F: for<'k> Fn(P::Index, Item<'k, A>, Totals<'k, T, R>) + Plain + 'static,
-    {
-        with_values_of::<T>(self, label, || {
-            reduce_array::reduce(self, label, policy, args, reducer, result, body)
-        })
-    }
-
-    fn parallel_scan<P, A, R, T, S, F, G>(
-        &self,
-        label: &str,
-        policy: P,
-        args: A,
-        reducer: R,
-        start: T,
-        term: F,
-        emit: G,
-    ) -> Result<T>
-    where
-        P: Policy<Index: Int>,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Associative<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
-    {
-        refuse_while_recording("`parallel_scan`")?;
-        let scan = ScanOps { reducer, start, term, emit };
-        launch::run(self, label, &policy, (args, ()).borrow_views()?, HostResult::new, &scan)
-    }
-
-    fn parallel_scan_into<P, A, R, T, S, O, F, G>(
-        &self,
-        label: &str,
-        policy: P,
-        args: A,
-        reducer: R,
-        start: T,
-        total: O,
-        term: F,
-        emit: G,
-    ) -> Result<()>
-    where
-        P: Policy<Index: Int>,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Associative<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        O: Arg<Raw: Store<T>>,
-        F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
-        G: for<'k> Fn(P::Index, Prefix<T>, Item<'k, A>) + Plain + 'static,
-    {
-        let scan = ScanOps { reducer, start, term, emit };
-        launch::run(self, label, &policy, (args, total).borrow_views()?, ViewResult, &scan)
-    }
-
     fn parallel_init<P, A, T, const N: usize, L, F>(
         &self,
         label: &str,
@@ -434,13 +308,39 @@ impl Patterns for ExecutionSpace {
         }
         // SAFETY: the closure writes each place.
         let args = (unsafe { init_arg(&mut view) }, args);
-        for_each::launch::<P, _, _, F>(self, label, &policy, args, move |index, (place, args)| {
+        for_each::launch::<P, _, _, F>(self.borrow(), label, &policy, args, move |index, (place, args)| {
             _ = place.write(body(index, args))
         })?;
         Ok(view)
     }
 
+    /// Records the launches that `launches` makes on this space, and runs none of them. The [`Graph`] replays them.
+    ///
+    /// It records `parallel_for`, `team_for`, the patterns that end in `_into`, and fills and copies within the space's
+    /// memory. Captured values are those of the moment of recording; put what changes between replays into a view.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut x = View::from_slice(&space, [2], &[1, 3])?;
+    /// let mut twice = space.record(|| space.parallel_for("double", 0..2, &mut x, |_, x| *x *= 2))?;
+    /// for _ in 0..3 {
+    ///     twice.replay(&mut x)?;
+    /// }
+    /// assert_eq!(x.to_vec()?, [8, 24]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of `launches`. Within it, waiting, allocating and launching on another space are errors. So are a
+    /// `copy_within` between slices that overlap and a fill with elements of more than 128 bytes, which need a temporary.
+    #[doc(alias = "cudaStreamBeginCapture", alias = "create_graph")]
     fn record(&self, launches: impl FnOnce() -> Result<()>) -> Result<Graph> {
-        Graph::record(self, launches)
+        Graph::record(self.borrow(), launches)
     }
 }
+
+impl Sealed for ExecutionSpace {}
+
+impl Patterns for ExecutionSpace {}

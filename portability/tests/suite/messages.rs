@@ -65,6 +65,17 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_message_shows_the_value_that_was_just_stored(space: &ExecutionSpace) -> Result<()> {
+        let (x, mut y) = (View::from_slice(space, [1], &[-2])?, View::from_slice(space, [1], &[5])?);
+        let launch = space.parallel_for("store", 0..1, (&x, &mut y), |i, (x, y)| {
+            *y = x[i];
+            assert!(*y > 0, "{y}");
+            *y += x[i + 1];
+        });
+        assert_eq!(panic_of(space, launch).message(), "-2");
+        Ok(())
+    }
+
     /// A GPU starts the loads of several checks at once, and must still blame the first.
     fn the_first_check_that_fails_is_reported(space: &ExecutionSpace) -> Result<()> {
         let (x, y) = (View::<u32, 1>::zeros(space, [10])?, View::<u32, 1>::zeros(space, [20])?);

@@ -41,8 +41,9 @@ fn each_module_imports_only_from_those_below_it() {
 
 #[test]
 fn the_manual_shows_the_passes_in_their_order() {
-    let manual = fs::read_to_string(format!("{ROOT}/../../docs/internals/compiler.md")).unwrap();
-    let rows = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
+    let manual = fs::read_to_string(format!("{ROOT}/../../docs/internals/architecture.md")).unwrap();
+    let section = manual.split("\n## ").find(|section| section.starts_with("The passes")).unwrap();
+    let rows = section.lines().filter_map(|line| line.strip_prefix("| `")?.split_once('`'));
     let shown: Vec<_> = rows.map(|(name, rest)| (name, rest.contains("| yes |"))).collect();
     let all = Vec::from_iter(targets::all());
     let own = targets::by_vendor(&all).flat_map(|targets| targets[0].passes());

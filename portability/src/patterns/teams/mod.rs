@@ -7,6 +7,8 @@ mod policy;
 mod range;
 mod team;
 
+use std::borrow::Borrow;
+
 use einkorn_runtime::{ExecutionSpace, Result, refuse_while_recording};
 use einkorn_views::{Arg, Bind, Scratches, Store, TeamItem};
 
@@ -40,7 +42,7 @@ pub use team::{Team, Vector, Vectors};
 /// assert_eq!(rows.to_vec()?, [0.625, 0.25, 0.125, 0.25, 0.75, 0.0]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
-pub trait TeamPatterns: Sealed {
+pub trait TeamPatterns: Sealed + Borrow<ExecutionSpace> {
     /// Like [`parallel_for`](crate::Patterns::parallel_for), with a team for each index.
     ///
     /// # Errors
@@ -51,7 +53,11 @@ pub trait TeamPatterns: Sealed {
         P: Policy,
         C: Scratches,
         A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) + Plain + 'static;
+        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) + Plain + 'static,
+    {
+        let pattern = TeamFor(teams.scratch_sizes(self.borrow(), label)?, body);
+        launch::run(self.borrow(), label, &teams.league, (args, ()).borrow_views()?, ViewResult, &pattern)
+    }
 
     /// Like [`parallel_reduce`](crate::Patterns::parallel_reduce), with one value from each team.
     ///
@@ -73,7 +79,19 @@ pub trait TeamPatterns: Sealed {
         R: Reduction<T, S>,
         T: Copy + Send + 'static,
         S: 'static,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static;
+        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
+    {
+        refuse_while_recording("`team_reduce`")?;
+        let pattern = TeamReduce(teams.scratch_sizes(self.borrow(), label)?, reducer, body);
+        launch::run(
+            self.borrow(),
+            label,
+            &teams.league,
+            (args, ()).borrow_views()?,
+            HostResult::new,
+            &pattern,
+        )
+    }
 
     /// Like [`parallel_reduce_into`](crate::Patterns::parallel_reduce_into), with one value from each team.
     ///
@@ -97,70 +115,16 @@ pub trait TeamPatterns: Sealed {
         T: Copy + Send + 'static,
         S: 'static,
         O: Arg<Raw: Store<T>>,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static;
+        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
+    {
+        let pattern = TeamReduce(teams.scratch_sizes(self.borrow(), label)?, reducer, body);
+        launch::run(self.borrow(), label, &teams.league, (args, result).borrow_views()?, ViewResult, &pattern)
+    }
 
     /// The most that teams may ask of this space.
-    fn team_limits(&self) -> TeamLimits;
-}
-
-impl TeamPatterns for ExecutionSpace {
-    fn team_for<P, C, A, F>(&self, label: &str, teams: Teams<P, C>, args: A, body: F) -> Result<()>
-    where
-        P: Policy,
-        C: Scratches,
-        A: Arg<Raw: Bind<P::Index>>,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) + Plain + 'static,
-    {
-        let pattern = TeamFor(teams.scratch_sizes(self, label)?, body);
-        launch::run(self, label, &teams.league, (args, ()).borrow_views()?, ViewResult, &pattern)
-    }
-
-    fn team_reduce<P, C, A, R, T, S, F>(
-        &self,
-        label: &str,
-        teams: Teams<P, C>,
-        args: A,
-        reducer: R,
-        body: F,
-    ) -> Result<T>
-    where
-        P: Policy,
-        C: Scratches,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Reduction<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
-    {
-        refuse_while_recording("`team_reduce`")?;
-        let pattern = TeamReduce(teams.scratch_sizes(self, label)?, reducer, body);
-        launch::run(self, label, &teams.league, (args, ()).borrow_views()?, HostResult::new, &pattern)
-    }
-
-    fn team_reduce_into<P, C, A, R, T, S, O, F>(
-        &self,
-        label: &str,
-        teams: Teams<P, C>,
-        args: A,
-        reducer: R,
-        result: O,
-        body: F,
-    ) -> Result<()>
-    where
-        P: Policy,
-        C: Scratches,
-        A: Arg<Raw: Bind<P::Index>>,
-        R: Reduction<T, S>,
-        T: Copy + Send + 'static,
-        S: 'static,
-        O: Arg<Raw: Store<T>>,
-        F: for<'k> Fn(&mut Team, P::Index, TeamItem<'k, A>, C::Parts<'k>) -> T + Plain + 'static,
-    {
-        let pattern = TeamReduce(teams.scratch_sizes(self, label)?, reducer, body);
-        launch::run(self, label, &teams.league, (args, result).borrow_views()?, ViewResult, &pattern)
-    }
-
     fn team_limits(&self) -> TeamLimits {
-        TeamLimits::of(self)
+        TeamLimits::of(self.borrow())
     }
 }
+
+impl TeamPatterns for ExecutionSpace {}
