@@ -1,5 +1,5 @@
-//! Operations that a host gets from its C library or its compiler's runtime, and a GPU from here. Each
-//! gives the same bits as the host's.
+//! GPU versions of operations that the host gets from its C library or from compiler-rt. Each gives the same bits as
+//! the host's version.
 
 macro_rules! per_float {
     ($float:ident: $powi:ident $ldexp:ident = $scale:path;
@@ -29,7 +29,7 @@ macro_rules! per_float {
         /// The cast from `u128`.
         #[inline(never)]
         pub extern "C" fn $from_u(n: u128) -> $float {
-            // The top 64 bits round as the whole does, if their last records whether any below is set.
+            // The top 64 bits round like the whole number, if their lowest bit is set when any dropped bit is.
             let shift = 64_u32.saturating_sub(n.leading_zeros());
             let top = (n >> shift) as u64 | u64::from(n.trailing_zeros() < shift);
             top as $float * f64::from_bits(u64::from(1023 + shift) << 52) as $float
@@ -79,18 +79,18 @@ per_float!(f32: powi_f32 ldexp_f32 = libm::ldexpf; u128_to_f32 i128_to_f32 f32_t
 /// Both addresses are valid for `len` bytes.
 #[inline(never)]
 pub unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
-    // SAFETY: the caller's promise.
+    // SAFETY: `k` is below `len`, and both addresses are valid for `len` bytes.
     let difference = |k| unsafe { i32::from(*a.add(k)) - i32::from(*b.add(k)) };
     (0..len).map(difference).find(|&difference| difference != 0).unwrap_or(0)
 }
 
-/// The answer to a test for a CPU feature that a GPU has too.
+/// Replaces the run-time test for a CPU feature that GPUs have too.
 #[inline(never)]
 pub fn has_feature() -> bool {
     true
 }
 
-/// The answer to std's detection of all other CPU features.
+/// Replaces std's detection of all other CPU features, and reports none.
 #[inline(never)]
 pub fn no_features() -> u128 {
     0

@@ -1,8 +1,8 @@
 //! The device code of a program, as `cargo einkorn` links it in and the runtime finds it.
 //!
-//! A bundle is a header, a table sorted by kernel id, and the code. It holds offsets, not pointers,
-//! so it costs nothing at start-up. It lies in a section of its own, whose bounds the linker
-//! provides separately to each executable and shared library.
+//! A bundle is a header, a table sorted by kernel id, and the code. It holds offsets and no pointers, so the loader has
+//! nothing to relocate. It lies in a section of its own, whose bounds the linker provides separately to each executable
+//! and shared library.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ struct Header {
     rows: u64,
 }
 
-/// Where a string lies in the bundle. A NUL follows it.
+/// The position of a byte string in the bundle. A NUL follows the string.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Span {
@@ -45,17 +45,17 @@ struct Row {
 /// One kernel compiled for one target. In a bundle, a NUL follows `symbol` and `code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image<'a> {
-    /// Whose code this is.
+    /// The kernel that was compiled.
     pub kernel: KernelId,
     /// The architecture, such as `sm_70`.
     pub target: &'a str,
-    /// The name of the entry in `code`.
+    /// The name of the entry point in `code`.
     pub symbol: &'a str,
-    /// What the driver loads. Images that borrow the same bytes share them in the bundle too.
+    /// The module that the driver loads. Images that borrow the same bytes share one copy in the bundle.
     pub code: &'a [u8],
-    /// The stack that a lane needs below the kernel's own frame if the driver cannot work it out, else zero.
+    /// The stack that a thread needs below the kernel's own frame. Zero if the driver can compute it.
     pub stack_bytes: u64,
-    /// Whether an iteration loops or is [large](crate::simt::is_small), so that a lane takes only one.
+    /// Whether an iteration has a loop or is [large](crate::simt::is_small). Each thread then runs only one iteration.
     pub is_long: bool,
     /// Whether the compiler has proven that no nested closure of a team can write a variable of the team's body.
     pub is_uniform: bool,
@@ -92,7 +92,7 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
     [table, strings].concat()
 }
 
-/// A bundle that [`write`] laid out.
+/// A parsed bundle, in the format of [`write()`].
 #[derive(Clone, Copy)]
 pub struct Bundle<'a> {
     bytes: &'a [u8],
@@ -115,7 +115,7 @@ impl<'a> Bundle<'a> {
         self.rows[first..].iter().take_while(move |row| row.kernel == kernel).map(move |row| self.image(row))
     }
 
-    /// The images of some kernel, which stand for the targets of all.
+    /// The images of an arbitrary kernel. They show the targets of the bundle, since all kernels have the same ones.
     pub fn sample(self) -> impl Iterator<Item = Image<'a>> {
         self.images(self.rows.first().map_or_else(KernelId::default, |row| row.kernel))
     }
@@ -142,7 +142,7 @@ pub fn linked() -> Option<Bundle<'static>> {
 
 #[cfg(target_os = "linux")]
 fn section() -> &'static [u8] {
-    /// Makes the section exist, and with it the two symbols, where no bundle is linked.
+    /// Makes the section and its two boundary symbols exist in a program that has no bundle.
     #[used]
     #[unsafe(link_section = "einkorn_device")]
     static ANCHOR: u64 = 0;

@@ -1,8 +1,9 @@
-//! A panic on a device: the first lane to fault describes it, and each faulting lane ends.
+//! Panics on a GPU, called faults. The first thread to fault writes a report for the host, and each faulting thread
+//! exits.
 //!
-//! The compiler redirects the entry points of `core::panicking` to the `on_*` functions here, which
-//! take the same parameters, or some of them, once `#[track_caller]` is written out. None may be
-//! inlined, or it would be missing from this crate's bitcode.
+//! The device compiler redirects the entry points of `core::panicking` to the `on_*` functions here. Those take the
+//! same parameters or some of them, with the location of `#[track_caller]` as an explicit one. None may be inlined, or
+//! it would be missing from this crate's bitcode.
 
 use std::fmt::{self, Arguments};
 use std::panic::Location;
@@ -13,7 +14,14 @@ use crate::panics::{Bounds, Panic};
 use crate::status::Status;
 use crate::{atomic, simt};
 
-/// What went wrong, besides the message.
+/// Applies a relaxed atomic instruction with one operand to a `u32` in device memory, and returns the old value.
+macro_rules! word {
+    ($opcode:ident, $word:expr, $operand:expr) => {
+        atomic!(relaxed::<u32>(Opcode::$opcode), &raw mut $word, $operand, 0) as u32
+    };
+}
+
+/// The kind of a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Cause {
@@ -21,16 +29,16 @@ pub(crate) enum Cause {
     Message,
     SliceIndex,
     ViewIndex,
-    /// The same, on a view with an origin.
+    /// An index out of bounds of a view with an origin.
     OriginIndex,
-    /// The launch was to use the results of another queue, which has faulted.
+    /// The launch depends on work of another queue, and that work has faulted.
     Inherited,
 }
 
-/// What the lanes tell the host, above all the description of a fault. Zeroed memory is a report of nothing.
+/// The memory in which GPU threads describe a fault to the host. All zeros mean that there is nothing to report.
 #[repr(C)]
 pub struct Report {
-    /// Whether a lane has [printed](crate::print).
+    /// Whether a thread has [printed](crate::print).
     pub has_output: bool,
     cause: Cause,
     sequence: u32,
@@ -42,17 +50,17 @@ pub struct Report {
 }
 
 impl Report {
-    /// Whether a lane has begun to describe a fault.
+    /// Whether a thread has begun to describe a fault.
     ///
     /// # Safety
     ///
-    /// `report` is valid. Only the lanes of a GPU may be writing it.
+    /// `report` is valid. Only the threads of a GPU may be writing it.
     pub unsafe fn has_fault(report: *const Self) -> bool {
-        // SAFETY: the caller's promise; a GPU writes the word at once.
+        // SAFETY: `report` is valid, and a GPU writes the word with a single store.
         unsafe { (&raw const (*report).cause).cast::<u32>().read_volatile() != 0 }
     }
 
-    /// Clears the report, and returns the sequence number that it held, with the panic unless the fault was
+    /// Clears the report. Returns the sequence number of the launch that faulted, and its panic unless the fault was
     /// [inherited](inherit).
     pub fn take(&mut self) -> Option<(u32, Option<Panic>)> {
         let [position, extent, origin] = self.check;
@@ -85,7 +93,7 @@ impl Report {
 ///
 /// # Safety
 ///
-/// `status` and what it links to are valid, and no lane is running.
+/// `status` and what it links to are valid, and no emulated thread is running.
 pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
     let (cause, check) = match panic.bounds {
         None => (Cause::Message, [0; 3]),
@@ -94,7 +102,7 @@ pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
             (Cause::OriginIndex, [position, extent, origin as usize])
         }
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the status, its lock table and its report are valid, and no thread is running that could access them.
     unsafe {
         if (*status).faulted == 0 {
             let links = (*status).links;
@@ -105,57 +113,52 @@ pub(crate) unsafe fn record(status: *mut Status, sequence: u32, panic: &Panic) {
     }
 }
 
-/// Marks the sequence number of a launch in a replay. The rest is its place in the recording.
+/// The bit that is set in the sequence numbers of a graph's launches. The other bits are the launch's position in the
+/// graph.
 pub const REPLAYED: u32 = 1 << 31;
 
-/// The sequence numbers of other launches count modulo this, from this on, so none is zero.
+/// The sequence numbers of launches outside a graph run from `SEQUENCE_PERIOD` up to twice that, and wrap. So none is
+/// zero.
 pub const SEQUENCE_PERIOD: u32 = 1 << 30;
 
-/// The sequence number of the launch that has this number among all those of its status.
+/// The sequence number of the `launch`-th launch that uses a status.
 #[inline]
 pub fn sequence_number(launch: u64) -> u32 {
     SEQUENCE_PERIOD | (launch as u32 % SEQUENCE_PERIOD)
 }
 
-/// The launches of another status, up to one whose results are needed.
+/// A dependency on another queue: all of its launches up to and including one whose results are needed.
 #[derive(Clone, Copy)]
 pub struct Watched {
-    /// That status.
+    /// The status of the other queue.
     pub status: *mut Status,
-    /// The sequence number of that launch.
+    /// The sequence number of the needed launch.
     pub sequence: u32,
-    /// The replays up to and including that launch, as the status counts them.
+    /// The value of [`Status::replays`] once the needed launch has begun.
     pub replays: u32,
 }
 
-/// Makes this lane's launch fault if one of the watched launches has. A fault in a later launch does not count.
+/// Makes the running launch fault if one of the watched launches has. A fault in a later launch does not count.
 ///
 /// # Safety
 ///
-/// The status is that of a queue of the same device. The caller is the only lane that does anything, and
-/// its own queue has not faulted.
+/// `other.status` belongs to a queue of the same device. No other thread of this launch does anything, and the caller's
+/// own queue has not faulted.
 #[inline(always)]
 pub unsafe fn inherit(other: Watched) {
-    // SAFETY: the caller's promise. Lanes change the other flag only atomically, and the count not once that is set.
-    unsafe {
-        let is_watched =
-            match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*other.status).faulted, 0, 0) as u32 {
-                0 => false,
-                sequence @ ..REPLAYED => {
-                    other.sequence.wrapping_sub(sequence) % SEQUENCE_PERIOD < SEQUENCE_PERIOD / 2
-                }
-                _ => {
-                    other.replays.wrapping_sub(atomic!(
-                        relaxed::<u32>(Opcode::Load),
-                        &raw mut (*other.status).replays,
-                        0,
-                        0
-                    ) as u32) as i32
-                        >= 0
-                }
-            };
-        if is_watched {
-            let status = simt::status();
+    // SAFETY: the other queue's status is on this device, and threads change its fault flag only atomically.
+    let is_watched = match unsafe { word!(Load, (*other.status).faulted, 0) } {
+        0 => false,
+        sequence @ ..REPLAYED => {
+            other.sequence.wrapping_sub(sequence) % SEQUENCE_PERIOD < SEQUENCE_PERIOD / 2
+        }
+        // SAFETY: the other queue's count of replays does not change once its fault flag is set.
+        _ => other.replays.wrapping_sub(unsafe { word!(Load, (*other.status).replays, 0) }) as i32 >= 0,
+    };
+    if is_watched {
+        let status = simt::status();
+        // SAFETY: the status and its report outlive the launch, and no other thread is writing either.
+        unsafe {
             atomic!(
                 relaxed::<u32>(Opcode::CompareSwap),
                 &raw mut (*status).faulted,
@@ -168,28 +171,27 @@ pub unsafe fn inherit(other: Watched) {
     }
 }
 
-/// Counts a replay. Its launches have the same sequence numbers each time, so after a fault in a replay the flag
-/// gets a number that none has.
+/// Counts the replay of a graph. If an earlier replay has faulted, it instead sets the fault flag to a number that no
+/// launch has. A graph's launches have the same sequence numbers in each replay, so one of them would take the old
+/// fault for its own.
 ///
 /// # Safety
 ///
-/// The caller is the only lane that does anything, in the first launch of the replay.
+/// The running launch is the first of the replay, and none of its other threads does anything.
 #[inline(always)]
 pub unsafe fn begin_replay() {
     let status = simt::status();
-    // SAFETY: the caller's promise; other queues read the flag atomically.
+    // SAFETY: only this thread writes the status now. Other queues read the fault flag atomically.
     unsafe {
-        match atomic!(relaxed::<u32>(Opcode::Load), &raw mut (*status).faulted, 0, 0) as u32 {
+        match word!(Load, (*status).faulted, 0) {
             0 => (*status).replays = (*status).replays.wrapping_add(1),
-            REPLAYED.. => {
-                _ = atomic!(relaxed::<u32>(Opcode::Store), &raw mut (*status).faulted, u32::MAX.into(), 0)
-            }
+            REPLAYED.. => _ = word!(Store, (*status).faulted, u32::MAX.into()),
             _ => {}
         }
     }
 }
 
-/// Marks the launch as faulted. The first thread to do so describes the fault, and gets true.
+/// Marks the launch as faulted. The first thread to do so also writes the report, and gets true.
 ///
 /// # Safety
 ///
@@ -203,7 +205,8 @@ unsafe fn claim(
     message: &str,
     at: &Location<'_>,
 ) -> bool {
-    // SAFETY: the exchange succeeds for one thread, which alone writes the report; the host reads it after the launch.
+    // SAFETY: the status and its links outlive the launch. The compare-and-swap succeeds for one thread, which alone
+    // writes the report. The host reads the report after the launch.
     unsafe {
         let is_first =
             atomic!(relaxed::<u32>(Opcode::CompareSwap), &raw mut (*status).faulted, 0, sequence.into()) == 0;
@@ -216,8 +219,8 @@ unsafe fn claim(
     }
 }
 
-/// The one copy of the fault path in a kernel. It is handed the status and the sequence number
-/// because only the kernel's own function has them for free.
+/// Reports a fault and ends the thread. All checks of a kernel share this one copy of the code. The status and the
+/// sequence number are parameters, because only the kernel's entry function has them at no cost.
 ///
 /// # Safety
 ///
@@ -234,16 +237,17 @@ pub(crate) unsafe extern "C-unwind" fn raise(
     at: &Location<'_>,
 ) -> ! {
     let message = match cause {
-        // SAFETY: the caller's promise.
+        // SAFETY: with this cause, `data` and `len` are those of a `str`.
         Cause::Message => unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(data, len)) },
         _ => "",
     };
-    // SAFETY: the caller's promise, and the thread ends here.
+    // SAFETY: `status` is this launch's, and the thread ends below.
     unsafe { claim(status, sequence, cause, [data.addr(), len, origin as usize], message, at) };
     simt::halt()
 }
 
-/// Like [`raise`], for a message that is still to be formatted. Returns whether this thread is to do that.
+/// Like [`raise`], for a message that is still to be formatted. Returns whether this thread is the first to fault, and
+/// so must format the message.
 ///
 /// # Safety
 ///
@@ -251,68 +255,68 @@ pub(crate) unsafe extern "C-unwind" fn raise(
 #[cold]
 #[inline(never)]
 pub(crate) unsafe extern "C" fn begin_message(status: *mut Status, sequence: u32, at: &Location<'_>) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: `status` is this launch's, and the caller ends the thread.
     unsafe { claim(status, sequence, Cause::Message, [0; 3], "", at) }
 }
 
 #[inline(always)]
 fn raise_index(cause: Cause, position: usize, extent: usize, origin: isize, at: &Location<'_>) -> ! {
     let position = std::ptr::without_provenance(position);
-    // SAFETY: the status is this lane's, and the cause is not a message.
+    // SAFETY: the status is this launch's, and the cause is not a message.
     unsafe { raise(simt::status(), simt::sequence(), cause, position, extent, origin, at) }
 }
 
-/// Stands in for a panic whose message is a string.
+/// Replaces a panic whose message is a string.
 #[inline(never)]
 pub fn on_message(message: &str, at: &Location<'_>) -> ! {
-    // SAFETY: the status is this lane's, and the message is a `str`.
+    // SAFETY: the status is this launch's, and the message is a `str`.
     unsafe { raise(simt::status(), simt::sequence(), Cause::Message, message.as_ptr(), message.len(), 0, at) }
 }
 
-/// Stands in for `panic_fmt`. The device compiler turns the formatting into calls that [record](crate::message) its parts.
+/// Replaces `panic_fmt`. The device compiler turns the formatting into calls that [record](crate::message) its parts.
 #[inline(never)]
 pub fn on_format(message: Arguments<'_>, at: &Location<'_>) -> ! {
     if let Some(text) = message.as_str() {
         on_message(text, at)
     }
-    // SAFETY: the status is this lane's, and the lane ends here.
+    // SAFETY: the status is this launch's, and the thread ends below.
     if unsafe { begin_message(simt::status(), simt::sequence(), at) } {
         _ = fmt::write(&mut Recorder, message);
     }
     simt::halt()
 }
 
-/// Stands in for `panic_any`.
+/// Replaces `panic_any`.
 #[inline(never)]
 pub fn on_payload(at: &Location<'_>) -> ! {
     on_message("(the payload of the panic is not text)", at)
 }
 
-/// Stands in for `panic_bounds_check`.
+/// Replaces `panic_bounds_check`.
 #[inline(never)]
 pub fn on_slice_index(index: usize, len: usize, at: &Location<'_>) -> ! {
     raise_index(Cause::SliceIndex, index, len, 0, at)
 }
 
-/// Stands in for [`out_of_bounds`](crate::panics::out_of_bounds).
+/// Replaces [`out_of_bounds`](crate::panics::out_of_bounds).
 #[inline(never)]
 pub fn on_view_index(index: usize, extent: usize, at: &Location<'_>) -> ! {
     raise_index(Cause::ViewIndex, index, extent, 0, at)
 }
 
-/// Stands in for [`out_of_range`](crate::panics::out_of_range).
+/// Replaces [`out_of_range`](crate::panics::out_of_range).
 #[inline(never)]
 pub fn on_origin_index(position: usize, extent: usize, origin: isize, at: &Location<'_>) -> ! {
     raise_index(Cause::OriginIndex, position, extent, origin, at)
 }
 
-/// Stands in for an abort.
+/// Replaces an abort.
 #[inline(never)]
 pub fn on_abort() -> ! {
     on_message("the kernel aborted", Location::caller())
 }
 
-/// Stands in for [`simt::on_host`].
+/// Replaces [`simt::on_host`].
 #[inline(never)]
 pub fn on_host_code() -> ! {
     on_message("the kernel reached code of einkorn that runs on the host only", Location::caller())
@@ -324,7 +328,8 @@ pub fn on_stack_overflow() -> ! {
     on_message("the kernel overflowed its stack; build with a larger `--recursion-bytes`", Location::caller())
 }
 
-/// Called before a nested closure of a team updates a `std` atomic, if the compiler cannot tell where that is.
+/// Faults if a team's nested closure updates a `std` atomic on the stack. The compiler calls it before each update
+/// whose address it cannot trace.
 #[inline(never)]
 pub fn on_nested_update(is_on_stack: bool) {
     if is_on_stack {
@@ -334,19 +339,20 @@ pub fn on_nested_update(is_on_stack: bool) {
     }
 }
 
-/// What [`on_divergence`] says.
-pub(crate) const PARTING: &str = "some lanes of a warp did not come to a barrier or a vote";
+/// The message of [`on_divergence`].
+pub(crate) const DIVERGENCE: &str = "some lanes of a warp did not come to a barrier or a vote";
 
-/// Called where lanes in lockstep lack one that they should meet, and no fault explains it.
+/// Reports barrier divergence: a lane of a warp in lockstep has missed a barrier or a vote, and no fault explains it.
 #[inline(never)]
 pub fn on_divergence() -> ! {
-    on_message(PARTING, Location::caller())
+    on_message(DIVERGENCE, Location::caller())
 }
 
-/// Ends this lane if any lane has faulted, or is about to. Every spin calls it, since what it waits for may never come.
+/// Ends this thread if any thread has faulted, or is about to. Every spin loop calls it, since a faulted thread never
+/// does what the loop waits for.
 #[inline]
 pub fn give_way() {
-    // SAFETY: the status outlives the launch, and lanes change the flags only atomically.
+    // SAFETY: the status outlives the launch, and threads change the flags only atomically.
     let flags = unsafe {
         let load = |flag: *mut u32| atomic!(relaxed::<u32>(Opcode::Load), flag, 0, 0);
         load(&raw mut (*simt::status()).faulted) | load(&raw mut (*simt::status()).doomed)
@@ -356,7 +362,8 @@ pub fn give_way() {
     }
 }
 
-/// Counts the rounds of a spin, and [gives way](give_way) in some. In all, every waiting lane would read that one word.
+/// Counts one round of a spin loop, and calls [`give_way`] in every 64th. Checking in each round would have all waiting
+/// threads contend for the fault flag.
 #[inline(always)]
 pub fn spin(rounds: &mut u32) {
     *rounds = rounds.wrapping_add(1);

@@ -1,84 +1,81 @@
-//! The atomic instructions of a GPU, as one number that the compiler and the emulator both decode.
+//! Describes an atomic instruction of a GPU, and encodes it as one number for the device compiler and the emulator.
 
 use bytemuck::{CheckedBitPattern, NoUninit};
 
-macro_rules! fields {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$each:meta])* $variant:ident,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
-        #[repr(u8)]
-        pub enum $name { $($(#[$each])* $variant,)* }
-    )*};
+/// What an instruction does with the memory, and with its operands `a` and `b`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
+#[repr(u8)]
+pub enum Opcode {
+    /// Reads 4 to 16 bytes.
+    Load,
+    /// Writes `a`, of 4 to 16 bytes.
+    Store,
+    /// Writes `a`, of 4 to 16 bytes.
+    Swap,
+    /// Writes `b` if the memory holds `a`, of 4 to 16 bytes.
+    CompareSwap,
+    /// Adds integers of 4 or 8 bytes, or floats. With `f32`, subnormal inputs and results are flushed to zero.
+    Add,
+    /// Keeps the lesser integer, of 4 or 8 bytes.
+    Min,
+    /// Keeps the greater integer, of 4 or 8 bytes.
+    Max,
+    /// Bitwise and, of 4 or 8 bytes.
+    And,
+    /// Bitwise or, of 4 or 8 bytes.
+    Or,
+    /// Bitwise exclusive or, of 4 or 8 bytes.
+    Xor,
+    /// Increments a `u32`, or wraps to zero from `a` or above, as `atomicInc` does.
+    IncWrap,
+    /// Decrements a `u32`, or wraps to `a` from zero or from above `a`, as `atomicDec` does.
+    DecWrap,
+    /// A memory fence. It has no address.
+    Fence,
 }
 
-fields! {
-    /// What an instruction does with the memory, and with its operands `a` and `b`.
-    Opcode {
-        /// Reads 4 to 16 bytes.
-        Load,
-        /// Writes `a`, of 4 to 16 bytes.
-        Store,
-        /// Writes `a`, of 4 to 16 bytes.
-        Swap,
-        /// Writes `b` over `a`, of 4 to 16 bytes.
-        CompareSwap,
-        /// Adds integers of 4 or 8 bytes, or floats. `f32` takes subnormal inputs and results for zero.
-        Add,
-        /// Keeps the lesser integer, of 4 or 8 bytes.
-        Min,
-        /// Keeps the greater.
-        Max,
-        /// Combines the bits of 4 or 8 bytes.
-        And,
-        /// Likewise.
-        Or,
-        /// Likewise.
-        Xor,
-        /// Counts a `u32` up, and from `a` or above to zero.
-        IncWrap,
-        /// Counts a `u32` down, and from zero or above `a` to `a`.
-        DecWrap,
-        /// Only orders. It has no address.
-        Fence,
-    }
+/// The type of an instruction's operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
+#[repr(u8)]
+pub enum Number {
+    /// An unsigned integer, or mere bits.
+    Unsigned,
+    /// A signed integer.
+    Signed,
+    /// An IEEE float.
+    Float,
+    /// A `bf16`.
+    BrainFloat,
+}
 
-    /// What the bytes mean.
-    Number {
-        /// An unsigned integer, or mere bits.
-        Unsigned,
-        /// A signed integer.
-        Signed,
-        /// An IEEE float.
-        Float,
-        /// A `bf16`.
-        BrainFloat,
-    }
+/// The orderings of C++ and Rust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
+#[repr(u8)]
+pub enum Order {
+    /// Orders nothing else.
+    Relaxed,
+    /// Later accesses cannot move before the instruction.
+    Acquire,
+    /// Earlier accesses cannot move after the instruction.
+    Release,
+    /// Both `Acquire` and `Release`.
+    AcqRel,
+    /// Like `AcqRel`, and all `SeqCst` instructions have one total order.
+    SeqCst,
+}
 
-    /// The orderings of C++ and Rust.
-    Order {
-        /// Orders nothing else.
-        Relaxed,
-        /// Later accesses stay behind it.
-        Acquire,
-        /// Earlier accesses stay before it.
-        Release,
-        /// Both.
-        AcqRel,
-        /// Both, in one total order.
-        SeqCst,
-    }
-
-    /// The lanes for which an instruction is atomic and ordered.
-    Scope {
-        /// Those of a warp.
-        Subgroup,
-        /// Those of a block.
-        Team,
-        /// Those of the GPU.
-        Device,
-        /// Those of all GPUs, and the host.
-        System,
-    }
+/// The threads among which an instruction is atomic and ordered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
+#[repr(u8)]
+pub enum Scope {
+    /// The threads of a warp.
+    Subgroup,
+    /// The threads of a block.
+    Team,
+    /// The threads of the GPU.
+    Device,
+    /// The threads of all GPUs and of the host.
+    System,
 }
 
 /// Bits of [`simt::features`](crate::simt::features).
@@ -95,34 +92,34 @@ pub mod feature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
 #[repr(C)]
 pub struct Instruction {
-    /// What it does.
+    /// The operation.
     pub opcode: Opcode,
-    /// What the bytes mean.
+    /// The type of the operands.
     pub number: Number,
-    /// How many there are. The address is a multiple of this.
+    /// The size of an operand. The address is a multiple of the size.
     pub bytes: u8,
-    /// How it orders other accesses.
+    /// The memory ordering.
     pub order: Order,
-    /// For whom.
+    /// The threads among which the instruction is atomic.
     pub scope: Scope,
-    /// Whether it returns what the memory held. Otherwise the result means nothing.
+    /// Whether the instruction returns the old value. Otherwise its result means nothing.
     pub returns: bool,
     _unused: [u8; 2],
 }
 
 impl Instruction {
-    /// An instruction on an unsigned number, which returns the old one.
+    /// An instruction on an unsigned integer, which returns the old value.
     pub const fn new(opcode: Opcode, bytes: usize, order: Order, scope: Scope) -> Self {
         let (number, bytes) = (Number::Unsigned, bytes as u8);
         Self { opcode, number, bytes, order, scope, returns: true, _unused: [0; 2] }
     }
 
-    /// The same, on another kind of number.
+    /// This instruction, on another type of operand.
     pub const fn on(self, number: Number) -> Self {
         Self { number, ..self }
     }
 
-    /// The same, with or without a result.
+    /// This instruction, with or without a result.
     pub const fn returning(self, returns: bool) -> Self {
         Self { returns, ..self }
     }
@@ -153,14 +150,14 @@ macro_rules! atomic {
     };
 }
 
-/// Gives each instruction a function of its own. In one function, the host's optimiser would merge two
-/// instructions into a call whose code is no constant.
+/// Calls `issue`, so that each instruction has a function of its own. Within one function, the host's optimiser could
+/// merge two instructions into one call whose code is not a constant.
 #[inline(never)]
 pub fn apart(issue: impl FnOnce(*mut u8, u128, u128) -> u128, at: *mut u8, a: u128, b: u128) -> u128 {
     issue(at, a, b)
 }
 
-/// A relaxed instruction on a `W`, among the lanes of the device.
+/// A relaxed instruction of device scope, on a `W`.
 pub const fn relaxed<W>(opcode: Opcode) -> Instruction {
     Instruction::new(opcode, size_of::<W>(), Order::Relaxed, Scope::Device)
 }

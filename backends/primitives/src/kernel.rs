@@ -4,10 +4,10 @@ use std::any::{TypeId, type_name};
 
 use crate::{memory, simt};
 
-/// The lanes of a block, unless a kernel asks for another number.
+/// The threads of a block, unless a kernel asks for another number.
 pub const BLOCK: u32 = 256;
 
-/// The most lanes of a block.
+/// The most threads of a block.
 pub const MAX_BLOCK: u32 = 1024;
 
 /// How a kernel is compiled.
@@ -16,14 +16,14 @@ pub const MAX_BLOCK: u32 = 1024;
 pub struct Tuning {
     /// One if a multiplication and an addition may be fused, else zero.
     pub fused: u64,
-    /// The lanes of a block: a power of two, from 64 to [`MAX_BLOCK`]. Zero leaves them to each launch.
+    /// The threads of a block: a power of two, from 64 to [`MAX_BLOCK`]. Zero lets each launch choose.
     pub block: u32,
     /// The blocks that a multiprocessor must have registers for; zero leaves it to the GPU's compiler.
     pub min_blocks: u32,
 }
 
 impl Tuning {
-    /// That of a plain range.
+    /// The tuning of a range that sets no options.
     pub const DEFAULT: Self = Self { fused: 0, block: BLOCK, min_blocks: 0 };
 }
 
@@ -33,10 +33,10 @@ pub const MAX_PARAMETER_BYTES: usize = 4000;
 
 /// Every [`Descriptor`] points here, and the compiler finds descriptors as the users of this symbol.
 ///
-/// The number in the name is the version of everything the compiler assumes of this crate.
+/// The number in the name is the version of the interface between this crate and the device compiler.
 pub static ABI_2: u8 = 1;
 
-/// Code that each lane of a launch runs.
+/// Code that each GPU thread of a launch runs, like a `__global__` function.
 pub trait Kernel: 'static {
     /// What einkorn passes: ranges and views. Its pointers address device memory.
     type Args: Copy;
@@ -47,14 +47,14 @@ pub trait Kernel: 'static {
 
     /// How it is compiled.
     const TUNING: Tuning = Tuning::DEFAULT;
-    /// Whether it runs behind a launch that has faulted.
+    /// Whether the kernel runs even if an earlier launch of its queue has faulted.
     const DESPITE_FAULT: bool = false;
 
-    /// Runs one lane.
+    /// Runs one thread.
     ///
     /// # Safety
     ///
-    /// The caller is a lane of a launch whose shape and arguments are those the implementation asks for.
+    /// The caller is a GPU thread of a launch that has the grid, shared memory and arguments that the kernel asks for.
     unsafe fn run_thread(args: &Self::Args, captures: &Self::Captures);
 }
 
@@ -62,9 +62,9 @@ pub trait Kernel: 'static {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Parameter {
-    /// Bytes.
+    /// The size in bytes.
     pub size: usize,
-    /// A power of two.
+    /// The alignment, a power of two.
     pub align: usize,
 }
 
@@ -80,7 +80,7 @@ impl Parameter {
 pub struct Descriptor {
     /// Always [`ABI_2`].
     pub abi: &'static u8,
-    /// Runs one lane, given the addresses of the arguments and the captures.
+    /// Runs one thread, given the addresses of the arguments and the captures.
     pub entry: unsafe extern "C-unwind" fn(*const u8, *const u8),
     /// Returns the path of the user's closure.
     pub name: fn() -> &'static str,
@@ -125,18 +125,17 @@ impl Descriptor {
     }
 }
 
-/// Runs a lane of `K`, unless an earlier launch of the queue has faulted.
+/// Runs one thread of `K`, unless an earlier launch of the queue has faulted.
 unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u8) {
-    // SAFETY: the runtime passes the addresses of a `K::Args` and a `K::Captures`, and a live status.
-    // The flag can change during this launch only from zero to this launch's number, and the two
-    // are treated alike, so the load may come from any cache.
-    unsafe {
-        if const { K::DESPITE_FAULT } {
-            return K::run_thread(&*args.cast(), &*captures.cast());
-        }
-        let faulted = *memory::read_only((&raw mut (*simt::status()).faulted).cast()).cast::<u32>();
-        if !simt::skips((faulted != 0) & (faulted != simt::sequence())) {
-            K::run_thread(&*args.cast(), &*captures.cast());
-        }
+    if const { K::DESPITE_FAULT } {
+        // SAFETY: the runtime launches `K` as it asks, with the addresses of a `K::Args` and a `K::Captures`.
+        return unsafe { K::run_thread(&*args.cast(), &*captures.cast()) };
+    }
+    // SAFETY: the status outlives the launch. During the launch, the flag can change only from zero to this launch's
+    // number. The two are treated alike, so the load may come from any cache.
+    let faulted = unsafe { *memory::read_only((&raw mut (*simt::status()).faulted).cast()).cast::<u32>() };
+    if !simt::skips((faulted != 0) & (faulted != simt::sequence())) {
+        // SAFETY: the runtime launches `K` as it asks, with the addresses of a `K::Args` and a `K::Captures`.
+        unsafe { K::run_thread(&*args.cast(), &*captures.cast()) };
     }
 }

@@ -1,10 +1,10 @@
-//! What a GPU lane can do, and what the runtime and the device compiler agree on.
+//! The operations of a GPU thread, and the definitions that the runtime and the device compiler share.
 //!
 //! This crate is internal to einkorn and has no stable interface.
 //!
-//! The functions of [`simt`] and [`memory`] are the *primitives*. `cargo einkorn` finds them by path
-//! and gives them their GPU bodies. The bodies written here run on the host, as the [`emulator`].
-//! Every GPU algorithm of einkorn is Rust above these functions.
+//! The functions of [`simt`] and [`memory`] are the *primitives*. `cargo einkorn` finds them by path and gives them
+//! their GPU bodies. The bodies written here run on the host, in the [`emulator`]. All of einkorn's GPU algorithms are
+//! Rust code that calls these functions.
 
 pub mod abi;
 pub mod builtins;
@@ -26,17 +26,17 @@ pub mod template;
 pub mod tuning;
 pub mod warp;
 
-/// Who else may be running the iterations of a launch.
+/// The kind of back end that runs a launch, which decides how its iterations must synchronise.
 ///
-/// Accessors carry it by value. On the CPU it is invariant in the loop, and in a device entry it is
-/// a literal, so each side keeps only its own branch.
+/// Accessors carry the mode by value. It is loop-invariant on the CPU and a constant in a GPU kernel, so the optimiser
+/// keeps only the branch that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// One host thread runs them all.
+    /// One host thread runs all iterations.
     Serial,
-    /// Several host threads do.
+    /// Several host threads run the iterations.
     Threads,
-    /// The lanes of a GPU do, or those of the emulator.
+    /// The threads of a GPU or of the emulator run the iterations.
     Device,
 }
 

@@ -9,14 +9,14 @@ use crate::instruction::Instruction;
 ///
 /// # Safety
 ///
-/// It does, or it is never accessed.
+/// `pointer` addresses global memory, or the result is never accessed.
 #[inline(never)]
 pub unsafe extern "C" fn global(pointer: *mut u8) -> *mut u8 {
     // The strings keep the two markers from being merged into one function.
     black_box((pointer, "global")).0
 }
 
-/// Like [`global`], and also tells the compiler that no lane writes there.
+/// Like [`global`], and also tells the compiler that no thread writes the memory.
 ///
 /// # Safety
 ///
@@ -31,11 +31,12 @@ pub unsafe extern "C" fn read_only(pointer: *mut u8) -> *mut u8 {
 ///
 /// # Safety
 ///
-/// Unless the instruction is a fence, the caller is a lane and the GPU has the instruction. `at` is then
-/// valid and aligned, in global or shared memory, and all concurrent accesses are atomic for each other.
+/// Unless the instruction is a fence: the caller is a GPU thread, the GPU has the instruction, and `at` is valid and
+/// aligned, in global or shared memory. All concurrent accesses to `at` are atomic, with scopes that include each
+/// other's threads.
 #[inline(never)]
 pub unsafe extern "C-unwind" fn atomic(code: u64, at: *mut u8, a: u128, b: u128) -> u128 {
     let instruction = Instruction::decode(code).expect("the code is an instruction's");
-    // SAFETY: the caller's promise.
+    // SAFETY: unless the instruction is a fence, `at` is valid and aligned, and the caller is an emulated thread.
     unsafe { emulator::atomic::execute(instruction, at, a, b) }
 }

@@ -7,7 +7,7 @@ use std::fmt::{self, Alignment, Display, Formatter, Write};
 
 use crate::simt;
 
-/// Stands in the text for each number.
+/// Marks the position of each number in the text.
 const PLACEHOLDER: &str = "\x1a";
 
 /// The formatting traits, in the order in which [`kind`] numbers them.
@@ -47,7 +47,7 @@ numbers! {
     f32 float f64 float
 }
 
-/// What [`record_number`] is told in place of calling this trait's `fmt` on this type; none unless that is a number.
+/// Encodes a number type and a formatting trait for [`record_number`]. None if the type is not a primitive number.
 pub fn kind(type_name: &str, trait_name: &str) -> Option<u32> {
     let number = TYPES.iter().position(|(name, _)| *name == type_name)?;
     let formatter = TRAITS.iter().position(|name| *name == trait_name)?;
@@ -57,7 +57,7 @@ pub fn kind(type_name: &str, trait_name: &str) -> Option<u32> {
 /// Text of a bounded length.
 #[repr(C)]
 pub(crate) struct Text<const N: usize> {
-    /// It counts what did not fit too.
+    /// The full length of the text, including the bytes that did not fit.
     len: usize,
     bytes: [u8; N],
 }
@@ -105,7 +105,7 @@ struct Options {
 struct Number {
     bits: u128,
     kind: u32,
-    /// Where its placeholder is in the text.
+    /// The position of the number's placeholder in the text.
     offset: u32,
     options: Options,
 }
@@ -132,7 +132,7 @@ impl Display for Number {
     }
 }
 
-/// A message, in memory that the host can read. Zeros are an empty one.
+/// A message, in memory that the host can read. All zeros are an empty message.
 #[repr(C)]
 pub(crate) struct Message {
     text: Text<4096>,
@@ -170,19 +170,19 @@ impl Message {
 ///
 /// # Safety
 ///
-/// The caller is the one thread that describes the fault, and the text is a `str`.
+/// `message` is valid, the caller is the one thread that describes the fault, and the text is a `str`.
 #[cold]
 #[inline(never)]
 pub(crate) unsafe extern "C" fn append_text(message: *mut Message, start: *const u8, len: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: only this thread accesses the message, and `start` and `len` are those of a `str`.
     unsafe { (*message).text.push(std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, len))) }
 }
 
-/// Notes the number that the placeholder at the end of a message stands for.
+/// Stores the number for the placeholder at the end of a message.
 ///
 /// # Safety
 ///
-/// The caller is the one thread that describes the fault.
+/// `message` is valid, and the caller is the one thread that describes the fault.
 #[cold]
 #[inline(never)]
 pub(crate) unsafe extern "C" fn append_number(
@@ -193,7 +193,7 @@ pub(crate) unsafe extern "C" fn append_number(
     format: u64,
     fill: u32,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the message is valid, and only this thread accesses it.
     let Message { text, count, numbers } = unsafe { &mut *message };
     let offset = text.len.wrapping_sub(1);
     let is_new = numbers.get(count.wrapping_sub(1)).is_none_or(|last| (last.offset as usize) < offset);
@@ -218,7 +218,7 @@ fn own_message() -> *mut Message {
     unsafe { &raw mut (*(*simt::status()).links.report).message }
 }
 
-/// Writes to the message of the running launch. Only the thread that describes its fault has one.
+/// Writes to the message of the running launch. Only the thread that describes the fault may use a `Recorder`.
 pub(crate) struct Recorder;
 
 impl Write for Recorder {
@@ -230,7 +230,7 @@ impl Write for Recorder {
     }
 }
 
-/// Stands in for the `fmt` of a number, while a panic's message is formatted.
+/// Replaces the `fmt` of a number, while a panic's message is formatted.
 ///
 /// # Safety
 ///
@@ -239,24 +239,26 @@ impl Write for Recorder {
 pub unsafe fn record_number(value: *const u8, f: &mut Formatter<'_>, kind: u32) -> fmt::Result {
     // The placeholder goes through the formatter, which may have to indent it.
     f.write_str(PLACEHOLDER)?;
-    // SAFETY: the caller's promise.
-    unsafe { note(own_message(), value, f, kind) };
+    // SAFETY: this thread describes the fault, and `value` addresses a number of this kind.
+    unsafe { store_number(own_message(), value, f, kind) };
     Ok(())
 }
 
-/// Stands in for the rest of a message that a GPU cannot format.
+/// Ends a message whose rest a GPU cannot format, and ends the thread.
 #[inline(never)]
 pub fn record_unknown() -> ! {
     _ = Recorder.write_str("…");
     simt::halt()
 }
 
+/// Stores the number at `value` in `message`, with the options of `f`.
+///
 /// # Safety
 ///
 /// As for [`record_number`].
 #[inline(always)]
-unsafe fn note(message: *mut Message, value: *const u8, f: &Formatter<'_>, kind: u32) {
-    // SAFETY: the low byte of the kind is the number's size.
+unsafe fn store_number(message: *mut Message, value: *const u8, f: &Formatter<'_>, kind: u32) {
+    // SAFETY: `value` addresses a number of this kind, and the low byte of the kind is the number's size.
     let bits: u128 = unsafe {
         match kind as u8 {
             1 => value.read().into(),
@@ -275,7 +277,7 @@ unsafe fn note(message: *mut Message, value: *const u8, f: &Formatter<'_>, kind:
     let flags = flags[0] | flags[1] << 1 | flags[2] << 2 | alignment << 3;
     let (width, precision) = (f.width().unwrap_or(0), f.precision().map_or(0, |digits| digits + 1));
     let format = width as u64 | flags << 16 | (precision as u64) << 32;
-    // SAFETY: the caller's promise.
+    // SAFETY: this thread describes the fault, so it has the message to itself.
     unsafe { append_number(message, kind, bits as u64, (bits >> 64) as u64, format, f.fill().into()) }
 }
 
@@ -293,7 +295,7 @@ mod tests {
                     let kind = kind(std::any::type_name::<T>(), stringify!($Trait)).unwrap();
                     f.write_str(PLACEHOLDER)?;
                     // SAFETY: the message is the test's own, and the kind is the value's.
-                    unsafe { note(self.0, (&raw const self.1).cast(), f, kind) };
+                    unsafe { store_number(self.0, (&raw const self.1).cast(), f, kind) };
                     Ok(())
                 }
             }

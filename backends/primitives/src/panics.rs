@@ -1,4 +1,4 @@
-//! A panic on the host, caught with its place in the source.
+//! Catches a kernel's panic on the host, together with its source location.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -11,7 +11,7 @@ use crate::hook;
 /// A failed bounds check on one axis of a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
-    /// The index that was asked for, less the origin. It wraps.
+    /// The requested index minus the origin, with wrapping.
     pub position: usize,
     /// The extent of the axis.
     pub extent: usize,
@@ -35,7 +35,7 @@ impl fmt::Display for Bounds {
 pub struct Panic {
     /// The source file; empty if unknown.
     pub file: String,
-    /// The line in it.
+    /// The line in the file.
     pub line: u32,
     /// The panic's message.
     pub message: String,
@@ -46,18 +46,15 @@ pub struct Panic {
 thread_local! {
     /// How many calls of `catch` are open on this thread.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
-    /// Where the latest panic inside `catch` began. It has no destructor, so that it works while the process exits.
-    static PLACE: Cell<ManuallyDrop<Option<(String, u32)>>> = const { Cell::new(ManuallyDrop::new(None)) };
+    /// The location of the latest panic inside `catch`. It has no destructor, so it works while the process exits.
+    static LOCATION: Cell<ManuallyDrop<Option<(String, u32)>>> = const { Cell::new(ManuallyDrop::new(None)) };
     static BOUNDS: Cell<Option<Bounds>> = const { Cell::new(None) };
 }
 
-fn replace_place(at: Option<&Location<'_>>) -> Option<(String, u32)> {
-    ManuallyDrop::into_inner(PLACE.replace(ManuallyDrop::new(at.map(|at| (at.file().to_owned(), at.line())))))
-}
-
-/// Notes where a kernel's panic began.
-pub(crate) fn note_place(at: Option<&Location<'_>>) {
-    replace_place(at);
+/// Stores the location of a kernel's panic, and returns the previous one.
+pub(crate) fn replace_location(at: Option<&Location<'_>>) -> Option<(String, u32)> {
+    let location = at.map(|at| (at.file().to_owned(), at.line()));
+    ManuallyDrop::into_inner(LOCATION.replace(ManuallyDrop::new(location)))
 }
 
 /// Fails a view's bounds check. It takes scalars, so that the caller's indices stay in registers.
@@ -80,7 +77,7 @@ pub fn out_of_range(position: usize, extent: usize, origin: isize) -> ! {
 fn fail(bounds: Bounds) -> ! {
     BOUNDS.set(Some(bounds));
     if in_kernel() {
-        note_place(Some(Location::caller()));
+        replace_location(Some(Location::caller()));
     }
     panic!("{bounds}")
 }
@@ -93,7 +90,7 @@ pub fn in_kernel() -> bool {
 /// Runs kernel code, and turns its panic into a value. It never unwinds.
 pub fn catch(kernel: impl FnOnce()) -> Result<(), Box<Panic>> {
     DEPTH.set(DEPTH.get() + 1);
-    // What a kernel leaves half written is marked as such by the caller.
+    // The caller poisons the views that a kernel leaves half written, so unwinding exposes no broken state.
     let outcome = panic::catch_unwind(AssertUnwindSafe(kernel));
     DEPTH.set(DEPTH.get() - 1);
     outcome.map_err(describe)
@@ -103,13 +100,13 @@ pub fn catch(kernel: impl FnOnce()) -> Result<(), Box<Panic>> {
 fn describe(payload: Box<dyn Any + Send>) -> Box<Panic> {
     let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
     let message = text.unwrap_or("(the payload of the panic is not text)").to_owned();
-    let (file, line) = replace_place(None).unwrap_or_else(|| {
+    let (file, line) = replace_location(None).unwrap_or_else(|| {
         hook::suspect();
         Default::default()
     });
     // A kernel may have caught an earlier bounds failure itself.
     let bounds = BOUNDS.take().filter(|bounds| bounds.to_string() == message);
-    // Dropping the payload is the user's code too, and so would be dropping that of its panic.
+    // Dropping the payload runs the user's code, which may panic. That panic's payload is leaked for the same reason.
     _ = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
     Box::new(Panic { file, line, message, bounds })
 }

@@ -1,8 +1,8 @@
-//! `print!` and `eprint!` on a device: lanes format into a bounded buffer, and the host prints it at the
-//! next wait.
+//! `print!` and `eprint!` on a GPU. Threads format into a bounded buffer, which the host prints when it next waits for
+//! the queue.
 //!
-//! A message is a chain of chunks, each of which names the one before it. So lanes need no lock, and the
-//! host prints whole messages only.
+//! A message is a linked list of chunks, each of which names the one before it. So threads need no lock, and the host
+//! prints only whole messages.
 
 use std::fmt::{self, Arguments, Write};
 
@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::instruction::{Opcode, relaxed};
 use crate::{atomic, simt};
 
-/// The chunks that fit between two waits.
+/// The capacity of the buffer. The host empties the buffer at each wait.
 pub const CHUNKS: usize = 1 << 15;
 
 const FIRST: u32 = u32::MAX;
@@ -29,32 +29,32 @@ pub enum Stream {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct Chunk {
-    /// The number of the chunk before it, or [`FIRST`].
+    /// The index of the previous chunk of the message, or [`FIRST`].
     previous: u32,
-    /// The stream if this ends its message, else zero.
+    /// The [`Stream`] if this chunk is the last of its message, else zero.
     ends: u8,
     len: u8,
     bytes: [u8; 58],
 }
 
-/// How full the buffer is.
+/// The counters of the buffer.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tally {
-    /// The chunks that were asked for, which may be more than there are.
+    /// The number of chunks that threads have asked for, which may exceed [`CHUNKS`].
     pub taken: u64,
-    /// The messages that did not fit.
+    /// The number of messages that did not fit.
     pub dropped: u64,
-    /// Their bytes.
+    /// The total length of the messages that did not fit.
     pub dropped_bytes: u64,
 }
 
 /// The buffer of one queue. Its tally is zero after each wait.
 #[repr(C)]
 pub struct Output {
-    /// How full it is.
+    /// How full the buffer is.
     pub tally: Tally,
-    /// Initialised as far as they are taken.
+    /// The first `tally.taken` chunks are initialised.
     pub chunks: [Chunk; CHUNKS],
 }
 
@@ -80,18 +80,19 @@ struct Writer {
 impl Writer {
     fn flush(&mut self) {
         let status = simt::status();
-        // SAFETY: the status and its report outlive the launch. The ticket gives this thread a chunk of its own.
-        unsafe {
-            let number =
-                atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*status).output.tally.taken, 1, 0) as usize;
-            if number == 0 {
-                (*(*status).links.report).has_output = true;
-            }
-            if number < CHUNKS {
-                (*status).output.chunks[number] = self.chunk;
-            }
-            (self.chunk.previous, self.chunk.len, self.is_dropped) = (number as u32, 0, number >= CHUNKS);
+        // SAFETY: the status outlives the launch, and threads change the tally only atomically.
+        let number =
+            unsafe { atomic!(relaxed::<u64>(Opcode::Add), &raw mut (*status).output.tally.taken, 1, 0) }
+                as usize;
+        if number == 0 {
+            // SAFETY: the report outlives the launch, and only one thread gets the number zero.
+            unsafe { (*(*status).links.report).has_output = true };
         }
+        if number < CHUNKS {
+            // SAFETY: no other thread gets this number, so the chunk is this thread's own.
+            unsafe { (*status).output.chunks[number] = self.chunk };
+        }
+        (self.chunk.previous, self.chunk.len, self.is_dropped) = (number as u32, 0, number >= CHUNKS);
     }
 }
 
@@ -128,13 +129,13 @@ fn print(stream: Stream, message: Arguments<'_>) {
     }
 }
 
-/// Stands in for what `print!` calls.
+/// Replaces the function that `print!` calls.
 #[inline(never)]
 pub fn on_print(message: Arguments<'_>) {
     print(Stream::Out, message);
 }
 
-/// Stands in for what `eprint!` calls.
+/// Replaces the function that `eprint!` calls.
 #[inline(never)]
 pub fn on_eprint(message: Arguments<'_>) {
     print(Stream::Err, message);

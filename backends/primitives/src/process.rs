@@ -31,12 +31,13 @@ pub struct Process {
 // SAFETY: `is_taken` gives `gpus` to one thread at a time.
 unsafe impl Sync for Process {}
 
-/// What the process knows of the lock tables of its GPUs.
+/// The process's record of the GPUs' lock tables, and of the tags in use.
 #[repr(C)]
 pub struct Gpus {
     /// One for each GPU that is open.
     pub tables: [OpenTable; 256],
-    /// For each owner of locks: twice the number of tags that it has had, plus one while a tag is in use.
+    /// For each owner number of a [lock tag](crate::status::Links::tag): twice the number of tags that the owner has
+    /// had, plus one while a tag is in use.
     pub owners: [u32; LOCK_OWNERS],
 }
 
@@ -45,9 +46,9 @@ pub struct Gpus {
 pub struct OpenTable {
     /// The name of the GPU's back end, such as `cuda:0`, followed by zeros.
     pub gpu: [u8; 16],
-    /// Where the table is on that GPU.
+    /// The device address of the table.
     pub address: usize,
-    /// The spaces that use it. The entry is free if there are none.
+    /// The number of spaces that use the table. Zero marks a free entry.
     pub users: usize,
 }
 
@@ -64,7 +65,7 @@ impl Process {
         unsafe { &*known }
     }
 
-    /// Calls `work` while no other thread of any library has the GPUs' records.
+    /// Calls `work` on the [`Gpus`], under a lock that all copies of einkorn share.
     pub fn with_gpus<R>(&self, work: impl FnOnce(&mut Gpus) -> R) -> R {
         struct Unlock<'a>(&'a AtomicBool);
         impl Drop for Unlock<'_> {
@@ -88,7 +89,8 @@ fn join(own: &AtomicPtr<Process>) -> *mut Process {
     let mut chosen = std::ptr::null_mut::<Process>();
     each_slot(&mut |slot| chosen = chosen.max(slot.load(Acquire)));
     if chosen.is_null() {
-        // The system's allocator outlasts this library. If another thread wins below, the block stays untouched.
+        // The system's allocator outlasts this library. If another thread wins the race below, this allocation is
+        // leaked, but its pages are never touched.
         let layout = Layout::new::<Process>();
         // SAFETY: the layout is not empty.
         chosen = unsafe { System.alloc_zeroed(layout) }.cast();

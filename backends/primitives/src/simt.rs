@@ -1,80 +1,57 @@
-//! Primitives by which a lane learns its place and meets other lanes.
+//! The primitives that give a GPU thread its indices, and synchronise it with its block and its warp.
 //!
-//! None may be inlined, or the compiler would not find the call. Outside a launch they panic.
+//! None may be inlined, or the device compiler would not find the call. Outside a launch they panic.
 //!
-//! A lane may miss a meeting of its warp only once there is a fault. The others may then end there.
+//! A lane may miss a collective operation of its warp only after a fault. The other lanes may then exit in that
+//! operation.
 
-use crate::emulator::{Question, Request, context, suspend};
+use crate::emulator::{Request, WarpOp, context, suspend};
 use crate::instruction::feature;
 use crate::status::Status;
-
-/// The number of this lane in its block.
-#[inline(never)]
-pub extern "C-unwind" fn thread_index() -> u32 {
-    context().thread
-}
-
-/// The number of lanes in a block. A GPU's compiler takes it as a constant, if the kernel fixes it.
-#[inline(never)]
-pub extern "C-unwind" fn block_size() -> u32 {
-    context().grid.threads
-}
-
-/// The number of lanes in a warp, which a GPU's compiler takes as a constant.
-#[inline(never)]
-pub extern "C-unwind" fn warp_size() -> u32 {
-    context().grid.warp
-}
-
-/// The number of this lane in its warp.
-#[inline(never)]
-pub extern "C-unwind" fn lane_index() -> u32 {
-    context().thread % context().grid.warp
-}
-
-/// The [`feature`]s of this GPU, which its compiler takes as a constant. The emulator has those of an H100 in
-/// warps of 32 and those of an MI250 in warps of 64, so that tests meet both.
-#[inline(never)]
-pub extern "C-unwind" fn features() -> u32 {
-    if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { feature::COARSE_FLOAT_ADD }
-}
-
-/// The number of this lane's block.
-#[inline(never)]
-pub extern "C-unwind" fn block_index() -> u32 {
-    context().block
-}
-
-/// The number of blocks in the launch.
-#[inline(never)]
-pub extern "C-unwind" fn block_count() -> u32 {
-    context().grid.blocks
-}
 
 /// The alignment of [`shared_memory`].
 pub const SHARED_ALIGN: usize = 128;
 
-/// The memory that this block shares: as many bytes as the launch asked for, uninitialised.
-#[inline(never)]
-pub extern "C-unwind" fn shared_memory() -> *mut u8 {
-    context().shared
+/// Defines primitives that only return a property of the running thread or launch, each with the emulator's value.
+macro_rules! properties {
+    ($($(#[$doc:meta])* $name:ident: $Type:ty = $emulated:expr;)*) => {$(
+        $(#[$doc])*
+        #[inline(never)]
+        pub extern "C-unwind" fn $name() -> $Type {
+            $emulated
+        }
+    )*};
 }
 
-/// The status of this launch.
-#[inline(never)]
-pub extern "C-unwind" fn status() -> *mut Status {
-    context().grid.status
+properties! {
+    /// The index of this thread in its block: `threadIdx.x`.
+    thread_index: u32 = context().thread;
+    /// The number of threads in a block: `blockDim.x`. It is a constant in a kernel that fixes its block size.
+    block_size: u32 = context().grid.threads;
+    /// The number of lanes in a warp. It is a constant in GPU code.
+    warp_size: u32 = context().grid.warp;
+    /// The index of this thread in its warp.
+    lane_index: u32 = context().thread % context().grid.warp;
+    /// The [`feature`]s of this GPU, as a constant. The emulator has those of an H100 with warps of 32, and those of an
+    /// MI250 with warps of 64, so that tests cover both.
+    features: u32 =
+        if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { feature::COARSE_FLOAT_ADD };
+    /// The index of this thread's block: `blockIdx.x`.
+    block_index: u32 = context().block;
+    /// The number of blocks in the launch: `gridDim.x`.
+    block_count: u32 = context().grid.blocks;
+    /// The block's dynamic shared memory: as many bytes as the launch asked for, uninitialised.
+    shared_memory: *mut u8 = context().shared;
+    /// The status of this launch.
+    status: *mut Status = context().grid.status;
+    /// The [sequence number](crate::fault::sequence_number) of this launch.
+    sequence: u32 = context().grid.sequence;
 }
 
-/// The [sequence number](crate::fault::sequence_number) of this launch.
-#[inline(never)]
-pub extern "C-unwind" fn sequence() -> u32 {
-    context().grid.sequence
-}
-
-/// Waits for every live lane of the block, and orders their memory accesses.
+/// Waits for every live thread of the block, and orders their memory accesses, as `__syncthreads` does.
 ///
-/// A lane that has faulted is not waited for. The others may then end here, or go on without what it owed.
+/// The barrier does not wait for a thread that has faulted. The other threads may then exit here, or continue without
+/// the data that the faulted thread was to write.
 #[inline(never)]
 pub extern "C-unwind" fn barrier() {
     if suspend(Request::Barrier) != u64::from(block_size()) {
@@ -82,7 +59,7 @@ pub extern "C-unwind" fn barrier() {
     }
 }
 
-/// Like [`barrier`], and returns the number of lanes that came. It may count too few, but never too many.
+/// Like [`barrier`], and returns the number of threads that arrived. It may count too few, but never too many.
 #[inline(never)]
 pub extern "C-unwind" fn barrier_count() -> u32 {
     suspend(Request::Barrier) as u32
@@ -95,109 +72,109 @@ pub extern "C-unwind" fn barrier_count() -> u32 {
 /// As for [`ballot`].
 #[inline(never)]
 pub unsafe extern "C-unwind" fn sync_warp(mask: u64) {
-    suspend(Request::Meet { mask, question: Question::Nothing, value: 0 });
+    suspend(Request::Collective { mask, op: WarpOp::Sync, value: 0 });
 }
 
-/// The lanes of this warp that execute this call together, one bit each. The emulator tells calls apart by their `site`.
+/// The mask of the lanes that execute this call together, as `__activemask` gives it. The emulator tells calls apart by
+/// their `site`.
 #[inline(never)]
 pub extern "C-unwind" fn active_mask(site: usize) -> u64 {
     suspend(Request::Active { site })
 }
 
-/// Waits for the live lanes of `mask`, and returns those whose `vote` is not zero.
+/// Waits for the live lanes of `mask`, and returns the mask of those whose `vote` is not zero.
 ///
 /// # Safety
 ///
 /// `mask` includes the caller, and every live lane in it makes this call with the same mask.
 #[inline(never)]
 pub unsafe extern "C-unwind" fn ballot(mask: u64, vote: u32) -> u64 {
-    suspend(Request::Meet { mask, question: Question::Ballot, value: vote.into() })
+    suspend(Request::Collective { mask, op: WarpOp::Ballot, value: vote.into() })
 }
 
-/// Waits for the live lanes of `mask`, and returns those that bring the same `key`.
+/// Waits for the live lanes of `mask`, and returns the mask of those that pass the same `key`.
 ///
 /// # Safety
 ///
 /// As for [`ballot`].
 #[inline(never)]
 pub unsafe extern "C-unwind" fn match_any(mask: u64, key: u64) -> u64 {
-    suspend(Request::Meet { mask, question: Question::Matching, value: key })
+    suspend(Request::Collective { mask, op: WarpOp::MatchAny, value: key })
 }
 
-/// Like [`match_any`], for the low byte of `key`. It is faster if the keys are many.
+/// Like [`match_any`], over the whole warp and for the low byte of `key`. It is faster if there are many distinct keys.
 ///
 /// # Safety
 ///
 /// Every live lane of the warp makes this call.
 #[inline(never)]
 pub unsafe extern "C-unwind" fn match_any_byte(key: u32) -> u64 {
-    suspend(Request::Meet {
-        mask: crate::warp::everyone(),
-        question: Question::Matching,
-        value: (key & 0xFF).into(),
-    })
+    // SAFETY: the mask is the whole warp, and every live lane of the warp makes this call.
+    unsafe { match_any(crate::warp::everyone(), (key & 0xFF).into()) }
 }
 
-/// Waits for the live lanes of `mask`, and returns the `value` of lane `from`; any number if that is not
-/// among them.
+/// Waits for the live lanes of `mask`, and returns the `value` of lane `from`. The result is arbitrary if lane `from`
+/// does not take part.
 ///
 /// # Safety
 ///
 /// As for [`ballot`].
 #[inline(never)]
 pub unsafe extern "C-unwind" fn shuffle(mask: u64, value: u32, from: u32) -> u32 {
-    suspend(Request::Meet { mask, question: Question::Shuffle { from }, value: value.into() }) as u32
+    suspend(Request::Collective { mask, op: WarpOp::Shuffle { from }, value: value.into() }) as u32
 }
 
-/// Ends this lane. A fault must have been recorded, or its work would be lost in silence.
+/// Ends this thread. A fault must have been recorded, or the thread's work would be lost without an error.
 #[inline(never)]
 pub extern "C-unwind" fn exit() -> ! {
-    std::panic::resume_unwind(Box::new("the lane gave way to a fault"))
+    std::panic::resume_unwind(Box::new("the thread exits after a fault"))
 }
 
-/// Ends this lane, which has just recorded a fault or found one. It may end the rest of its warp too.
+/// Ends this thread, which has just recorded a fault or found one. It may end the rest of the warp too.
 #[inline(never)]
 pub extern "C-unwind" fn halt() -> ! {
-    std::panic::resume_unwind(Box::new("the lane has faulted"))
+    std::panic::resume_unwind(Box::new("the thread has faulted"))
 }
 
-/// Runs code that is not for a device. There this call is a fault, so the compiler leaves that code out.
+/// Calls `work`, which is meant for the host only. In GPU code this call becomes a fault, so `work` is not compiled for
+/// GPUs.
 #[inline(never)]
 pub fn on_host<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Returns `value`, and hides it from the host's optimiser. The device's sees through it.
+/// Returns `value`, and hides it from the host's optimiser. The device compiler's optimiser still sees the value.
 #[inline(never)]
 pub extern "C" fn opaque(value: u32) -> u32 {
     std::hint::black_box(value)
 }
 
-/// Whether the kernel has at most this many instructions, a constant, before it is optimised. If not, its image counts as
-/// [long](crate::bundle::Image::is_long). On the host, every kernel is small.
+/// Whether the kernel has at most `instructions` instructions before it is optimised. The argument must be a constant.
+/// A kernel that has more counts as [long](crate::bundle::Image::is_long). On the host, every kernel is small.
 #[inline(never)]
 pub extern "C" fn is_small(instructions: u32) -> bool {
     std::hint::black_box((true, instructions, "is_small")).0
 }
 
-/// Whether the lane should end at once, given whether its launch is behind a fault. The compiler answers no for a
-/// kernel that can do no harm there.
+/// Whether the thread should exit at once, given whether an earlier launch of its queue has faulted. The device
+/// compiler makes the answer false in a kernel that is harmless on garbage input.
 #[inline(never)]
 pub extern "C" fn skips(is_behind_fault: bool) -> bool {
     std::hint::black_box((is_behind_fault, "skips")).0
 }
 
-/// Whether every thread of a block may run a team's body, because no program could tell that from one thread running it.
+/// Whether every thread of a block may run a team's body redundantly, because no program could tell that from a single
+/// thread running the body.
 ///
-/// On a GPU the compiler refuses, or guards, a kernel for which that does not hold. The emulator goes by the compiler's
-/// [verdict](crate::bundle::Image::is_uniform), and says no if it has none.
+/// On a GPU, the device compiler refuses a kernel that could tell, or adds a run-time check. The emulator returns the
+/// compiler's [finding](crate::bundle::Image::is_uniform), or false if there is no device code.
 #[inline(never)]
 pub extern "C-unwind" fn is_uniform() -> bool {
     context().grid.is_uniform
 }
 
-/// Checks that the threads of a team, or of an aligned run of two to the power `bits`, make the same nested calls. Each
-/// passes a hash of its next call, and none waits for the others.
+/// Checks that the threads of a team, or of a vector of `2^bits` lanes, make the same nested calls. Each thread passes
+/// a hash of its next call, and none waits for the others.
 ///
 /// It does nothing on a GPU. Only on the emulator do threads have different stack addresses for a body to branch on.
 #[inline(never)]

@@ -8,13 +8,14 @@ use crate::{atomic, memory, simt};
 /// The base-2 logarithm of the number of a device's locks.
 pub const LOCK_BITS: u32 = 18;
 
-/// The most statuses that a process can have at once.
+/// The most [`Status`]es that a process can have at once. Each has an owner number below this limit.
 pub const LOCK_OWNERS: usize = 1 << 14;
 
-/// The locks of elements that no instruction can update. A device has one table, which starts as zeros.
+/// The locks for atomic updates of elements that no instruction can update. A device has one table, which starts as
+/// zeros.
 ///
-/// A lock that is taken holds the [tag](Links::tag) of its holder's status. A thread that panics never releases its lock, so
-/// a fault revokes the tag, and the kernels of other streams may then break such a lock.
+/// A lock that is held contains the [tag](Links::tag) of its holder's status. A thread that panics never releases its
+/// lock. So a fault revokes the tag, and the kernels of other streams may break any lock that contains a revoked tag.
 #[repr(C)]
 pub struct LockTable {
     /// Zero, or a tag.
@@ -29,17 +30,17 @@ pub struct LockTable {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Links {
-    /// Where the first thread to fault describes it, in memory that the host can read.
+    /// The report, in memory that the host can read. The first thread to fault writes it.
     pub report: *mut Report,
-    /// The table of the device.
+    /// The lock table of the device.
     pub table: *mut LockTable,
-    /// What the threads write into a lock. It is the number of an owner plus a multiple of [`LOCK_OWNERS`], which grows
-    /// after each fault.
+    /// The value that threads write into a lock: the status's owner number, plus a multiple of [`LOCK_OWNERS`] that
+    /// grows after each fault.
     pub tag: u32,
 }
 
 impl Links {
-    /// Those of the running launch.
+    /// The links of the running launch.
     #[inline(always)]
     pub fn get() -> Self {
         // SAFETY: the status outlives the launch, and only the host writes its links, between launches.
@@ -48,7 +49,8 @@ impl Links {
         Self { table: unsafe { memory::global(links.table.cast()) }.cast(), ..links }
     }
 
-    /// The word that says whether `tag` is revoked: it is, unless the word is less.
+    /// The address of the latest revoked tag of `tag`'s owner. `tag` is revoked unless the word there is less than
+    /// `tag`.
     #[inline(always)]
     pub(crate) fn revocation(self, tag: u32) -> *mut u32 {
         let offset = std::mem::offset_of!(LockTable, revoked);
@@ -72,21 +74,24 @@ impl Links {
     }
 }
 
-/// What the launches that one host thread makes on one stream share. All between `links` and `output` is zeroed after a
-/// fault, and but for `replays` is zero between launches.
+/// The device memory shared by the launches that one host thread makes on one stream.
+///
+/// The fields between `links` and `output` are zeroed after a fault. Except for `replays`, they are zero between
+/// launches.
 #[repr(C)]
 pub struct Status {
-    /// It comes first.
+    /// The first field, so that [`Links::get`] finds it at the status's address.
     pub links: Links,
     /// The sequence number of the launch that faulted, or zero.
     pub faulted: u32,
-    /// Not zero once a thread in lockstep is on its way to a fault, which it may record only after its warp's other threads.
+    /// Not zero once a thread is about to fault. Where warps run in lockstep, the thread may have to wait for the rest
+    /// of its warp before it can set `faulted`.
     pub doomed: u32,
     /// Keeps the words that are written often out of the cache line that every thread reads.
     _gap: [u32; 24],
-    /// The blocks of the running reduction that have delivered their part.
+    /// The number of blocks of the running reduction that have stored their partial result.
     pub ticket: u32,
-    /// The replays of recordings that have begun without a fault before them.
+    /// The number of graph replays that have begun with no fault before them.
     pub replays: u32,
     /// What the threads have printed.
     pub output: Output,

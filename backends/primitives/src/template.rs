@@ -1,17 +1,20 @@
-//! The template of a `format_args!`, piece by piece.
+//! Interprets the template of a `format_args!`, one piece of text or one placeholder at a time.
 //!
-//! `core::fmt::write` loops over a template and calls each formatter through a pointer, which no optimiser sees through. For a
-//! panic's message, the device compiler replaces it by one call of [`write_piece`] for each of the [`pieces`].
+//! `core::fmt::write` loops over a template and calls each formatter through a pointer, which no optimiser resolves.
+//! For a panic's message, the device compiler replaces the loop by one call of [`write_piece`] for each of the
+//! [`pieces`].
 //!
 //! The layouts here are private to `core`. The tests compare them with the toolchain's. If a toolchain changes them, the
 //! compiler cannot resolve the calls, and cuts the message short.
 
 use std::fmt::{self, Formatter, Write};
 
-/// The first byte of a piece. Below `LONG_TEXT`, it is the length of a text that follows.
+/// The first byte of a piece gives its kind. A value between `END` and `LONG_TEXT` is the length of a text that
+/// follows.
 const END: u8 = 0;
 const LONG_TEXT: u8 = 0x80;
-/// The other bits say which options follow, in this order, and which of them are the numbers of arguments.
+/// The low bits of a placeholder's first byte say which options follow, in the order below, and which options are given
+/// as the index of an argument.
 const PLACEHOLDER: u8 = 0xC0;
 const HAS_FLAGS: u8 = 1;
 const HAS_WIDTH: u8 = 2;
@@ -39,7 +42,7 @@ struct FormatterParts<'a> {
     precision: u16,
 }
 
-/// Where each piece of a template starts, and the number of its argument; none if the bytes are no template.
+/// The offset of each piece of a template, and the index of its argument. None if the bytes are not a template.
 pub fn pieces(template: &[u8]) -> Option<Vec<[usize; 2]>> {
     let number = |at: usize| Some(usize::from(u16::from_le_bytes(*template.get(at..)?.first_chunk()?)));
     let (mut all, mut start, mut argument) = (Vec::new(), 0, 0);
@@ -78,37 +81,38 @@ pub unsafe fn write_piece(
         next = next.wrapping_add(bytes);
         next.wrapping_sub(bytes)
     };
-    // SAFETY: the caller's promise. The first byte says what follows it.
-    unsafe {
-        let first = take(1).read();
-        if first <= LONG_TEXT {
+    // SAFETY: `start` is the offset of a piece.
+    let first = unsafe { take(1).read() };
+    if first <= LONG_TEXT {
+        // SAFETY: the length follows `LONG_TEXT`, and then comes a `str` of that length.
+        return out.write_str(unsafe {
             let len = if first == LONG_TEXT { take(2).cast::<u16>().read_unaligned() } else { first.into() };
-            return out
-                .write_str(std::str::from_utf8_unchecked(std::slice::from_raw_parts(take(0), len.into())));
-        }
-        if arguments.is_null() {
-            return out.write_str("…");
-        }
-        let flags =
-            if first & HAS_FLAGS == 0 { DEFAULT_FLAGS } else { take(4).cast::<u32>().read_unaligned() };
-        let mut option = |is_given: u8, is_argument: u8| {
-            let value = if first & is_given == 0 { 0 } else { take(2).cast::<u16>().read_unaligned() };
-            let count = || (&raw const (*arguments.add(value.into())).formatter).cast::<u16>().read();
-            if first & is_argument == 0 { value } else { count() }
-        };
-        let (width, precision) =
-            (option(HAS_WIDTH, WIDTH_IS_ARGUMENT), option(HAS_PRECISION, PRECISION_IS_ARGUMENT));
+            std::str::from_utf8_unchecked(std::slice::from_raw_parts(take(0), len.into()))
+        });
+    }
+    if arguments.is_null() {
+        return out.write_str("…");
+    }
+    // SAFETY: with `HAS_FLAGS`, four bytes of flags follow.
+    let flags = if first & HAS_FLAGS == 0 {
+        DEFAULT_FLAGS
+    } else {
+        unsafe { take(4).cast::<u32>().read_unaligned() }
+    };
+    // SAFETY: two bytes follow for each option that is given. With `is_argument`, they are the index of a count.
+    let mut option = |is_given: u8, is_argument: u8| unsafe {
+        let value = if first & is_given == 0 { 0 } else { take(2).cast::<u16>().read_unaligned() };
+        let count = || (&raw const (*arguments.add(value.into())).formatter).cast::<u16>().read();
+        if first & is_argument == 0 { value } else { count() }
+    };
+    let width = option(HAS_WIDTH, WIDTH_IS_ARGUMENT);
+    let precision = option(HAS_PRECISION, PRECISION_IS_ARGUMENT);
+    // SAFETY: `argument` is the index of a value and its formatter, and `FormatterParts` has `Formatter`'s layout.
+    unsafe {
         let Argument { value, formatter } = arguments.add(argument).read();
         let formatter: fn(*const u8, &mut Formatter<'_>) -> fmt::Result = std::mem::transmute(formatter);
-        formatter(
-            value,
-            &mut std::mem::transmute::<FormatterParts<'_>, Formatter<'_>>(FormatterParts {
-                out,
-                flags,
-                width,
-                precision,
-            }),
-        )
+        let parts = FormatterParts { out, flags, width, precision };
+        formatter(value, &mut std::mem::transmute::<FormatterParts<'_>, Formatter<'_>>(parts))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the lanes of a warp do with whole values, above the primitives.
+//! Warp operations that are built from the primitives, such as the shuffle of a value of any size.
 
 use std::mem::MaybeUninit;
 
@@ -12,20 +12,21 @@ pub fn everyone() -> u64 {
     u64::MAX.wrapping_shr(64_u32.wrapping_sub(simt::warp_size()))
 }
 
-/// The lanes of this warp that are here together. `Site` is a type that decides which calls they go on to make.
+/// The mask of the lanes that execute this call together. `Site` identifies the call: lanes that pass the same type
+/// must go on to make the same collective calls.
 #[inline(always)]
 pub fn active<Site>() -> u64 {
     simt::active_mask(std::any::type_name::<Site>().as_ptr().addr())
 }
 
-/// Ends this lane if one of `mask` has faulted.
+/// Ends this thread if any lane of `mask` has exited after a fault.
 ///
 /// # Safety
 ///
 /// As for [`simt::ballot`].
 #[inline(always)]
 pub unsafe fn require(mask: u64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `mask` includes this lane, and every live lane in it makes this call.
     if unsafe { simt::ballot(mask, 1) } != mask {
         simt::exit()
     }
@@ -39,14 +40,16 @@ pub unsafe fn require(mask: u64) {
 #[inline(always)]
 pub unsafe fn shuffle<T: NoUninit>(mask: u64, value: T, from: u32) -> T {
     let mut value = MaybeUninit::new(value);
-    // SAFETY: the caller's promise. The words are replaced by another `T`'s.
+    // SAFETY: every live lane of `mask` makes these shuffles. Lane `from` is among them, so the words are those of its
+    // `T`.
     unsafe {
         each_word(value.as_mut_ptr(), &mut |word| simt::shuffle(mask, word, from));
         value.assume_init()
     }
 }
 
-/// Replaces each four bytes of a value, in order. The last word may be partly zeros, which are not written back.
+/// Replaces each 32-bit word of a value by the result of `replace`, in order. An incomplete last word is padded with
+/// zeros, and the padding is not written back.
 ///
 /// # Safety
 ///
@@ -55,7 +58,7 @@ pub unsafe fn shuffle<T: NoUninit>(mask: u64, value: T, from: u32) -> T {
 pub unsafe fn each_word<T: NoUninit>(value: *mut T, replace: &mut impl FnMut(u32) -> u32) {
     let (words, whole, rest) =
         (value.cast::<u32>(), const { size_of::<T>() / 4 }, const { size_of::<T>() % 4 });
-    // SAFETY: the caller's promise, and a `T` has no padding.
+    // SAFETY: all accesses lie within `value`, which is valid and initialised, and a `T` has no padding.
     unsafe {
         for k in 0..whole {
             words.add(k).write_unaligned(replace(words.add(k).read_unaligned()));

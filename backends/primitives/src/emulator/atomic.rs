@@ -1,4 +1,4 @@
-//! What an atomic instruction does. One lane runs at a time, so plain accesses suffice.
+//! Emulates atomic instructions. Only one thread runs at a time, so plain accesses suffice.
 
 use std::sync::atomic::{Ordering, fence};
 
@@ -7,11 +7,11 @@ use crate::instruction::{Instruction, Number, Opcode, Order};
 
 const _: () = assert!(cfg!(target_endian = "little"), "einkorn needs a little-endian host, as GPUs are");
 
-/// Lets other lanes run, and then does the work of [`memory::atomic`](crate::memory::atomic).
+/// Lets other threads run, and then does the work of [`memory::atomic`](crate::memory::atomic).
 ///
 /// # Safety
 ///
-/// As for that function.
+/// As for [`memory::atomic`](crate::memory::atomic).
 pub(crate) unsafe fn execute(instruction: Instruction, at: *mut u8, a: u128, b: u128) -> u128 {
     let Instruction { opcode, number, bytes, order, returns, .. } = instruction;
     if opcode == Opcode::Fence && !in_lane() {
@@ -24,10 +24,10 @@ pub(crate) unsafe fn execute(instruction: Instruction, at: *mut u8, a: u128, b: 
     }
     let (bytes, mut old) = (usize::from(bytes), 0_u128);
     assert!(bytes <= size_of::<u128>() && at.addr().is_multiple_of(bytes), "a misaligned atomic instruction");
-    // SAFETY: the caller's promise, and the local has room.
+    // SAFETY: `at` is valid for `bytes` bytes, no other thread is running, and `old` is at least as large.
     unsafe { at.copy_to((&raw mut old).cast(), bytes) };
 
-    // Moves the sign to the top, where comparing sees it.
+    // Shifts the sign bit to the top, so that narrow integers compare correctly as `i128`.
     let signed = |bits: u128| (bits << (128 - 8 * bytes)).cast_signed();
     let is_less = if number == Number::Signed { signed(a) < signed(old) } else { a < old };
     let new = match opcode {
@@ -46,7 +46,7 @@ pub(crate) unsafe fn execute(instruction: Instruction, at: *mut u8, a: u128, b: 
         Opcode::DecWrap if old == 0 || old > a => a,
         Opcode::DecWrap => old - 1,
     };
-    // SAFETY: as above.
+    // SAFETY: `at` is valid for `bytes` bytes, no other thread is running, and `new` is at least as large.
     unsafe { at.copy_from((&raw const new).cast(), bytes) };
     if returns { old } else { !old }
 }

@@ -1,4 +1,4 @@
-//! One resident block of the emulator: its lanes, and the rules by which they wait for each other.
+//! One resident block of the emulator: its threads, its barrier, and the collective operations of its warps.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -9,15 +9,15 @@ use std::sync::{Mutex, PoisonError};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::{Calls, Context, Grid, Question, RUNNING, Request};
+use super::{Calls, Context, Grid, RUNNING, Request, WarpOp};
 use crate::panics::Panic;
 use crate::simt::SHARED_ALIGN;
 use crate::{fault, panics};
 
-/// Address space only: a lane pays for the pages that it touches.
+/// The stack of each thread. It is only address space until the thread touches its pages.
 const STACK_BYTES: usize = 32 << 20;
 
-/// Mapping a stack costs far more than running a typical lane, so stacks are kept.
+/// The stacks of finished threads, for reuse. Mapping a stack costs far more than running a typical thread.
 static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ enum State {
     Done,
 }
 
-struct Lane {
+struct Thread {
     coroutine: Coroutine<u64, Request, (), DefaultStack>,
     state: State,
 }
@@ -38,8 +38,7 @@ struct SharedLine(#[expect(dead_code, reason = "used through raw pointers")] [u8
 
 pub(super) struct Block<'a> {
     grid: Grid,
-    lanes: Vec<Lane>,
-    warp: usize,
+    threads: Vec<Thread>,
     live: usize,
     at_barrier: usize,
     _shared: Vec<MaybeUninit<SharedLine>>,
@@ -47,11 +46,13 @@ pub(super) struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
+    /// Creates the threads of block number `block`. Each will run `code`.
+    ///
     /// # Safety
     ///
     /// As for [`run`](super::run), for as long as the block lives.
     pub(super) unsafe fn start(grid: Grid, block: u32, code: &'a dyn Fn()) -> std::io::Result<Self> {
-        // Not zero, so that reading shared memory before writing it shows.
+        // The pattern is not zero, so that a kernel that reads uninitialised shared memory gives wrong results.
         let garbage = MaybeUninit::new(SharedLine([0xA5; SHARED_ALIGN]));
         let mut memory = vec![garbage; grid.shared_bytes.div_ceil(SHARED_ALIGN)];
         let shared = memory.as_mut_ptr().cast();
@@ -60,40 +61,35 @@ impl<'a> Block<'a> {
 
         let calls = Rc::new(RefCell::new(Calls::default()));
         let mut spare = SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner);
-        let lanes = (0..grid.threads).map(|thread| {
+        let threads = (0..grid.threads).map(|thread| {
             let stack = spare.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
             let calls = Rc::clone(&calls);
             let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
-                RUNNING.set(Some(Context {
-                    grid,
-                    block,
-                    thread,
-                    shared,
-                    calls: Rc::as_ptr(&calls),
-                    yielder,
-                }));
+                let calls = Rc::as_ptr(&calls);
+                RUNNING.set(Some(Context { grid, block, thread, shared, calls, yielder }));
                 if let Err(panic) = panics::catch(code) {
-                    // SAFETY: the caller of `start` vouches for the status; other lanes are suspended.
+                    // SAFETY: the status is valid while the block lives, and all other threads are suspended.
                     unsafe { fault::record(grid.status, grid.sequence, &panic) };
                 }
                 RUNNING.set(None);
             });
-            Ok(Lane { coroutine, state: State::Ready { answer: 0 } })
+            Ok(Thread { coroutine, state: State::Ready { answer: 0 } })
         });
-        let lanes = lanes.collect::<std::io::Result<Vec<_>>>()?;
-        let (warp, live) = (grid.warp as usize, lanes.len());
-        Ok(Self { grid, lanes, warp, live, at_barrier: 0, _shared: memory, _code: PhantomData })
+        let threads = threads.collect::<std::io::Result<Vec<_>>>()?;
+        Ok(Self { grid, live: threads.len(), threads, at_barrier: 0, _shared: memory, _code: PhantomData })
     }
 
-    /// Moves each ready lane of one warp to its next request. Returns whether any lane still lives.
+    /// Picks a warp at random, and runs each of its ready threads to its next request. Returns whether any thread of
+    /// the block is still alive.
     pub(super) fn step(&mut self, schedule: &mut fastrand::Rng) -> bool {
-        let start = schedule.usize(..self.lanes.len() / self.warp) * self.warp;
-        let warp = &mut self.lanes[start..start + self.warp];
-        let shuffle = schedule.usize(..self.warp);
-        for turn in 0..self.warp {
-            let lane = &mut warp[turn ^ shuffle];
-            let State::Ready { answer } = lane.state else { continue };
-            lane.state = match lane.coroutine.resume(answer) {
+        let size = self.grid.warp as usize;
+        let start = schedule.usize(..self.threads.len() / size) * size;
+        let warp = &mut self.threads[start..start + size];
+        let shuffle = schedule.usize(..size);
+        for turn in 0..size {
+            let thread = &mut warp[turn ^ shuffle];
+            let State::Ready { answer } = thread.state else { continue };
+            thread.state = match thread.coroutine.resume(answer) {
                 CoroutineResult::Yield(Request::Step) => State::Ready { answer: 0 },
                 CoroutineResult::Yield(request) => {
                     self.at_barrier += usize::from(request == Request::Barrier);
@@ -105,21 +101,17 @@ impl<'a> Block<'a> {
                 }
             };
         }
-        if lacks_a_lane(warp) {
-            let panic = Panic {
-                file: file!().to_owned(),
-                line: line!(),
-                message: fault::PARTING.to_owned(),
-                bounds: None,
-            };
-            // SAFETY: the caller of `start` vouches for the status, and all lanes are suspended.
+        if has_diverged(warp) {
+            let message = fault::DIVERGENCE.to_owned();
+            let panic = Panic { file: file!().to_owned(), line: line!(), message, bounds: None };
+            // SAFETY: the status is valid while the block lives, and all threads are suspended.
             unsafe { fault::record(self.grid.status, self.grid.sequence, &panic) };
         }
-        answer_meetings(warp);
+        answer_collectives(warp);
 
         if self.at_barrier == self.live {
-            for lane in self.lanes.iter_mut().filter(|lane| lane.state != State::Done) {
-                lane.state = State::Ready { answer: self.live as u64 };
+            for thread in self.threads.iter_mut().filter(|thread| thread.state != State::Done) {
+                thread.state = State::Ready { answer: self.live as u64 };
             }
             self.at_barrier = 0;
         }
@@ -127,76 +119,79 @@ impl<'a> Block<'a> {
     }
 }
 
+/// The positions of the set bits of `mask`, ascending.
 fn members(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let number = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
-        number
+        lane
     })
 }
 
-/// Whether a lane waits for one of its warp that has ended. In lockstep that is a fault, unless there is one already.
-fn lacks_a_lane(warp: &[Lane]) -> bool {
-    let done = warp.iter().rev().fold(0_u64, |mask, lane| mask << 1 | u64::from(lane.state == State::Done));
-    done != 0
-        && warp.iter().any(|lane| match lane.state {
-            State::Waiting(Request::Barrier) => true,
-            State::Waiting(Request::Meet { mask, .. }) => mask & done != 0,
-            _ => false,
-        })
+/// The mask of the lanes whose state passes `test`.
+fn mask_of(warp: &[Thread], test: impl Fn(&State) -> bool) -> u64 {
+    warp.iter().rfold(0, |mask, thread| mask << 1 | u64::from(test(&thread.state)))
 }
 
-/// Answers the lanes of a warp that ask who is active, and the meetings that are complete.
-fn answer_meetings(warp: &mut [Lane]) {
-    let (mut active, mut live, mut meeting) = (0, 0, 0);
-    for (number, lane) in warp.iter().enumerate() {
-        active |= u64::from(matches!(lane.state, State::Waiting(Request::Active { .. }))) << number;
-        live |= u64::from(!matches!(lane.state, State::Done)) << number;
-        meeting |= u64::from(matches!(lane.state, State::Waiting(Request::Meet { .. }))) << number;
-    }
+/// Whether a thread waits for a lane of its warp that has exited. On a GPU whose warps run in lockstep, that is a
+/// fault, unless an earlier fault explains it.
+fn has_diverged(warp: &[Thread]) -> bool {
+    let done = mask_of(warp, |state| *state == State::Done);
+    let waits_for_done = |state: &State| match state {
+        State::Waiting(Request::Collective { mask, .. }) => mask & done != 0,
+        _ => *state == State::Waiting(Request::Barrier),
+    };
+    done != 0 && mask_of(warp, waits_for_done) != 0
+}
+
+/// Answers the warp's calls of `active_mask`, and completes each collective operation at which all live lanes have
+/// arrived.
+fn answer_collectives(warp: &mut [Thread]) {
+    let mut active = mask_of(warp, |state| matches!(state, State::Waiting(Request::Active { .. })));
+    let waiting = mask_of(warp, |state| matches!(state, State::Waiting(Request::Collective { .. })));
+    let live = mask_of(warp, |state| *state != State::Done);
     while let Some(first) = members(active).next() {
-        let here = members(active).filter(|&number| warp[number].state == warp[first].state);
-        let answer = here.fold(0, |mask, number| mask | 1 << number);
-        members(answer).for_each(|number| warp[number].state = State::Ready { answer });
+        let answer = mask_of(warp, |state| *state == warp[first].state);
+        members(answer).for_each(|lane| warp[lane].state = State::Ready { answer });
         active &= !answer;
     }
 
-    for first in members(meeting) {
-        // The first live lane of a meeting answers all.
-        let State::Waiting(Request::Meet { mask, question, .. }) = warp[first].state else { continue };
+    for first in members(waiting) {
+        // An operation is completed once, when the loop reaches its lowest live lane.
+        let State::Waiting(Request::Collective { mask, op, .. }) = warp[first].state else { continue };
         let (expected, mut values) = (mask & live, [0xA5A5_A5A5; 64]);
-        let has_arrived = |number: usize| match warp[number].state {
-            State::Waiting(Request::Meet { mask: theirs, question: asked, value }) => {
-                values[number] = value;
-                theirs == mask && discriminant(&asked) == discriminant(&question)
+        let has_arrived = |lane: usize| match warp[lane].state {
+            State::Waiting(Request::Collective { mask: theirs, op: asked, value }) => {
+                values[lane] = value;
+                theirs == mask && discriminant(&asked) == discriminant(&op)
             }
             _ => false,
         };
         if expected.trailing_zeros() as usize != first || !members(expected).all(has_arrived) {
             continue;
         }
-        let whose = |test: &dyn Fn(u64) -> bool| {
-            members(expected).fold(0, |mask, number| mask | u64::from(test(values[number])) << number)
+        let lanes_with = |test: &dyn Fn(u64) -> bool| {
+            members(expected).fold(0, |mask, lane| mask | u64::from(test(values[lane])) << lane)
         };
-        let ayes = whose(&|value| value != 0);
-        for number in members(expected) {
-            let State::Waiting(Request::Meet { question, value: own, .. }) = warp[number].state else {
+        let ballot = lanes_with(&|value| value != 0);
+        for lane in members(expected) {
+            let State::Waiting(Request::Collective { op, value: own, .. }) = warp[lane].state else {
                 continue;
             };
-            let answer = match question {
-                Question::Nothing | Question::Ballot => ayes,
-                Question::Matching => whose(&|value| value == own),
-                Question::Shuffle { from } => values[from as usize % values.len()],
+            let answer = match op {
+                WarpOp::Sync | WarpOp::Ballot => ballot,
+                WarpOp::MatchAny => lanes_with(&|value| value == own),
+                WarpOp::Shuffle { from } => values[from as usize % values.len()],
             };
-            warp[number].state = State::Ready { answer };
+            warp[lane].state = State::Ready { answer };
         }
     }
 }
 
 impl Drop for Block<'_> {
     fn drop(&mut self) {
-        let done = self.lanes.drain(..).filter(|lane| lane.state == State::Done);
-        let stacks: Vec<_> = done.map(|lane| lane.coroutine.into_stack()).collect();
+        let done = self.threads.drain(..).filter(|thread| thread.state == State::Done);
+        let stacks: Vec<_> = done.map(|thread| thread.coroutine.into_stack()).collect();
         SPARE_STACKS.lock().unwrap_or_else(PoisonError::into_inner).extend(stacks);
     }
 }

@@ -1,19 +1,19 @@
 //! Checks that the threads of a team make the same nested calls.
 //!
-//! If they did not, they could meet at a barrier from different calls, exchange values of different types, or write the same
-//! element. The first thread to make a call leaves a hash of it, and the others compare theirs. None waits, so a barrier
-//! that is missing still shows.
+//! Threads that made different calls could reach a barrier from different places, exchange values of different types,
+//! or write the same element. The first thread to make a call stores a hash of the call, and the others compare theirs
+//! with it. The check never waits, so it cannot hide a missing barrier.
 
 use std::collections::VecDeque;
 
 use super::context;
 
-/// The calls of one team or vector that some of its threads have made, and not all.
+/// The progress of one team or vector through its nested calls.
 #[derive(Default)]
 struct Group {
-    /// The calls before those.
+    /// The number of calls that all threads of the group have made.
     completed: usize,
-    /// For each: its hash, and the threads that have made it.
+    /// For each call that only some threads have made: its hash, and the number of those threads.
     open: VecDeque<(u64, u32)>,
 }
 
@@ -22,14 +22,14 @@ struct Group {
 pub(super) struct Calls {
     /// The team, and then its vectors.
     groups: Vec<Group>,
-    /// For each thread, how many it has made with its team and with its vector.
+    /// For each thread, the number of calls that it has made with its team, and with its vector.
     counts: Vec<[usize; 2]>,
 }
 
 /// The body of [`simt::agree`](crate::simt::agree).
 pub(crate) fn agree(vector_bits: Option<u32>, call: u64) {
     let context = context();
-    // SAFETY: each lane keeps its block's record alive.
+    // SAFETY: the running thread's coroutine owns an `Rc` of its block's `Calls`.
     let mut calls = unsafe { &*context.calls }.borrow_mut();
     let (Calls { groups, counts }, threads) = (&mut *calls, context.grid.threads);
     groups.resize_with(1 + threads as usize, Group::default);

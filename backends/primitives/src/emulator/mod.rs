@@ -1,8 +1,8 @@
-//! Runs the lanes of a launch as coroutines on the calling thread, in a seeded order.
+//! Runs the GPU threads of a launch as coroutines on the calling host thread, in a seeded random order.
 //!
-//! A lane runs until it calls a primitive that other lanes can observe. A few blocks are resident at
-//! once, and the seed decides which block starts next, which warp moves, and in what order its
-//! lanes do. So code that relies on an order that a GPU does not promise fails here too, repeatably.
+//! A thread runs until it calls a primitive that other threads can observe. A few blocks are resident at once. The seed
+//! decides which block starts next, which warp advances, and in what order its lanes do. So code that relies on an
+//! order that a GPU does not promise fails here too, and repeatably.
 
 pub(crate) mod atomic;
 mod block;
@@ -17,19 +17,19 @@ use block::Block;
 use calls::Calls;
 pub(crate) use calls::agree;
 
-/// The blocks that run at the same time.
+/// The number of blocks that run at the same time.
 const RESIDENT_BLOCKS: usize = 3;
 
-/// The shape and the surroundings of one launch.
+/// The configuration of one launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Grid {
     /// The number of blocks.
     pub blocks: u32,
-    /// The lanes of each block: a multiple of the warp.
+    /// The threads of each block: a multiple of the warp size.
     pub threads: u32,
-    /// The shared memory of each block.
+    /// The bytes of shared memory of each block.
     pub shared_bytes: usize,
-    /// The lanes of a warp: 32 or 64.
+    /// The warp size: 32 or 64.
     pub warp: u32,
     /// What [`simt::status`](crate::simt::status) returns.
     pub status: *mut Status,
@@ -39,37 +39,33 @@ pub struct Grid {
     pub is_uniform: bool,
 }
 
-/// Why a lane hands control back. The answer is the value that resumes it.
+/// Why a thread yields to the scheduler. The scheduler resumes the thread with the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Request {
+    /// Lets other threads run.
     Step,
+    /// Waits for all live threads of the block, and counts them.
     Barrier,
-    Active {
-        site: usize,
-    },
-    /// Waits for the live lanes of `mask` to ask the same kind of question.
-    Meet {
-        mask: u64,
-        question: Question,
-        value: u64,
-    },
+    /// Asks which lanes of the warp are at the same call site.
+    Active { site: usize },
+    /// Waits for the live lanes of `mask` to reach the same kind of operation. Each lane passes a value.
+    Collective { mask: u64, op: WarpOp, value: u64 },
 }
 
-/// What a lane wants to know of the values that the lanes of a warp bring.
+/// A collective operation of a warp, on one value from each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Question {
-    Nothing,
-    /// Whose is not zero.
+pub(crate) enum WarpOp {
+    /// Only waits.
+    Sync,
+    /// Returns the mask of the lanes whose value is not zero.
     Ballot,
-    /// Whose is the same as its own.
-    Matching,
-    /// That of one lane.
-    Shuffle {
-        from: u32,
-    },
+    /// Returns the mask of the lanes whose value equals the caller's.
+    MatchAny,
+    /// Returns the value of lane `from`.
+    Shuffle { from: u32 },
 }
 
-/// What the primitives know of the running lane.
+/// The running thread's position and resources, which the primitives return.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     pub grid: Grid,
@@ -88,31 +84,32 @@ pub(crate) fn context() -> Context {
     RUNNING.get().expect("a device primitive was called outside a launch")
 }
 
-/// Hands control to the scheduler until it has the answer to `request`.
+/// Yields to the scheduler, and returns its answer to `request`.
 pub(crate) fn suspend(request: Request) -> u64 {
     let context = context();
     RUNNING.set(None);
-    // SAFETY: `RUNNING` is set only while its lane's coroutine runs, and the yielder lives that long.
+    // SAFETY: `RUNNING` is set only while a thread's coroutine runs, and the yielder lives as long as that does.
     let answer = unsafe { &*context.yielder }.suspend(request);
     RUNNING.set(Some(context));
     answer
 }
 
-/// Whether the caller is a lane of the emulator.
+/// Whether the caller is an emulated GPU thread.
 pub fn in_lane() -> bool {
     RUNNING.get().is_some()
 }
 
-/// Calls `lane` as each lane of `grid`. A lane's panic is recorded in the status.
+/// Runs `code` once for each thread of `grid`. A thread's panic is recorded in the status.
 ///
 /// # Errors
 ///
-/// If there is no memory for the lanes' stacks.
+/// If there is no memory for the threads' stacks.
 ///
 /// # Safety
 ///
-/// The status and its report are valid, and nothing else uses them meanwhile. The caller is not a lane.
-pub unsafe fn run(grid: Grid, schedule: &mut fastrand::Rng, lane: &dyn Fn()) -> std::io::Result<()> {
+/// The status and its report are valid, and nothing else uses them during the call. The caller is not an emulated
+/// thread.
+pub unsafe fn run(grid: Grid, schedule: &mut fastrand::Rng, code: &dyn Fn()) -> std::io::Result<()> {
     // A GPU starts its blocks in no promised order. Rotating them costs no memory.
     let first = schedule.u32(..grid.blocks.max(1));
     let mut waiting = (first..grid.blocks).chain(0..first);
@@ -120,8 +117,8 @@ pub unsafe fn run(grid: Grid, schedule: &mut fastrand::Rng, lane: &dyn Fn()) -> 
     crate::hook::guarded(|| {
         loop {
             for number in waiting.by_ref().take(RESIDENT_BLOCKS - resident.len()) {
-                // SAFETY: the caller's promise, and the block is dropped before this function returns.
-                resident.push(unsafe { Block::start(grid, number, lane) }?);
+                // SAFETY: this call has the status to itself, and the block is dropped before the call returns.
+                resident.push(unsafe { Block::start(grid, number, code) }?);
             }
             if resident.is_empty() {
                 return Ok(());

@@ -1,4 +1,5 @@
-//! The functions of the libm crate, and two that are shaped for a GPU: one branch, and fused multiply-adds.
+//! The functions of the libm crate, except for `exp` and `log`. Those are written for a GPU, with one branch and with
+//! fused multiply-adds.
 //!
 //! Their polynomials are Chebyshev fits, whose relative error is below 2⁻⁵⁶.
 
@@ -6,7 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 pub(super) use libm::*;
 
-/// What [`LN_2`] lacks.
+/// The rounding error of [`LN_2`].
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 
 /// Horner's rule, with the highest coefficient first.
@@ -18,10 +19,10 @@ macro_rules! polynomial {
     }};
 }
 
-/// `2^k e^r`, where `r` is at most half of ln 2.
+/// Computes `e^x` as `2^k e^r`, where `r` is at most half of ln 2.
 #[inline]
 pub(super) fn exp(x: f64) -> f64 {
-    /// A sum with this has an integer in its lowest bits.
+    /// Adding this constant rounds a number to an integer, which lands in the lowest bits of the sum.
     const ROUND: f64 = (3_u64 << 51) as f64;
     let rounded = x.mul_add(LOG2_E, ROUND);
     let (k, bits) = (ROUND - rounded, rounded.to_bits());
@@ -33,7 +34,7 @@ pub(super) fn exp(x: f64) -> f64 {
     if x.abs() < 708.0 {
         return f64::from_bits(e.to_bits().wrapping_add(bits << 52));
     }
-    // In two factors, a subnormal or infinite result is rounded once.
+    // Scaling by two factors rounds a subnormal or infinite result only once.
     let power = |k: i64| f64::from_bits((k.wrapping_add(1023) as u64) << 52);
     let k = i64::from(bits as i32);
     match () {
@@ -43,7 +44,8 @@ pub(super) fn exp(x: f64) -> f64 {
     }
 }
 
-/// `k ln 2 + ln(1 + f)`, where `1 + f` is within a factor √2 of one. That logarithm is `2 atanh(f / (2 + f))`.
+/// Computes `ln x` as `k ln 2 + ln(1 + f)`, where `1 + f` is within a factor √2 of one, and `ln(1 + f)` is
+/// `2 atanh(f / (2 + f))`.
 #[inline]
 pub(super) fn log(mut x: f64) -> f64 {
     let mut scaled = 0;
