@@ -1,6 +1,6 @@
 //! Sharing memory and streams with other libraries, without copies.
 //!
-//! [`Foreign`] brings their memory into einkorn, and [`call`] lets them work on einkorn's.
+//! [`Foreign`] brings another library's memory into einkorn, and [`call`] lets another library work on einkorn's.
 
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Queue, Result, call_foreign, error, queue};
 use einkorn_views::{Arg, UsesOf};
@@ -12,11 +12,11 @@ pub use einkorn_views::foreign::cust;
 #[cfg(feature = "dlpack")]
 pub use einkorn_views::foreign::dlpack;
 
-/// Calls `work`, which has another library read the `&view`s and write the `&mut view`s among `views`. It counts as a
-/// launch on them, so it is ordered with all other work, and does not wait for a GPU.
+/// Calls `work`, in which another library reads the `&view`s and writes the `&mut view`s among `views`. The call counts
+/// as a launch on those views: it is ordered with all other work on them, and does not wait for a GPU.
 ///
-/// On a GPU, `work` gets the [stream] to queue on, and the device is current. Otherwise it gets none, and the host may
-/// access the views until it returns.
+/// On a GPU, `work` gets the [stream] to queue on, and the device is current. Otherwise `work` gets none, and may
+/// access the views on the host until it returns.
 ///
 /// ```
 /// # use einkorn::prelude::*;
@@ -31,8 +31,8 @@ pub use einkorn_views::foreign::dlpack;
 ///
 /// # Errors
 ///
-/// As for [`parallel_for`](crate::Patterns::parallel_for), and while recording. A library's work is not skipped behind a
-/// kernel that panics, but what it writes is poisoned.
+/// As for [`parallel_for`](crate::Patterns::parallel_for), and while a graph is being recorded. The library's work
+/// still runs after a kernel has panicked, but the views that it writes are then poisoned.
 pub fn call<R>(
     space: &ExecutionSpace,
     label: &str,
@@ -46,12 +46,34 @@ pub fn call<R>(
     Ok(result.expect("a call that succeeds has run"))
 }
 
-/// The stream of a space on a GPU, which is valid while the space is. None for a CPU and for the emulator.
+/// The CUDA or HIP stream of a space, which is valid while the space lives. None for a CPU and for the emulator.
+///
+/// ```
+/// # use einkorn::{interop, prelude::*};
+/// assert!(interop::stream(&ExecutionSpace::open("serial")?).is_none());
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("cuda_stream", "hip_stream"))]
 pub fn stream(space: &ExecutionSpace) -> Option<RawStream> {
     with_stream(space).ok().map(|(_, own)| own)
 }
 
-/// Makes the later work of `space` wait for all that `other` has queued now. The host does not wait.
+/// Makes the later work of `space` wait for all work that is now queued on `other`. The host does not wait.
+///
+/// ```no_run
+/// # use einkorn::{interop, prelude::*};
+/// let (space, other) = (ExecutionSpace::open("cuda")?, ExecutionSpace::open("cuda")?.instance()?);
+/// // Usually this stream comes from another library.
+/// let theirs = interop::stream(&other).expect("a GPU has a stream");
+///
+/// // SAFETY: `other` keeps the stream alive, on the same device.
+/// unsafe { interop::follow(&space, theirs) }?;
+/// let x = View::<f64, 1>::uninit(&space, [2])?.fill(1.0)?;
+/// // SAFETY: the stream is still alive.
+/// unsafe { interop::precede(&space, theirs) }?;
+/// assert_eq!(x.to_vec()?, [1.0; 2]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 ///
 /// # Errors
 ///
@@ -60,13 +82,15 @@ pub fn stream(space: &ExecutionSpace) -> Option<RawStream> {
 /// # Safety
 ///
 /// `other` is a live stream of the space's device.
+#[doc(alias = "cudaStreamWaitEvent")]
 pub unsafe fn follow(space: &ExecutionSpace, other: RawStream) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `other` is a live stream of the space's device, and so is the space's own.
     with_stream(space).and_then(|(queue, own)| unsafe { queue.join(other, own) })
 }
 
-/// Makes the later work of `other` wait for all that `space` has queued now. The host does not wait, so only the space's
-/// next wait tells whether a kernel panicked.
+/// Makes the later work of `other` wait for all work that `space` has queued so far. [`follow`] has an example.
+///
+/// The host does not wait, so only the space's next wait reports whether a kernel panicked.
 ///
 /// # Errors
 ///
@@ -74,9 +98,9 @@ pub unsafe fn follow(space: &ExecutionSpace, other: RawStream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// As for that.
+/// `other` is a live stream of the space's device.
 pub unsafe fn precede(space: &ExecutionSpace, other: RawStream) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `other` is a live stream of the space's device, and so is the space's own.
     with_stream(space).and_then(|(queue, own)| unsafe { queue.join(own, other) })
 }
 

@@ -18,12 +18,12 @@
 //!
 //! `cargo run` builds this for the CPU. `cargo einkorn run` builds it with GPU code as well.
 //!
-//! - An [`ExecutionSpace`] is where things happen, and a [`View`] is an array in its memory.
+//! - An [`ExecutionSpace`] is where kernels run, and a [`View`] is an array in its memory.
 //! - The [`Patterns`] run a closure once for each index of a [`Policy`].
-//! - Views reach the closure as [arguments](Arg). How each is passed says what the kernel may do with
-//!   it, so the borrow checker rejects data races.
-//! - The [`TeamPatterns`] give each index a [`Team`] of lanes, with [`Scratch`] memory.
-//! - [`algorithms`], [`containers`] and [`random`] build on these.
+//! - Views reach the closure as [arguments](Arg). How each is passed says what the kernel may do with it, so the
+//!   borrow checker rejects data races.
+//! - The [`TeamPatterns`] give each index a [`Team`] of threads, with [`Scratch`] memory.
+//! - [`algorithms`], [`containers`] and [`random`] build on the patterns.
 //! - [`interop`], [`profile`] and, with its feature, `mpi` connect a program to other libraries and tools.
 //!
 //! A struct of views is one argument, through [`arguments!`]:
@@ -54,10 +54,11 @@
 //! - the automatic choices: a scatter's [`Strategy`], a team's size and a block's shape;
 //! - the default `--gpu` list of `cargo einkorn`.
 //!
-//! The crates whose types and traits appear here, such as `rand_core` and `ndarray`, keep their versions. A newer one can come
-//! only beside the old, behind a feature.
+//! The crates whose types and traits appear here, such as `rand_core` and `ndarray`, keep their versions. Support for a
+//! newer version is only ever added beside the old one, behind a feature.
 //!
-//! A release may also add inherent methods that shadow those reached through `Deref`, such as a [`View`]'s from [`Span`].
+//! A release may also add inherent methods that shadow methods reached through `Deref`, such as those that a [`View`]
+//! has from [`Span`].
 
 pub mod algorithms;
 pub mod containers;
@@ -99,7 +100,7 @@ pub use patterns::teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vect
 pub use policy::{Policy, Signed};
 pub use reduction::{Associative, ExactSum, Location, MaxLoc, MinLoc, Reduction};
 
-/// Regions for profilers. `EINKORN_PROFILE=1` prints a table at exit, and `EINKORN_TRACE=FILE` writes a timeline.
+/// Named regions for profilers. `EINKORN_PROFILE=1` prints a table at exit, and `EINKORN_TRACE=FILE` writes a timeline.
 ///
 /// ```
 /// let _region = einkorn::profile::region("time step");

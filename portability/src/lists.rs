@@ -1,4 +1,4 @@
-//! Lists that are checked once, and then give each iteration a part of a view for itself.
+//! Lists of positions that are checked once, and then divide a view among iterations without data races.
 
 use std::ops::Deref;
 
@@ -7,21 +7,53 @@ use einkorn_views::{Arg, Ascending, Distinct, Listed, Mapping, Position, SealedA
 
 use crate::{Max, Min, Patterns};
 
-/// The bounds of consecutive segments, for [`Span::segments_mut`]. It dereferences to its list, to be read.
+/// The bounds of consecutive segments, like the row offsets of a CSR matrix, for [`Span::segments_mut`].
+///
+/// It dereferences to a read-only view of the offsets.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::Offsets;
+/// # let space = ExecutionSpace::from_env()?;
+/// let rows = Offsets::new(&space, &View::from_slice(&space, [3], &[0_usize, 2, 5])?)?;
+/// let mut x = View::<usize, 1>::zeros(&space, [5])?;
+/// space.parallel_for("label", 0..rows.segments(), x.segments_mut(&rows), |i, mut row| {
+///     (0..row.len()).for_each(|k| row[k] = i);
+/// })?;
+/// assert_eq!(x.to_vec()?, [0, 0, 1, 1, 1]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("row_map", "row_ptr"))]
 #[derive(Debug)]
 pub struct Offsets<P: Position = usize> {
     list: View<P, 1>,
     needed: usize,
 }
 
-/// Indices of which no two are equal, for [`Span::select_mut`]. It dereferences to its list, to be read.
+/// Indices of which no two are equal, such as a permutation, for [`Span::select_mut`].
+///
+/// It dereferences to a read-only view of the indices.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::UniqueIndices;
+/// # let space = ExecutionSpace::from_env()?;
+/// let p = UniqueIndices::new(&space, &View::from_slice(&space, [2], &[3_usize, 0])?)?;
+/// let x = View::from_slice(&space, [2], &[1.5, 2.5])?;
+/// let mut y = View::<f64, 1>::zeros(&space, [4])?;
+/// // y[p[i]] = x[i]
+/// space.parallel_for("scatter", 0..2, (&x, y.select_mut(&p)), |i, (x, y)| *y = x[i])?;
+/// assert_eq!(y.to_vec()?, [2.5, 0.0, 0.0, 1.5]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "permutation")]
 #[derive(Debug)]
 pub struct UniqueIndices<P: Position = usize> {
     list: View<P, 1>,
     needed: usize,
 }
 
-/// The result of looking for the lowest of something, and finding none.
+/// The identity of `Min`, by which a check says that it found nothing wrong.
 const NONE: usize = usize::MAX;
 
 fn invalid<T>(message: std::fmt::Arguments<'_>) -> Result<T> {
@@ -29,11 +61,11 @@ fn invalid<T>(message: std::fmt::Arguments<'_>) -> Result<T> {
 }
 
 impl<P: Position> Offsets<P> {
-    /// Copies `offsets` to `space`, and checks them there. `n` segments have `n + 1`.
+    /// Copies `offsets` to `space`, and checks them there. `n` segments have `n + 1` offsets.
     ///
     /// # Errors
     ///
-    /// If there is none, or one is below the one before.
+    /// If there is no offset, or one is below the one before it.
     pub fn new<L: Mapping>(space: &ExecutionSpace, offsets: &Span<P, 1, L>) -> Result<Self> {
         let list = View::<P, 1>::uninit(space, offsets.extents())?.copy_from(offsets)?;
         let (descent, needed) =
@@ -42,16 +74,10 @@ impl<P: Position> Offsets<P> {
             })?;
         match descent {
             _ if list.is_empty() => invalid(format_args!("there are no offsets; `n` segments need `n + 1`")),
-            NONE => Ok(Self::of(list, needed)),
+            // SAFETY: there is an offset, none descends, and `needed` is the greatest.
+            NONE => Ok(unsafe { Self::unchecked(list, needed) }),
             i => invalid(format_args!("offset {i} is below the one before it")),
         }
-    }
-
-    /// # Safety
-    ///
-    /// There is an offset, none is below the one before, and none is above `needed`.
-    pub(crate) unsafe fn unchecked(list: View<P, 1>, needed: usize) -> Self {
-        Self::of(list, needed)
     }
 
     /// The number of segments.
@@ -61,21 +87,14 @@ impl<P: Position> Offsets<P> {
 }
 
 impl<P: Position> UniqueIndices<P> {
-    /// # Safety
-    ///
-    /// No two indices are equal, and all are below `needed`.
-    pub(crate) unsafe fn unchecked(list: View<P, 1>, needed: usize) -> Self {
-        Self::of(list, needed)
-    }
-
     /// Copies `indices` to `space`, and checks them there, in time proportional to their number.
     ///
     /// # Errors
     ///
-    /// If one occurs twice.
+    /// If an index occurs twice.
     pub fn new<L: Mapping>(space: &ExecutionSpace, indices: &Span<P, 1, L>) -> Result<Self> {
         let list = View::<P, 1>::uninit(space, indices.extents())?.copy_from(indices)?;
-        // A hash table of each index plus one, which is at most half full.
+        // An open-addressing hash set, at most half full. It stores each index plus one, so that zero means empty.
         let bits = list.len().next_power_of_two().ilog2() + 1;
         let mut table = View::<usize, 1>::zeros(space, [1 << bits])?;
         let args = (&list, table.atomic());
@@ -90,16 +109,16 @@ impl<P: Position> UniqueIndices<P> {
                 loop {
                     match table.at(slot).compare_exchange(0, key) {
                         Ok(_) => return (NONE, key),
-                        Err(borrowed) if borrowed == key => return (key - 1, key),
+                        Err(found) if found == key => return (key - 1, key),
                         Err(_) => slot = (slot + 1) & (table.len() - 1),
                     }
                 }
             },
         )?;
-        if twice == NONE {
-            Ok(Self::of(list, needed))
-        } else {
-            invalid(format_args!("index {twice} is listed twice"))
+        match twice {
+            // SAFETY: no index occurs twice, and `needed` is one more than the greatest.
+            NONE => Ok(unsafe { Self::unchecked(list, needed) }),
+            _ => invalid(format_args!("index {twice} is listed twice")),
         }
     }
 }
@@ -107,12 +126,15 @@ impl<P: Position> UniqueIndices<P> {
 macro_rules! lists {
     ($($List:ident $Kind:ident)*) => {$(
         impl<P: Position> $List<P> {
-            fn of(list: View<P, 1>, needed: usize) -> Self {
+            /// # Safety
+            ///
+            /// `list` would pass the check of `new`. No offset is above `needed`, and every index is below it.
+            pub(crate) unsafe fn unchecked(list: View<P, 1>, needed: usize) -> Self {
                 Self { list: einkorn_views::part_of::<Self, _>(list, [needed, 0]), needed }
             }
         }
 
-        // SAFETY: `new` checked the list, and nothing lends it mutably.
+        // SAFETY: the list passes the check of `new`, and no method lends it mutably.
         #[doc(hidden)]
         unsafe impl<P: Position> Listed<$Kind, P> for $List<P> {
             fn list(&self) -> (&Span<P, 1>, usize) {

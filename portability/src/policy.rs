@@ -11,13 +11,27 @@ use einkorn_views::{Int, Layout, Order, Point, Progression};
 use crate::gpu::{Grid, ThreadMap, TiledGrid};
 use crate::sealed::Sealed;
 
-/// The indices of a launch: `a..b` or `(a..b).step_by(k)` of `usize`, or an array of up to eight of either. [`Signed`]
-/// makes them `isize`.
+/// The indices of a launch, and how to run them.
 ///
-/// The kernel is called exactly once for each index, in no promised order. A range whose end is not above its start is
-/// empty. The methods other than [`fused`](Self::fused), [`regrouped`](Self::regrouped) and
-/// [`host_only`](Self::host_only) change only the speed, and
-/// the grouping of a reduction.
+/// A policy is `a..b` or `(a..b).step_by(k)` of `usize`, or an array of up to eight of either. [`Signed`] makes the
+/// indices `isize`. A range whose end is not above its start is empty.
+///
+/// The kernel is called exactly once for each index, in no promised order. The methods can be chained. Except for
+/// [`fused`](Self::fused), [`regrouped`](Self::regrouped) and [`host_only`](Self::host_only), they change only the
+/// speed, and the grouping of a reduction.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let odd = space.parallel_reduce("odd", (1..10).step_by(2), (), Sum, |i, ()| i)?;
+/// assert_eq!(odd, 1 + 3 + 5 + 7 + 9);
+///
+/// let mut a = View::<usize, 2>::zeros(&space, [2, 3])?;
+/// space.parallel_for("table", [0..2, 0..3], &mut a, |[i, j], a| *a = 10 * i + j)?;
+/// assert_eq!(a.to_vec()?, [0, 1, 2, 10, 11, 12]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("RangePolicy", "MDRangePolicy"))]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a kernel can run over",
     note = "use `a..b`, `(a..b).step_by(k)` or `[a..b, c..d]` of `usize`, or `Signed` of the same in `isize`"
@@ -26,17 +40,41 @@ pub trait Policy: Sealed + Clone + 'static {
     /// What the kernel receives: a number for a range, and an array for an array of them.
     type Index: Point;
 
-    /// Lets `a * b + c` become one instruction, with one rounding, as in CUDA by default.
+    /// Lets `a * b + c` become a fused multiply-add, with one rounding, as nvcc does by default.
     ///
     /// It is faster and no less accurate, but the last bits then differ between back ends, CPUs and builds.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [2], &[3.0, 4.0])?;
+    /// let square = space.parallel_reduce("norm", (0..2).fused(), &x, Sum, |i, x| x[i] * x[i])?;
+    /// assert_eq!(square, 25.0);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias("fma", "fmad", "contract"))]
     #[must_use = "pass it to a pattern"]
     fn fused(self) -> impl Policy<Index = Self::Index> {
         With(self, Fused)
     }
 
-    /// Lets a CPU regroup a float sum that a loop within the closure keeps, as OpenMP's `simd reduction` does.
+    /// Lets a CPU reassociate a float sum in a loop within the kernel, as OpenMP's `simd reduction` does.
     ///
-    /// The sum is then added in vectors. One whose value the loop also reads, as a compensated sum's, stays in order.
+    /// The loop can then use SIMD instructions. A sum stays in order if the loop also reads its running value, as a
+    /// compensated sum does.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let a = View::from_slice(&space, [2, 3], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+    /// let mut sums = View::<f64, 1>::zeros(&space, [2])?;
+    /// space.parallel_for("row sums", (0..2).regrouped(), (&a, &mut sums), |i, (a, sum)| {
+    ///     *sum = (0..3).map(|j| a[[i, j]]).sum();
+    /// })?;
+    /// assert_eq!(sums.to_vec()?, [6.0, 15.0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias("reassociate", "simd"))]
     #[must_use = "pass it to a pattern"]
     fn regrouped(self) -> impl Policy<Index = Self::Index> {
         With(self, Regrouped)
@@ -44,41 +82,98 @@ pub trait Policy: Sealed + Clone + 'static {
 
     /// Marks a kernel as meant for the CPU only. It is not compiled for GPUs, so it may allocate, do I/O
     /// and call foreign code. Launching it on a GPU or the emulator is an error.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// let cpu = ExecutionSpace::open("threads")?;
+    /// let digits = cpu.parallel_reduce("digits", (0..100).host_only(), (), Sum, |i, ()| i.to_string().len())?;
+    /// assert_eq!(digits, 10 + 2 * 90);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     #[must_use = "pass it to a pattern"]
     fn host_only(self) -> impl Policy<Index = Self::Index> {
         With(self, HostOnly)
     }
 
-    /// Makes consecutive iterations follow this layout. Otherwise they follow the first view whose elements, lanes or
-    /// chunks they own, or else [`LayoutRight`](crate::LayoutRight).
+    /// Orders the loops so that consecutive iterations follow this layout.
+    ///
+    /// By default they follow the first view whose elements, lanes or chunks they own, or else
+    /// [`LayoutRight`](crate::LayoutRight).
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # use einkorn::LayoutLeft;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let a = View::<f64, 2, LayoutLeft>::uninit(&space, [4, 5])?.fill(1.0)?;
+    /// let by_columns = [0..4, 0..5].order(LayoutLeft);
+    /// assert_eq!(space.parallel_reduce("sum", by_columns, &a, Sum, |[i, j], a| a[[i, j]])?, 20.0);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "Iterate")]
     #[must_use = "pass it to a pattern"]
     fn order<L: Layout>(self, _layout: L) -> impl Policy<Index = Self::Index> {
         With(self, Ordered(PhantomData::<L>))
     }
 
-    /// Runs the indices box by box, with this many along each axis. A tile is one CPU thread's, and neighbouring lanes'
-    /// on a GPU. Zero counts as one.
+    /// Runs the indices in tiles with these extents. An extent of zero counts as one.
+    ///
+    /// On a CPU, one thread runs a whole tile. On a GPU, neighbouring threads do.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// # let a = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// # let mut b = View::<i32, 2>::zeros(&space, [3, 2])?;
+    /// let tiled = [0..3, 0..2].tiles([8, 32]);
+    /// space.parallel_for("transpose", tiled, (&a, &mut b), |[i, j], (a, b)| *b = a[[j, i]])?;
+    /// assert_eq!(b.to_vec()?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     #[must_use = "pass it to a pattern"]
     fn tiles<const N: usize>(self, extents: [usize; N]) -> impl Policy<Index = Self::Index> {
         const { assert!(N == Self::Index::RANK, "a tile needs an extent for each axis of the range") };
         With(self, Tiles(std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&1))))
     }
 
-    /// Lets a CPU thread that has finished its share take work from the others', for iterations of uneven cost. A large
-    /// scatter always does. A reduction has the same bits either way, and
-    /// [`parallel_reduce_array`](crate::Patterns::parallel_reduce_array) ignores it.
+    /// Balances iterations of uneven cost: a CPU thread that has finished its partition takes work from the others.
+    ///
+    /// A launch with a large scatter always does so. A reduction has the same bits either way, and
+    /// [`parallel_reduce_array`](crate::Patterns::parallel_reduce_array) ignores the option.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let is_prime = |n: usize| (2..n).all(|d| n % d != 0);
+    /// let range = (2..100).dynamic().grain(4);
+    /// let primes = space.parallel_reduce("primes", range, (), Sum, move |n, ()| u32::from(is_prime(n)))?;
+    /// assert_eq!(primes, 25);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "Schedule")]
     #[must_use = "pass it to a pattern"]
     fn dynamic(self) -> impl Policy<Index = Self::Index> {
-        With(self, Dynamic)
+        With(self, Schedule { is_dynamic: true, grain: None })
     }
 
-    /// The fewest iterations, or tiles, that a CPU thread takes at a time.
+    /// Sets the fewest iterations, or tiles, that a CPU thread takes at a time. [`dynamic`](Self::dynamic) has an
+    /// example.
+    #[doc(alias("ChunkSize", "chunk_size"))]
     #[must_use = "pass it to a pattern"]
     fn grain(self, iterations: usize) -> impl Policy<Index = Self::Index> {
-        With(self, Grain(iterations))
+        With(self, Schedule { is_dynamic: false, grain: Some(iterations.max(1)) })
     }
 
-    /// Gives a GPU's blocks this many lanes: 64, 128, 256, 512 or 1024. Otherwise einkorn chooses, most often 256.
+    /// Sets the number of threads in a GPU's block: 64, 128, 256, 512 or 1024. By default einkorn chooses, most often
+    /// 256.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let range = (0..1000).block_size::<128>();
+    /// assert_eq!(space.parallel_reduce("sum", range, (), Sum, |i, ()| i)?, 999 * 1000 / 2);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "blockDim")]
     #[must_use = "pass it to a pattern"]
     fn block_size<const LANES: u32>(self) -> impl Policy<Index = Self::Index> {
         self.launch_bounds::<LANES, 0>()
@@ -86,19 +181,28 @@ pub trait Policy: Sealed + Clone + 'static {
 
     /// Like [`block_size`](Self::block_size), and limits the kernel's registers so that a multiprocessor can hold
     /// `BLOCKS` blocks, as CUDA's `__launch_bounds__` does.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let range = (0..1000).launch_bounds::<128, 4>();
+    /// assert_eq!(space.parallel_reduce("sum", range, (), Sum, |i, ()| i)?, 999 * 1000 / 2);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias("LaunchBounds", "__launch_bounds__"))]
     #[must_use = "pass it to a pattern"]
     fn launch_bounds<const LANES: u32, const BLOCKS: u32>(self) -> impl Policy<Index = Self::Index> {
         const {
             assert!(
                 matches!(LANES, 64 | 128 | 256 | 512 | 1024),
-                "a block has 64, 128, 256, 512 or 1024 lanes"
+                "a block has 64, 128, 256, 512 or 1024 threads"
             );
-            assert!(BLOCKS <= 2048 / LANES, "no GPU holds more than 2048 lanes on a multiprocessor");
+            assert!(BLOCKS <= 2048 / LANES, "no GPU holds more than 2048 threads on a multiprocessor");
         };
         With(self, Bounds::<LANES, BLOCKS>)
     }
 
-    /// How a GPU's lanes find their indices.
+    /// How a GPU's threads find their indices.
     #[doc(hidden)]
     type ThreadMap: ThreadMap;
 
@@ -114,11 +218,11 @@ pub trait Policy: Sealed + Clone + 'static {
     #[doc(hidden)]
     const IS_REGROUPED: bool = false;
 
-    /// Whether the user chose the lanes of a block.
+    /// Whether the user chose the block size.
     #[doc(hidden)]
     const IS_SIZED: bool = false;
 
-    /// The lanes of a team's vectors, if they are a constant.
+    /// The lanes of a team's vectors, if their number is a constant.
     #[doc(hidden)]
     const VECTOR_LANES: Option<u32> = None;
 
@@ -133,11 +237,21 @@ pub trait Policy: Sealed + Clone + 'static {
     }
 }
 
-/// A policy of `isize` indices, for views with an origin: `Signed([-1..n + 1, 0..m])`.
+/// A policy of `isize` indices, for views with an origin.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut u = View::<isize, 1>::zeros(&space, [5])?.with_origin([-2]);
+/// space.parallel_for("squares", Signed(-2..3), &mut u, |i, u| *u = i * i)?;
+/// assert_eq!(u.to_vec()?, [4, 1, 0, 1, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "IndexType")]
 #[derive(Clone, Debug)]
 pub struct Signed<R>(pub R);
 
-/// The indices along one axis, as bits.
+/// The indices along one axis. An `isize` is stored as the `usize` with the same bits.
 #[derive(Clone, Copy)]
 pub struct AxisRange {
     pub first: usize,
@@ -145,14 +259,14 @@ pub struct AxisRange {
     pub len: usize,
 }
 
-/// What a policy asks for at run time. Its axes are the user's.
+/// The run-time part of a policy. The axes are in the order in which the user wrote them.
 pub struct Request {
     pub axes: [AxisRange; MAX_RANK],
     pub tiles: Option<[usize; MAX_RANK]>,
     pub schedule: Schedule,
 }
 
-/// How CPU threads share the work.
+/// How the iterations are divided among CPU threads.
 #[derive(Clone, Copy, Default)]
 pub struct Schedule {
     pub is_dynamic: bool,
@@ -184,7 +298,7 @@ fn stepped<X: Int>(indices: &(impl ExactSizeIterator<Item = X> + Clone)) -> Axis
     AxisRange { first: first as usize, step: step as usize, len }
 }
 
-/// The policies of `$X`, each inside `$Wrap`, whose field `$open` reaches.
+/// Implements [`Policy`] for each form of range over `$X`, wrapped in `$Wrap`. `$open` is the wrapper's field, if any.
 macro_rules! ranges {
     ($X:ident, $Wrap:ident $(.$open:tt)?) => {
         ranges!(@ [] $Wrap<Range<$X>>, $X, 1, false, |it| Request::new(std::array::from_ref(ranges!(@ it $($open)?)), plain));
@@ -221,13 +335,13 @@ type Bare<R> = R;
 ranges!(usize, Bare);
 ranges!(isize, Signed.0);
 
-/// A range for a later step of a launch under `P`. It is for the CPU only if that is.
+/// A range for a follow-up kernel of a launch under `P`. It is [`host_only`](Policy::host_only) if `P` is.
 #[inline]
 pub(crate) fn beside<P: Policy, Q: Policy>(range: Q) -> impl Policy<Index = Q::Index> {
     With(range, Beside(PhantomData::<P>))
 }
 
-/// A league whose vectors have this many lanes.
+/// A league whose teams have vectors of `LANES` lanes.
 #[inline]
 pub(crate) fn with_vectors<P: Policy, const LANES: u32>(league: P) -> impl Policy<Index = P::Index> {
     With(league, VectorLanes::<LANES>)
@@ -303,11 +417,7 @@ struct Ordered<L>(PhantomData<L>);
 #[derive(Clone)]
 struct Tiles([usize; MAX_RANK]);
 #[derive(Clone)]
-struct Dynamic;
-#[derive(Clone)]
-struct Grain(usize);
-#[derive(Clone)]
-struct Bounds<const LANES: u32, const BLOCKS: u32>;
+struct Bounds<const THREADS: u32, const BLOCKS: u32>;
 #[derive(Clone)]
 struct VectorLanes<const LANES: u32>;
 
@@ -356,28 +466,20 @@ impl Change for Tiles {
     }
 }
 
-impl Change for Dynamic {
+impl Change for Schedule {
     type ThreadMap<Inner: ThreadMap> = Inner;
 
     #[inline]
     fn apply(&self, request: &mut Request) {
-        request.schedule.is_dynamic = true;
+        request.schedule.is_dynamic |= self.is_dynamic;
+        request.schedule.grain = self.grain.or(request.schedule.grain);
     }
 }
 
-impl Change for Grain {
+impl<const THREADS: u32, const BLOCKS: u32> Change for Bounds<THREADS, BLOCKS> {
     type ThreadMap<Inner: ThreadMap> = Inner;
 
-    #[inline]
-    fn apply(&self, request: &mut Request) {
-        request.schedule.grain = Some(self.0.max(1));
-    }
-}
-
-impl<const LANES: u32, const BLOCKS: u32> Change for Bounds<LANES, BLOCKS> {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const BOUNDS: Option<[u32; 2]> = Some([LANES, BLOCKS]);
+    const BOUNDS: Option<[u32; 2]> = Some([THREADS, BLOCKS]);
 }
 
 impl<const LANES: u32> Change for VectorLanes<LANES> {

@@ -26,16 +26,30 @@ const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 
 /// The counter-based generator Philox4x32-10. It is not for cryptography.
 ///
-/// A seed has 2⁶⁴ streams of 2⁶⁴ words of 32 bits, and any place in them is reached in constant time. A `u64` is two
-/// words, the low one first. A view can hold generators, and a copy repeats the numbers of its original.
+/// A seed has 2⁶⁴ streams of 2⁶⁴ words of 32 bits, and [`seek`](Self::seek) reaches any position in constant time. A
+/// `u64` is two words, the low one first. A view can hold generators, and a copy repeats the numbers of its original.
+/// The [module](self) shows the use in a kernel.
+///
+/// ```
+/// # use einkorn::random::Philox;
+/// let (seed, stream) = (42, 7);
+/// let mut random = Philox::new(seed, stream);
+/// let first = random.next_u64();
+/// assert_eq!(random.position(), 2);
+///
+/// random.seek(0);
+/// assert_eq!(random.next_u64(), first);
+/// assert_ne!(Philox::new(seed, stream + 1).next_u64(), first);
+/// ```
+#[doc(alias("curand", "curandStatePhilox4_32_10_t", "Random_XorShift64_Pool", "rng"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Philox {
     seed: u64,
     stream: u64,
     position: u64,
-    /// The words that are left of the current block, then zeros. They move to the front, since an index would
-    /// force a GPU to keep them in memory.
+    /// The remaining words of the current block, then zeros. Each draw shifts them to the front, since a variable index
+    /// would force a GPU to keep the array in local memory.
     unused: [u32; 4],
 }
 
@@ -62,13 +76,14 @@ impl Philox {
         u64::from(high) << 32 | u64::from(low)
     }
 
-    /// How many words of the stream lie before the next one.
+    /// The number of words of the stream that come before the next one.
     #[inline(always)]
     pub const fn position(&self) -> u64 {
         self.position
     }
 
     /// Jumps, forwards or back, to where `position` words of the stream have been drawn.
+    #[doc(alias = "skipahead")]
     #[inline(always)]
     pub fn seek(&mut self, position: u64) {
         *self = Self { position, unused: [0; 4], ..*self };
@@ -82,10 +97,15 @@ impl Philox {
         }
     }
 
-    /// The four words that belong to a counter and a key, as in Random123.
+    /// The Philox function itself: the four words for a counter and a key, as in Random123.
     ///
     /// Words `4n` to `4n + 3` of a stream have the counter `[n, stream]` and the key `seed`, each with its low
     /// half first.
+    ///
+    /// ```
+    /// # use einkorn::random::Philox;
+    /// assert_eq!(Philox::block([0; 4], [0; 2]), [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
+    /// ```
     #[inline(always)]
     pub fn block(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
         let ([mut a, mut b, mut c, mut d], [mut left, mut right]) = (counter, key);

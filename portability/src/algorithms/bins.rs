@@ -7,7 +7,8 @@ use einkorn_views::{Arg, Bind, Item, View};
 use super::sort::radix;
 use crate::{Offsets, Patterns, Plain, UniqueIndices};
 
-/// What [`bin`] makes: the indices of bin `k` are those of `order` from `offsets[k]` up to `offsets[k + 1]`, ascending.
+/// The result of [`bin`], which has an example. Bin `k` has the indices `order[offsets[k]..offsets[k + 1]]`, in
+/// ascending order.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Bins {
@@ -30,7 +31,8 @@ pub struct Bins {
 ///
 /// # Errors
 ///
-/// If there are more than 2^32 bins. A result that is not below `bins` is a panic, as an index out of bounds is.
+/// If there are more than 2^32 bins. A result of `bin_of` that is not below `bins` panics, like an index out of bounds.
+#[doc(alias("BinSort", "counting_sort"))]
 pub fn bin<A: Arg<Raw: Bind<usize>>>(
     space: &ExecutionSpace,
     len: usize,
@@ -41,20 +43,17 @@ pub fn bin<A: Arg<Raw: Bind<usize>>>(
     let highest = u32::try_from(bins.saturating_sub(1)).map_err(|_| {
         error(ErrorKind::TooLarge, format_args!("`bin` is asked for {bins} bins, and allows {}", 1_u64 << 32))
     })?;
-    let mut keys = space.parallel_init(
-        "bin",
-        0..len,
-        View::uninit(space, [len])?,
-        args,
-        move |i, args| match bin_of(i, args) {
-            bin if bin < bins => bin as u32,
-            bin => out_of_bounds(bin, bins),
-        },
-    )?;
+    let keys = View::uninit(space, [len])?;
+    let mut keys = space.parallel_init("bin", 0..len, keys, args, move |i, args| match bin_of(i, args) {
+        bin if bin < bins => bin as u32,
+        bin => out_of_bounds(bin, bins),
+    })?;
     group(space, &mut keys, bins, highest)
 }
 
-/// Being generic over nothing, it is inline only to put its kernels into the programs that call it.
+/// Sorts the indices by their `keys`, and finds the bounds of the bins.
+///
+/// The function is not generic, so it needs `#[inline]` to keep its kernels out of programs that do not call it.
 #[inline]
 fn group(space: &ExecutionSpace, keys: &mut View<u32, 1>, bins: usize, highest: u32) -> Result<Bins> {
     let len = keys.len();
@@ -64,8 +63,8 @@ fn group(space: &ExecutionSpace, keys: &mut View<u32, 1>, bins: usize, highest: 
         space.parallel_init("bin", 0..bins + 1, View::uninit(space, [bins + 1])?, &*keys, |bin, keys| {
             keys.partition_point(|&key| (key as usize) < bin)
         })?;
-    // SAFETY: `order` is a permutation, and the places of ascending numbers in a sorted list ascend. If a kernel faults,
-    // both are poisoned, and no launch takes them.
+    // SAFETY: `order` is a permutation of `0..len`. The offsets are the partition points of ascending numbers in a
+    // sorted list of that length, so they ascend. If a kernel faults, both are poisoned, and no launch accepts them.
     Ok(unsafe {
         Bins { offsets: Offsets::unchecked(offsets, len), order: UniqueIndices::unchecked(order, len) }
     })

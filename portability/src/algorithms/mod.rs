@@ -1,9 +1,8 @@
 //! Sorting, selecting and searching in views of rank one, for elements of any size.
 //!
-//! Each function runs on the space that it is given, and has the same result on every back end, but for the
-//! rounding of [`reduce_segments`]. A closure is a kernel,
-//! and so [`Plain`](crate::Plain). If one panics, the error is that of any kernel, and a view that was to be rearranged in
-//! place is unchanged.
+//! Each function runs on the space that it is given, and has the same result on every back end, except for the rounding
+//! of [`reduce_segments`]. A closure becomes part of a kernel, so it must be [`Plain`](crate::Plain). If it panics, the
+//! function fails as any launch does, and a view that was to be rearranged in place is unchanged.
 //!
 //! ```
 //! # use einkorn::{algorithms, prelude::*};
@@ -16,8 +15,9 @@
 //! # Ok::<(), einkorn::Error>(())
 //! ```
 //!
-//! Besides the errors that each names, they fail as a launch does, and if there is no memory for their temporaries. Only
-//! [`reverse`], [`lower_bound`], [`upper_bound`] and [`reduce_segments`] need none and do not wait, and so can be recorded.
+//! Besides the errors that it lists, each function fails as a launch does, and if there is no memory for its
+//! temporaries. Only [`reverse`], [`lower_bound`], [`upper_bound`] and [`reduce_segments`] need no temporaries and do
+//! not wait, so only they can be recorded in a graph.
 
 mod bins;
 mod search;
@@ -51,13 +51,13 @@ fn compare<T: Element + PartialOrd>(a: &T, b: &T) -> Ordering {
 ///
 /// # Safety
 ///
-/// Each is written, by a copy or with `put`, before it is read.
+/// Each element is written, by a copy or with `put`, before it is read.
 unsafe fn temporary<T: Element>(space: &ExecutionSpace, len: usize) -> Result<View<T, 1>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller writes each element before reading it.
     Ok(unsafe { View::uninit(space, [len])?.assume_init() })
 }
 
-/// Fails unless the two things that `name` is given are equally many.
+/// Fails unless two lengths are equal. Each comes with the noun that it counts, for the error of the function `name`.
 fn check_lengths(name: &str, [(a, of_a), (b, of_b)]: [(usize, &str); 2]) -> Result<()> {
     if a == b {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Algorithms that only look at a view.
+//! Algorithms that read a view without changing it.
 
 use einkorn_atomics::{Element, Min, Sum};
 use einkorn_runtime::{ExecutionSpace, Result};
@@ -8,6 +8,16 @@ use super::{check_lengths, compare};
 use crate::{Patterns, Plain};
 
 /// The number of elements that `test` accepts.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::count;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [4], &[1.0, -2.0, 3.0, -4.0])?;
+/// assert_eq!(count(&space, &x, |&x| x < 0.0)?, 2);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "count_if")]
 pub fn count<T: Element, L: Layout>(
     space: &ExecutionSpace,
     view: &Span<T, 1, L>,
@@ -16,13 +26,24 @@ pub fn count<T: Element, L: Layout>(
     space.parallel_reduce("count", 0..view.len(), view, Sum, move |i, view| usize::from(test(&view[i])))
 }
 
-/// The index of the first element that `test` accepts. It may be called on later ones too.
+/// The index of the first element that `test` accepts. `test` may be called on later elements too.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::find;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [4], &[1.0, -2.0, 3.0, -4.0])?;
+/// assert_eq!(find(&space, &x, |&x| x < 0.0)?, Some(1));
+/// assert_eq!(find(&space, &x, |&x| x > 5.0)?, None);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("find_if", "position"))]
 pub fn find<T: Element, L: Layout>(
     space: &ExecutionSpace,
     view: &Span<T, 1, L>,
     test: impl Fn(&T) -> bool + Plain + 'static,
 ) -> Result<Option<usize>> {
-    // Each piece is several times all before it, so an early match ends the search, and few launches are needed.
+    // The pieces grow geometrically, so an early match ends the search soon, and a late one takes few launches.
     let mut piece = 0..view.len().min(1 << 16);
     loop {
         let found = space.parallel_reduce("find", piece.clone(), view, Min, move |i, view| {
@@ -35,13 +56,27 @@ pub fn find<T: Element, L: Layout>(
     }
 }
 
-/// Writes, for each query, the number of elements of `sorted` that are below it, in the order of [`sort`](super::sort).
+/// Sets `places[i]` to the number of elements of `sorted` that are below `queries[i]`, in the order of
+/// [`sort`](super::sort).
 ///
 /// In a kernel, [`Lane::partition_point`](crate::Lane::partition_point) does the same for one query.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::lower_bound;
+/// # let space = ExecutionSpace::from_env()?;
+/// let sorted = View::from_slice(&space, [4], &[10, 20, 20, 30])?;
+/// let queries = View::from_slice(&space, [3], &[5, 20, 35])?;
+/// let mut places = View::<usize, 1>::zeros(&space, [3])?;
+/// lower_bound(&space, &mut places, &sorted, &queries)?;
+/// assert_eq!(places.to_vec()?, [0, 1, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 ///
 /// # Errors
 ///
 /// Unless there are as many places as queries.
+#[doc(alias("searchsorted", "binary_search"))]
 pub fn lower_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     places: &mut Span<usize, 1, K>,
@@ -51,7 +86,19 @@ pub fn lower_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     bound(space, "lower_bound", places, sorted, queries, 0)
 }
 
-/// Like [`lower_bound`], and counts equal elements too.
+/// Like [`lower_bound`], and also counts the elements that equal the query.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::upper_bound;
+/// # let space = ExecutionSpace::from_env()?;
+/// let sorted = View::from_slice(&space, [4], &[10, 20, 20, 30])?;
+/// let queries = View::from_slice(&space, [3], &[5, 20, 35])?;
+/// let mut places = View::<usize, 1>::zeros(&space, [3])?;
+/// upper_bound(&space, &mut places, &sorted, &queries)?;
+/// assert_eq!(places.to_vec()?, [0, 3, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 pub fn upper_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     places: &mut Span<usize, 1, K>,
@@ -61,7 +108,7 @@ pub fn upper_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     bound(space, "upper_bound", places, sorted, queries, 1)
 }
 
-/// An element is counted if its `Ordering` to the query is below `limit`.
+/// Counts the elements whose `Ordering` against each query, as a number, is below `limit`.
 fn bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     name: &str,
@@ -71,13 +118,9 @@ fn bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
     limit: i8,
 ) -> Result<()> {
     check_lengths(name, [(queries.len(), "queries"), (places.len(), "places")])?;
-    space.parallel_for(
-        name,
-        0..queries.len(),
-        (places, sorted, queries),
-        move |i, (place, sorted, queries)| {
-            let query = queries[i];
-            *place = sorted.partition_point(|element| (compare(element, &query) as i8) < limit);
-        },
-    )
+    let args = (places, sorted, queries);
+    space.parallel_for(name, 0..queries.len(), args, move |i, (place, sorted, queries)| {
+        let query = queries[i];
+        *place = sorted.partition_point(|element| (compare(element, &query) as i8) < limit);
+    })
 }

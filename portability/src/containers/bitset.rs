@@ -1,7 +1,7 @@
 //! A fixed number of bits.
 
 use einkorn_atomics::AtomicRef;
-use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
+use einkorn_runtime::{ExecutionSpace, Result, try_vec};
 use einkorn_views::{Atomic, AtomicArg, Read, View};
 
 use super::argument;
@@ -24,15 +24,15 @@ const WORD_BITS: usize = u32::BITS as usize;
 /// ```
 #[derive(Debug)]
 pub struct Bitset {
-    /// The bits beyond the length mean nothing.
+    /// The bits beyond the length are unspecified.
     words: View<u32, 1>,
-    /// It takes no memory, and brings the length and its bounds check to a kernel.
+    /// A view that takes no memory. It gives a kernel the length, and the bounds check.
     bounds: View<(), 1>,
 }
 
-// What may launch a kernel is inline. Otherwise every program would get its GPU code.
+// The methods that may launch a kernel are `#[inline]`. Otherwise every program would contain their GPU code.
 impl Bitset {
-    /// `len` bits, of which none is set.
+    /// A bitset of `len` bits, all clear.
     ///
     /// # Errors
     ///
@@ -58,7 +58,7 @@ impl Bitset {
         AtomicBitsArg(self)
     }
 
-    /// Gives every bit this value. It makes a bitset usable again after a panic.
+    /// Sets every bit to `value`. This also makes a bitset usable again after a panic has poisoned it.
     ///
     /// # Errors
     ///
@@ -89,11 +89,11 @@ impl Bitset {
     /// As for [`count`](Self::count), or if the host has not enough memory.
     #[inline]
     pub fn to_vec(&self) -> Result<Vec<bool>> {
-        let (words, len, mut bits) = (self.words.to_vec()?, self.len(), Vec::new());
-        bits.try_reserve_exact(len).map_err(|_| {
-            error(ErrorKind::OutOfMemory, format_args!("the host has no room for a copy of {len} bits"))
-        })?;
-        bits.extend((0..len).map(|index| words[index / WORD_BITS] & mask(index) != 0));
+        let words = self.words.to_vec()?;
+        let mut bits = try_vec(self.len(), false, "a copy of a `Bitset`")?;
+        bits.iter_mut()
+            .enumerate()
+            .for_each(|(index, bit)| *bit = words[index / WORD_BITS] & mask(index) != 0);
         Ok(bits)
     }
 }
@@ -104,6 +104,18 @@ fn mask(index: usize) -> u32 {
 }
 
 /// What a kernel gets for a `&`[`Bitset`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::containers::Bitset;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut mask = Bitset::new(&space, 10)?;
+/// space.parallel_for("mark", (0..10).step_by(3), mask.atomic(), |i, mask| _ = mask.set(i))?;
+/// let sum = space.parallel_reduce("sum", 0..10, &mask, Sum, |i, mask| if mask.get(i) { i } else { 0 })?;
+/// assert_eq!(sum, 3 + 6 + 9);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "ConstBitset")]
 #[derive(Clone, Copy, Debug)]
 pub struct ReadBits<'k> {
     words: Read<'k, u32, 1>,
@@ -124,8 +136,22 @@ impl ReadBits<'_> {
     }
 }
 
-/// What a kernel gets for [`Bitset::atomic`]. Its operations are relaxed, and panic unless the index is below the
-/// length.
+/// What a kernel gets for [`Bitset::atomic`]. Its operations are relaxed atomics, and panic unless the index is below
+/// the length.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::containers::Bitset;
+/// # let space = ExecutionSpace::from_env()?;
+/// // The sieve of Eratosthenes.
+/// let mut is_prime = Bitset::new(&space, 30)?;
+/// is_prime.fill(true)?;
+/// space.parallel_for("sieve", 2..6, is_prime.atomic(), |p, is_prime| {
+///     (p * p..30).step_by(p).for_each(|n| _ = is_prime.reset(n));
+/// })?;
+/// assert_eq!(is_prime.count()?, 2 + 10); // 0, 1 and ten primes
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct AtomicBits<'k> {
     words: Atomic<'k, u32, 1>,
@@ -140,14 +166,14 @@ impl<'k> AtomicBits<'k> {
         self.word(index).load() & mask(index) != 0
     }
 
-    /// Sets a bit, and returns what it was.
+    /// Sets a bit, and returns its old value.
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, index: usize) -> bool {
         self.word(index).fetch_or(mask(index)) & mask(index) != 0
     }
 
-    /// Clears a bit, and returns what it was.
+    /// Clears a bit, and returns its old value.
     #[inline(always)]
     #[track_caller]
     pub fn reset(&self, index: usize) -> bool {
@@ -162,19 +188,17 @@ impl<'k> AtomicBits<'k> {
     }
 }
 
-/// The argument that [`Bitset::atomic`] makes.
+/// The argument that [`Bitset::atomic`] makes. [`AtomicBits`] has an example.
 #[derive(Debug)]
 #[must_use = "pass it to a pattern"]
 pub struct AtomicBitsArg<'a>(&'a mut Bitset);
 
 argument! {
-    impl<'a> &'a Bitset as (&'a View<u32, 1>, &'a View<(), 1>) => ReadBits, unchanged;
+    impl<'a> &'a Bitset as (&'a View<u32, 1>, &'a View<(), 1>) => ReadBits { words, bounds }, unchanged;
     borrow_views: |bits| (&bits.words, &bits.bounds),
-    name: |(words, bounds)| ReadBits { words, bounds },
 }
 
 argument! {
-    impl<'a> AtomicBitsArg<'a> as (AtomicArg<'a, u32, 1>, &'a View<(), 1>) => AtomicBits, joint;
+    impl<'a> AtomicBitsArg<'a> as (AtomicArg<'a, u32, 1>, &'a View<(), 1>) => AtomicBits { words, bounds }, joint;
     borrow_views: |Self(bits)| (bits.words.atomic(), &bits.bounds),
-    name: |(words, bounds)| AtomicBits { words, bounds },
 }

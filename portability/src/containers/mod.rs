@@ -1,7 +1,7 @@
-//! A set of bits and a hash map, which live in the memory of a space and are arguments of kernels.
+//! A bitset and a hash map, which live in the memory of a space and are passed to kernels as arguments.
 //!
-//! As with a view, `&container` reads, and `container.atomic()` lets all iterations write at once. What writes
-//! stays on its iteration's thread.
+//! As with a view, `&container` reads, and `container.atomic()` lets all iterations write at once. An accessor that
+//! writes cannot be sent to another thread.
 
 mod bitset;
 mod map;
@@ -9,13 +9,14 @@ mod map;
 pub use bitset::{AtomicBits, AtomicBitsArg, Bitset, ReadBits};
 pub use map::{AtomicMap, AtomicMapArg, Full, HashMap, ReadMap, RemovingMap, RemovingMapArg};
 
-/// Makes an argument of `$Arg`. `$borrow_views` turns it into the view arguments `$Views`, and `$name` turns what an
-/// iteration gets for those into an `$Item`. A team gets that `unchanged`, or as a `joint`.
+/// Implements `Arg` for `$Arg`, as a bundle of the view arguments `$Views`.
+///
+/// `$borrow_views` gives those arguments. The kernel gets an `$Item`, whose fields are their accessors in the same
+/// order. A team's body gets the `$Item` either `unchanged`, or wrapped in a `joint` if it can write.
 macro_rules! argument {
     (
-        impl<$a:lifetime $(, $T:ident)*> $Arg:ty as $Views:ty => $Item:ident, $joint:ident;
+        impl<$a:lifetime $(, $T:ident)*> $Arg:ty as $Views:ty => $Item:ident { $($field:ident),* }, $joint:ident;
         borrow_views: |$this:pat_param| $borrow_views:expr,
-        name: |$items:pat_param| $name:expr $(,)?
     ) => {
         const _: () = {
             use einkorn_views::{Arg, Item, Named, Names, SealedArg};
@@ -34,8 +35,8 @@ macro_rules! argument {
                 einkorn_views::in_teams!($joint);
 
                 #[inline(always)]
-                fn name<'k>($items: R::Item<'k>) -> Self::Item<'k> {
-                    $name
+                fn name<'k>(($($field),*): R::Item<'k>) -> Self::Item<'k> {
+                    $Item { $($field),* }
                 }
             }
 

@@ -1,4 +1,4 @@
-//! MPI's calling conventions, as Rust results.
+//! Calls of MPI's C functions, with their error codes turned into results.
 
 use std::ffi::c_int;
 use std::fmt::Display;
@@ -6,14 +6,14 @@ use std::fmt::Display;
 use einkorn_runtime::{Error, ErrorKind, Result, error};
 use mpi::ffi;
 
-/// Calls a function of MPI.
+/// Calls an MPI function, and checks its error code.
 macro_rules! call {
     ($function:ident($($arg:expr),*)) => {
         $crate::mpi::api::check(stringify!($function), mpi::ffi::$function($($arg),*))
     };
 }
 
-/// Calls a function of MPI that returns a value through its last parameter, which is left out.
+/// Like `call!`, for a function whose last parameter is an output. Leave that parameter out; it becomes the result.
 macro_rules! get {
     ($function:ident($($arg:expr),*)) => {{
         let mut value = std::mem::MaybeUninit::zeroed();
@@ -21,7 +21,14 @@ macro_rules! get {
     }};
 }
 
-pub(super) use {call, get};
+/// An error of kind `ShapeMismatch`, with a formatted message.
+macro_rules! mismatch {
+    ($($message:tt)*) => {
+        einkorn_runtime::error(einkorn_runtime::ErrorKind::ShapeMismatch, format_args!($($message)*))
+    };
+}
+
+pub(super) use {call, get, mismatch};
 
 pub(super) fn failure(message: impl Display) -> Error {
     error(ErrorKind::Mpi, message)
@@ -42,7 +49,7 @@ pub(super) fn check_running() -> Result<()> {
     if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
         return Err(failure("MPI is not running"));
     }
-    // SAFETY: MPI is running, and any thread may ask this.
+    // SAFETY: MPI is running, and any thread may call `MPI_Is_thread_main`.
     if unsafe { get!(MPI_Is_thread_main()) }? == 0
         && mpi::environment::threading_support() != mpi::Threading::Multiple
     {
@@ -51,13 +58,13 @@ pub(super) fn check_running() -> Result<()> {
     Ok(())
 }
 
-/// The type of every message.
+/// The MPI datatype of every message.
 pub(super) fn byte() -> ffi::MPI_Datatype {
-    // SAFETY: it is a constant.
+    // SAFETY: the static is never written.
     unsafe { ffi::RSMPI_UINT8_T }
 }
 
-/// The count of a message of `len` elements.
+/// The bytes of a message of `len` elements, as an MPI count.
 pub(super) fn bytes_of<T>(len: usize) -> Result<c_int> {
     len.checked_mul(size_of::<T>()).and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| {
         let size = size_of::<T>();

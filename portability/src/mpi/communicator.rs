@@ -8,29 +8,31 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Once;
 
-use einkorn_runtime::{ErrorKind, Result, error, profile, with_own_gpu};
+use einkorn_runtime::{Result, profile, with_own_gpu};
 use mpi::ffi;
 use mpi::traits::Communicator as Group;
 
-use super::api::{call, check_running, failure, get};
+use super::api::{call, check_running, failure, get, mismatch};
 use super::messages::Transfer;
 use super::outbox::Outbox;
 use super::staging::Pool;
 
-/// The greatest tag that every MPI has.
+/// The greatest tag that every MPI library supports.
 pub(super) const MAX_TAG: u32 = 32767;
 
-/// Starts MPI, calls `main` on all ranks of the job, and ends MPI. Without `mpirun`, the job has one rank.
+/// Starts MPI, calls `main` on all ranks of the job, and ends MPI. Without `mpirun`, the job has one rank. The
+/// [module](crate::mpi) has an example.
 ///
-/// The GPU that [`from_env`](crate::ExecutionSpace::from_env) would open is current from before MPI starts, which MPI needs to
-/// choose its network card and to use the GPU's memory.
+/// The GPU that [`from_env`](crate::ExecutionSpace::from_env) would open is made current before MPI starts. MPI needs a
+/// current GPU to choose its network card, and to use device memory.
 ///
-/// If `main` fails or panics on any rank, this prints why and ends the whole job with status 1, since the other ranks
-/// may be waiting for that one.
+/// If `main` fails or panics on any rank, `run` prints the cause and aborts the whole job with status 1, since the
+/// other ranks may be waiting for the one that failed.
 ///
 /// # Panics
 ///
-/// If MPI was started before. Such a program uses [`Communicator::new`].
+/// If MPI has already been started. A program that starts MPI itself uses [`Communicator::new`].
+#[doc(alias("MPI_Init", "MPI_Finalize"))]
 pub fn run<T, E: fmt::Display>(main: impl FnOnce(&Communicator) -> std::result::Result<T, E>) -> T {
     let (mut main, mut result) = (Some(main), None);
     with_own_gpu(&mut || result = main.take().map(run_job));
@@ -54,22 +56,16 @@ fn run_job<T, E: fmt::Display>(main: impl FnOnce(&Communicator) -> std::result::
     }
 }
 
-/// Has `MPI_Finalize` end profiling first, since a Kokkos tool may reduce its figures over the ranks. MPI deletes the
-/// attributes of `MPI_COMM_SELF` while it still works.
+/// Makes `MPI_Finalize` end profiling first, since a Kokkos tool may reduce its figures over the ranks. The hook is the
+/// destructor of an attribute of `MPI_COMM_SELF`, which MPI calls while it is still usable.
 fn finish_profiling_with_mpi() -> Result<()> {
-    extern "C" fn finish(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    type Any = *mut c_void;
+    extern "C" fn finish(_: ffi::MPI_Comm, _: c_int, _: Any, _: Any) -> c_int {
         profile::finish();
         ffi::MPI_SUCCESS as c_int
     }
-    extern "C" fn copy(
-        _: ffi::MPI_Comm,
-        _: c_int,
-        _: *mut c_void,
-        _: *mut c_void,
-        _: *mut c_void,
-        copies: *mut c_int,
-    ) -> c_int {
-        // SAFETY: MPI passes the address of the answer.
+    extern "C" fn copy(_: ffi::MPI_Comm, _: c_int, _: Any, _: Any, _: Any, copies: *mut c_int) -> c_int {
+        // SAFETY: MPI passes the address of a flag, which says whether to copy the attribute.
         unsafe { copies.write(0) };
         ffi::MPI_SUCCESS as c_int
     }
@@ -84,31 +80,49 @@ fn finish_profiling_with_mpi() -> Result<()> {
     outcome
 }
 
-/// Ranks that exchange views. Its messages never meet those of the program's own MPI calls.
+/// A group of ranks that exchange views. Its messages never match the program's own MPI calls.
 ///
-/// It belongs to one thread. Calls that all ranks make must come in the same order on each.
+/// A communicator belongs to one thread. All ranks must make their collective calls in the same order.
+///
+/// ```no_run
+/// # use einkorn::prelude::*;
+/// # einkorn::mpi::run(|world| -> einkorn::Result<()> {
+/// # let space = ExecutionSpace::from_env()?;
+/// // Rank 0 sends a view to rank 1.
+/// let mut x = View::<usize, 1>::uninit(&space, [3])?.fill(world.rank())?;
+/// match world.rank() {
+///     0 => world.send(&x, 1, 0)?,
+///     1 => {
+///         world.receive(&mut x, 0, 0)?;
+///         assert_eq!(x.to_vec()?, [0; 3]);
+///     }
+///     _ => {}
+/// }
+/// # Ok(()) });
+/// ```
+#[doc(alias = "MPI_Comm")]
 pub struct Communicator {
-    /// For the user's tags, and for einkorn's.
+    /// Two duplicates of the MPI communicator, indexed by [`Channel`].
     pub(super) channels: [ffi::MPI_Comm; 2],
     rank: usize,
     size: usize,
     pub(super) pool: Pool,
-    /// Requests that nobody waits for.
+    /// Requests whose owner was dropped before they completed.
     pub(super) parked: RefCell<Vec<Transfer>>,
-    /// It also keeps the communicator on its thread, which a handle that is a plain number would not.
+    /// The `Rc` also makes the communicator `!Send`, which MPI's handles do not where they are plain numbers.
     pub(super) outbox: Rc<Outbox>,
-    /// The halo exchanges so far.
+    /// The number of halo exchanges that have been started.
     pub(super) exchanges: Cell<u32>,
 }
 
-/// Whose tags a message has.
+/// Which duplicate of the MPI communicator carries a message, so that the user's tags and einkorn's cannot collide.
 #[derive(Clone, Copy)]
 pub(super) enum Channel {
     User,
     Own,
 }
 
-/// The other end of a message.
+/// The other end of a message. Only [`Communicator::peer`] makes one, after checking that this thread may call MPI.
 #[derive(Clone, Copy)]
 pub(super) struct Peer {
     pub channel: ffi::MPI_Comm,
@@ -117,9 +131,19 @@ pub(super) struct Peer {
 }
 
 impl Communicator {
-    /// The ranks of a communicator of the crate `mpi`, for a program that starts MPI itself. All of them call it.
+    /// Duplicates a communicator of the crate `mpi`, for a program that starts MPI itself. All of its ranks make the
+    /// call.
     ///
-    /// Unlike [`run`], it leaves it to the program to abort the job after an error.
+    /// Unlike with [`run`], the program itself must abort the job after an error.
+    ///
+    /// ```no_run
+    /// use mpi::traits::Communicator as _;
+    ///
+    /// let universe = mpi::initialize().expect("MPI starts once");
+    /// let world = einkorn::mpi::Communicator::new(&universe.world())?;
+    /// assert_eq!(world.size(), universe.world().size() as usize);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -159,14 +183,15 @@ impl Communicator {
         unsafe { call!(MPI_Barrier(self.channels[0])) }
     }
 
-    /// Checks that MPI is running, and sends what is unsent. It precedes every wait for another rank, which may itself be
-    /// waiting for that.
+    /// Checks that MPI is running, and sends the halo messages that are still in an outbox. Call it before every wait
+    /// for another rank, which may itself be waiting for one of those messages.
     pub(super) fn flush(&self) -> Result<()> {
         check_running()?;
         self.outbox.flush_all()
     }
 
-    /// Fails on all ranks unless all pass the same numbers. `describe` says what they stand for.
+    /// Fails on all ranks unless all pass the same numbers. `describe` turns a rank's numbers into words, for the
+    /// error.
     pub(super) fn check_same(&self, own: &[u64], describe: impl Fn(&[u64]) -> String) -> Result<()> {
         self.flush()?;
         let broadcast = |root: u64| {
@@ -179,20 +204,16 @@ impl Communicator {
         let (first, mut other) = (broadcast(0)?, 0_u64);
         let vote = if first == own { 0 } else { self.rank as u64 };
         let (from, to) = ((&raw const vote).cast(), (&raw mut other).cast());
-        // SAFETY: MPI is running, and both addresses have one number.
+        // SAFETY: MPI is running, and each address is that of one `u64`.
         unsafe { call!(MPI_Allreduce(from, to, 1, ffi::RSMPI_UINT64_T, ffi::RSMPI_MAX, self.channels[1])) }?;
         if other == 0 {
             return Ok(());
         }
         let (first, theirs) = (describe(&first), describe(&broadcast(other)?));
-        Err(error(
-            ErrorKind::ShapeMismatch,
-            format_args!("rank 0 has {first}, but rank {other} has {theirs}"),
-        ))
+        Err(mismatch!("rank 0 has {first}, but rank {other} has {theirs}"))
     }
 
-    /// The sends of one exchange.
-    /// Whoever has a peer may call MPI.
+    /// Checks the rank and the tag of a message, and that this thread may call MPI.
     pub(super) fn peer(&self, channel: Channel, rank: usize, tag: u32) -> Result<Peer> {
         check_running()?;
         if rank >= self.size {
@@ -207,7 +228,7 @@ impl Communicator {
 
 impl Drop for Communicator {
     fn drop(&mut self) {
-        // The other ranks may never come to meet one that panics.
+        // During a panic, waiting could hang: the other ranks may never make the matching calls.
         if check_running().is_err() || std::thread::panicking() {
             return std::mem::forget(self.parked.take());
         }

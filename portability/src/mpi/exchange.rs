@@ -1,7 +1,7 @@
-//! An exchange of ghost cells that is under way.
+//! A halo exchange that is under way.
 //!
-//! Besides the cells, each rank sends every neighbour its [`Terms`], across corners too. A rank compares those before it waits
-//! for any cells, which a neighbour that disagrees might never send.
+//! Besides the cells, each rank sends its [`Terms`] to every neighbour, including those across corners. A rank compares
+//! the terms before it waits for any cells, which a neighbour that disagrees might never send.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -12,30 +12,31 @@ use einkorn_atomics::Element;
 use einkorn_runtime::Result;
 use einkorn_views::{Mapping, Span, ViewMut, ViewRef};
 
+use super::api::mismatch;
 use super::communicator::{Channel, Communicator, MAX_TAG, Peer};
-use super::grid::{at, mismatch};
+use super::grid::at;
 use super::messages::Transfer;
 use super::staging::Staging;
 
-/// Those of a grid of rank four.
+/// The number of directions, including that of no step, in a grid of four dimensions: 3⁴.
 const MAX_DIRECTIONS: u32 = 81;
 
-/// The ghost cells that an exchange fills.
+/// Which ghost cells an exchange fills. [`Exchange`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Halo {
-    /// Those across a face, which is all that a star-shaped stencil reads.
+    /// The ghost cells across faces, which are all that a star-shaped stencil reads.
     Faces,
-    /// Those across edges and corners too.
+    /// The ghost cells across faces, edges and corners.
     Full,
 }
 
-/// What the ranks of an exchange must agree on.
+/// The parameters of an exchange that all ranks must agree on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Terms<const N: usize> {
     halo: Halo,
     element_bytes: usize,
-    /// None if the rank's view does not suit the grid. It then sends no cells.
+    /// The ghost cells along each axis. None if the rank's view does not suit the grid; the rank then sends no cells.
     widths: Option<[usize; N]>,
 }
 
@@ -48,15 +49,10 @@ impl<const N: usize> Terms<N> {
     }
 
     fn encode(self) -> Words {
-        let mut words = [
-            usize::from(self.halo == Halo::Full),
-            self.element_bytes,
-            self.widths.is_some().into(),
-            0,
-            0,
-            0,
-            0,
-        ];
+        let mut words = Words::default();
+        words[0] = usize::from(self.halo == Halo::Full);
+        words[1] = self.element_bytes;
+        words[2] = usize::from(self.widths.is_some());
         words[3..][..N].copy_from_slice(&self.widths.unwrap_or([0; N]));
         words
     }
@@ -66,7 +62,8 @@ impl<const N: usize> Terms<N> {
         Self { halo, element_bytes, widths: widths.first_chunk().copied().filter(|_| has_widths != 0) }
     }
 
-    /// Whether cells go to the neighbour that is this step away, and so also in the opposite direction.
+    /// Whether cells are exchanged with the neighbour that is `step` away. The answer is the same for the opposite
+    /// step.
     pub(super) fn sends(self, step: [usize; N]) -> bool {
         let moves = || (0..N).filter(|&axis| step[axis] != 1);
         (moves().count() == 1 || moves().count() > 1 && self.halo == Halo::Full)
@@ -89,23 +86,41 @@ impl<const N: usize> fmt::Display for Terms<N> {
 /// The neighbour in one direction.
 #[derive(Clone, Copy)]
 pub(super) struct Link<const N: usize> {
-    /// The number whose digits are the step.
+    /// The step, read as a number in base 3.
     pub direction: u32,
     /// Along each axis: 0 for down, 1 for no step, and 2 for up.
     pub step: [usize; N],
     pub rank: usize,
 }
 
-/// An exchange of ghost cells that is under way.
+/// A halo exchange that is under way, from [`Grid::start_exchange`](super::Grid::start_exchange).
+///
+/// ```no_run
+/// # use einkorn::prelude::*;
+/// # use einkorn::mpi::{Grid, Halo};
+/// # einkorn::mpi::run(|world| -> einkorn::Result<()> {
+/// # let space = ExecutionSpace::from_env()?;
+/// // A ring of cells, with one ghost cell at each end of this rank's part.
+/// let grid = Grid::new(world, [100], [true])?;
+/// let n = grid.own()[0].len();
+/// let mut u = View::<f64, 1>::zeros(&space, [n + 2])?;
+/// space.parallel_for("start", 1..n + 1, &mut u, |_, u| *u = 1.0)?;
+///
+/// let exchange = grid.start_exchange(&u, Halo::Faces)?;
+/// // Work that needs no ghost cells can be launched here.
+/// exchange.finish(&mut u)?;
+/// assert_eq!(u.to_vec()?, vec![1.0; n + 2]);
+/// # Ok(()) });
+/// ```
 #[must_use = "the ghost cells are filled by `finish`"]
 pub struct Exchange<'a, T, const N: usize> {
     ranks: &'a Communicator,
     extents: [usize; N],
     terms: Terms<N>,
-    links: Vec<Link<N>>,
-    /// The receive of each other rank's terms.
+    pub(super) links: Vec<Link<N>>,
+    /// For each neighbouring rank, the request that receives its terms.
     their_terms: Vec<(usize, Transfer)>,
-    /// Each with its direction, and the positions that it fills.
+    /// The requests that receive cells, each with its direction and the positions of the ghost cells that it fills.
     receives: Vec<(u32, Transfer, [Range<usize>; N])>,
     number: u32,
     element: PhantomData<T>,
@@ -114,7 +129,7 @@ pub struct Exchange<'a, T, const N: usize> {
 impl<'a, T, const N: usize> Exchange<'a, T, N> {
     const DIRECTIONS: u32 = 3_u32.pow(N as u32);
 
-    /// Sends the terms.
+    /// Sends this rank's terms to its neighbours, and starts to receive theirs.
     pub(super) fn begin(
         ranks: &'a Communicator,
         extents: [usize; N],
@@ -125,13 +140,11 @@ impl<'a, T, const N: usize> Exchange<'a, T, N> {
             links.iter().map(|link| link.rank).filter(|&rank| rank != ranks.rank()).collect();
         others.sort_unstable();
         others.dedup();
-        let (number, words) =
-            (ranks.exchanges.replace(ranks.exchanges.get().wrapping_add(1)), terms.encode());
+        let number = ranks.exchanges.replace(ranks.exchanges.get().wrapping_add(1));
         let (their_terms, receives, element) = Default::default();
-        let (mut exchange, words) = (
-            Self { ranks, extents, terms, links, their_terms, receives, number, element },
-            ViewRef::from(&words[..]),
-        );
+        let mut exchange = Self { ranks, extents, terms, links, their_terms, receives, number, element };
+        let words = terms.encode();
+        let words = ViewRef::from(&words[..]);
         for rank in others {
             // No cells travel in the direction of no step, so its tag is free.
             let peer = exchange.peer(rank, Self::DIRECTIONS / 2)?;
@@ -142,25 +155,18 @@ impl<'a, T, const N: usize> Exchange<'a, T, N> {
         Ok(exchange)
     }
 
-    pub(super) fn links(&self) -> Vec<Link<N>> {
-        self.links.clone()
-    }
-
-    /// A message's tag is the direction that it travels in. Each exchange has tags of its own, so that several may finish in
-    /// any order.
+    /// The peer for a message that travels in `direction`. The tag encodes the direction and the number of the
+    /// exchange, so that several exchanges may finish in any order.
     fn peer(&self, rank: usize, direction: u32) -> Result<Peer> {
-        self.ranks.peer(
-            Channel::Own,
-            rank,
-            1 + self.number % (MAX_TAG / MAX_DIRECTIONS) * MAX_DIRECTIONS + direction,
-        )
+        let first_tag = 1 + self.number % (MAX_TAG / MAX_DIRECTIONS) * MAX_DIRECTIONS;
+        self.ranks.peer(Channel::Own, rank, first_tag + direction)
     }
 
     fn sender(&self, link: Link<N>) -> Result<Peer> {
         self.peer(link.rank, Self::DIRECTIONS - 1 - link.direction)
     }
 
-    /// Has the neighbour's cells for `ghosts` come into `room`, and `packed` go to it at the next flush.
+    /// Starts to receive the neighbour's cells for `ghosts` into `room`, and puts `packed` into the outbox for it.
     pub(super) fn post(
         &mut self,
         link: Link<N>,
@@ -169,15 +175,13 @@ impl<'a, T, const N: usize> Exchange<'a, T, N> {
         packed: Staging,
     ) -> Result<()> {
         self.receives.push((link.direction, Transfer::receive(room, self.sender(link)?)?, ghosts));
-        self.ranks.outbox.unsent.borrow_mut().push_back((
-            self.number,
-            self.peer(link.rank, link.direction)?,
-            packed,
-        ));
+        let peer = self.peer(link.rank, link.direction)?;
+        self.ranks.outbox.unsent.borrow_mut().push_back((self.number, peer, packed));
         Ok(())
     }
 
-    /// Waits for the neighbours' terms. If any differ, it leaves no message without its partner, and fails.
+    /// Waits for the neighbours' terms, and fails if any differ. Before it fails, it cancels the receives that will get
+    /// no message and drains the messages that have no receive.
     pub(super) fn check_terms(&mut self) -> Result<()> {
         self.ranks.flush()?;
         let mut verdict = Ok(());
@@ -188,7 +192,7 @@ impl<'a, T, const N: usize> Exchange<'a, T, N> {
             if theirs == own {
                 continue;
             }
-            for link in self.links().into_iter().filter(|link| link.rank == rank) {
+            for link in self.links.iter().copied().filter(|link| link.rank == rank) {
                 let expected = self.receives.iter().position(|receive| receive.0 == link.direction);
                 match (expected, theirs.sends(link.step)) {
                     (Some(place), false) => self.receives.remove(place).1.cancel(self.ranks),
@@ -198,54 +202,49 @@ impl<'a, T, const N: usize> Exchange<'a, T, N> {
                 }
             }
             let own_rank = self.ranks.rank();
-            verdict = Err(mismatch(format_args!(
+            verdict = Err(mismatch!(
                 "rank {own_rank} exchanges {own}, but its neighbour {rank} exchanges {theirs}"
-            )));
+            ));
         }
         verdict
     }
 }
 
 impl<T: Pod + Element, const N: usize> Exchange<'_, T, N> {
-    /// Waits for the neighbours, and writes the ghost cells of `view`. Later work on it sees them.
+    /// Waits for the neighbours, and writes the ghost cells of `view`. Later work on the view sees them.
     ///
     /// # Errors
     ///
-    /// If a neighbour has another [`Halo`], other widths or elements of another size, and `view` is untouched. Also if the view
-    /// has other extents than the one that started the exchange, or a panic left that incomplete.
+    /// If a neighbour has another [`Halo`], other widths or elements of another size; `view` is then unchanged. Also if
+    /// `view` has other extents than the view that started the exchange, or if a panic has poisoned that view.
     pub fn finish<L: Mapping>(mut self, view: &mut Span<T, N, L>) -> Result<()> {
         self.check_terms()?;
         if view.extents() != self.extents {
-            return Err(mismatch(format_args!(
+            return Err(mismatch!(
                 "the exchange began on extents {:?}, and so cannot end on {view:?}",
                 self.extents
-            )));
+            ));
         }
         while let Some((_, receive, ghosts)) = self.receives.pop() {
             let ghosts = at(view, &ghosts);
             self.ranks.deliver(receive, &mut *view.slice_mut(ghosts)?)?;
         }
-        // Some libraries move a message only within a call, so a neighbour must not be left waiting for one.
-        self.ranks
-            .outbox
-            .take_sent(self.number)
-            .into_iter()
-            .try_for_each(|send| send.retire(&self.ranks.pool))
+        // Some MPI libraries make progress only inside a call, so the sends are completed while the neighbours wait.
+        let sends = self.ranks.outbox.take_sent(self.number);
+        sends.into_iter().try_for_each(|send| send.retire(&self.ranks.pool))
     }
 }
 
 impl<T, const N: usize> Drop for Exchange<'_, T, N> {
     fn drop(&mut self) {
-        // Its messages still go and come, or a later exchange with the same tags would get them.
+        // The messages are still sent and received, or a later exchange with the same tags would get them.
         if self.ranks.outbox.unsent.borrow().iter().any(|unsent| unsent.0 == self.number) {
             _ = self.ranks.flush();
         }
-        let (terms, cells) =
-            (self.their_terms.drain(..).map(|each| each.1), self.receives.drain(..).map(|each| each.1));
-        self.ranks
-            .parked
-            .borrow_mut()
-            .extend(terms.chain(cells).chain(self.ranks.outbox.take_sent(self.number)));
+        let mut parked = self.ranks.parked.borrow_mut();
+        parked.extend(self.their_terms.drain(..).map(|(_, receive)| receive));
+        parked.extend(self.receives.drain(..).map(|(_, receive, _)| receive));
+        parked.extend(self.ranks.outbox.take_sent(self.number));
     }
 }
 

@@ -1,39 +1,51 @@
 //! A Cartesian grid that is divided among the ranks.
 
 use std::array::from_fn;
-use std::fmt;
 use std::ops::Range;
 
 use bytemuck::Pod;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Error, ErrorKind, Result, error, partition};
+use einkorn_runtime::{Result, partition, try_vec};
 use einkorn_views::{Int, Mapping, Span, ViewMut};
 
+use super::api::mismatch;
 use super::communicator::{Channel, Communicator};
 use super::exchange::{Exchange, Halo, Link, Terms};
 
-/// A box of cells of rank one to four, of which each rank owns a box.
+/// A Cartesian grid of one to four dimensions, divided into one box of cells for each rank.
 ///
-/// A rank keeps its cells in views that are larger by some ghost cells on both sides of each axis.
+/// A rank keeps its cells in views that also have ghost cells, equally many on both sides of an axis. [`Exchange`]
+/// shows how to fill those.
+///
+/// ```no_run
+/// # use einkorn::prelude::*;
+/// # use einkorn::mpi::Grid;
+/// # einkorn::mpi::run(|world| -> einkorn::Result<()> {
+/// # let space = ExecutionSpace::from_env()?;
+/// let grid = Grid::new(world, [64, 48], [false; 2])?;
+/// let own = View::<u32, 2>::uninit(&space, grid.own().map(|cells| cells.len()))?.fill(1)?;
+/// if let Some(all) = grid.gather(&own)? {
+///     assert_eq!(all, vec![1; 64 * 48]);
+/// }
+/// # Ok(()) });
+/// ```
+#[doc(alias = "MPI_Cart_create")]
 #[derive(Debug)]
 pub struct Grid<'a, const N: usize> {
     ranks: &'a Communicator,
     extents: [usize; N],
     is_periodic: [bool; N],
-    /// The ranks along each axis. They are numbered in row-major order.
+    /// The number of ranks along each axis. Ranks are numbered in row-major order.
     parts: [usize; N],
 }
 
-pub(super) fn mismatch(message: fmt::Arguments<'_>) -> Error {
-    error(ErrorKind::ShapeMismatch, message)
-}
-
-/// The digits of `number` in these bases, the last the fastest.
+/// The digits of `number` in a mixed radix with these bases. The last digit varies fastest.
 fn digits<const N: usize>(number: usize, bases: [usize; N]) -> [usize; N] {
     from_fn(|axis| number / bases[axis + 1..].iter().product::<usize>() % bases[axis])
 }
 
-/// The division among `ranks` of the axes from `axis` on that cuts the fewest faces, and their number for each cell.
+/// Divides the axes from `axis` on among `ranks` ranks, cutting the fewest cell faces. Returns the number of cut faces
+/// per cell, and the ranks along each axis.
 fn divide<const N: usize>(extents: [usize; N], axis: usize, ranks: usize) -> Option<(f64, [usize; N])> {
     if axis == N {
         return (ranks == 1).then_some((0.0, [1; N]));
@@ -43,12 +55,12 @@ fn divide<const N: usize>(extents: [usize; N], axis: usize, ranks: usize) -> Opt
         parts[axis] = count;
         Some((cuts + (count - 1) as f64 / extents[axis] as f64, parts))
     };
-    // Among equals, a slow axis is cut, whose faces are contiguous.
+    // A tie is broken by cutting a slow axis, whose faces are contiguous in memory.
     let counts = (1..=ranks.min(extents[axis])).rev().filter(|&count| ranks.is_multiple_of(count));
     counts.filter_map(with).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-/// A box of positions, as indices of `view`.
+/// Converts a box of zero-based positions to indices of `view`, which may have an origin.
 pub(super) fn at<T: Element, const N: usize, L: Mapping>(
     view: &Span<T, N, L>,
     positions: &[Range<usize>; N],
@@ -60,8 +72,8 @@ pub(super) fn at<T: Element, const N: usize, L: Mapping>(
 }
 
 impl<'a, const N: usize> Grid<'a, N> {
-    /// Divides `extents` among the ranks so that the least is cut. Along a periodic axis, the last cell is next to the
-    /// first. All ranks call it, with the same arguments.
+    /// Divides `extents` among the ranks so that their boundaries are smallest. Along a periodic axis, the last cell is
+    /// next to the first. All ranks make the call, with the same arguments.
     ///
     /// # Errors
     ///
@@ -75,17 +87,12 @@ impl<'a, const N: usize> Grid<'a, N> {
         });
         ranks.check_same(&own, |all| {
             let (extents, flags) = (&all[1..][..all[0] as usize], &all[5..][..all[0] as usize]);
-            format!(
-                "a grid of {extents:?} cells that is periodic along {:?}",
-                Vec::from_iter(flags.iter().map(|&it| it != 0))
-            )
+            let flags: Vec<_> = flags.iter().map(|&flag| flag != 0).collect();
+            format!("a grid of {extents:?} cells that is periodic along {flags:?}")
         })?;
-        let (_, parts) = divide(extents, 0, ranks.size()).ok_or_else(|| {
-            mismatch(format_args!(
-                "a grid of {extents:?} cells cannot be divided among {} ranks",
-                ranks.size()
-            ))
-        })?;
+        let size = ranks.size();
+        let (_, parts) = divide(extents, 0, size)
+            .ok_or_else(|| mismatch!("a grid of {extents:?} cells cannot be divided among {size} ranks"))?;
         Ok(Self { ranks, extents, is_periodic, parts })
     }
 
@@ -99,7 +106,7 @@ impl<'a, const N: usize> Grid<'a, N> {
         from_fn(|axis| partition(self.extents[axis], self.parts[axis], place[axis]))
     }
 
-    /// The rank that is this step away, where 0 is down an axis, 1 is no step and 2 is up.
+    /// The rank that is `step` away. Along each axis, 0 is down, 1 is no step and 2 is up.
     fn neighbour(&self, step: [usize; N]) -> Option<usize> {
         let place = digits(self.ranks.rank(), self.parts);
         (0..N).try_fold(0, |rank, axis| {
@@ -114,22 +121,22 @@ impl<'a, const N: usize> Grid<'a, N> {
         let own = self.own().map(|cells| cells.len());
         let widths: [_; N] = from_fn(|axis| extents[axis].saturating_sub(own[axis]) / 2);
         if (0..N).any(|axis| extents[axis] != own[axis] + 2 * widths[axis]) {
-            return Err(mismatch(format_args!(
+            return Err(mismatch!(
                 "a view with extents {extents:?} is not this rank's {own:?} cells with as many ghost cells on both sides"
-            )));
+            ));
         }
         Ok(widths)
     }
 
-    /// Like [`widths`](Self::widths), if every rank has the cells to fill that many.
+    /// Like [`widths`](Self::widths), and checks that every rank has enough cells to fill its neighbours' ghost cells.
     fn halo_widths(&self, extents: [usize; N]) -> Result<[usize; N]> {
         let widths = self.widths(extents)?;
         for (axis, width) in widths.into_iter().enumerate() {
             let least = self.extents[axis] / self.parts[axis];
             if width > least && (self.is_periodic[axis] || self.parts[axis] > 1) {
-                return Err(mismatch(format_args!(
+                return Err(mismatch!(
                     "a rank has {least} cells along axis {axis}, and cannot fill {width} ghost cells"
-                )));
+                ));
             }
         }
         Ok(widths)
@@ -141,9 +148,9 @@ impl<'a, const N: usize> Grid<'a, N> {
     /// The cells are sent as they are now. Launch the work that needs no ghost cells before [`Exchange::finish`], and the
     /// two overlap. Ghost cells beyond an edge that is not periodic are left alone.
     ///
-    /// For a view on a GPU, this only queues the packing. The messages leave in the next call on this communicator that
-    /// may wait for another rank, such as `finish`. Until then, do not wait for a neighbour by other means, since that may
-    /// be waiting for them.
+    /// For a view on a GPU, this call only queues the packing. The messages leave in the next call on the communicator
+    /// that may wait for another rank, such as `finish`. Until then, do not wait for a neighbour by other means: the
+    /// neighbour may be waiting for these messages.
     ///
     /// # Errors
     ///
@@ -162,7 +169,9 @@ impl<'a, const N: usize> Grid<'a, N> {
         let mut exchange = Exchange::begin(ranks, view.extents(), terms, links.collect())?;
         // The neighbours must not be left waiting for a rank that cannot take part.
         let widths = widths.inspect_err(|_| _ = exchange.check_terms())?;
-        for link @ Link { step, .. } in exchange.links().into_iter().filter(|link| terms.sends(link.step)) {
+        for link @ Link { step, .. } in
+            exchange.links.clone().into_iter().filter(|link| terms.sends(link.step))
+        {
             let (mut edge, mut ghosts) = (from_fn(|_| 0..0), from_fn(|_| 0..0));
             for (axis, (width, len)) in widths.into_iter().zip(own).enumerate() {
                 (edge[axis], ghosts[axis]) = match step[axis] {
@@ -174,15 +183,15 @@ impl<'a, const N: usize> Grid<'a, N> {
             let (room, packed) = (view.slice(at(view, &ghosts))?, view.slice(at(view, &edge))?);
             exchange.post(link, ranks.pool.take(&room, false)?, ghosts, ranks.pack(&packed, false)?)?;
         }
-        // To wait for a GPU's copies now would leave it idle.
+        // Sending now would wait for the GPU to finish packing, and leave it idle afterwards.
         if !ranks.outbox.unsent.borrow().iter().any(|(.., staging)| staging.is_on_a_gpu()) {
             ranks.flush()?;
         }
         Ok(exchange)
     }
 
-    /// The cells of all ranks without their ghost cells, in row-major order, on rank 0. All ranks call it, and the others
-    /// get none.
+    /// Collects the cells of all ranks on rank 0, in row-major order and without ghost cells. All ranks make the call,
+    /// and the others get `None`.
     ///
     /// # Errors
     ///
@@ -193,22 +202,13 @@ impl<'a, const N: usize> Grid<'a, N> {
         if ranks.rank() != 0 {
             return ranks.send_to(&own, ranks.peer(Channel::Own, 0, 0)?).map(|()| None);
         }
-        let (mut all, len) =
-            (Vec::new(), self.extents.iter().fold(1, |len: usize, &extent| len.saturating_mul(extent)));
-        all.try_reserve_exact(len).map_err(|_| {
-            error(
-                ErrorKind::OutOfMemory,
-                format_args!("rank 0 has no memory for all {:?} cells", self.extents),
-            )
-        })?;
-        all.resize(len, T::zeroed());
+        let len = self.extents.into_iter().fold(1, usize::saturating_mul);
+        let mut all = try_vec(len, T::zeroed(), "the cells of all ranks")?;
         let mut whole = ViewMut::from(&mut all[..]).reshape(self.extents)?;
         einkorn_views::deep_copy(&mut *whole.slice_mut(self.own())?, &own)?;
         for rank in 1..ranks.size() {
-            ranks.receive_from(
-                &mut *whole.slice_mut(self.cells_of(rank))?,
-                ranks.peer(Channel::Own, rank, 0)?,
-            )?;
+            let mut cells = whole.slice_mut(self.cells_of(rank))?;
+            ranks.receive_from(&mut cells, ranks.peer(Channel::Own, rank, 0)?)?;
         }
         Ok(Some(all))
     }

@@ -1,6 +1,7 @@
-//! From one rank to another.
+//! Point-to-point messages.
 //!
-//! A request that outlives its call works on a staging buffer that it owns, so a guard that is forgotten loses only memory.
+//! A non-blocking request works on a staging buffer that it owns, never on a view. So forgetting a [`Sending`] or a
+//! [`Receiving`] only leaks memory.
 
 use std::ffi::c_int;
 use std::fmt;
@@ -8,25 +9,25 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, Error, ErrorKind, Result, error};
+use einkorn_runtime::{Access, Result};
 use einkorn_views::{LayoutRight, Mapping, Span};
 use mpi::ffi;
 
-use super::api::{byte, bytes_of, call, check_running, get};
+use super::api::{byte, bytes_of, call, check_running, get, mismatch};
 use super::communicator::{Channel, Communicator, Peer};
 use super::staging::{Pool, Staging};
 
-/// A request, and the memory that it uses.
+/// A non-blocking MPI request, and the buffer that it uses.
 pub(super) struct Transfer {
     request: ffi::MPI_Request,
-    /// It is leaked unless the request is known to have ended.
+    /// The buffer is leaked unless the request is known to have completed.
     staging: std::mem::ManuallyDrop<Staging>,
 }
 
 impl Transfer {
     pub(super) fn send(staging: Staging, Peer { channel, rank, tag }: Peer) -> Result<Self> {
         let start = staging.ready(Access::Read)?.cast_const().cast();
-        // SAFETY: there is a peer, and the request keeps the buffer.
+        // SAFETY: a `Peer` shows that this thread may call MPI, and the transfer keeps the buffer until it completes.
         let request = staging
             .with_its_gpu(|| unsafe { get!(MPI_Isend(start, staging.bytes, byte(), rank, tag, channel)) })?;
         Ok(Self { request, staging: std::mem::ManuallyDrop::new(staging) })
@@ -34,7 +35,7 @@ impl Transfer {
 
     pub(super) fn receive(staging: Staging, Peer { channel, rank, tag }: Peer) -> Result<Self> {
         let start = staging.ready(Access::Overwrite)?.cast();
-        // SAFETY: as in `send`.
+        // SAFETY: a `Peer` shows that this thread may call MPI, and the transfer keeps the buffer until it completes.
         let request = staging
             .with_its_gpu(|| unsafe { get!(MPI_Irecv(start, staging.bytes, byte(), rank, tag, channel)) })?;
         Ok(Self { request, staging: std::mem::ManuallyDrop::new(staging) })
@@ -48,7 +49,7 @@ impl Transfer {
         Ok((std::mem::ManuallyDrop::into_inner(self.staging), status))
     }
 
-    /// Waits for the request, and gives its buffer back.
+    /// Waits for the request, and returns its buffer to the pool.
     pub(super) fn retire(self, pool: &Pool) -> Result<()> {
         self.complete().map(|(staging, _)| pool.put(staging))
     }
@@ -59,7 +60,7 @@ impl Transfer {
         check_size(&status, staging.bytes).map(|()| staging)
     }
 
-    /// Withdraws a receive.
+    /// Cancels a receive.
     pub(super) fn cancel(mut self, ranks: &Communicator) {
         // SAFETY: MPI is running, and the request is valid.
         if check_running().and_then(|()| unsafe { call!(MPI_Cancel(&raw mut self.request)) }).is_ok() {
@@ -69,32 +70,31 @@ impl Transfer {
 
     fn has_ended(&self) -> bool {
         let mut is_done = 0;
-        // SAFETY: the caller has a peer, and the request is valid.
+        // SAFETY: the caller has checked that this thread may call MPI, and the request is valid.
         unsafe { ffi::MPI_Request_get_status(self.request, &raw mut is_done, ffi::RSMPI_STATUS_IGNORE) };
         is_done != 0
     }
 }
 
 fn check_size(status: &ffi::MPI_Status, expected: c_int) -> Result<()> {
+    let rank = status.MPI_SOURCE;
     // SAFETY: MPI has just filled the status.
     match unsafe { get!(MPI_Get_count(status, byte())) }? {
         bytes if bytes == expected => Ok(()),
-        bytes => Err(wrong_size(status.MPI_SOURCE, bytes, expected)),
+        bytes => {
+            Err(mismatch!("rank {rank} sent {bytes} bytes, and the view that receives them has {expected}"))
+        }
     }
 }
 
-fn wrong_size(rank: c_int, bytes: c_int, expected: c_int) -> Error {
-    let message =
-        format_args!("rank {rank} sent {bytes} bytes, and the view that receives them has {expected}");
-    error(ErrorKind::ShapeMismatch, message)
-}
-
 impl Communicator {
-    /// Sends the elements of `view`, once the work that writes it has ended. It may wait for the other rank to receive.
+    /// Sends the elements of `view`, once the work that writes them has ended. The call may wait for the other rank to
+    /// receive. [`Communicator`] has an example.
     ///
     /// # Errors
     ///
-    /// If the rank does not exist, the tag exceeds 32767, the view has 2 GiB or more, or a panic left it incomplete.
+    /// If the rank does not exist, the tag exceeds 32767, the view has 2 GiB or more, or a panic has poisoned the view.
+    #[doc(alias = "MPI_Send")]
     pub fn send<T: Pod + Element, const N: usize, L: Mapping>(
         &self,
         view: &Span<T, N, L>,
@@ -104,12 +104,13 @@ impl Communicator {
         self.send_to(view, self.peer(Channel::User, to, tag)?)
     }
 
-    /// Waits for a message, and makes it the elements of `view`.
+    /// Waits for a message, and copies it into `view`.
     ///
     /// # Errors
     ///
-    /// As for [`send`](Self::send), or if the message has another size. It can then still be received, and the view is
-    /// untouched.
+    /// As for [`send`](Self::send), or if the message has another size. The message can then still be received, and the
+    /// view is unchanged.
+    #[doc(alias = "MPI_Recv")]
     pub fn receive<T: Pod + Element, const N: usize, L: Mapping>(
         &self,
         view: &mut Span<T, N, L>,
@@ -119,7 +120,8 @@ impl Communicator {
         self.receive_from(view, self.peer(Channel::User, from, tag)?)
     }
 
-    /// Like [`send`](Self::send), and never waits for the other rank. The elements are copied before it returns.
+    /// Like [`send`](Self::send), but never waits for the other rank. The elements are copied before the call returns.
+    #[doc(alias = "MPI_Isend")]
     pub fn start_send<'a, T: Pod + Element, const N: usize, L: Mapping>(
         &'a self,
         view: &'a Span<T, N, L>,
@@ -127,14 +129,12 @@ impl Communicator {
         tag: u32,
     ) -> Result<Sending<'a>> {
         let peer = self.peer(Channel::User, to, tag)?;
-        Ok(Sending {
-            ranks: self,
-            transfer: Some(Transfer::send(self.pack(view, false)?, peer)?),
-            view: PhantomData,
-        })
+        let transfer = Some(Transfer::send(self.pack(view, false)?, peer)?);
+        Ok(Sending { ranks: self, transfer, view: PhantomData })
     }
 
     /// Like [`receive`](Self::receive), without waiting. The view changes in [`Receiving::wait`].
+    #[doc(alias = "MPI_Irecv")]
     pub fn start_receive<'a, T: Pod + Element, const N: usize, L: Mapping>(
         &'a self,
         view: &'a mut Span<T, N, L>,
@@ -146,7 +146,8 @@ impl Communicator {
         Ok(Receiving { ranks: self, transfer, view })
     }
 
-    /// Queues the copy of `view` into a buffer. The caller has a peer.
+    /// Queues the copy of `view` into a staging buffer, after freeing the buffers of parked requests that have
+    /// completed. The caller has checked that this thread may call MPI.
     pub(super) fn pack<T: Pod + Element, const N: usize, L: Mapping>(
         &self,
         view: &Span<T, N, L>,
@@ -167,7 +168,7 @@ impl Communicator {
         let (Peer { channel, rank, tag }, bytes) = (peer, bytes_of::<T>(view.len())?);
         self.flush()?;
         match view.host().ok().and_then(|elements| elements.as_slice()) {
-            // SAFETY: there is a peer, and the slice has that many bytes.
+            // SAFETY: a `Peer` shows that this thread may call MPI, and the slice has `bytes` bytes.
             Some(slice) => unsafe {
                 call!(MPI_Send(slice.as_ptr().cast(), bytes, byte(), rank, tag, channel))
             },
@@ -182,12 +183,12 @@ impl Communicator {
     ) -> Result<()> {
         let (Peer { channel, rank, tag }, bytes) = (peer, bytes_of::<T>(view.len())?);
         self.flush()?;
-        // SAFETY: there is a peer.
+        // SAFETY: a `Peer` shows that this thread may call MPI.
         check_size(&unsafe { get!(MPI_Probe(rank, tag, channel)) }?, bytes)?;
         if let Ok(mut elements) = view.host_mut()
             && let Some(slice) = elements.as_mut_slice()
         {
-            // SAFETY: there is a peer, the slice has that many bytes, and any are a `T`.
+            // SAFETY: this thread may call MPI, the slice has `bytes` bytes, and any bytes are a valid `T`.
             return unsafe { get!(MPI_Recv(slice.as_mut_ptr().cast(), bytes, byte(), rank, tag, channel)) }
                 .map(|_| ());
         }
@@ -196,7 +197,7 @@ impl Communicator {
 
     /// Waits for a message of any size, and drops it.
     pub(super) fn discard(&self, Peer { channel, rank, tag }: Peer) -> Result<()> {
-        // SAFETY: there is a peer, and MPI fills the status.
+        // SAFETY: a `Peer` shows that this thread may call MPI, and `MPI_Probe` fills the status.
         let bytes = unsafe { get!(MPI_Get_count(&get!(MPI_Probe(rank, tag, channel))?, byte())) }?;
         let mut room = einkorn_runtime::try_vec(bytes as usize, 0_u8, "a message")?;
         // SAFETY: there is room for the message.
@@ -215,7 +216,8 @@ impl Communicator {
     }
 }
 
-/// A send that is under way. If it is dropped, the send goes on.
+/// A send that is under way, from [`Communicator::start_send`]. If it is dropped, the send continues. [`Receiving`] has
+/// an example.
 #[must_use = "`wait` says whether the send succeeded"]
 pub struct Sending<'a> {
     ranks: &'a Communicator,
@@ -242,7 +244,26 @@ impl Drop for Sending<'_> {
     }
 }
 
-/// A receive that is under way. If it is dropped, the view is untouched, and a message that has arrived is lost.
+/// A receive that is under way, from [`Communicator::start_receive`]. If it is dropped, the view is unchanged, and a
+/// message that has already arrived is lost.
+///
+/// ```no_run
+/// # use einkorn::prelude::*;
+/// # einkorn::mpi::run(|world| -> einkorn::Result<()> {
+/// # let space = ExecutionSpace::from_env()?;
+/// // Each rank passes its number to the next one on a ring.
+/// let next = (world.rank() + 1) % world.size();
+/// let previous = (world.rank() + world.size() - 1) % world.size();
+/// let own = View::from_slice(&space, [1], &[world.rank()])?;
+/// let mut theirs = View::<usize, 1>::zeros(&space, [1])?;
+///
+/// let receiving = world.start_receive(&mut theirs, previous, 0)?;
+/// let sending = world.start_send(&own, next, 0)?;
+/// receiving.wait()?;
+/// sending.wait()?;
+/// assert_eq!(theirs.to_vec()?, [previous]);
+/// # Ok(()) });
+/// ```
 #[must_use = "the view gets the message in `wait`"]
 pub struct Receiving<'a, T, const N: usize, L: Mapping = LayoutRight> {
     ranks: &'a Communicator,

@@ -10,12 +10,12 @@ use super::communicator::Peer;
 use super::messages::Transfer;
 use super::staging::Staging;
 
-/// Those of one communicator, each with the number of its exchange.
+/// The halo messages of one communicator, each with the number of its exchange.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// A GPU may still be packing these.
+    /// Messages that a GPU may still be packing.
     pub unsent: RefCell<VecDeque<(u32, Peer, Staging)>>,
-    /// These are on their way.
+    /// Messages that have been passed to MPI.
     pub sent: RefCell<Vec<(u32, Transfer)>>,
 }
 
@@ -31,7 +31,7 @@ impl Outbox {
         outbox
     }
 
-    /// Sends what this outbox and all others of the thread have not sent.
+    /// Sends the unsent messages of this outbox, and of all other outboxes of this thread.
     pub(super) fn flush_all(&self) -> Result<()> {
         self.flush()?;
         let flush = |all: &RefCell<Vec<Weak<Self>>>| {

@@ -1,4 +1,4 @@
-//! The memory that MPI is handed in place of a view's, and the copies to and from it.
+//! Staging buffers, which MPI accesses in place of a view's memory, and the copies to and from them.
 
 use std::alloc::Layout;
 use std::cell::RefCell;
@@ -12,37 +12,38 @@ use einkorn_views::{Mapping, Span, are_beside, buffer_of, deep_copy_on};
 
 use super::api::bytes_of;
 
-/// The most buffers that wait to be used again: those of some exchanges in three dimensions.
+/// The most buffers that the pool keeps for reuse: enough for several exchanges in three dimensions.
 const MAX_SPARE: usize = 512;
 
-/// The alignment of every buffer, and the most that a GPU gives.
+/// The alignment of every buffer, which is the most that a GPU's allocator guarantees.
 const ALIGN: usize = 256;
 
 /// A buffer that holds one message.
 pub(super) struct Staging {
     buffer: Buffer,
-    /// The space that copies to and from it.
+    /// The space that runs the copies to and from the buffer.
     worker: ExecutionSpace,
     pub bytes: c_int,
 }
 
+/// The staging buffers of one communicator.
 pub(super) struct Pool {
-    /// Whether MPI takes the memory of NVIDIA's GPUs, and of AMD's.
+    /// Whether MPI accepts device pointers of NVIDIA's GPUs, and of AMD's.
     is_gpu_aware: [bool; 2],
     /// An instance of each GPU, so that a copy waits for its own view and for no other work.
     instances: RefCell<Vec<ExecutionSpace>>,
     spare: RefCell<Vec<Buffer>>,
 }
 
-/// Whether a library that describes itself so knows at run time that it can take a GPU's memory.
+/// Whether the MPI library with this version string can be trusted when it claims to be GPU-aware.
 ///
-/// Open MPI 4 answers with how it was built. It and later versions may still choose a transport, such as a UCX without CUDA,
-/// that reads the buffer on the host.
-fn is_certain_of_support(version: &str) -> bool {
+/// Open MPI 4 only reports how it was built. It and later versions may still choose a transport, such as a UCX without
+/// CUDA, that reads the buffer on the host.
+fn reports_support_reliably(version: &str) -> bool {
     ["MPICH", "MVAPICH"].iter().any(|name| version.starts_with(name))
 }
 
-/// Asks one of the functions by which a library says what it supports.
+/// Calls the MPI extension named `query`, such as `MPIX_Query_cuda_support`. False if the library lacks it.
 fn supports(query: &CStr) -> bool {
     // SAFETY: the symbol is missing or has this type.
     unsafe {
@@ -56,7 +57,9 @@ impl Pool {
     pub(super) fn new() -> Result<Self> {
         let is_gpu_aware = match switch("EINKORN_MPI_GPU_AWARE")? {
             Some(is_aware) => [is_aware; 2],
-            None if !mpi::environment::library_version().is_ok_and(|text| is_certain_of_support(&text)) => {
+            None if !mpi::environment::library_version()
+                .is_ok_and(|text| reports_support_reliably(&text)) =>
+            {
                 [false; 2]
             }
             None => [
@@ -67,7 +70,7 @@ impl Pool {
         Ok(Self { is_gpu_aware, instances: RefCell::default(), spare: RefCell::default() })
     }
 
-    /// Memory for the elements of `view`, which the host can access if `is_for_host`.
+    /// A buffer for the elements of `view`. With `is_for_host`, the buffer is one that the host can access.
     pub(super) fn take<T: Element, const N: usize, L: Mapping>(
         &self,
         view: &Span<T, N, L>,
@@ -99,11 +102,8 @@ impl Pool {
             return Ok(spare.remove(found));
         }
         let layout = Layout::from_size_align(size, ALIGN).expect("a message is small");
-        let mut buffer = if place == Place::Device {
-            Buffer::exportable(space, layout)
-        } else {
-            Buffer::pinned(space, layout)
-        }?;
+        let allocate = if place == Place::Device { Buffer::exportable } else { Buffer::pinned };
+        let mut buffer = allocate(space, layout)?;
         buffer.relabel("MPI staging".to_owned());
         Ok(buffer)
     }
@@ -123,7 +123,7 @@ impl Staging {
         self.worker.is_gpu()
     }
 
-    /// Makes a call of MPI on the message, with its GPU current if it is on one.
+    /// Makes an MPI call on the message. If the buffer is in device memory, its GPU is current during the call.
     pub(super) fn with_its_gpu<R>(&self, mut call: impl FnMut() -> Result<R>) -> Result<R> {
         let Some(queue) = queue(&self.worker).filter(|_| self.buffer.place() == Place::Device) else {
             return call();
@@ -135,11 +135,12 @@ impl Staging {
 
     /// Waits until MPI may access the message in this way, and returns its address.
     pub(super) fn ready(&self, access: Access) -> Result<*mut u8> {
-        // The instance has inherited the panic that spoilt the message, and would report it again much later.
+        // If a panic has poisoned the message, the worker has inherited the fault. Waiting for the worker consumes the
+        // fault, which would otherwise be reported again much later.
         self.buffer.acquire(access).inspect_err(|_| _ = wait(&self.worker)).map(|()| self.buffer.start())
     }
 
-    /// Queues the copy of the view that it was taken for.
+    /// Queues the copy of `view` into the buffer, which was taken for that view.
     pub(super) fn pack<T: Pod + Element, const N: usize, L: Mapping>(
         &mut self,
         view: &Span<T, N, L>,
@@ -149,7 +150,7 @@ impl Staging {
         deep_copy_on(&self.worker, &mut *unsafe { over(&self.buffer, view.extents()) }, view)
     }
 
-    /// Queues the copy to the view that it was taken for.
+    /// Queues the copy of the buffer into `view`, for which it was taken.
     ///
     /// # Safety
     ///

@@ -1,8 +1,8 @@
-//! A float sum that no order of the additions changes.
+//! A float sum that is independent of the order of its additions.
 //!
-//! A partial result is three floats whose exact sum it stands for. Each addition hands its rounding error to the next
-//! float, and only an error of the last goes into the [fixed-point words](einkorn_atomics::internal::exact). Most data
-//! never has one.
+//! A partial result is an expansion: three floats that stand for their exact sum. Each addition passes its rounding
+//! error on to the next float. Only an error of the last float is spilled into a shared [fixed-point
+//! accumulator](einkorn_atomics::internal::exact), which most data never needs.
 
 use einkorn_atomics::internal::exact::{Float, Words, round};
 use einkorn_primitives::{Mode, each_axis};
@@ -14,9 +14,9 @@ use crate::{Patterns, Policy};
 
 /// The exact sum of `f32`s or `f64`s, rounded once, to the nearest; or of arrays of them, by component.
 ///
-/// The result has the same bits on every back end, in any order, and at any thread count. A sum of zero is `0.0`. It is
-/// infinite only if a term is, or the rounded sum; NaN only if a term is, or both infinities occur. A kernel that
-/// reduces with it is never [`fused`](crate::Policy::fused).
+/// The result has the same bits on every back end, in any order, and at any thread count. A sum of zero is `0.0`. The
+/// result is infinite only if a term is, or if the rounded sum overflows. It is NaN only if a term is, or if both
+/// infinities occur. A kernel that reduces with `ExactSum` is never [`fused`](crate::Policy::fused).
 ///
 /// ```
 /// # use einkorn::{ExactSum, prelude::*};
@@ -30,15 +30,16 @@ use crate::{Patterns, Policy};
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 ///
-/// As a scatter, it makes each element the rounded sum of its old value and its contributions. That takes a temporary of
-/// 560 bytes for each `f64`, or 112 for each `f32`, so it cannot be recorded.
+/// In a scatter, each element becomes the rounded sum of its old value and its contributions. The launch needs a
+/// temporary of 560 bytes for each `f64`, or 112 for each `f32`, so it cannot be recorded in a graph.
+#[doc(alias("reproducible", "superaccumulator"))]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ExactSum;
 
-/// The `S` of [`ExactSum`].
+/// The shape parameter `S` with which [`ExactSum`] implements [`Fold`].
 pub struct Exactly;
 
-/// The rounded sum, and exactly what it lacks. That is not finite if anything overflows.
+/// Knuth's TwoSum: the rounded sum, and its exact error. The error is not finite if anything overflows.
 #[inline(always)]
 fn two_sum(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
@@ -46,6 +47,8 @@ fn two_sum(a: f64, b: f64) -> (f64, f64) {
     (sum, (a - (sum - of_b)) + (b - of_b))
 }
 
+/// Adds `term` to an expansion, and spills into `words` what the expansion cannot hold.
+///
 /// # Safety
 ///
 /// As for [`Words::add`].
@@ -63,7 +66,7 @@ unsafe fn add<T: Float>([high, middle, low]: [f64; 3], term: f64, words: Words) 
         ([high, middle, low], term)
     };
     if rest != 0.0 {
-        // SAFETY: the caller's promise.
+        // SAFETY: `words` is an accumulator for a `T`, as `Words::add` requires.
         unsafe { spill::<T>(words.start, words.mode, rest) };
     }
     partial
@@ -75,7 +78,7 @@ unsafe fn add<T: Float>([high, middle, low]: [f64; 3], term: f64, words: Words) 
 #[cold]
 #[inline(never)]
 unsafe fn spill<T: Float>(start: *mut i64, mode: Mode, term: f64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `start` addresses the consecutive words of an accumulator for a `T`.
     unsafe { Words { start, stride: 1, mode }.add::<T>(term) }
 }
 
@@ -140,7 +143,7 @@ impl<T: Floats> Fold<T, Exactly> for ExactSum {
     #[inline(always)]
     unsafe fn absorb(&self, mut partial: T::Partial, mut term: T, spill: Words) -> T::Partial {
         for (k, (partial, &mut term)) in T::partials(&mut partial).iter_mut().zip(term.floats()).enumerate() {
-            // SAFETY: the caller's promise, and each component has words of its own.
+            // SAFETY: `spill` has `SPILL` words, and component `k` has its own `WORDS` among them.
             *partial = unsafe { add::<T::Float>(*partial, term.into(), spill.skip(k * T::Float::WORDS)) };
         }
         partial
@@ -149,7 +152,7 @@ impl<T: Floats> Fold<T, Exactly> for ExactSum {
     #[inline(always)]
     unsafe fn merge(&self, mut a: T::Partial, mut b: T::Partial, spill: Words) -> T::Partial {
         for (k, (a, b)) in T::partials(&mut a).iter_mut().zip(T::partials(&mut b)).enumerate() {
-            // SAFETY: as above.
+            // SAFETY: `spill` has `SPILL` words, and component `k` has its own `WORDS` among them.
             *a = b
                 .iter()
                 .fold(*a, |a, &term| unsafe { add::<T::Float>(a, term, spill.skip(k * T::Float::WORDS)) });
@@ -160,11 +163,9 @@ impl<T: Floats> Fold<T, Exactly> for ExactSum {
     #[inline(always)]
     unsafe fn finish(&self, partial: T::Partial, spill: *const i64) -> T {
         T::from_fn(|k| {
-            // SAFETY: the caller's promise.
-            round(
-                |word| unsafe { spill.add(k * T::Float::WORDS + word).read() },
-                T::partials(&mut { partial })[k],
-            )
+            // SAFETY: `spill` has `SPILL` words, and nothing adds to them any more.
+            let read = |word| unsafe { spill.add(k * T::Float::WORDS + word).read() };
+            round(read, T::partials(&mut { partial })[k])
         })
     }
 }
@@ -186,15 +187,11 @@ fn round_into<T: Float, const N: usize>(
     words: &Span<i64, 2>,
 ) -> Result<()> {
     let extents = view.extents();
-    space.parallel_for(
-        label,
-        view.indices().order(crate::LayoutRight),
-        (view, words),
-        move |index, (sum, words)| {
-            let mut element = 0;
-            each_axis!(axis < N, { element = element * extents[axis] + index[axis] });
-            let words = words.lane(0, element);
-            *sum = round(|word| words[word], [(*sum).into()]);
-        },
-    )
+    let elements = view.indices().order(crate::LayoutRight);
+    space.parallel_for(label, elements, (view, words), move |index, (sum, words)| {
+        let mut element = 0;
+        each_axis!(axis < N, { element = element * extents[axis] + index[axis] });
+        let words = words.lane(0, element);
+        *sum = round(|word| words[word], [(*sum).into()]);
+    })
 }

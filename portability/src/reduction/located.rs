@@ -7,9 +7,10 @@ use einkorn_primitives::warp;
 use super::{Combine, Single};
 use crate::sealed::Sealed;
 
-/// Where a value is: a primitive integer, or an array of them, in row-major order.
+/// The position that [`MinLoc`] and [`MaxLoc`] pair with a value: a primitive integer, or an array of them. Arrays
+/// compare in row-major order. [`MaxLoc`] has an example.
 pub trait Location: Sealed + Element + Ord {
-    /// Behind every other.
+    /// The greatest location, which the identity has.
     #[doc(hidden)]
     const NOWHERE: Self;
 }
@@ -31,7 +32,7 @@ macro_rules! locations {
 
 locations!(u32 i32 u64 i64 usize isize);
 
-/// The `S` of these reductions.
+/// The shape parameter `S` with which [`MinLoc`] and [`MaxLoc`] implement [`Combine`].
 pub struct Located;
 
 macro_rules! located {
@@ -59,7 +60,7 @@ macro_rules! located {
 
             #[inline(always)]
             unsafe fn each_word(value: *mut (T, I), replace: &mut impl FnMut(u32) -> u32) {
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `value` is valid and initialised, and so is each of its members.
                 unsafe {
                     warp::each_word(&raw mut (*value).0, replace);
                     warp::each_word(&raw mut (*value).1, replace);
@@ -70,9 +71,10 @@ macro_rules! located {
 }
 
 located! {
-    /// Of pairs `(value, location)`, the one whose value [`Min`] gives. A tie goes to the lowest [`Location`].
+    /// Reduces pairs `(value, location)` to the pair with the least value, in the order of [`Min`]. A tie goes to the
+    /// lowest [`Location`].
     ///
-    /// If there is no value but NaNs, the location is the greatest of its type.
+    /// If there are no values or only NaNs, the location is the greatest of its type.
     ///
     /// ```
     /// # use einkorn::{MinLoc, prelude::*};
@@ -81,7 +83,19 @@ located! {
     /// assert_eq!(space.parallel_reduce("lowest", 0..4, &x, MinLoc, |i, x| (x[i], i))?, (1.0, 1));
     /// # Ok::<(), einkorn::Error>(())
     /// ```
+    #[doc(alias("argmin", "ArgMin", "min_element"))]
     MinLoc Min
     /// Like [`MinLoc`], for [`Max`]. A tie still goes to the lowest location.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # use einkorn::MaxLoc;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let a = View::from_slice(&space, [2, 2], &[1.0, 4.0, 9.0, 2.0])?;
+    /// let peak = space.parallel_reduce("peak", [0..2, 0..2], &a, MaxLoc, |at, a| (a[at], at))?;
+    /// assert_eq!(peak, (9.0, [1, 0]));
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias("argmax", "ArgMax", "max_element"))]
     MaxLoc Max
 }

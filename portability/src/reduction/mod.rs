@@ -20,6 +20,17 @@ pub use located::{Location, MaxLoc, MinLoc};
 /// combines a tuple of values by member.
 ///
 /// `S` is always inferred. To add an operation, implement [`Reducer`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::ExactSum;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [3], &[2.0, -1.0, 5.0])?;
+/// let (sum, max) = space.parallel_reduce("stats", 0..3, &x, (ExactSum, Max), |i, x| (x[i], x[i]))?;
+/// assert_eq!((sum, max), (6.0, 5.0));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "CombinedReducer")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot reduce values of type `{T}`",
     note = "a kernel that returns a tuple needs a tuple of reducers, such as `(Sum, Max)`",
@@ -30,9 +41,24 @@ pub trait Reduction<T, S>: Fold<T, S> {}
 
 impl<T, S, R: Fold<T, S>> Reduction<T, S> for R {}
 
-/// What scans and nested calls combine values with: a [`Reducer`], [`MinLoc`], [`MaxLoc`], or a tuple of two to eight.
+/// What scans and a team's nested calls combine values with: a [`Reducer`], [`MinLoc`], [`MaxLoc`], or a tuple of two
+/// to eight of these.
 ///
 /// `S` is always inferred.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [4], &[2, 7, 3, 9])?;
+/// let mut highest = View::<i32, 1>::zeros(&space, [4])?;
+/// space.parallel_scan(
+///     "running maximum", 0..4, (&x, &mut highest), Max, i32::MIN,
+///     |i, (x, _)| x[i],
+///     |_, max, (_, highest)| *highest = max.inclusive,
+/// )?;
+/// assert_eq!(highest.to_vec()?, [2, 7, 7, 9]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot combine values of type `{T}` here",
     note = "a closure that returns a tuple needs a tuple of reducers, such as `(Sum, Max)`",
@@ -45,76 +71,64 @@ impl<T, S, R: Combine<T, S>> Associative<T, S> for R {}
 /// The sealed part of [`Associative`]. Each `T` that it is implemented for is made of elements, so it is
 /// plain data that may cross threads and devices.
 pub trait Combine<T, S>: Copy + Send + Sync + 'static {
-    /// The calls that [`each_word`](Self::each_word) makes.
-    #[doc(hidden)]
+    /// The number of times that [`each_word`](Self::each_word) calls `replace`.
     const WORDS: usize;
 
-    /// The result of combining nothing.
-    #[doc(hidden)]
+    /// The identity of the operation.
     fn neutral(&self) -> T;
 
     /// Combines two values, of which `a` is the earlier.
-    #[doc(hidden)]
     fn combine(&self, a: T, b: T) -> T;
 
-    /// Whether combining never panics, and any bits are a `T`.
-    #[doc(hidden)]
+    /// Whether combining never panics and any bits are a valid `T`, so that combining garbage does no harm.
     fn is_harmless() -> bool {
         false
     }
 
     /// Whether the grouping may change the result, so that a long run must be combined in [`Blocks`].
-    #[doc(hidden)]
     #[inline(always)]
     fn may_round() -> bool {
         false
     }
 
-    /// As [`warp::each_word`], for each element of the value. That leaves a tuple's padding out.
+    /// Like [`warp::each_word`], for each member of the value in turn, so that a tuple's padding is skipped.
     ///
     /// # Safety
     ///
-    /// As for that.
-    #[doc(hidden)]
+    /// `value` is valid and initialised.
     unsafe fn each_word(value: *mut T, replace: &mut impl FnMut(u32) -> u32);
 }
 
-/// The sealed part of [`Reduction`]. A sum so far is a partial result, and whatever that could not hold has been
-/// spilled into words that the whole launch adds to.
+/// The sealed part of [`Reduction`]. Each thread accumulates a partial result. What a partial result of an exact sum
+/// cannot hold is spilled into fixed-point words that the whole launch shares.
 ///
 /// # Safety
 ///
-/// The unsafe methods need [`SPILL`](Self::SPILL) words, as [`Words::add`] does.
+/// The `spill` of each unsafe method addresses [`SPILL`](Self::SPILL) words that meet the conditions of [`Words::add`].
 pub trait Fold<T, S>: Copy + Send + Sync + 'static {
-    #[doc(hidden)]
     type Partial: Copy + Send + 'static;
 
-    /// The number of those words.
-    #[doc(hidden)]
+    /// The number of words to spill into. It is zero except for exact sums.
     const SPILL: usize;
 
-    /// An exact sum needs each of its roundings, and the same terms on every back end. So its kernel is never fused or regrouped.
-    #[doc(hidden)]
+    /// Whether the kernel must be neither fused nor regrouped. An exact sum relies on each of its roundings, and on
+    /// getting the same terms on every back end.
     const IS_EXACT: bool = Self::SPILL > 0;
 
-    #[doc(hidden)]
     fn empty(&self) -> Self::Partial;
 
-    #[doc(hidden)]
     unsafe fn absorb(&self, partial: Self::Partial, term: T, spill: Words) -> Self::Partial;
 
-    #[doc(hidden)]
     unsafe fn merge(&self, a: Self::Partial, b: Self::Partial, spill: Words) -> Self::Partial;
 
-    /// The result, once nothing adds to the words.
-    #[doc(hidden)]
+    /// The result. No thread may be adding to the spill words any more.
     unsafe fn finish(&self, partial: Self::Partial, spill: *const i64) -> T;
 }
 
-/// Threads spill into this many copies of the words, whose sum still fits them.
+/// The number of copies of the spill words, among which threads are spread. The sum of all copies cannot overflow.
 pub(crate) const SPILL_COPIES: usize = 32;
 
-/// The `S` of a reduction that is not a tuple.
+/// The shape parameter `S` of a reduction that is not a tuple.
 pub struct Single<S>(PhantomData<S>);
 
 impl<T: Element, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
@@ -142,7 +156,7 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
 
     #[inline(always)]
     unsafe fn each_word(value: *mut T, replace: &mut impl FnMut(u32) -> u32) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `value` is valid and initialised.
         unsafe { warp::each_word(value, replace) }
     }
 }
@@ -211,7 +225,7 @@ macro_rules! tuples {
 
             #[inline(always)]
             unsafe fn each_word(value: *mut ($($T,)*), replace: &mut impl FnMut(u32) -> u32) {
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `value` is valid and initialised, and so is each of its members.
                 unsafe { $($R::each_word(&raw mut (*value).$k, replace);)* }
             }
         }
@@ -229,21 +243,21 @@ macro_rules! tuples {
             #[inline(always)]
             unsafe fn absorb(&self, partial: Self::Partial, term: ($($T,)*), spill: Words) -> Self::Partial {
                 let used = &mut 0;
-                // SAFETY: the caller's promise, and each member has words of its own.
+                // SAFETY: `spill` has `SPILL` words, which `take` divides among the members.
                 unsafe { ($(self.$k.absorb(partial.$k, term.$k, spill.skip(take(used, $R::SPILL))),)*) }
             }
 
             #[inline(always)]
             unsafe fn merge(&self, a: Self::Partial, b: Self::Partial, spill: Words) -> Self::Partial {
                 let used = &mut 0;
-                // SAFETY: as above.
+                // SAFETY: `spill` has `SPILL` words, which `take` divides among the members.
                 unsafe { ($(self.$k.merge(a.$k, b.$k, spill.skip(take(used, $R::SPILL))),)*) }
             }
 
             #[inline(always)]
             unsafe fn finish(&self, partial: Self::Partial, spill: *const i64) -> ($($T,)*) {
                 let used = &mut 0;
-                // SAFETY: as above.
+                // SAFETY: `spill` has `SPILL` words that nothing adds to, which `take` divides among the members.
                 unsafe { ($(self.$k.finish(partial.$k, spill.wrapping_add(take(used, $R::SPILL))),)*) }
             }
         }
@@ -252,7 +266,8 @@ macro_rules! tuples {
 
 tuples!([(R0 T0 S0 0)] (R1 T1 S1 1) (R2 T2 S2 2) (R3 T3 S3 3) (R4 T4 S4 4) (R5 T5 S5 5) (R6 T6 S6 6) (R7 T7 S7 7));
 
-/// Calls `launches`, whose kernels combine values of `T`, on stacks that have room for those. A GPU refuses the largest.
+/// Calls `launches`, whose kernels combine values of `T`, on stacks that are large enough for such values. On a GPU, it
+/// fails if a `T` exceeds [`MAX_VALUE_BYTES`].
 #[inline(always)]
 pub(crate) fn with_values_of<T>(
     space: &ExecutionSpace,
@@ -265,7 +280,7 @@ pub(crate) fn with_values_of<T>(
     with_stack_for::<T, _>(launches)
 }
 
-/// The largest value that a launch reduces or scans. Each thread keeps several copies on its stack.
+/// The largest value that a launch on a GPU reduces or scans. Each thread keeps several copies on its stack.
 pub(crate) const MAX_VALUE_BYTES: usize = 64 << 10;
 
 #[cold]

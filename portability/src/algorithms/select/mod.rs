@@ -11,11 +11,11 @@ use crate::algorithms::temporary;
 use crate::{Patterns, Plain, Policy, Prefix};
 use gpu::Piece;
 
-/// A scan counts in 32 bits, which is faster, and so takes at most this many elements at a time.
+/// The most elements of one launch. The scan counts in 32 bits, which is faster than in 64.
 const PIECE: usize = 1 << 31;
 
-/// Copies the elements that `keep` accepts to the start of `target`, in order, as far as they fit. Returns their number.
-/// With `KEEPS_REST`, the others go to its end, in reverse.
+/// Copies the elements that `keep` accepts to the start of `target`, in order, as far as they fit, and returns how many
+/// it accepts. With `KEEPS_REST`, the other elements go to the end of `target`, in reverse order.
 ///
 /// `target` need not be initialised.
 fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
@@ -28,23 +28,18 @@ fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
     refuse_while_recording(&format!("`{label}`"))?;
     (0..source.len().max(1)).step_by(PIECE).try_fold(0, |before, first| {
         let len = PIECE.min(source.len() - first);
-        // SAFETY: each iteration has a place of its own. The two ends of a target as long as the source do not meet.
+        // SAFETY: the scan gives each iteration its own position in the target. With `KEEPS_REST`, the target is as
+        // long as the source, so the writes from its two ends do not overlap.
         let args = (source, unsafe { target.shared_mut() });
         if const { size_of::<T>() <= gpu::MAX_BYTES }
             && let Some(queue) = queue(space)
         {
             let (borrowed, piece) = (args.borrow_views()?, Piece { first, len, before });
-            let _scope = profile::enter(space, Kind::Scan, label, &UsesOf(&borrowed));
+            let uses = &UsesOf(&borrowed);
+            let _scope = profile::enter(space, Kind::Scan, label, uses);
             // SAFETY: `borrowed` borrows the views until the launch has ended.
             let kept = unsafe {
-                gpu::select::<KEEPS_REST, T, _, _>(
-                    queue,
-                    label,
-                    &UsesOf(&borrowed),
-                    piece,
-                    borrowed.raw(),
-                    keep,
-                )
+                gpu::select::<KEEPS_REST, T, _, _>(queue, label, uses, piece, borrowed.raw(), keep)
             }?;
             return Ok(before + kept as usize);
         }
@@ -70,9 +65,22 @@ fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
 
 /// Copies the elements that `keep` accepts to the start of `target`, in order, and returns their number.
 ///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::copy_if;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [5], &[3, -1, 4, -1, 5])?;
+/// let mut positive = View::<i32, 1>::zeros(&space, [5])?;
+/// let len = copy_if(&space, &mut positive, &x, |&x| x > 0)?;
+/// assert_eq!(positive.slice(0..len)?.to_vec()?, [3, 4, 5]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
 /// # Errors
 ///
-/// If they do not fit. The error has the [`needed_capacity`](crate::Error::needed_capacity), and `target` those that do.
+/// If the accepted elements do not fit. `target` then has the first of them, and the error has the
+/// [`needed_capacity`](crate::Error::needed_capacity).
+#[doc(alias("DeviceSelect", "filter", "compact"))]
 pub fn copy_if<T: Element, K: Layout, L: Layout>(
     space: &ExecutionSpace,
     target: &mut Span<T, 1, K>,
@@ -85,14 +93,26 @@ pub fn copy_if<T: Element, K: Layout, L: Layout>(
     }
 }
 
-/// Moves the elements that `test` accepts in front of the others, and returns their number. Both keep their order.
+/// Moves the elements that `test` accepts in front of the others, and returns their number. Both parts keep their
+/// order.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::partition;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [5], &[1, 2, 3, 4, 5])?;
+/// assert_eq!(partition(&space, &mut x, |&x| x % 2 == 0)?, 2);
+/// assert_eq!(x.to_vec()?, [2, 4, 1, 3, 5]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("stable_partition", "DevicePartition"))]
 pub fn partition<T: Element, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
     test: impl Fn(&T) -> bool + Plain + 'static,
 ) -> Result<usize> {
     let len = view.len();
-    // SAFETY: `select` fills it from both ends.
+    // SAFETY: `select` writes every element, from both ends, before the kernel below reads any.
     let mut ends = unsafe { temporary(space, len) }?;
     let front =
         select::<true, _, _, _>(space, "partition", &mut ends, view, move |_, _, element| test(element))?;
@@ -102,7 +122,19 @@ pub fn partition<T: Element, L: Layout>(
     Ok(front)
 }
 
-/// Moves the first of each run of equal elements to the front, and returns their number. Those behind stay as they were.
+/// Moves the first element of each run of equal ones to the front, and returns their number. The rest of the view is
+/// unchanged.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::unique;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [5], &[1, 1, 2, 2, 1])?;
+/// let len = unique(&space, &mut x)?;
+/// assert_eq!(x.slice(0..len)?.to_vec()?, [1, 2, 1]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "dedup")]
 pub fn unique<T: Element + PartialEq, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
@@ -117,9 +149,19 @@ pub fn unique<T: Element + PartialEq, L: Layout>(
 }
 
 /// Reverses the order of the elements.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::reverse;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [3], &[1, 2, 3])?;
+/// reverse(&space, &mut x)?;
+/// assert_eq!(x.to_vec()?, [3, 2, 1]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 pub fn reverse<T: Element, L: Layout>(space: &ExecutionSpace, view: &mut Span<T, 1, L>) -> Result<()> {
     let len = view.len();
-    // SAFETY: each iteration has one element of each half.
+    // SAFETY: iteration `i` accesses only the elements `i` and `len - 1 - i`, which no other iteration does.
     space.parallel_for("reverse", 0..len / 2, unsafe { view.shared_mut() }, move |i, mut view| {
         (view[i], view[len - 1 - i]) = (view[len - 1 - i], view[i]);
     })

@@ -15,16 +15,29 @@ use einkorn_views::{Layout, LayoutRight, Span, View, deep_copy_on};
 use super::{check_lengths, compare};
 use crate::{Patterns, Plain};
 
-/// Larger values stay where they are until the order is known, and then move once.
+/// The largest values that move with their keys in each pass. For larger ones, indices are sorted instead, and the
+/// values move once at the end.
 const MAX_CARRIED_BYTES: usize = 16;
 
 /// Sorts the elements, ascending and stably.
 ///
-/// Primitive numbers of up to eight bytes take a radix sort. −0.0 and 0.0 are equal, and NaNs go to the end of their sign.
-/// Other types take [`sort_by`], and two elements without an order are a panic.
+/// Primitive numbers of up to eight bytes get a radix sort. −0.0 and 0.0 count as equal, and a NaN goes to the front or
+/// the back according to its sign bit. Other types get the merge sort of [`sort_by`], which panics if two elements have
+/// no order.
 ///
-/// `half::f16` and `half::bf16` are primitive numbers only with the feature `half`, which any crate of a program may turn
-/// on. Without it, a NaN among them is a panic.
+/// `half::f16` and `half::bf16` count as primitive numbers only with the feature `half`, which any crate of a program
+/// may turn on. Without the feature, a NaN among them causes a panic.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::sort;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [4], &[2.5, -1.0, 7.0, 0.5])?;
+/// sort(&space, &mut x)?;
+/// assert_eq!(x.to_vec()?, [-1.0, 0.5, 2.5, 7.0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("stable_sort", "DeviceRadixSort", "SortKeys"))]
 pub fn sort<T: Element + PartialOrd, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
@@ -33,9 +46,20 @@ pub fn sort<T: Element + PartialOrd, L: Layout>(
     packed(space, view, |keys| sort_pairs(space, keys, &mut nothing(space, keys.len())?))
 }
 
-/// Sorts the elements stably, with a merge sort, and waits.
+/// Sorts the elements stably by `order`, with a merge sort, and waits for the result.
 ///
 /// If `order` is not a total order, the result is some permutation, or a panic.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::sort_by;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [4], &[-3_i32, 2, -1, 4])?;
+/// sort_by(&space, &mut x, |a, b| a.abs().cmp(&b.abs()))?;
+/// assert_eq!(x.to_vec()?, [-1, 2, -3, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "DeviceMergeSort")]
 pub fn sort_by<T: Element, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
@@ -45,11 +69,23 @@ pub fn sort_by<T: Element, L: Layout>(
     packed(space, view, |keys| merge::sort(space, keys, &mut nothing(space, keys.len())?, order))
 }
 
-/// Like [`sort`] of `keys`, and rearranges `values` in the same way.
+/// Sorts `keys` as [`sort`] does, and rearranges `values` in the same way.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::algorithms::sort_by_key;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut keys = View::from_slice(&space, [3], &[0.7, 0.2, 0.5])?;
+/// let mut ids = View::from_slice(&space, [3], &[0, 1, 2])?;
+/// sort_by_key(&space, &mut keys, &mut ids)?;
+/// assert_eq!(ids.to_vec()?, [1, 2, 0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 ///
 /// # Errors
 ///
 /// Unless there are as many values as keys.
+#[doc(alias("stable_sort_by_key", "SortPairs", "argsort"))]
 pub fn sort_by_key<T: Element + PartialOrd, V: Element, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     keys: &mut Span<T, 1, L>,
@@ -68,14 +104,14 @@ pub fn sort_by_key<T: Element + PartialOrd, V: Element, L: Layout, M: Layout>(
         .parallel_for("sort", 0..len, (values, &old, &order), |i, (value, old, order)| *value = old[order[i]])
 }
 
-/// The values of a sort that has none.
+/// Zero-sized values, for a sort of keys alone.
 #[inline]
 fn nothing(space: &ExecutionSpace, len: usize) -> Result<View<(), 1>> {
     // SAFETY: there is nothing to initialise.
     unsafe { super::temporary(space, len) }
 }
 
-/// Calls `work` on the elements without gaps: on the view, or else on a copy that then replaces it.
+/// Calls `work` on a contiguous form of `view`: the view itself, or else a copy that is then copied back.
 fn packed<T: Element, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,

@@ -1,7 +1,7 @@
 //! `map.atomic()`: iterations insert entries, and change their values.
 //!
-//! An insertion claims the empty slot at the end of its probe, and only then takes a unit of the capacity. Others with
-//! the same key wait at that slot, so no key ever takes two units, and the capacity is exact.
+//! An insertion first claims the empty slot at the end of its probe, and only then increments the length. Other
+//! insertions of the same key wait at the claimed slot. So no key is counted twice, and the capacity is exact.
 
 use std::fmt;
 
@@ -16,6 +16,23 @@ use super::{CAPACITY, HashMap, LEN, REFUSED, wait};
 use crate::containers::argument;
 
 /// A key was not inserted, because its map holds as many entries as its capacity. See [`HashMap::refused`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::containers::{Full, HashMap};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut set = HashMap::<usize>::with_capacity(&space, 3)?;
+/// let failures = space.parallel_reduce("insert", 0..5, set.atomic(), Sum, |i, set| {
+///     usize::from(set.insert(i, ()) == Err(Full))
+/// })?;
+/// assert_eq!((failures, set.refused()?), (2, 2));
+///
+/// // Make room, and insert all keys again.
+/// set.rehash(set.capacity() + set.refused()?)?;
+/// space.parallel_for("insert", 0..5, set.atomic(), |i, set| _ = set.insert(i, ()))?;
+/// assert_eq!(set.len()?, 5);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Full;
 
@@ -27,7 +44,20 @@ impl fmt::Display for Full {
 
 impl std::error::Error for Full {}
 
-/// What a kernel gets for [`HashMap::atomic`].
+/// What a kernel gets for [`HashMap::atomic`]: it inserts entries, and updates their values atomically.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::containers::HashMap;
+/// # let space = ExecutionSpace::from_env()?;
+/// // The largest square below 100 that ends in each digit.
+/// let mut largest = HashMap::<usize, usize>::with_capacity(&space, 10)?;
+/// space.parallel_for("squares", 0..10, largest.atomic(), |i, largest| {
+///     largest.combine(i * i % 10, Max, i * i).expect("there are ten digits");
+/// })?;
+/// assert!(largest.to_vec()?.contains(&(6, 36)));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct AtomicMap<'k, K, V = ()> {
     states: Atomic<'k, u32, 1>,
@@ -46,8 +76,8 @@ enum Outcome {
 }
 
 impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
-    /// Adds an entry unless `key` has one, whose value then stays. Returns whether the key is new: if several
-    /// iterations bring it, one is told so.
+    /// Adds an entry, unless `key` already has one, which then keeps its value. Returns whether the key is new. If
+    /// several iterations insert the same new key, exactly one gets true.
     ///
     /// # Errors
     ///
@@ -67,14 +97,14 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
         self.insert_or(key, value, |slot| self.values.at(slot).apply(reducer, value))
     }
 
-    /// The value of `key`, to load or change.
+    /// The value of `key`, to load or update atomically.
     #[inline(always)]
     pub fn get(&self, key: K) -> Option<AtomicRef<'k, V>> {
         let slot = Probe::new(key, self.states.len()).find(|slot| self.state(slot), |slot| self.key(slot))?;
         Some(self.values.at(slot))
     }
 
-    /// The entry in one slot. One that this launch inserts may or may not be there yet.
+    /// The entry in one slot. An entry that the running launch inserts may or may not be visible yet.
     ///
     /// # Panics
     ///
@@ -91,10 +121,10 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
         self.states.at(slot).ordered(Acquire).load()
     }
 
-    /// The state of the slot has shown an entry.
+    /// The key in a slot. The caller has seen, through [`state`](Self::state), that the slot has an entry.
     #[inline(always)]
     fn key(&self, slot: usize) -> K {
-        // SAFETY: the key was written before that state, and does not change in this launch.
+        // SAFETY: the key was written before the state was released, and does not change in this launch.
         unsafe { self.keys.at(slot).as_ptr().read() }
     }
 
@@ -115,7 +145,8 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
         }
     }
 
-    /// None if another iteration has the slot that decides. It runs no code of the user's, and cannot panic.
+    /// Tries to insert. None means that another iteration has claimed the slot at the end of the probe, and the caller
+    /// must retry. This function runs none of the user's code and cannot panic, so it never abandons a claim.
     #[inline(always)]
     fn attempt(&self, probe: &mut Probe<K>, value: V) -> Option<Outcome> {
         match probe.advance(|slot| self.state(slot), |slot| self.key(slot)) {
@@ -125,8 +156,8 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
         }
         let (state, len) = (self.states.at(probe.slot), self.counts.at(LEN));
         let capacity = self.counts.at(CAPACITY).load();
-        // Each unit was taken after a claim. So if none is left and the slot is still empty, it gets no entry in this
-        // launch, and a crowd is refused without taking turns at it.
+        // The length is incremented only after a claim. So if the map is full and the slot is still empty, the slot
+        // gets no entry in this launch, and many insertions can be refused without each claiming it in turn.
         if len.ordered(Acquire).load() >= capacity {
             return (state.load() == EMPTY).then_some(Outcome::Refused);
         }
@@ -136,7 +167,7 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
             state.store(EMPTY);
             return Some(Outcome::Refused);
         }
-        // SAFETY: the claim keeps all others from this key until the store below.
+        // SAFETY: while the slot is claimed, no other iteration accesses its key. The store below ends the claim.
         unsafe { self.keys.at(probe.slot).as_ptr().write(probe.key) };
         if const { size_of::<V>() > 0 } {
             self.values.at(probe.slot).store(value);
@@ -146,7 +177,7 @@ impl<'k, K: Element + Pod, V: Element + Pod> AtomicMap<'k, K, V> {
     }
 }
 
-/// The argument that [`HashMap::atomic`] makes.
+/// The argument that [`HashMap::atomic`] makes. [`AtomicMap`] has an example.
 #[derive(Debug)]
 #[must_use = "pass it to a pattern"]
 pub struct AtomicMapArg<'a, K: Element + Pod, V: Element + Pod = ()>(&'a mut HashMap<K, V>);
@@ -161,10 +192,9 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
 argument! {
     impl<'a, K, V> AtomicMapArg<'a, K, V>
         as (AtomicArg<'a, u32, 1>, AtomicArg<'a, K, 1>, AtomicArg<'a, V, 1>, AtomicArg<'a, usize, 1>)
-        => AtomicMap, joint;
+        => AtomicMap { states, keys, values, counts }, joint;
     borrow_views: |Self(map)| {
         map.sweep()?;
         (map.states.atomic(), map.keys.atomic(), map.values.atomic(), map.counts.atomic())
     },
-    name: |(states, keys, values, counts)| AtomicMap { states, keys, values, counts },
 }

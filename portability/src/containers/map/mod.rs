@@ -1,7 +1,7 @@
-//! A hash map with linear probing, and what the host does with it.
+//! A hash map with linear probing, and its methods on the host.
 //!
-//! Entries fill at most half of the slots. A removed entry leaves a mark, and a launch that may insert starts with
-//! marks in at most a quarter. So every probe soon meets an empty slot, even if the map is full.
+//! Entries fill at most half of the slots. A removed entry leaves a tombstone, and a launch that may insert starts with
+//! tombstones in at most a quarter of the slots. So every probe soon meets an empty slot, even if the map is full.
 
 mod atomic;
 mod probe;
@@ -19,15 +19,15 @@ pub use atomic::{AtomicMap, AtomicMapArg, Full};
 pub use read::ReadMap;
 pub use removing::{RemovingMap, RemovingMapArg};
 
-// The places in `HashMap::counts`.
+// The indices of the counters in `HashMap::counts`.
 const LEN: usize = 0;
 const CAPACITY: usize = 1;
 const REFUSED: usize = 2;
-const MARKS: usize = 3;
+const TOMBSTONES: usize = 3;
 
 /// A hash map of a fixed capacity in the memory of a space. With `V = ()` it is a set.
 ///
-/// Keys and values may have any size. Keys are equal if their bytes are, so −0.0 is not 0.0, and none is reserved.
+/// Keys and values may have any size. Keys are equal if their bytes are, so −0.0 differs from 0.0. No key is reserved.
 ///
 /// | Passed as | The kernel gets |
 /// |---|---|
@@ -48,6 +48,7 @@ const MARKS: usize = 3;
 /// assert_eq!(counts, [(*b"oat", 1), (*b"rye", 3)]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
+#[doc(alias("UnorderedMap", "static_map", "HashSet"))]
 #[derive(Debug)]
 pub struct HashMap<K: Element + Pod, V: Element + Pod = ()> {
     /// For each slot, one of the states in [`probe`].
@@ -56,8 +57,8 @@ pub struct HashMap<K: Element + Pod, V: Element + Pod = ()> {
     values: View<V, 1>,
     counts: View<usize, 1>,
     capacity: usize,
-    /// Whether a kernel may have removed entries since the marks were last counted.
-    has_new_marks: bool,
+    /// Whether a kernel may have removed entries since the tombstones were last counted.
+    has_new_tombstones: bool,
 }
 
 impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
@@ -71,31 +72,28 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
             capacity.max(1).checked_mul(2).and_then(usize::checked_next_power_of_two).ok_or_else(|| {
                 error(ErrorKind::TooLarge, format_args!("a `HashMap` cannot have a capacity of {capacity}"))
             })?;
-        let counts = Self::first_counts(capacity);
+        let counts = View::from_slice(space, [4], &Self::initial_counts(capacity))?;
         Ok(Self {
             states: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap slots"), [0, slots]),
             keys: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap keys"), [1, slots]),
             values: part_of::<Self, _>(View::zeros(space, [slots])?.labelled("HashMap values"), [2, slots]),
-            counts: part_of::<Self, _>(
-                View::from_slice(space, [counts.len()], &counts)?.labelled("HashMap counts"),
-                [3, slots],
-            ),
+            counts: part_of::<Self, _>(counts.labelled("HashMap counts"), [3, slots]),
             capacity,
-            has_new_marks: false,
+            has_new_tombstones: false,
         })
     }
 
-    fn first_counts(capacity: usize) -> [usize; 4] {
+    fn initial_counts(capacity: usize) -> [usize; 4] {
         std::array::from_fn(|place| if place == CAPACITY { capacity } else { 0 })
     }
 
-    /// The most entries that it holds.
+    /// The most entries that the map can hold.
     pub fn capacity(&self) -> usize {
         self.capacity
     }
 
-    /// The number of slots. A kernel over `0..map.slots()` meets each entry once, through [`ReadMap::slot`] and
-    /// its kind. An entry may have another slot in the next launch that can write.
+    /// The number of slots. A kernel over `0..map.slots()` visits each entry once, through [`ReadMap::slot`] or the
+    /// `slot` of the other accessors. An entry may move to another slot before the next launch that can write the map.
     pub fn slots(&self) -> usize {
         self.states.len()
     }
@@ -104,12 +102,12 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
     ///
     /// # Errors
     ///
-    /// If one of those has panicked.
+    /// If a kernel that writes the map has panicked.
     pub fn len(&self) -> Result<usize> {
         Ok(self.counts.to_vec()?[LEN])
     }
 
-    /// Whether it has no entries.
+    /// Whether the map has no entries.
     ///
     /// # Errors
     ///
@@ -118,12 +116,13 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
         Ok(self.len()? == 0)
     }
 
-    /// How many insertions found it [`Full`] since it was made, cleared or rehashed. A key counts each time, so
-    /// this much more capacity is enough for all of them.
+    /// The number of insertions that failed with [`Full`] since the map was made, cleared or rehashed. Repeats of a key
+    /// are counted, so this much more capacity is enough for all of them.
     ///
     /// # Errors
     ///
     /// As for [`len`](Self::len).
+    #[doc(alias = "failed_insert")]
     pub fn refused(&self) -> Result<usize> {
         Ok(self.counts.to_vec()?[REFUSED])
     }
@@ -143,27 +142,27 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
         Ok(entries)
     }
 
-    /// Removes every entry. It makes a map usable again after a panic.
+    /// Removes every entry. This also makes a map usable again after a panic has poisoned it.
     ///
     /// # Errors
     ///
-    /// If the driver fails, or within a recording.
+    /// If the driver fails, or while a graph is being recorded.
     pub fn clear(&mut self) -> Result<()> {
         refuse_while_recording("`HashMap::clear`")?;
         self.states.fill(probe::EMPTY)?;
         self.keys.fill(K::zeroed())?;
         self.values.fill(V::zeroed())?;
-        self.counts.copy_from_slice(&Self::first_counts(self.capacity))?;
-        self.has_new_marks = false;
+        self.counts.copy_from_slice(&Self::initial_counts(self.capacity))?;
+        self.has_new_tombstones = false;
         Ok(())
     }
 
-    /// Moves the entries to a table of another capacity.
+    /// Moves the entries to a table of another capacity. [`Full`] has an example.
     ///
     /// # Errors
     ///
-    /// If they would not fit, or as for [`with_capacity`](Self::with_capacity) and [`len`](Self::len). The map is
-    /// then untouched.
+    /// If the entries would not fit, or as for [`with_capacity`](Self::with_capacity) and [`len`](Self::len). The map
+    /// is then unchanged.
     pub fn rehash(&mut self, capacity: usize) -> Result<()> {
         let len = self.len()?;
         if len > capacity {
@@ -174,7 +173,7 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
         self.rehashed(capacity).map(|new| *self = new)
     }
 
-    /// A copy without marks. `capacity` is at least the length.
+    /// A copy without tombstones. `capacity` is at least the length.
     fn rehashed(&self, capacity: usize) -> Result<Self> {
         let space = self.states.space();
         let mut new = Self::with_capacity(space, capacity)?;
@@ -186,20 +185,20 @@ impl<K: Element + Pod, V: Element + Pod> HashMap<K, V> {
         Ok(new)
     }
 
-    /// Drops the marks if there are too many. The views stay the same, since a graph may have recorded them.
+    /// Removes the tombstones if there are too many. The map keeps its views, since a graph may have recorded them.
     fn sweep(&mut self) -> Result<()> {
-        if self.has_new_marks {
+        if self.has_new_tombstones {
             refuse_while_recording("the first launch that writes a `HashMap` after a removal")?;
             let mut counts = self.counts.to_vec()?;
-            if counts[MARKS] > self.slots() / 4 {
+            if counts[TOMBSTONES] > self.slots() / 4 {
                 let swept = self.rehashed(self.capacity)?;
                 deep_copy(&mut self.states, &swept.states)?;
                 deep_copy(&mut self.keys, &swept.keys)?;
                 deep_copy(&mut self.values, &swept.values)?;
-                counts[MARKS] = 0;
+                counts[TOMBSTONES] = 0;
                 self.counts.copy_from_slice(&counts)?;
             }
-            self.has_new_marks = false;
+            self.has_new_tombstones = false;
         }
         Ok(())
     }

@@ -1,18 +1,18 @@
-//! The states of a slot, and the way of a key through the slots.
+//! The states of a slot, and the linear probe that finds a key's slot.
 
 use einkorn_atomics::Element;
 use einkorn_atomics::internal::same_bits;
 
-/// No key has been here, so no probe goes further.
+/// The slot has never had an entry, so a probe ends here.
 pub(super) const EMPTY: u32 = 0;
 
-/// It was empty, and an iteration is writing an entry or about to give it back.
+/// An insertion has locked the empty slot. It will write an entry, or make the slot empty again if the map is full.
 pub(super) const CLAIMED: u32 = 1;
 
-/// The mark of a removed entry. Probes pass it, and no insertion takes it.
+/// A tombstone. Probes continue past it, and insertions do not reuse it.
 pub(super) const REMOVED: u32 = 2;
 
-/// Set if the slot has an entry. The other bits are then from its key's hash, which spares most comparisons.
+/// Set if the slot has an entry. The other bits then come from the key's hash, which avoids most comparisons of keys.
 const ENTRY: u32 = 1 << 31;
 
 #[inline(always)]
@@ -38,8 +38,8 @@ impl<K: Element> Probe<K> {
         Self { key, tag: (hash >> 32) as u32 | ENTRY, slot: hash as usize & last_slot, last_slot }
     }
 
-    /// Moves on to the key's entry, or else to the first slot that is empty or claimed, and returns that state.
-    /// `key_at` is asked only about a slot for which `state_at` has shown an entry.
+    /// Advances to the key's entry, or else to the first slot that is empty or claimed, and returns the state there.
+    /// `key_at` is called only for a slot in which `state_at` has shown an entry.
     #[inline(always)]
     pub fn advance(&mut self, state_at: impl Fn(usize) -> u32, key_at: impl Fn(usize) -> K) -> u32 {
         loop {
@@ -53,7 +53,7 @@ impl<K: Element> Probe<K> {
         }
     }
 
-    /// The slot of the key's entry. No insertion passes a claimed slot, so this need not wait for one.
+    /// The slot of the key's entry. No insertion passes a claimed slot, so a search need not wait at one.
     #[inline(always)]
     pub fn find(mut self, state_at: impl Fn(usize) -> u32, key_at: impl Fn(usize) -> K) -> Option<usize> {
         has_entry(self.advance(state_at, key_at)).then_some(self.slot)
@@ -83,7 +83,7 @@ fn mix(bits: u64) -> u64 {
 mod tests {
     use super::*;
 
-    /// The longest way to an empty slot, once `keys` fill half of a table.
+    /// The longest run of occupied slots, once the first keys of the sequence `key` fill half of a table.
     fn longest_probe<K: Element>(key: impl Fn(u64) -> K) -> usize {
         let mut taken = vec![false; 1 << 13];
         for k in 0..1 << 12 {

@@ -8,7 +8,18 @@ use super::HashMap;
 use super::probe::{Probe, has_entry};
 use crate::containers::argument;
 
-/// What a kernel gets for a `&`[`HashMap`].
+/// What a kernel gets for a `&`[`HashMap`]: it looks keys up.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # use einkorn::containers::HashMap;
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut root = HashMap::<usize, usize>::with_capacity(&space, 10)?;
+/// space.parallel_for("tabulate", 0..10, root.atomic(), |i, root| _ = root.insert(i * i, i))?;
+/// let sum = space.parallel_reduce("look up", 0..20, &root, Sum, |n, root| root.get(n).unwrap_or(0))?;
+/// assert_eq!(sum, 1 + 2 + 3 + 4);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ReadMap<'k, K, V = ()> {
     states: Read<'k, u32, 1>,
@@ -44,7 +55,7 @@ impl<K: Element + Pod, V: Element + Pod> ReadMap<'_, K, V> {
 }
 
 argument! {
-    impl<'a, K, V> &'a HashMap<K, V> as (&'a View<u32, 1>, &'a View<K, 1>, &'a View<V, 1>) => ReadMap, unchanged;
+    impl<'a, K, V> &'a HashMap<K, V> as (&'a View<u32, 1>, &'a View<K, 1>, &'a View<V, 1>)
+        => ReadMap { states, keys, values }, unchanged;
     borrow_views: |map| (&map.states, &map.keys, &map.values),
-    name: |(states, keys, values)| ReadMap { states, keys, values },
 }

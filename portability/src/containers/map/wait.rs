@@ -3,7 +3,7 @@
 use crossbeam_utils::Backoff;
 use einkorn_primitives::{fault, simt, warp};
 
-/// Calls `attempt` until it succeeds. It must not wait for a slot itself, or return while it has claimed one.
+/// Calls `attempt` until it succeeds. `attempt` must not wait for a slot itself, or return while it has claimed one.
 #[inline(always)]
 pub(super) fn retry<R: Copy>(is_gpu: bool, mut attempt: impl FnMut() -> Option<R>) -> R {
     if is_gpu {
@@ -20,8 +20,10 @@ pub(super) fn retry<R: Copy>(is_gpu: bool, mut attempt: impl FnMut() -> Option<R
     })
 }
 
-/// The lanes that came together leave together. Otherwise lanes in lockstep could spin while the one that has the
-/// slot, masked off, waits for them. It is not inlined, since the host's optimiser does not know what a vote is.
+/// The retry loop on a GPU. Lanes that enter the loop together also leave it together. Otherwise, in a warp that runs
+/// in lockstep, some lanes could spin for ever while the lane that has claimed the slot is masked off.
+///
+/// It is not inlined, since the host's optimiser does not know that a vote is convergent.
 #[inline(never)]
 fn on_device<R: Copy, F: FnMut() -> Option<R>>(mut attempt: F) -> R {
     let group = warp::active::<F>();
@@ -31,10 +33,9 @@ fn on_device<R: Copy, F: FnMut() -> Option<R>>(mut attempt: F) -> R {
             result = attempt();
         }
         // SAFETY: every lane of `group` runs this loop until all have a result.
-        unsafe {
-            if simt::ballot(group, u32::from(result.is_none())) == 0 {
-                return result.unwrap_unchecked();
-            }
+        if unsafe { simt::ballot(group, u32::from(result.is_none())) } == 0 {
+            // SAFETY: this lane took part in the vote, and no lane lacks a result.
+            return unsafe { result.unwrap_unchecked() };
         }
         fault::spin(&mut rounds);
     }
