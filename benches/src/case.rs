@@ -27,6 +27,18 @@ pub struct Baseline {
     pub sizes: &'static [Size],
 }
 
+impl Baseline {
+    /// A baseline for the GPU, from the text of a `.cu` file.
+    pub const fn cuda(source: &'static str, sizes: &'static [Size]) -> Self {
+        Self { group: Group::Cuda, source: Source::Native(source), sizes }
+    }
+
+    /// A baseline for the CPU, from the text of a `.cpp` file.
+    pub const fn openmp(source: &'static str, sizes: &'static [Size]) -> Self {
+        Self { group: Group::Cpu, source: Source::Native(source), sizes }
+    }
+}
+
 /// The code that einkorn competes against.
 #[derive(Clone, Copy)]
 pub enum Source {

@@ -6,13 +6,12 @@ use einkorn::prelude::*;
 use einkorn::{Element, ExactSum, Mirror, Plain, Result, algorithms};
 use rayon::prelude::*;
 
-use crate::case::Source::{Native, Rayon};
+use crate::case::Source::Rayon;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, hash, uniform};
 use crate::group::Group;
 
-const CUB: Baseline =
-    Baseline { group: Group::Cuda, source: Native(include_str!("algorithms.cu")), sizes: &[&[1 << 27]] };
+const CUB: Baseline = Baseline::cuda(include_str!("algorithms.cu"), &[&[1 << 27]]);
 
 const fn rayon(prepare: fn(&ExecutionSpace, Size) -> Result<Workload>) -> Baseline {
     Baseline { group: Group::Cpu, source: Rayon(prepare), sizes: &[&[1 << 16], &[1 << 20], &[1 << 26]] }
@@ -86,11 +85,10 @@ pub const EXACT_SUM: Case = Case {
         }))
     },
     bytes: Some(|size| 8 * size[0]),
-    baselines: &[Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("algorithms.cu")),
-        sizes: &[&[1 << 27, 1], &[1 << 27, 60], &[1 << 27, 900]],
-    }],
+    baselines: &[Baseline::cuda(
+        include_str!("algorithms.cu"),
+        &[&[1 << 27, 1], &[1 << 27, 60], &[1 << 27, 900]],
+    )],
 };
 
 /// Uniform in [0, 1), with all bits of the fraction in use.

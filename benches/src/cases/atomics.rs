@@ -5,10 +5,8 @@
 use einkorn::prelude::*;
 use einkorn::{AtomicRef, Result};
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, cell};
-use crate::group::Group;
 
 const SPREAD: Size = &[1 << 24, 1 << 20];
 const CROWDED: Size = &[1 << 16, 64];
@@ -19,11 +17,7 @@ macro_rules! case {
             name: $name,
             prepare: |space, size| prepare::<$T>(space, size, $update),
             bytes: None,
-            baselines: &[Baseline {
-                group: Group::Cuda,
-                source: Native(include_str!("atomics.cu")),
-                sizes: &$sizes,
-            }],
+            baselines: &[Baseline::cuda(include_str!("atomics.cu"), &$sizes)],
         }
     };
 }

@@ -3,20 +3,14 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "black_scholes",
     prepare,
     bytes: Some(|size| 24 * size[0]),
-    baselines: &[Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("black_scholes.cu")),
-        sizes: &[&[1 << 27]],
-    }],
+    baselines: &[Baseline::cuda(include_str!("black_scholes.cu"), &[&[1 << 27]])],
 };
 
 fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {

@@ -8,17 +8,11 @@ mod solver;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
-pub const CASE: Case = Case {
-    name: "cg",
-    prepare,
-    bytes: None,
-    baselines: &[Baseline { group: Group::Cuda, source: Native(include_str!("cg.cu")), sizes: &[&[256]] }],
-};
+pub const CASE: Case =
+    Case { name: "cg", prepare, bytes: None, baselines: &[Baseline::cuda(include_str!("cg.cu"), &[&[256]])] };
 
 fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let a = matrix::Matrix::poisson(space, size[0])?;

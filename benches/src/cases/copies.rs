@@ -3,13 +3,11 @@
 use einkorn::prelude::*;
 use einkorn::{LayoutLeft, Result, deep_copy_on};
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, noise, uniform};
-use crate::group::Group;
 
 const fn on_gpu(sizes: &'static [Size]) -> Baseline {
-    Baseline { group: Group::Cuda, source: Native(include_str!("copies.cu")), sizes }
+    Baseline::cuda(include_str!("copies.cu"), sizes)
 }
 
 /// Within the device.

@@ -6,21 +6,15 @@ mod scheme;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Digest, Output, uniform};
-use crate::group::Group;
 use scheme::{GHOSTS, State, stable_ratio, stage};
 
 pub const CASE: Case = Case {
     name: "hydro_step",
     prepare,
     bytes: None,
-    baselines: &[Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("hydro.cu")),
-        sizes: &[&[4096]],
-    }],
+    baselines: &[Baseline::cuda(include_str!("hydro.cu"), &[&[4096]])],
 };
 
 impl Output for State {

@@ -5,17 +5,15 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "launch",
     prepare,
     bytes: None,
     baselines: &[
-        Baseline { group: Group::Cuda, source: Native(include_str!("launch.cu")), sizes: &[&[1]] },
-        Baseline { group: Group::Cpu, source: Native(include_str!("launch.cpp")), sizes: &[&[1024]] },
+        Baseline::cuda(include_str!("launch.cu"), &[&[1]]),
+        Baseline::openmp(include_str!("launch.cpp"), &[&[1024]]),
     ],
 };
 

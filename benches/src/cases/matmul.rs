@@ -5,13 +5,10 @@ use std::ops::Range;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
-const BASELINES: &[Baseline] =
-    &[Baseline { group: Group::Cuda, source: Native(include_str!("matmul.cu")), sizes: &[&[1024], &[2048]] }];
+const BASELINES: &[Baseline] = &[Baseline::cuda(include_str!("matmul.cu"), &[&[1024], &[2048]])];
 
 pub const ROWS: Case = Case {
     name: "matmul",

@@ -7,17 +7,15 @@ use einkorn::Result;
 use einkorn::prelude::*;
 use glam::{DVec3, IVec3, ivec3};
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::uniform;
-use crate::group::Group;
 use pairs::{Neighbour, interact};
 
 pub const CASE: Case = Case {
     name: "melt_forces",
     prepare,
     bytes: None,
-    baselines: &[Baseline { group: Group::Cuda, source: Native(include_str!("melt.cu")), sizes: &[&[128]] }],
+    baselines: &[Baseline::cuda(include_str!("melt.cu"), &[&[128]])],
 };
 
 const SPACING: f64 = 1.058;

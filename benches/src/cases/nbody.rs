@@ -5,22 +5,16 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::uniform;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "nbody",
     prepare,
     bytes: None,
     baselines: &[
-        Baseline {
-            group: Group::Cuda,
-            source: Native(include_str!("nbody.cu")),
-            sizes: &[&[132 * 1024, 4096]],
-        },
-        Baseline { group: Group::Cpu, source: Native(include_str!("nbody.cpp")), sizes: &[&[16384, 1024]] },
+        Baseline::cuda(include_str!("nbody.cu"), &[&[132 * 1024, 4096]]),
+        Baseline::openmp(include_str!("nbody.cpp"), &[&[16384, 1024]]),
     ],
 };
 

@@ -3,19 +3,13 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "replay",
     prepare,
     bytes: None,
-    baselines: &[Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("launch.cu")),
-        sizes: &[&[100]],
-    }],
+    baselines: &[Baseline::cuda(include_str!("launch.cu"), &[&[100]])],
 };
 
 fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {

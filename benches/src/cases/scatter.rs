@@ -5,26 +5,16 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, cell};
-use crate::group::Group;
 
 macro_rules! sizes {
     ($($bits:literal)*) => { &[$(&[1 << 24, 1 << $bits]),*] };
 }
 
 const BASELINES: &[Baseline] = &[
-    Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("scatter.cu")),
-        sizes: sizes!(0 4 8 10 12 13 16 20 24),
-    },
-    Baseline {
-        group: Group::Cpu,
-        source: Native(include_str!("scatter.cpp")),
-        sizes: sizes!(0 8 12 16 18 20 22 24),
-    },
+    Baseline::cuda(include_str!("scatter.cu"), sizes!(0 4 8 10 12 13 16 20 24)),
+    Baseline::openmp(include_str!("scatter.cpp"), sizes!(0 8 12 16 18 20 22 24)),
 ];
 
 const fn case<T: Scalars + From<u8>, const SKEWED: bool>(name: &'static str) -> Case

@@ -3,26 +3,16 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "spmv",
     prepare,
     bytes: Some(|size| size[0] * (12 * size[1] + 20)),
     baselines: &[
-        Baseline {
-            group: Group::Cuda,
-            source: Native(include_str!("spmv.cu")),
-            sizes: &[&[19_173_961, 7], &[4_971_026, 27], &[671_088, 200]],
-        },
-        Baseline {
-            group: Group::Cpu,
-            source: Native(include_str!("spmv.cpp")),
-            sizes: &[&[4_793_490, 7], &[1_242_756, 27], &[167_772, 200]],
-        },
+        Baseline::cuda(include_str!("spmv.cu"), &[&[19_173_961, 7], &[4_971_026, 27], &[671_088, 200]]),
+        Baseline::openmp(include_str!("spmv.cpp"), &[&[4_793_490, 7], &[1_242_756, 27], &[167_772, 200]]),
     ],
 };
 

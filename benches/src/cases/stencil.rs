@@ -3,26 +3,19 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::uniform;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "stencil",
     prepare,
     bytes: Some(|size| 16 * size.iter().map(|extent| extent - 2).product::<usize>()),
     baselines: &[
-        Baseline {
-            group: Group::Cuda,
-            source: Native(include_str!("stencil.cu")),
-            sizes: &[&[512; 3], &[32; 3], &[64; 3], &[128; 3], &[160; 3], &[256; 3], &[1024; 3]],
-        },
-        Baseline {
-            group: Group::Cpu,
-            source: Native(include_str!("stencil.cpp")),
-            sizes: &[&[64; 3], &[400; 3]],
-        },
+        Baseline::cuda(
+            include_str!("stencil.cu"),
+            &[&[512; 3], &[32; 3], &[64; 3], &[128; 3], &[160; 3], &[256; 3], &[1024; 3]],
+        ),
+        Baseline::openmp(include_str!("stencil.cpp"), &[&[64; 3], &[400; 3]]),
     ],
 };
 

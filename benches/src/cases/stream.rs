@@ -6,23 +6,17 @@ use bytemuck::Zeroable;
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, uniform};
-use crate::group::Group;
 
 const fn cuda(sizes: &'static [Size]) -> Baseline {
-    Baseline { group: Group::Cuda, source: Native(include_str!("stream.cu")), sizes }
+    Baseline::cuda(include_str!("stream.cu"), sizes)
 }
 
 const GPU: Baseline = cuda(&[&[1 << 27]]);
 const SWEEP: Baseline =
     cuda(&[&[1 << 27], &[1 << 10], &[1 << 15], &[1 << 20], &[1 << 21], &[1 << 22], &[1 << 24], &[1 << 30]]);
-const CPU: Baseline = Baseline {
-    group: Group::Cpu,
-    source: Native(include_str!("stream.cpp")),
-    sizes: &[&[1 << 18], &[1 << 26]],
-};
+const CPU: Baseline = Baseline::openmp(include_str!("stream.cpp"), &[&[1 << 18], &[1 << 26]]);
 
 /// Each with the bytes that an iteration moves.
 macro_rules! cases {

@@ -3,16 +3,14 @@
 use einkorn::Result;
 use einkorn::prelude::*;
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "sum",
     prepare,
     bytes: None,
-    baselines: &[Baseline { group: Group::Cuda, source: Native(include_str!("sum.cu")), sizes: &[&[1024]] }],
+    baselines: &[Baseline::cuda(include_str!("sum.cu"), &[&[1024]])],
 };
 
 fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {

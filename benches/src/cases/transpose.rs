@@ -3,20 +3,14 @@
 use einkorn::prelude::*;
 use einkorn::{Result, Scratch};
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::noise;
-use crate::group::Group;
 
 pub const CASE: Case = Case {
     name: "transpose",
     prepare,
     bytes: Some(|size| 16 * size[0] * size[1] * TILE * TILE),
-    baselines: &[Baseline {
-        group: Group::Cuda,
-        source: Native(include_str!("transpose.cu")),
-        sizes: &[&[256, 512]],
-    }],
+    baselines: &[Baseline::cuda(include_str!("transpose.cu"), &[&[256, 512]])],
 };
 
 const TILE: usize = 32;
