@@ -10,7 +10,7 @@ pub type Size = &'static [usize];
 
 /// One piece of work, written with einkorn and natively.
 pub struct Case {
-    /// The same as in the native sources' `BENCH_CASE`.
+    /// The name that the native sources pass to `BENCH_CASE`.
     pub name: &'static str,
     /// Sets up einkorn's side.
     pub prepare: fn(&ExecutionSpace, Size) -> Result<Workload>,
@@ -23,7 +23,7 @@ pub struct Case {
 pub struct Baseline {
     pub group: Group,
     pub source: Source,
-    /// Each is one row of the report.
+    /// The sizes to measure. Each is one row of the report.
     pub sizes: &'static [Size],
 }
 
@@ -94,7 +94,7 @@ impl Workload {
     }
 }
 
-/// The loop is behind the dynamic call, as it is on the native side.
+/// Repeats a call. The loop is inside the dynamically dispatched method, as it is on the native side.
 trait Repeat {
     fn repeat(&mut self, space: &ExecutionSpace, calls: usize) -> Result<()>;
     fn digest(&self) -> Result<Digest>;

@@ -44,7 +44,7 @@ pub fn noise(space: &ExecutionSpace, n: usize, seed: usize) -> Result<View<f64, 
     Ok(view)
 }
 
-/// An output in two numbers.
+/// A checksum of an output: a random projection, and the sum of squares.
 ///
 /// Each value enters the projection with a pseudo-random weight between 1 and 2, of either sign. So two
 /// projections differ by about the Euclidean distance of their outputs, even if values only swap places.

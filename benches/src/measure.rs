@@ -12,7 +12,7 @@ use crate::data::Digest;
 use crate::native::{Instance, Library};
 use crate::threads::wait_for_quiet;
 
-/// How long the slower side's batch should take: long beside the one wait that ends it, and short beside
+/// How long the slower side's batch should take: much longer than the one wait that ends it, and much shorter than
 /// changes of clock speed and of load.
 const BATCH: Duration = Duration::from_millis(15);
 
@@ -25,8 +25,8 @@ pub struct Round {
 
 /// Measures a trial, and checks its outputs before and after. There is at least one round.
 ///
-/// One iteration of criterion is one round, of which it is told einkorn's time per call. Two benchmarks
-/// of its own would run one after the other, and any drift between them would end up in the ratio.
+/// One iteration of criterion is one round, and criterion is given einkorn's time per call. Two separate criterion
+/// benchmarks would run one after the other, and any drift between them would end up in the ratio.
 pub fn compare(
     criterion: &mut Criterion,
     trial: &Trial,
@@ -74,7 +74,7 @@ enum Rival<'a> {
 }
 
 impl Rival<'_> {
-    /// Lends `work` a function that makes a number of calls.
+    /// Calls `work` with a function that runs this side a given number of times.
     fn with<T>(&mut self, work: impl FnOnce(&mut dyn FnMut(usize) -> Result<()>) -> Result<T>) -> Result<T> {
         match self {
             Self::Native(native) => native.library().pinned(|| work(&mut |calls| native.run(calls))),
@@ -102,7 +102,7 @@ struct Pair<'a> {
 impl<'a> Pair<'a> {
     /// Sets up each side and calls it once.
     fn new(trial: &Trial, space: &'a ExecutionSpace, library: &'a Library) -> Result<Self> {
-        // A first touch decides where a page lives, so it must not be crowded off its core either.
+        // The first touch decides a page's NUMA node, so the other side's threads must be idle during set-up too.
         wait_for_quiet()?;
         let mut einkorn = (trial.case.prepare)(space, trial.size)?;
         einkorn.run(space, 1)?;

@@ -30,7 +30,7 @@ pub fn wait_for_quiet() -> Result<()> {
     Ok(())
 }
 
-/// The caller is one of them.
+/// The number of this process's threads that are running, including the caller.
 fn running_threads() -> Option<usize> {
     let tasks = fs::read_dir("/proc/self/task").ok()?;
     let stats = tasks.filter_map(|task| fs::read_to_string(task.ok()?.path().join("stat")).ok());

@@ -1,7 +1,7 @@
 //! A panic in a kernel, and how a program recovers from it.
 //!
-//! The kernel below reads one element past the end of a view. The failed bounds check becomes an `Err`, and the view that
-//! the kernel was writing is poisoned until it is overwritten. The space and all other views go on working.
+//! The kernel below reads one element past the end of a view. The failed bounds check becomes an `Err`, and the view
+//! that the kernel was writing is poisoned until it is overwritten. The space and all other views go on working.
 
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result};

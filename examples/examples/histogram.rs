@@ -1,7 +1,7 @@
 //! A scatter, with a histogram.
 //!
-//! With `scatter_add()`, any iteration may add to any element, and none may read one. That leaves einkorn free to choose
-//! among atomic instructions, a copy for each CPU thread, and copies in a GPU's shared memory.
+//! With `scatter_add()`, any iteration may add to any element, and none may read one. That leaves einkorn free to
+//! choose among atomic instructions, a copy for each CPU thread, and copies in a GPU's shared memory.
 
 use einkorn::prelude::*;
 

@@ -1,8 +1,8 @@
 //! Layouts, with the row sums of a matrix.
 //!
-//! A layout decides where the elements lie in memory. It changes neither a kernel's text nor its result, only its speed.
-//! When each iteration walks along one row, a CPU is fastest on a row-major matrix, and a GPU on a column-major one,
-//! where the loads of a warp coalesce. `Native` picks the right one for the space.
+//! A layout decides where the elements lie in memory. It changes neither a kernel's text nor its result, only its
+//! speed. When each iteration walks along one row, a CPU is fastest on a row-major matrix, and a GPU on a column-major
+//! one, where the loads of a warp coalesce. `Native` picks the right one for the space.
 
 use einkorn::prelude::*;
 use einkorn::{Layout, LayoutLeft, Native, Result};

@@ -1,7 +1,7 @@
 //! Random numbers, with a Monte Carlo estimate of π.
 //!
-//! Each iteration makes a generator of its own from the seed and its index, so there is no state to allocate. The numbers
-//! are the same on every back end, and in a plain loop on the host.
+//! Each iteration makes a generator of its own from the seed and its index, so there is no state to allocate. The
+//! numbers are the same on every back end, and in a plain loop on the host.
 
 use std::f64::consts::PI;
 

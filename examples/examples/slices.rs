@@ -1,7 +1,7 @@
 //! Slices, with the boundary and the interior of a grid.
 //!
-//! A slice borrows part of a view, as a subview does in Kokkos. It copies nothing, and its indices start at zero. It can
-//! be filled, copied and passed to a kernel like any view.
+//! A slice borrows part of a view, as a subview does in Kokkos. It copies nothing, and its indices start at zero. It
+//! can be filled, copied and passed to a kernel like any view.
 
 use einkorn::prelude::*;
 

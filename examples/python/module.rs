@@ -1,4 +1,4 @@
-//! A Python module whose kernels work on the arrays of NumPy, PyTorch and JAX, where they lie. `demo.py` uses it.
+//! A Python module whose kernels work on the arrays of NumPy, PyTorch and JAX without copying them. `demo.py` uses it.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -18,7 +18,7 @@ use pyo3::types::{PyCapsule, PyDict};
 const FRESH: &CStr = c"dltensor_versioned";
 const USED: &CStr = c"used_dltensor_versioned";
 
-/// The same for an unversioned tensor, which is all that JAX makes and takes.
+/// The capsule names for an unversioned tensor, the only kind that JAX makes and takes.
 const UNVERSIONED_FRESH: &CStr = c"dltensor";
 const UNVERSIONED_USED: &CStr = c"used_dltensor";
 
@@ -26,9 +26,10 @@ const UNVERSIONED_USED: &CStr = c"used_dltensor";
 ///
 /// # Safety
 ///
-/// It is a live capsule, and the thread is attached to Python.
+/// `capsule` is a live capsule, and the thread is attached to Python.
 unsafe fn take(capsule: *mut ffi::PyObject) -> Option<einkorn::Result<Tensor>> {
-    // SAFETY: the caller's promise. A capsule's name says which form of tensor it holds, and renaming it takes that over.
+    // SAFETY: the capsule is live, and the thread is attached. A capsule's name says which form of tensor it holds, and
+    // renaming the capsule takes ownership of the tensor.
     unsafe {
         let claim = |fresh: &CStr, used: &'static CStr| {
             (ffi::PyCapsule_IsValid(capsule, fresh.as_ptr()) == 1).then_some(())?;

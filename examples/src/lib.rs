@@ -15,7 +15,7 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// The space that it names.
+    /// Opens the space that the option names.
     pub fn open(&self) -> einkorn::Result<ExecutionSpace> {
         self.backend.as_deref().map_or_else(ExecutionSpace::from_env, ExecutionSpace::open)
     }

@@ -6,8 +6,8 @@
 //!
 //! - The hook has been dropped, which is what `set_hook` does.
 //! - The hook has missed a kernel's panic.
-//! - The launch is among the first of the process, and finds another hook in place. This covers a program that starts by
-//!   taking the hook and keeping it. Inspecting the hook removes it for a moment, so no other launch may be running.
+//! - The launch is among the first of the process, and finds another hook in place. This covers a program that starts
+//!   by taking the hook and keeping it. Inspecting the hook removes it for a moment, so no other launch may be running.
 
 use std::panic::{self, PanicHookInfo};
 use std::sync::atomic::Ordering::{Acquire, Release};

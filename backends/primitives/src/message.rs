@@ -1,7 +1,7 @@
 //! The message of a panic on a GPU, which the failing thread records and the host completes.
 //!
-//! Formatting a number takes kilobytes of stack and many registers, which a kernel would pay for even if it never panics. So
-//! the device compiler replaces each formatter of a number by [`record_number`], and the host formats it.
+//! Formatting a number takes kilobytes of stack and many registers, which a kernel would pay for even if it never
+//! panics. So the device compiler replaces each formatter of a number by [`record_number`], and the host formats it.
 
 use std::fmt::{self, Alignment, Display, Formatter, Write};
 

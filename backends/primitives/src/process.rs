@@ -1,8 +1,8 @@
 //! State that all copies of einkorn in one process share.
 //!
-//! Each shared library has statics of its own and exports none of them. So every copy puts a pointer-sized slot into its
-//! library, and an ELF note that says where the slot is. The first copy that needs the state allocates it, and writes its
-//! address into every slot. A library that is loaded later finds the address in the slots of the others.
+//! Each shared library has statics of its own and exports none of them. So every copy puts a pointer-sized slot into
+//! its library, and an ELF note that says where the slot is. The first copy that needs the state allocates it, and
+//! writes its address into every slot. A library that is loaded later finds the address in the slots of the others.
 
 use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
 use std::cell::UnsafeCell;
@@ -125,7 +125,8 @@ fn each_slot(mut visit: Visit<'_>) {
         _: usize,
         visit: *mut libc::c_void,
     ) -> i32 {
-        // SAFETY: the loader describes a library that stays loaded during this call, and `each_slot` passed its closure.
+        // SAFETY: the loader describes a library that stays loaded during this call, and `each_slot` passed its
+        // closure.
         let (info, visit) = unsafe { (&*info, &mut *visit.cast::<Visit<'_>>()) };
         // SAFETY: the library has this many segments.
         let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };

@@ -4,8 +4,8 @@
 //! For a panic's message, the device compiler replaces the loop by one call of [`write_piece`] for each of the
 //! [`pieces`].
 //!
-//! The layouts here are private to `core`. The tests compare them with the toolchain's. If a toolchain changes them, the
-//! compiler cannot resolve the calls, and cuts the message short.
+//! The layouts here are private to `core`. The tests compare them with the toolchain's. If a toolchain changes them,
+//! the compiler cannot resolve the calls, and cuts the message short.
 
 use std::fmt::{self, Formatter, Write};
 
@@ -67,7 +67,8 @@ pub fn pieces(template: &[u8]) -> Option<Vec<[usize; 2]>> {
 ///
 /// # Safety
 ///
-/// `template` and `arguments` are those of a live `fmt::Arguments`, and `start` and `argument` describe one of its pieces.
+/// `template` and `arguments` are those of a live `fmt::Arguments`, and `start` and `argument` describe one of its
+/// pieces.
 #[inline(never)]
 pub unsafe fn write_piece(
     out: &mut dyn Write,

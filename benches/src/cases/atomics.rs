@@ -24,12 +24,12 @@ macro_rules! case {
 
 pub const HISTOGRAM: Case = case!("histogram", [SPREAD], f64, |_, _, cell| cell.add(1.0));
 
-/// The addend is no constant, so the test that keeps subnormals from the hardware is made.
+/// The addend is not a constant, so the kernel must test for subnormals, which the hardware would flush to zero.
 pub const ADD_F32: Case = case!("atomic_add_f32", [SPREAD], f32, |i, _, cell| cell.add((1 + i % 2) as f32));
 
 pub const MAX: Case = case!("atomic_max_u64", [SPREAD], u64, |i, _, cell| cell.max(i as u64));
 
-/// The old value is used.
+/// An increment whose old value is used.
 pub const TICKET: Case = case!("atomic_ticket_u32", [SPREAD, CROWDED], u32, |_, _, cell| {
     if cell.fetch_inc() == u32::MAX {
         cell.store(0);

@@ -1,4 +1,5 @@
-//! The example `cg`: its start and 16 iterations, on Poisson's problem. The size is the points along a side of the cube.
+//! The example `cg`: its start and 16 iterations, on Poisson's problem. The size is the points along a side of the
+//! cube.
 
 #[path = "../../../examples/src/bin/cg/matrix.rs"]
 mod matrix;

@@ -1,4 +1,5 @@
-//! A step of the example `hydro`: its time step and both stages, always from the same noise. The size is the cells along a side.
+//! A step of the example `hydro`: its time step and both stages, always from the same noise. The size is the cells
+//! along a side.
 
 #[path = "../../../examples/src/bin/hydro/scheme.rs"]
 mod scheme;

@@ -1,4 +1,4 @@
-//! The naive product of two square matrices, through checked lanes. The size is their order.
+//! The naive product of two square matrices, with bounds-checked rows and columns. The size is their order.
 
 use std::ops::Range;
 

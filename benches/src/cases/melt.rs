@@ -1,4 +1,5 @@
-//! The force kernel of the example `melt`, on a jittered cubic lattice at its density. The size is the atoms along a side.
+//! The force kernel of the example `melt`, on a jittered cubic lattice at its density. The size is the atoms along a
+//! side.
 
 #[path = "../../../examples/src/bin/melt/pairs.rs"]
 mod pairs;

@@ -18,7 +18,7 @@ const SWEEP: Baseline =
     cuda(&[&[1 << 27], &[1 << 10], &[1 << 15], &[1 << 20], &[1 << 21], &[1 << 22], &[1 << 24], &[1 << 30]]);
 const CPU: Baseline = Baseline::openmp(include_str!("stream.cpp"), &[&[1 << 18], &[1 << 26]]);
 
-/// Each with the bytes that an iteration moves.
+/// Defines cases. Each row gives the bytes that one iteration moves.
 macro_rules! cases {
     ($($CASE:ident $name:literal $prepare:expr, $bytes:literal, $baselines:expr;)*) => {$(
         pub const $CASE: Case =
@@ -47,7 +47,8 @@ trait Real:
 impl Real for f32 {}
 impl Real for f64 {}
 
-/// The first number and about a `sparsity`-th of the others are one, so that a sum is exact in any order. For zero, all are noise.
+/// Input data. If `sparsity` is zero, it is noise. Otherwise the first number and about one in `sparsity` are one and
+/// the rest zero, so that a sum is exact in any order.
 fn input<T: Real>(space: &ExecutionSpace, n: usize, seed: usize, sparsity: f64) -> Result<View<T, 1>> {
     space.parallel_init("input", 0..n, View::uninit(space, [n])?, (), move |i, ()| {
         let noise = uniform(seed, i);
@@ -58,7 +59,7 @@ fn input<T: Real>(space: &ExecutionSpace, n: usize, seed: usize, sparsity: f64) 
 macro_rules! loops {
     ($($name:ident |$b:ident, $c:pat_param, $s:pat_param, $i:ident| $value:expr;)*) => {$(
         fn $name<T: Real>(space: &ExecutionSpace, size: Size) -> Result<Workload> {
-            // A product with it is exact, so a result is the same whether the kernel fuses or not.
+            // A product with 0.5 is exact, so the result is the same whether the kernel fuses or not.
             let (n, $s) = (size[0], T::from(0.5));
             let (b, c) = (input::<T>(space, n, 0, 0.0)?, input::<T>(space, n, 1, 0.0)?);
             Ok(Workload::new(View::<T, 1>::zeros(space, [n])?, move |space, a| {

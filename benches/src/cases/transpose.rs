@@ -19,7 +19,7 @@ fn prepare(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let (n, m) = (size[0] * TILE, size[1] * TILE);
     let a = noise(space, n * m, 0)?;
     Ok(Workload::new(View::<f64, 2>::zeros(space, [m, n])?, move |space, b| {
-        // The spare column puts the elements of a column into different banks of the memory.
+        // The spare column puts the elements of a column into different banks of shared memory.
         let teams = Teams::new([0..m / TILE, 0..n / TILE].block_size::<256>())
             .scratch(Scratch::new([TILE, TILE + 1]));
         let args = (a.view().reshape([n, m])?, b.chunks_mut([TILE, TILE]));

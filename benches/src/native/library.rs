@@ -100,7 +100,7 @@ impl<'a> Instance<'a> {
 
     pub fn digest(&mut self) -> Result<Digest> {
         let mut digest = Digest::default();
-        // SAFETY: as in `run`, and `Digest` has the layout of its C++ namesake.
+        // SAFETY: the handle is a live case, the status is fresh, and `Digest` has the layout of its C++ namesake.
         unsafe { check((self.library.digest)(self.handle, &raw mut digest)) }?;
         Ok(digest)
     }
@@ -118,7 +118,7 @@ impl Drop for Instance<'_> {
 /// `status` is what this thread's latest call of the library returned.
 unsafe fn check(status: Status) -> Result<()> {
     if !status.is_null() {
-        // SAFETY: the caller's promise, so it is a C string that has not been replaced yet.
+        // SAFETY: the library's latest status is a C string, which lives until its next call.
         bail!("native code: {}", unsafe { CStr::from_ptr(status) }.to_string_lossy());
     }
     Ok(())

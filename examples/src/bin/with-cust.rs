@@ -30,14 +30,14 @@ fn main() -> Result<()> {
     let mut y = DeviceBuffer::<u32>::zeroed(N)?;
     cust::context::CurrentContext::synchronize()?;
 
-    // SAFETY: each lane has an element, and the scope below comes behind the stream.
+    // SAFETY: each thread has its own element, and the scope below is ordered after the stream.
     unsafe { launch!(module.increment<<<1, N as u32, 0, stream>>>(x.as_device_ptr())) }?;
     interop::cust::scope(&space, &stream, |scope| {
         space.parallel_for("square", 0..N, (scope.view(&x)?, scope.view_mut(&mut y)?), |i, (x, y)| {
             *y = x[i] * x[i]
         })
     })?;
-    // SAFETY: each lane has an element, and the stream is waited for.
+    // SAFETY: each thread has its own element, and the host waits for the stream.
     unsafe { launch!(module.increment<<<1, N as u32, 0, stream>>>(y.as_device_ptr())) }?;
     stream.synchronize()?;
 

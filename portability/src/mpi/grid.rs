@@ -145,8 +145,8 @@ impl<'a, const N: usize> Grid<'a, N> {
     /// Starts to fill the ghost cells of `view` from the neighbours' own cells. All ranks call it, with the same `halo`
     /// and the same number of ghost cells along each axis. [`Exchange::finish`] checks that.
     ///
-    /// The cells are sent as they are now. Launch the work that needs no ghost cells before [`Exchange::finish`], and the
-    /// two overlap. Ghost cells beyond an edge that is not periodic are left alone.
+    /// The cells are sent as they are now. Launch the work that needs no ghost cells before [`Exchange::finish`], and
+    /// the two overlap. Ghost cells beyond an edge that is not periodic are left alone.
     ///
     /// For a view on a GPU, this call only queues the packing. The messages leave in the next call on the communicator
     /// that may wait for another rank, such as `finish`. Until then, do not wait for a neighbour by other means: the

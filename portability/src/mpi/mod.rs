@@ -1,7 +1,7 @@
 //! Sends, reduces and exchanges views between the ranks of an MPI job.
 //!
-//! A message is a view's elements in row-major order, so the two sides may differ in space, layout and strides. It holds
-//! less than 2 GiB.
+//! A message is a view's elements in row-major order, so the two sides may differ in space, layout and strides. It
+//! holds less than 2 GiB.
 //!
 //! ```no_run
 //! use einkorn::prelude::*;

@@ -58,7 +58,8 @@ fn run(options: &Options) -> Result<()> {
     let n = a.rows();
     note("cg", format_args!("{n} rows and {} entries on {space}", a.values.len()));
 
-    // Unlike ones, this has a part along every eigenvector, so the method cannot converge past a negative eigenvalue.
+    // Unlike a vector of ones, this `b` has a component along every eigenvector. So the method cannot converge without
+    // noticing a negative eigenvalue.
     let b = space.parallel_init("b", 0..n, View::uninit(space, [n])?, (), |i, ()| 2.0 + (i as f64).sin())?;
     let mut x = View::zeros(space, [n])?.labelled("x");
     let norm = space.parallel_reduce("norm", 0..n, &b, Sum, |i, b| b[i] * b[i])?.sqrt();
@@ -82,7 +83,7 @@ fn run(options: &Options) -> Result<()> {
     Ok(printed?)
 }
 
-/// Iterates until `r · r` reaches `goal`. Returns the iterations, and whether it did.
+/// Iterates until `r · r` reaches `goal`. Returns the number of iterations, and whether the goal was reached.
 fn solve(
     space: &ExecutionSpace,
     a: &Matrix,

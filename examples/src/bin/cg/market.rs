@@ -1,4 +1,4 @@
-//! Matrix Market files, and what shows at once that a matrix does not suit the method.
+//! Reads Matrix Market files, and rejects matrices that plainly do not suit conjugate gradients.
 
 use std::path::Path;
 
@@ -33,8 +33,8 @@ fn load(path: &Path) -> Result<CooMatrix<f64>> {
         bail!("its first line is not like `%%MatrixMarket matrix coordinate real symmetric`");
     };
     ensure!(field != "complex", "the matrix is complex, and only real, integer and pattern ones are taken");
-    // The library takes comments only behind the header, and reads each field into a type of its own. Every integer is a
-    // real number, and a pattern's entries are ones.
+    // The library takes comments only behind the header, and reads each field into a type of its own. Every integer is
+    // a real number, and a pattern's entries are ones.
     let mut lines = lines.filter(|line| !line.starts_with('%'));
     let (size, one) = (lines.next().context("it has no size")?, if field == "pattern" { " 1" } else { "" });
     let field = if ["integer", "pattern"].contains(&field) { "real" } else { field };

@@ -3,8 +3,8 @@
 use einkorn::prelude::*;
 use einkorn::{Item, Layout, Result, Vector};
 
-/// The lanes of a team.
-const LANES: u32 = 256;
+/// The threads of a team.
+const THREADS: u32 = 256;
 
 einkorn::arguments! {
     /// Row `i` has the entries from `offsets[i]` to `offsets[i + 1]`.
@@ -54,7 +54,7 @@ impl Matrix {
         self.offsets.len() - 1
     }
 
-    /// Sets `y` to `A x`, and `curvature` to `x · y`. A vector of a team takes each row.
+    /// Sets `y` to `A x`, and `curvature` to `x · y`. Each row goes to one vector of a team.
     pub fn multiply<L: Layout>(
         &self,
         space: &ExecutionSpace,
@@ -67,9 +67,9 @@ impl Matrix {
             16..64 => 4,
             _ => 8,
         };
-        let rows = 4 * LANES as usize / lanes;
+        let rows = 4 * THREADS as usize / lanes;
         let teams =
-            Teams::new((0..self.rows().div_ceil(rows)).fused().block_size::<LANES>()).vector_length(lanes);
+            Teams::new((0..self.rows().div_ceil(rows)).fused().block_size::<THREADS>()).vector_length(lanes);
         let args = (self, x, y.chunks_mut(rows));
         space.team_reduce_into("spmv", teams, args, Sum, curvature, move |team, chunk, (a, x, mut y), ()| {
             team.vectors().reduce(0..y.len(), &mut y, Sum, |vector, i, mut y| {

@@ -9,13 +9,13 @@ use super::matrix::Matrix;
 pub const BATCH: usize = 16;
 
 pub struct Solver {
-    /// The residual, the direction, and the matrix times that.
+    /// The residual `r`, the search direction `p`, and `A p`.
     r: View<f64, 1>,
     p: View<f64, 1>,
     q: View<f64, 1>,
     /// `r · r` before each iteration of the batch, and after the last.
     pub squares: View<f64, 1>,
-    /// `p · A p` of each.
+    /// `p · A p` in each iteration of the batch.
     pub curvatures: View<f64, 1>,
 }
 
@@ -35,7 +35,8 @@ impl Solver {
         })
     }
 
-    /// Queues `count` iterations: a whole batch, unless it is the last. Those after `r · r` has reached `goal` change nothing.
+    /// Queues `count` iterations: a whole batch, unless it is the last. Those after `r · r` has reached `goal` change
+    /// nothing.
     pub fn iterate(
         &mut self,
         space: &ExecutionSpace,

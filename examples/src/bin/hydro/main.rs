@@ -72,7 +72,7 @@ fn run(options: &Options, extents: [usize; 2], domain: &Domain) -> Result<()> {
 
     let cells = own.clone().map(|range| range.len());
     let (mut state, mut halfway) = (State::new(space, cells)?, State::new(space, cells)?);
-    // The host makes the start, so that every back end has the same bits.
+    // The host computes the initial state, so that every back end starts from the same bits.
     let centre = |index: usize| (index as f64 + 0.5) * width;
     let row = |y| own[1].clone().map(move |x| problem.start(centre(x), centre(y)).conserved());
     let (start, all): (Vec<_>, _) = (own[0].clone().flat_map(row).collect(), state.cells());
@@ -126,7 +126,8 @@ fn run(options: &Options, extents: [usize; 2], domain: &Domain) -> Result<()> {
     Ok(writeln!(out, "Cell steps per second: {rate:.4e}")?)
 }
 
-/// One stage, in which the inner cells are updated while the ghosts travel. `is_open` tells which ends along x let gas out.
+/// Runs one stage. The inner cells are updated while the ghost cells are exchanged. `is_open` says which ends along x
+/// let gas out.
 fn advance(
     space: &ExecutionSpace,
     domain: &Domain,

@@ -36,7 +36,7 @@ impl Domain<'_> {
         Ok(self.world.all_reduce_value(value, Min)?)
     }
 
-    /// Fills the ghost cells that have a neighbour, while `inner` does what needs none.
+    /// Fills the ghost cells that have a neighbour. Meanwhile, `inner` launches the work that needs no ghost cells.
     pub fn exchange(
         &self,
         state: &mut State,

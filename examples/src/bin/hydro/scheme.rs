@@ -13,11 +13,11 @@ pub const GHOSTS: usize = 2;
 /// The fraction of a cell that waves may cross in a step, in both directions together.
 const COURANT: f64 = 0.8;
 
-/// It is indexed `[y, x]`, from the first cell that is no ghost.
+/// One quantity on the grid. It is indexed `[y, x]`, with `[0, 0]` at the first cell that is not a ghost.
 pub type Field = View<f64, 2, WithOrigin>;
 
 einkorn::arguments! {
-    /// What each cell holds, for its volume.
+    /// The conserved quantities of each cell, per unit volume.
     pub struct State {
         pub density: Field,
         pub momentum_x: Field,
@@ -106,7 +106,7 @@ impl Gas {
     }
 }
 
-/// What crosses the face between the middle two of four cells in a row.
+/// The flux through the face between the middle two of four cells in a row.
 #[inline(always)]
 fn flux(a: Gas, b: Gas, c: Gas, d: Gas) -> [f64; 4] {
     let (left, right) = (b.at_face(a, c), c.at_face(d, b));
@@ -138,15 +138,16 @@ fn flux(a: Gas, b: Gas, c: Gas, d: Gas) -> [f64; 4] {
     ]
 }
 
-/// What the middle one of five cells in a row gains, for each time that a wave of speed one takes to cross it.
+/// The net flux into the middle one of five cells in a row. Times the time step over the cell width, it is the change
+/// of the cell.
 #[inline(always)]
 fn gain([a, b, c, d, e]: [Gas; 5]) -> [f64; 4] {
     let (enters, leaves) = (flux(a, b, c, d), flux(b, c, d, e));
     [0, 1, 2, 3].map(|k| enters[k] - leaves[k])
 }
 
-/// For the `cells`, sets `new` to `keep` parts of itself, and the rest of `old` after a step. `ratio` is that step over
-/// the width of a cell.
+/// In `cells`, sets `new` to `keep * new + (1 - keep) * stepped`, where `stepped` is `old` after one Euler step.
+/// `ratio` is the time step over the width of a cell.
 pub fn stage(
     space: &ExecutionSpace,
     cells: [Range<isize>; 2],

@@ -9,7 +9,8 @@ use glam::{DVec3, IVec3, ivec3};
 
 use crate::system::Domain;
 
-/// How many cells span the reach of a search. Two fit its sphere twice as tightly as one.
+/// The number of cells across the search radius. With two, the searched cells fit the sphere twice as tightly as with
+/// one.
 const SPAN: i32 = 2;
 
 /// The box, cut into cells, and the bins that hold their atoms.
@@ -117,7 +118,7 @@ pub struct Bins {
 }
 
 impl Bins {
-    /// Bins for finding the pairs that are closer than `reach`, which no side of the box is below.
+    /// Bins for finding the pairs that are closer than `reach`. No side of the box may be shorter than `reach`.
     pub fn new(space: &ExecutionSpace, domain: Domain, reach: f64, atoms: usize) -> Result<Self> {
         let grid = Grid::new(domain, reach, atoms);
         Ok(Self {

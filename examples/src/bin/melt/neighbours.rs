@@ -23,7 +23,7 @@ const MAX_NEIGHBOURS: usize = 1024;
 /// The neighbours of atom `i` are the first `counts[i]` elements of `table.lane(axis, i)`.
 pub struct Neighbours {
     pub table: View<Neighbour, 2>,
-    /// 0 on a GPU, where adjacent lanes should read adjacent entries. 1 on a CPU, which reads a row.
+    /// 0 on a GPU, so that adjacent threads read adjacent entries. 1 on a CPU, where a thread reads a row.
     pub axis: usize,
     pub counts: View<u32, 1>,
     /// Where each image lies, relative to the box.
@@ -60,7 +60,7 @@ impl Neighbours {
             if longest < self.table.extents()[self.axis] {
                 return Ok(());
             }
-            // The table is most of the memory, so the old one goes before the new one comes.
+            // The table takes most of the memory, so the old one is freed before the new one is allocated.
             self.table = table(x.space(), self.axis, 0, 0)?;
             self.table = table(x.space(), self.axis, x.len(), longest + longest / 8)?;
         }

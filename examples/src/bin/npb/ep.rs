@@ -12,7 +12,7 @@ use crate::report::{Report, Value};
 const SEED: u64 = 271_828_183;
 const ANNULI: usize = 10;
 
-/// The pairs of one iteration: enough to make its jump in the generator cheap.
+/// The pairs that one iteration draws: enough to amortise its jump ahead in the generator.
 const BATCH: usize = 256;
 
 /// The counts of one batch, as the digits of a number. An array that is indexed by the annulus could not stay in

@@ -14,7 +14,7 @@ const SEED: u64 = 314_159_265;
 /// The number of points at which v is 1, and of those at which it is −1.
 const CHARGES: usize = 10;
 
-/// What the benchmark counts for each point of the finest grid in a cycle.
+/// The floating-point operations that the benchmark counts for each point of the finest grid in a cycle.
 const OPERATIONS: usize = 58;
 
 /// A cube whose side is a power of two.
@@ -51,7 +51,7 @@ fn charges(space: &ExecutionSpace, side: usize) -> Result<Grid> {
         let mut random = Generator::after(SEED, (i * side + j) * side);
         row.iter_mut().for_each(|v| *v = random.draw());
     })?;
-    // No number comes twice, so each round passes one at either end.
+    // No number occurs twice, so each round finds the next smallest and the next largest.
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..CHARGES {
         (low, high) = space.parallel_reduce("extremes", v.indices(), &v, (Min, Max), move |at, v| {

@@ -21,7 +21,7 @@ const STEP: f64 = 0.1;
 /// The amplitude of the field at the start.
 const RIPPLE: f64 = 1e-8;
 
-/// The amplitudes at which the growing wave has left the others behind, and is still linear.
+/// The range of amplitudes in which the growing mode dominates the others, and is still linear.
 const LINEAR: Range<f64> = 1e-6..1e-4;
 
 /// Measures how fast the two-stream instability grows, and compares that with linear theory.

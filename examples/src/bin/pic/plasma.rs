@@ -36,7 +36,8 @@ pub struct Plasma {
 }
 
 impl Plasma {
-    /// Two cold beams at `±velocity`, each with `per_cell` evenly spaced particles in a cell, displaced by `ripple · sin x`.
+    /// Two cold beams at `±velocity`, each with `per_cell` evenly spaced particles in a cell, displaced by
+    /// `ripple · sin x`.
     pub fn new(
         space: &ExecutionSpace,
         cells: usize,
