@@ -94,10 +94,10 @@ pub unsafe fn write_piece(
     if arguments.is_null() {
         return out.write_str("…");
     }
-    // SAFETY: with `HAS_FLAGS`, four bytes of flags follow.
     let flags = if first & HAS_FLAGS == 0 {
         DEFAULT_FLAGS
     } else {
+        // SAFETY: with `HAS_FLAGS`, four bytes of flags follow.
         unsafe { take(4).cast::<u32>().read_unaligned() }
     };
     // SAFETY: two bytes follow for each option that is given. With `is_argument`, they are the index of a count.
