@@ -1,4 +1,5 @@
-//! The force kernel of the example `melt`, on a jittered cubic lattice at its density. The size is the atoms along a side.
+//! The force kernel of the example `melt`, on a jittered cubic lattice at its density. The size is the atoms along a
+//! side.
 
 #[path = "../../../examples/src/bin/melt/pairs.rs"]
 mod pairs;
@@ -7,17 +8,15 @@ use einkorn::Result;
 use einkorn::prelude::*;
 use glam::{DVec3, IVec3, ivec3};
 
-use crate::case::Source::Native;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::uniform;
-use crate::group::Group;
 use pairs::{Neighbour, interact};
 
 pub const CASE: Case = Case {
     name: "melt_forces",
     prepare,
     bytes: None,
-    baselines: &[Baseline { group: Group::Cuda, source: Native(include_str!("melt.cu")), sizes: &[&[128]] }],
+    baselines: &[Baseline::cuda(include_str!("melt.cu"), &[&[128]])],
 };
 
 const SPACING: f64 = 1.058;
