@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use einkorn_primitives::MAX_RANK;
 
-use crate::{Access, Buffer, BufferUse, ErrorKind, Result, UseList, error};
+use crate::{Access, Buffer, BufferUse, Result, UseList};
 
 /// What two buffers must have in common for one to stand in for the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,7 @@ pub(crate) struct Needed<'a> {
     accesses: Vec<Option<Access>>,
 }
 
-fn each_whole(uses: &dyn UseList, mut visit: impl FnMut(&Buffer, &BufferUse<'_>)) {
+fn each_whole_view(uses: &dyn UseList, mut visit: impl FnMut(&Buffer, &BufferUse<'_>)) {
     uses.each(&mut |usage| {
         usage.buffer.filter(|_| usage.is_whole).into_iter().for_each(|all| visit(all, usage))
     });
@@ -98,7 +98,7 @@ fn each_whole(uses: &dyn UseList, mut visit: impl FnMut(&Buffer, &BufferUse<'_>)
 impl UseList for Needed<'_> {
     fn each(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
         let mut accesses = self.accesses.iter();
-        each_whole(self.lent, |buffer, usage| {
+        each_whole_view(self.lent, |buffer, usage| {
             if let Some(&Some(access)) = accesses.next() {
                 visit(&BufferUse { access, bytes: buffer.bytes.clone(), ..usage.clone() });
             }
@@ -127,7 +127,7 @@ impl Binding {
     /// Gives each role one of the views that are lent.
     pub(crate) fn bind<'a>(&mut self, uses: &'a dyn UseList) -> Result<(Relocation, Needed<'a>)> {
         let (mut lent, mut starts) = (Vec::new(), Vec::new());
-        each_whole(uses, |buffer, usage| {
+        each_whole_view(uses, |buffer, usage| {
             lent.push(Identity::of(buffer, usage));
             starts.push(buffer.start().with_addr(buffer.bytes.start));
         });
@@ -149,7 +149,7 @@ impl Binding {
         let (mut moves, mut accesses) = (Vec::new(), vec![None; lent.len()]);
         for (role, &place) in self.roles.iter().zip(&self.places) {
             if !lent[place].stands_for(&role.recorded) {
-                return Err(role.is_missing());
+                return Err(role.missing_error());
             }
             if self
                 .last_lent
@@ -157,7 +157,7 @@ impl Binding {
                 .zip(&lent)
                 .any(|(old, new)| old.id == self.last_lent[place].id && new.id != lent[place].id)
             {
-                return Err(role.is_split());
+                return Err(role.split_error());
             }
             if lent[place].bytes != role.recorded.bytes {
                 moves.push((role.recorded.bytes.clone(), starts[place]));
@@ -190,30 +190,28 @@ impl Binding {
             let is_lent = lent.iter().any(|view| view.id == role.recorded.id);
             let is_meant = |view: &Identity| if is_lent { view.id == role.recorded.id } else { is_new(view) };
             let place = (0..lent.len()).find(|place| is_meant(&lent[*place]) && suits(place));
-            places.push(place.ok_or_else(|| role.is_missing())?);
+            places.push(place.ok_or_else(|| role.missing_error())?);
         }
         Ok(places)
     }
 }
 
 impl Role {
-    fn is_split(&self) -> crate::Error {
+    fn split_error(&self) -> crate::Error {
         let Self { name, first_kernel, .. } = self;
-        let message = format_args!(
+        err!(
+            Recording,
             "the replay has two views in place of {name}, which kernel {first_kernel:?} uses as one; record with two"
-        );
-        error(ErrorKind::Recording, message)
+        )
     }
 
-    fn is_missing(&self) -> crate::Error {
+    fn missing_error(&self) -> crate::Error {
         let Self { name, first_kernel, recorded } = self;
         let how = if recorded.is_written { "`&mut view`, since the recording writes it" } else { "`&view`" };
-        error(
-            ErrorKind::Recording,
-            format_args!(
-                "the replay lacks {name} that kernel {first_kernel:?} uses: pass the whole view, or another `View` of the same \
+        err!(
+            Recording,
+            "the replay lacks {name} that kernel {first_kernel:?} uses: pass the whole view, or another `View` of the same \
                  type and shape, as {how}. If it was resized, record again"
-            ),
         )
     }
 }

@@ -7,12 +7,12 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::device::{Device, PendingAccess};
+use crate::device::{Device, Memory, PendingAccess};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, BufferUse, Error, ErrorKind, ExecutionSpace, Form, Result, backend, error, host, locked,
-    queue, refuse_while_recording,
+    Access, Backend, BufferUse, Error, ExecutionSpace, Form, Result, backend, host, locked, queue,
+    refuse_while_recording,
 };
 
 /// The kind of memory that a buffer lies in.
@@ -35,10 +35,8 @@ pub(crate) struct History {
 
 /// Where a buffer's memory came from.
 enum Origin {
-    /// The space's usual allocator.
-    Own,
-    /// The device's, for memory that other processes can map.
-    Exportable,
+    /// The space's allocator. A CPU space ignores the kind.
+    Own(Memory),
     /// Other code, which frees it when this is dropped.
     Foreign { _owner: Box<dyn Send> },
 }
@@ -73,34 +71,30 @@ impl Buffer {
     /// Allocates uninitialised memory for the kernels of `space`.
     pub fn allocate(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::new(space, Place::Device, layout)
+        Self::new(space, Memory::Pooled, layout)
     }
 
     /// Allocates uninitialised host memory, which is pinned if `space` is a device.
     pub fn pinned(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::new(space, Place::Pinned, layout)
+        Self::new(space, Memory::Pinned, layout)
     }
 
     /// Like [`allocate`](Self::allocate), outside the device's pool, which other processes cannot map.
     pub fn exportable(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::of(Origin::Exportable, space, Place::Device, layout)
+        Self::new(space, Memory::Exportable, layout)
     }
 
-    pub(crate) fn new(space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
-        Self::of(Origin::Own, space, place, layout)
-    }
-
-    fn of(origin: Origin, space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
-        let (is_exportable, mut accesses) = (matches!(origin, Origin::Exportable), Vec::new());
+    pub(crate) fn new(space: &ExecutionSpace, kind: Memory, layout: Layout) -> Result<Self> {
+        let mut accesses = Vec::new();
         let start = match backend(space) {
             _ if layout.size() == 0 => NonNull::new(std::ptr::without_provenance_mut(layout.align())),
             Backend::Host(_) => host::memory::allocate(layout),
-            Backend::Device(queue) => queue.allocate(place, is_exportable, layout, &mut accesses)?,
+            Backend::Device(queue) => queue.allocate(kind, layout, &mut accesses)?,
         };
         let start = start.ok_or_else(|| out_of_memory(space.name(), layout.size()))?;
-        Ok(Self::around(origin, space, place, start, layout, accesses))
+        Ok(Self::from_parts(Origin::Own(kind), space, start, layout, accesses))
     }
 
     /// Memory of `space` that other code allocated, whose elements lie within `bytes`. Dropping the buffer waits for the work on it, and then drops `owner`.
@@ -123,23 +117,24 @@ impl Buffer {
             _ => Vec::new(),
         };
         let (origin, start) = (Origin::Foreign { _owner: owner }, start.unwrap_or(NonNull::dangling()));
-        let mut buffer = Self::around(origin, space, Place::Device, start, Layout::new::<()>(), accesses);
+        let mut buffer = Self::from_parts(origin, space, start, Layout::new::<()>(), accesses);
         buffer.bytes = bytes;
         Ok(buffer)
     }
 
-    /// A CPU space has one place only.
-    fn around(
+    fn from_parts(
         origin: Origin,
         space: &ExecutionSpace,
-        place: Place,
         start: NonNull<u8>,
         layout: Layout,
         accesses: Vec<PendingAccess>,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, place) =
-            (NEXT_ID.fetch_add(1, Ordering::Relaxed), if space.is_gpu() { place } else { Place::Host });
+        let place = match origin {
+            _ if !space.is_gpu() => Place::Host,
+            Origin::Own(Memory::Pinned) => Place::Pinned,
+            _ => Place::Device,
+        };
         let history = Mutex::new(History { accesses, ..History::default() });
         let buffer = Self {
             origin,
@@ -147,7 +142,7 @@ impl Buffer {
             place,
             start,
             layout,
-            id,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             label: String::new(),
             bytes: start.addr().get()..start.addr().get() + layout.size(),
             form: None,
@@ -206,7 +201,7 @@ impl Buffer {
     pub fn acquire(&self, access: Access) -> Result<()> {
         let usage =
             BufferUse { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
-        usage.await_device().and_then(|()| usage.check()).map(|()| usage.renew())
+        usage.await_device().and_then(|()| usage.check()).map(|()| usage.clear_poison())
     }
 
     /// The first byte, as the space's kernels address it.
@@ -258,32 +253,25 @@ impl fmt::Display for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         profile::memory(self, Change::Freed);
-        if matches!(self.origin, Origin::Foreign { .. }) {
+        let Origin::Own(kind) = self.origin else {
             if self.acquire(Access::Overwrite).is_err() {
-                // Work on the memory may remain, so its owner must not free it.
-                std::mem::forget(std::mem::replace(&mut self.origin, Origin::Own));
+                // Work on the memory may remain, so its foreign owner must not free it.
+                std::mem::forget(std::mem::replace(&mut self.origin, Origin::Own(Memory::Pooled)));
             }
             return;
-        }
-        let is_exportable = matches!(self.origin, Origin::Exportable);
+        };
         let accesses = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).accesses;
-        // SAFETY: this is the allocation that `of` made, and `accesses` has all the work that is left on it.
-        unsafe {
-            match backend(&self.space) {
-                _ if self.layout.size() == 0 => {}
-                Backend::Host(_) => host::memory::free(self.start, self.layout),
-                Backend::Device(queue) => {
-                    queue.free(self.place, is_exportable, self.start, self.layout, accesses)
-                }
-            }
+        match backend(&self.space) {
+            _ if self.layout.size() == 0 => {}
+            // SAFETY: `new` allocated the memory with this layout, and CPU launches have ended.
+            Backend::Host(_) => unsafe { host::memory::free(self.start, self.layout) },
+            // SAFETY: `new` allocated the memory with this kind and layout, and `accesses` lists all work left on it.
+            Backend::Device(queue) => unsafe { queue.free(kind, self.start, self.layout, accesses) },
         }
     }
 }
 
 pub(crate) fn out_of_memory(space: &str, bytes: usize) -> Error {
     let gib = bytes as f64 / f64::from(1 << 30);
-    error(
-        ErrorKind::OutOfMemory,
-        format_args!("{space} is out of memory: {bytes} bytes ({gib:.2} GiB) requested"),
-    )
+    err!(OutOfMemory, "{space} is out of memory: {bytes} bytes ({gib:.2} GiB) requested")
 }

@@ -7,6 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use einkorn_primitives::panics::{Bounds, Panic};
 
+/// Makes an [`Error`] of the named [`ErrorKind`], with a message as for `format!`.
+macro_rules! err {
+    ($kind:ident, $($message:tt)+) => { $crate::error($crate::ErrorKind::$kind, format_args!($($message)+)) };
+}
+
 /// The result of an einkorn call.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -110,6 +115,12 @@ impl Error {
         let panic = KernelPanic { label: label.to_owned(), panic };
         let details = Details::new(ErrorKind::Panic, &panic);
         Self(Arc::new(Details { panic: Some(panic), ..details }))
+    }
+
+    /// An error of the same kind, whose message starts with `prefix` and a colon.
+    #[cold]
+    pub(crate) fn context(self, prefix: impl fmt::Display) -> Self {
+        error(self.kind(), format_args!("{prefix}: {self}"))
     }
 
     /// Notes that the error is on its way to the user.

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::thread::available_parallelism;
 
-use crate::{ErrorKind, Result, error};
+use crate::Result;
 
 /// An empty variable counts as unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
@@ -16,7 +16,7 @@ pub fn switch(name: &str) -> Result<Option<bool>> {
         None => Ok(None),
         Some("0") => Ok(Some(false)),
         Some("1") => Ok(Some(true)),
-        Some(text) => Err(error(ErrorKind::InvalidName, format_args!("{name}: {text:?} is neither 0 nor 1"))),
+        Some(text) => Err(err!(InvalidName, "{name}: {text:?} is neither 0 nor 1")),
     }
 }
 

@@ -6,10 +6,12 @@
 //! A space is either a [`Host`], whose launches finish before they return, or a [`Queue`] on a
 //! device. CUDA, HIP and the emulator share the queue, above one small driver interface.
 
+#[macro_use]
+mod error;
+
 mod binding;
 mod buffer;
 mod device;
-mod error;
 mod foreign;
 mod host;
 mod launcher;

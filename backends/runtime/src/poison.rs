@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::Error;
 
 /// Whether any record was ever set. What orders a check behind a failure orders this too.
-static HAS_SPREAD: AtomicBool = AtomicBool::new(false);
+static ANY_POISONED: AtomicBool = AtomicBool::new(false);
 
 /// Set when a launch that writes a buffer has failed. A queue holds on to a clone until that is known.
 #[derive(Clone, Default)]
@@ -17,7 +17,7 @@ impl Poison {
     /// False until the first failure of the process, so that a check needs no lock.
     #[inline]
     pub(crate) fn exists() -> bool {
-        HAS_SPREAD.load(Relaxed)
+        ANY_POISONED.load(Relaxed)
     }
 
     pub(crate) fn cause(&self) -> Option<&Error> {
@@ -27,13 +27,13 @@ impl Poison {
     /// The first cause stays.
     #[cold]
     pub(crate) fn set(&self, cause: &Error) {
-        HAS_SPREAD.store(true, Relaxed);
+        ANY_POISONED.store(true, Relaxed);
         _ = self.0.set(cause.clone());
     }
 
     /// Clears it, and parts it from its clones, which a queued launch may yet set.
     #[inline]
-    pub(crate) fn renew(&mut self) {
+    pub(crate) fn clear_poison(&mut self) {
         match Arc::get_mut(&mut self.0) {
             Some(own) => _ = own.take(),
             None => *self = Self::default(),

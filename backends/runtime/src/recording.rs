@@ -12,7 +12,7 @@ use scoped_tls::scoped_thread_local;
 use crate::binding::{Binding, Relocation};
 use crate::device::Graph;
 use crate::usage::{check_places, poison, try_each};
-use crate::{Backend, ErrorKind, ExecutionSpace, Result, UseList, backend, error, profile, queue};
+use crate::{Backend, ExecutionSpace, Result, UseList, backend, profile, queue};
 
 /// A GPU keeps graphs for this many sets of views, such as the rotations of a few time levels.
 const MAX_GRAPHS: usize = 16;
@@ -21,24 +21,24 @@ const MAX_GRAPHS: usize = 16;
 type Step = Box<dyn Fn(&ExecutionSpace, &Relocation) -> Result<()>>;
 
 /// The launches so far.
-struct Tape {
+struct LaunchList {
     space: ExecutionSpace,
     binding: Binding,
     steps: Vec<Step>,
 }
 
-scoped_thread_local!(static TAPE: RefCell<Tape>);
+scoped_thread_local!(static RECORDED: RefCell<LaunchList>);
 
 /// Whether this thread is recording.
 #[inline]
 pub fn is_recording() -> bool {
-    TAPE.is_set()
+    RECORDED.is_set()
 }
 
 /// The space that this thread is recording.
 #[inline]
 pub fn recording_space() -> Option<ExecutionSpace> {
-    is_recording().then(|| TAPE.with(|tape| tape.borrow().space.clone()))
+    is_recording().then(|| RECORDED.with(|list| list.borrow().space.clone()))
 }
 
 /// Fails if this thread is recording. `what` is the subject of the message.
@@ -46,7 +46,7 @@ pub fn recording_space() -> Option<ExecutionSpace> {
 pub fn refuse_while_recording(what: &str) -> Result<()> {
     let advice = "a recording takes the `_for` and `_into` patterns, and fills and copies within its space";
     if is_recording() {
-        return Err(error(ErrorKind::Recording, format_args!("{what} cannot be recorded: {advice}")));
+        return Err(err!(Recording, "{what} cannot be recorded: {advice}"));
     }
     Ok(())
 }
@@ -78,19 +78,17 @@ pub unsafe fn run_or_record<A: Copy + 'static>(
 #[cold]
 fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, step: Step) -> Result<()> {
     check_places(label, space.name(), queue(space).map(|queue| &*queue.device), uses)?;
-    let refuse = |why: &str| {
-        Err(error(ErrorKind::Recording, format_args!("kernel {label:?} cannot be recorded: {why}")))
-    };
-    TAPE.with(|tape| {
-        let tape = &mut *tape.borrow_mut();
-        if !std::ptr::eq(backend(space), backend(&tape.space)) {
+    let refuse = |why: &str| Err(err!(Recording, "kernel {label:?} cannot be recorded: {why}"));
+    RECORDED.with(|list| {
+        let list = &mut *list.borrow_mut();
+        if !std::ptr::eq(backend(space), backend(&list.space)) {
             return refuse("it is launched on another space, or instance, than the one that records");
         }
         try_each(uses, |usage| {
             usage.buffer.map_or_else(|| refuse("it uses memory that no `View` owns"), |_| Ok(()))
         })?;
-        uses.each(&mut |usage| tape.binding.note(label, usage));
-        tape.steps.push(step);
+        uses.each(&mut |usage| list.binding.note(label, usage));
+        list.steps.push(step);
         Ok(())
     })
 }
@@ -100,7 +98,7 @@ pub struct Recording {
     /// On a device, for each set of views that has been replayed on. The latest is the last.
     graphs: Vec<(Relocation, Graph)>,
     prologue: &'static Descriptor,
-    tape: Tape,
+    list: LaunchList,
 }
 
 // SAFETY: the steps and the graphs hold only addresses and what kernels capture, which is `Send`.
@@ -114,10 +112,10 @@ impl Recording {
         launches: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Self> {
         refuse_while_recording("a second recording")?;
-        let tape =
-            RefCell::new(Tape { space: space.clone(), binding: Binding::default(), steps: Vec::new() });
-        TAPE.set(&tape, launches)?;
-        let mut recording = Self { graphs: Vec::new(), prologue, tape: tape.into_inner() };
+        let list =
+            RefCell::new(LaunchList { space: space.clone(), binding: Binding::default(), steps: Vec::new() });
+        RECORDED.set(&list, launches)?;
+        let mut recording = Self { graphs: Vec::new(), prologue, list: list.into_inner() };
         // A launch that the device cannot make fails now, and not at a replay.
         recording.graph(Relocation::default())?;
         Ok(recording)
@@ -131,12 +129,12 @@ impl Recording {
 
     /// The graph of the launches on these addresses; none on a CPU.
     fn graph(&mut self, relocation: Relocation) -> Result<Option<&mut Graph>> {
-        let Some(queue) = queue(&self.tape.space) else { return Ok(None) };
+        let Some(queue) = queue(&self.list.space) else { return Ok(None) };
         let entry = match self.graphs.iter().position(|(known, _)| *known == relocation) {
             Some(place) => self.graphs.remove(place),
             None => {
                 let graph =
-                    queue.graph(self.prologue, &self.tape.space, &mut || self.tape.run(&relocation))?;
+                    queue.graph(self.prologue, &self.list.space, &mut || self.list.run(&relocation))?;
                 (relocation, graph)
             }
         };
@@ -153,12 +151,12 @@ impl Recording {
     /// The caller holds the borrows that `lent` describes.
     pub unsafe fn replay(&mut self, lent: &dyn UseList) -> Result<()> {
         refuse_while_recording("a replay")?;
-        let (space, (relocation, needed)) = (self.tape.space.clone(), self.tape.binding.bind(lent)?);
+        let (space, (relocation, needed)) = (self.list.space.clone(), self.list.binding.bind(lent)?);
         let _scope = profile::enter(&space, profile::Kind::For, "replay", &needed);
         match backend(&space) {
             Backend::Host(host) => {
                 // Even a step that only lacks memory leaves the work of the steps before it.
-                let mut run = || self.tape.run(&relocation).inspect_err(|cause| poison(&needed, cause));
+                let mut run = || self.list.run(&relocation).inspect_err(|cause| poison(&needed, cause));
                 host.guard("replay", &needed, &mut run)
             }
             Backend::Device(queue) => {
@@ -171,7 +169,7 @@ impl Recording {
     }
 }
 
-impl Tape {
+impl LaunchList {
     fn run(&self, relocation: &Relocation) -> Result<()> {
         self.steps.iter().try_for_each(|step| step(&self.space, relocation))
     }

@@ -2,9 +2,9 @@
 
 #[cfg(feature = "hip")]
 use crate::device::Hip;
-use crate::device::{Cuda, Emulator};
+use crate::device::{Cuda, Device, Emulator};
 use crate::launcher::{own_gpu, own_threads, variable};
-use crate::{Backend, ErrorKind, Host, Queue, Result, error, family};
+use crate::{Backend, Host, Queue, Result, family};
 
 /// More is a typing mistake, and would take long to fail.
 const MAX_THREADS: usize = 4096;
@@ -21,7 +21,7 @@ const GPUS: &[Candidate] = &[
 
 pub(crate) fn from_env() -> Result<Backend> {
     if let Some(name) = variable("EINKORN_BACKEND") {
-        return by_name(&name).map_err(|cause| error(cause.kind(), format_args!("EINKORN_BACKEND: {cause}")));
+        return by_name(&name).map_err(|cause| cause.context("EINKORN_BACKEND"));
     }
     let mut causes = Vec::new();
     for (name, is_present) in GPUS {
@@ -53,10 +53,8 @@ pub fn with_own_gpu(work: &mut dyn FnMut()) {
 
 pub(crate) fn by_name(name: &str) -> Result<Backend> {
     let (family, number) = name.split_once(':').map_or((name, None), |(family, n)| (family, Some(n.parse())));
-    let invalid = |expected: &str| {
-        Err(error(ErrorKind::InvalidName, format_args!("{name:?} is not a back end: expected {expected}")))
-    };
-    let device = |driver| Queue::new(driver).map(Backend::Device);
+    let invalid = |expected: &str| Err(err!(InvalidName, "{name:?} is not a back end: expected {expected}"));
+    let device = |driver| Queue::new(Device::new(driver)).map(Backend::Device);
     match (family, number) {
         ("serial", None) => Ok(Backend::Host(Host::serial())),
         ("threads", None) => Host::threads(own_threads()).map(Backend::Host),
@@ -78,7 +76,7 @@ pub(crate) fn by_name(name: &str) -> Result<Backend> {
 #[cfg(feature = "hip")]
 fn hip(id: Option<usize>) -> Result<Backend> {
     let id = id.unwrap_or_else(|| own_gpu(Hip::count()));
-    Queue::new(Box::new(Hip::open(id)?)).map(Backend::Device)
+    Queue::new(Device::new(Box::new(Hip::open(id)?))).map(Backend::Device)
 }
 
 #[cfg(not(feature = "hip"))]
@@ -91,12 +89,7 @@ fn hip(_: Option<usize>) -> Result<Backend> {
 /// The seed of the emulator's schedule.
 fn seed() -> Result<u64> {
     variable("EINKORN_EMULATOR_SEED").map_or(Ok(0), |text| {
-        text.parse().map_err(|_| {
-            error(
-                ErrorKind::InvalidName,
-                format_args!("EINKORN_EMULATOR_SEED: {text:?} is not a whole number"),
-            )
-        })
+        text.parse().map_err(|_| err!(InvalidName, "EINKORN_EMULATOR_SEED: {text:?} is not a whole number"))
     })
 }
 

@@ -98,7 +98,7 @@ impl ExecutionSpace {
     pub fn instance(&self) -> Result<Self> {
         match &*self.0 {
             Backend::Host(_) => Ok(self.clone()),
-            Backend::Device(queue) => Ok(Self::new(Backend::Device(queue.sibling()?))),
+            Backend::Device(queue) => Ok(Self::new(Backend::Device(Queue::new(queue.device.clone())?))),
         }
     }
 
@@ -137,7 +137,7 @@ impl ExecutionSpace {
 impl fmt::Display for ExecutionSpace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
-        queue(self).and_then(Queue::model).map_or(Ok(()), |model| write!(f, " ({model})"))
+        queue(self).and_then(|queue| queue.driver().model()).map_or(Ok(()), |model| write!(f, " ({model})"))
     }
 }
 

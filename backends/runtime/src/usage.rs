@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::device::{Device, PendingAccess};
-use crate::{Buffer, Error, ErrorKind, Place, Result, error};
+use crate::{Buffer, Error, Place, Result};
 
 /// What a launch does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,22 +34,22 @@ pub struct BufferUse<'a> {
 impl BufferUse<'_> {
     /// Whether nothing of the buffer's old contents matters.
     #[inline]
-    fn renews(&self) -> bool {
+    fn replaces_all(&self) -> bool {
         self.access == Access::Overwrite && self.is_whole
     }
 
     /// Fails if the launch would use incomplete contents.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        self.buffer.filter(|_| !self.renews()).map_or(Ok(()), Buffer::check)
+        self.buffer.filter(|_| !self.replaces_all()).map_or(Ok(()), Buffer::check)
     }
 
     /// Forgets the failures, past and queued, of a buffer that is replaced.
     #[inline]
-    pub(crate) fn renew(&self) {
-        if let Some(buffer) = self.buffer.filter(|_| self.renews()) {
+    pub(crate) fn clear_poison(&self) {
+        if let Some(buffer) = self.buffer.filter(|_| self.replaces_all()) {
             let mut history = buffer.history();
-            history.poison.renew();
+            history.poison.clear_poison();
             history.accesses.iter_mut().for_each(PendingAccess::forget_faults);
         }
     }
@@ -113,12 +113,10 @@ pub(crate) fn check_places(
         let other = if home == space { "another space opened as " } else { "" };
         let name = usage.buffer.filter(|buffer| !buffer.label.is_empty());
         let name = name.map(|buffer| format!(", {:?},", buffer.label)).unwrap_or_default();
-        Err(error(
-            ErrorKind::WrongSpace,
-            format_args!(
-                "kernel {label:?} runs on {space}, but view {position} of its arguments{name} lives on \
+        Err(err!(
+            WrongSpace,
+            "kernel {label:?} runs on {space}, but view {position} of its arguments{name} lives on \
                  {other}{home}; make the view on the space that launches the kernel, or `deep_copy` it there"
-            ),
         ))
     })
 }

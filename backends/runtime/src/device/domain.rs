@@ -10,12 +10,12 @@ use std::sync::{Arc, Weak};
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::status::{Links, LockTable, Status};
 
-use super::driver::{Driver, Stream};
-use super::locks::Tag;
-use super::log::Log;
-use super::region::Region;
-use super::state::{Device, State};
-use crate::{Place, Result};
+use super::dependencies::Log;
+use super::driver::{Driver, Memory, Stream};
+use super::growable::GrowableBuffer;
+use super::locks::LockTag;
+use super::state::{Device, DeviceState};
+use crate::Result;
 
 /// Each domain takes 2 MiB of the device. Before a stream gets more than these, it waits until they are free again.
 const MAX_DOMAINS: usize = 16;
@@ -55,18 +55,19 @@ struct Pinned {
     links: Links,
 }
 
+/// The memory of one fault domain. The tracker has its [`Log`].
 pub(super) struct FaultDomain {
-    /// The number of its stream.
+    /// The index of the domain's stream.
     pub stream: usize,
-    /// The thread whose launches the log holds. While that is empty, any thread may take the domain over.
+    pub handle: Stream,
+    /// The thread whose launches are in the domain's log. While the log is empty, any thread may take the domain over.
     pub thread: HostThread,
-    pub log: Log,
-    /// For each other domain: the number of its last launch whose fault this one inherits.
-    pub inherits: Vec<u64>,
-    /// A [`Status`], on the device.
-    status: Region,
-    pinned: Region,
-    tag: Tag,
+    /// A [`Status`], in device memory.
+    status: GrowableBuffer,
+    /// A [`Pinned`].
+    pinned: GrowableBuffer,
+    table: *mut LockTable,
+    tag: LockTag,
 }
 
 impl FaultDomain {
@@ -78,114 +79,91 @@ impl FaultDomain {
         self.pinned.start().cast()
     }
 
-    /// Queues what makes the first `len` bytes of the status like new.
+    /// Queues the work that initialises the first `len` bytes of the status.
     ///
     /// # Safety
     ///
-    /// The regions are reserved, and no queued work uses them.
-    unsafe fn write_status(
-        &self,
-        driver: &dyn Driver,
-        stream: Stream,
-        table: *mut LockTable,
-        len: usize,
-    ) -> Result<()> {
-        let links = self.pinned.start().wrapping_add(offset_of!(Pinned, links));
-        // SAFETY: the caller's promise. The links stay as they are until the copy has been waited for.
+    /// `driver` has allocated both buffers, no queued work uses them, and `len` is within a [`Status`].
+    unsafe fn write_status(&self, driver: &dyn Driver, len: usize) -> Result<()> {
+        let source = self.pinned.start().wrapping_add(offset_of!(Pinned, links));
+        let links = Links { report: self.report(), table: self.table, tag: self.tag.0 };
+        // SAFETY: the pinned buffer holds a `Pinned` that no work uses, and `len` bytes of the status are allocated. The
+        // source stays unchanged until the copy has been waited for.
         unsafe {
-            links.cast::<Links>().write(Links { report: self.report(), table, tag: self.tag.get() });
-            driver.set(stream, self.status.start(), 0, len)?;
-            driver.copy(stream, self.status.start(), links, size_of::<Links>())
+            source.cast::<Links>().write(links);
+            driver.memset(self.handle, self.status.start(), 0, len)?;
+            driver.memcpy(self.handle, self.status.start(), source, size_of::<Links>())
         }
     }
 
-    /// Clears a fault from the status, with the ticket that its threads left behind. The locks that they left stay with
-    /// the old tag.
+    /// Clears a fault from the status, and with it the ticket counter that the aborted kernel left behind. The domain gets
+    /// a new tag, so the locks that the kernel still held stay with the old one.
     ///
     /// # Safety
     ///
-    /// All streams of the device are idle, and `stream` is this domain's.
-    pub(super) unsafe fn reset(
-        &mut self,
-        driver: &dyn Driver,
-        stream: Stream,
-        table: *mut LockTable,
-    ) -> Result<()> {
-        (self.tag, self.log.replays) = (Tag::new()?, 0);
-        // SAFETY: the caller's promise. The wait keeps other streams from seeing the old flag.
-        unsafe {
-            self.write_status(driver, stream, table, offset_of!(Status, output))
-                .and_then(|()| driver.wait(stream))
-        }
+    /// `driver` is the domain's, and all streams of the device are idle.
+    pub(super) unsafe fn reset(&mut self, driver: &dyn Driver, log: &mut Log) -> Result<()> {
+        self.tag = LockTag::new()?;
+        log.replays = 0;
+        // SAFETY: the streams are idle, so no work uses the buffers.
+        unsafe { self.write_status(driver, offset_of!(Status, output)) }?;
+        // SAFETY: `driver` created the stream. The wait keeps other streams from seeing the old fault flag.
+        unsafe { driver.sync_stream(self.handle) }
     }
 
+    /// Frees the domain's memory.
+    ///
     /// # Safety
     ///
-    /// No work uses the domain any more, and `stream` is its own.
-    pub(super) unsafe fn release(&mut self, driver: &dyn Driver, stream: Stream) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.status.release(driver, stream);
-            self.pinned.release(driver, stream);
-        }
-    }
-}
-
-impl State {
-    pub(super) fn lock_table(&self) -> *mut LockTable {
-        self.locks.as_ref().expect("the table came with the first stream").table()
-    }
-
-    fn find_domain(&self, stream: usize, test: impl Fn(&FaultDomain) -> bool) -> Option<usize> {
-        self.streams[stream].domains.iter().copied().find(|&number| test(&self.domains[number]))
+    /// `driver` is the domain's, and no queued work uses the domain.
+    pub(super) unsafe fn release(&mut self, driver: &dyn Driver) {
+        // SAFETY: `driver` allocated the buffers, and no work uses them.
+        [&mut self.status, &mut self.pinned].into_iter().for_each(|buffer| unsafe { buffer.release(driver) });
     }
 }
 
 impl Device {
-    /// The number of the calling thread's domain on a stream.
+    /// Returns the index of the calling thread's fault domain on a stream, giving the thread one if it has none.
     #[inline]
-    pub(super) fn domain(&self, state: &mut State, stream: usize) -> Result<usize> {
-        state
-            .find_domain(stream, |domain| domain.thread.is_current())
-            .map_or_else(|| self.take_domain(state, stream), Ok)
+    pub(super) fn domain(&self, state: &mut DeviceState, stream: usize) -> Result<usize> {
+        let own = state.streams[stream].domains.iter().find(|&&each| state.domains[each].thread.is_current());
+        own.copied().map_or_else(|| self.take_domain(state, stream), Ok)
     }
 
     #[cold]
-    fn take_domain(&self, state: &mut State, stream: usize) -> Result<usize> {
-        let is_free = |domain: &FaultDomain| domain.log.is_empty();
-        if state.streams[stream].domains.len() >= MAX_DOMAINS && state.find_domain(stream, is_free).is_none()
-        {
-            self.finish(state, stream)?;
+    fn take_domain(&self, state: &mut DeviceState, stream: usize) -> Result<usize> {
+        let free = |state: &DeviceState| {
+            state.streams[stream].domains.iter().copied().find(|&each| state.tracker.logs[each].is_empty())
+        };
+        if state.streams[stream].domains.len() >= MAX_DOMAINS && free(state).is_none() {
+            self.sync_and_retire(state, stream)?;
         }
-        let number = state.find_domain(stream, is_free).map_or_else(|| self.add_domain(state, stream), Ok)?;
+        let number = free(state).map_or_else(|| self.add_domain(state, stream), Ok)?;
         state.domains[number].thread = HostThread::current();
         Ok(number)
     }
 
-    fn add_domain(&self, state: &mut State, stream: usize) -> Result<usize> {
+    fn add_domain(&self, state: &mut DeviceState, stream: usize) -> Result<usize> {
         let (driver, handle, number) = (&*self.driver, state.streams[stream].handle, state.domains.len());
         let mut domain = FaultDomain {
             stream,
+            handle,
             thread: HostThread::current(),
-            log: Log::default(),
-            inherits: Vec::new(),
-            status: Region::new(Place::Device),
-            pinned: Region::new(Place::Pinned),
-            tag: Tag::new()?,
+            status: GrowableBuffer::new(handle, Memory::Pooled),
+            pinned: GrowableBuffer::new(handle, Memory::Pinned),
+            table: state.locks.as_ref().expect("the table came with the first stream").table(),
+            tag: LockTag::new()?,
         };
-        // SAFETY: nothing uses the regions yet, and they are as large as what is written.
+        // SAFETY: no work uses the new buffers, and each is reserved for the type that is written to it.
         let mut prepare = || unsafe {
-            domain
-                .pinned
-                .reserve(driver, handle, Layout::new::<Pinned>())?
-                .write_bytes(0, size_of::<Pinned>());
-            domain.status.reserve(driver, handle, Layout::new::<Status>())?;
-            domain.write_status(driver, handle, state.lock_table(), size_of::<Status>())
+            domain.pinned.reserve(driver, Layout::new::<Pinned>())?.write_bytes(0, size_of::<Pinned>());
+            domain.status.reserve(driver, Layout::new::<Status>())?;
+            domain.write_status(driver, size_of::<Status>())
         };
-        // SAFETY: the copy is the last step, so after a failure nothing is queued that reads the pinned region.
-        prepare().inspect_err(|_| unsafe { domain.release(driver, handle) })?;
+        // SAFETY: the copy is the last step, so after a failure nothing is queued that reads the pinned buffer.
+        prepare().inspect_err(|_| unsafe { domain.release(driver) })?;
         state.domains.push(domain);
-        state.domains.iter_mut().for_each(|domain| domain.inherits.resize(number + 1, 0));
+        state.tracker.add_domain();
         state.streams[stream].domains.push(number);
         Ok(number)
     }

@@ -29,7 +29,7 @@ handles! {
     /// A point in a stream.
     Event,
     /// Launches that are queued with one call.
-    Chain,
+    GraphExec,
 }
 
 /// A kernel that is ready to launch.
@@ -58,7 +58,7 @@ pub(crate) struct Call {
 }
 
 /// A call that owns its arguments and captures.
-pub(crate) struct KeptCall {
+pub(crate) struct OwnedCall {
     pub call: Call,
     _parameters: [Allocation; 2],
 }
@@ -83,16 +83,27 @@ impl Call {
     /// # Safety
     ///
     /// The arguments and the captures are the kernel's.
-    pub(crate) unsafe fn keep(&self) -> KeptCall {
+    pub(crate) unsafe fn copy_parameters(&self) -> OwnedCall {
         let parameters = [(self.args, self.kernel.args), (self.captures, self.kernel.captures)];
         // SAFETY: the caller's promise.
         let kept =
             parameters.map(|(start, shape)| unsafe { Allocation::copy_of(start, shape.size, shape.align) });
-        KeptCall {
+        OwnedCall {
             call: Self { args: kept[0].start(), captures: kept[1].start(), ..*self },
             _parameters: kept,
         }
     }
+}
+
+/// The kinds of memory that a driver allocates.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Memory {
+    /// Device memory from the driver's pool, allocated and freed in stream order.
+    Pooled,
+    /// Device memory outside the pool. Other processes can map it, and another driver of the same device can free it.
+    Exportable,
+    /// Page-locked host memory, which kernels can write at the same address.
+    Pinned,
 }
 
 /// What a device offers a block.
@@ -118,13 +129,13 @@ pub(crate) trait Driver: Send + Sync {
 
     fn limits(&self) -> Limits;
 
-    fn stream(&self) -> Result<Stream>;
+    fn create_stream(&self) -> Result<Stream>;
 
-    /// An event that [keeps its time](Self::seconds) is slower.
-    fn event(&self, is_timed: bool) -> Result<Event>;
+    /// An event that [keeps its time](Self::elapsed_seconds) is slower.
+    fn create_event(&self, is_timed: bool) -> Result<Event>;
 
     /// The time between two timed events that have been reached.
-    unsafe fn seconds(&self, from: Event, to: Event) -> Result<f64>;
+    unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64>;
 
     /// Whether other code can use the streams. If not, the host can access the device's memory.
     fn has_raw_streams(&self) -> bool {
@@ -135,7 +146,7 @@ pub(crate) trait Driver: Send + Sync {
     fn within(&self, work: &mut dyn FnMut()) -> Result<()>;
 
     /// Whether an address may be in the device's memory, as far as the driver can tell.
-    fn may_hold(&self, _start: NonNull<u8>) -> bool {
+    fn may_own(&self, _start: NonNull<u8>) -> bool {
         true
     }
 
@@ -144,37 +155,26 @@ pub(crate) trait Driver: Send + Sync {
         false
     }
 
-    /// Allocates device memory for the later work of `stream`; none if there is not enough.
-    unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>>;
+    /// Allocates memory for the later work of `stream`. Returns `None` if there is not enough.
+    unsafe fn allocate(&self, stream: Stream, kind: Memory, layout: Layout) -> Result<Option<NonNull<u8>>>;
 
-    /// Frees device memory, once the work before it is done.
-    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout);
+    /// Frees memory that was allocated with this kind and layout. Device memory is freed after the work that is queued on
+    /// `stream`. Pinned memory is freed at once, so no queued work may use it.
+    unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, layout: Layout);
 
-    /// Like [`allocate`](Self::allocate), for memory that other processes can map, and that another driver of the
-    /// same device can free.
-    unsafe fn allocate_exportable(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        // SAFETY: the caller's promise.
-        unsafe { self.allocate(stream, layout) }
-    }
-
-    unsafe fn free_exportable(&self, stream: Stream, start: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { self.free(stream, start, layout) }
-    }
-
-    /// Gives freed memory back to the system.
+    /// Gives the pool's free memory back to the system.
     fn trim(&self) -> Result<()>;
 
-    /// Allocates pinned host memory that kernels can write at the same address.
-    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>>;
-
-    /// Frees mapped memory that no queued work uses.
-    unsafe fn free_mapped(&self, start: NonNull<u8>, layout: Layout);
-
-    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()>;
+    unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()>;
 
     /// Copies within the device, or between it and the host.
-    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
+    unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()>;
+
+    /// Like [`memcpy`](Self::memcpy), and then waits for the stream.
+    unsafe fn memcpy_sync(&self, stream: Stream, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
+        // SAFETY: the stream is this driver's, and the addresses are valid until the wait returns.
+        unsafe { self.memcpy(stream, to, from, len).and_then(|()| self.sync_stream(stream)) }
+    }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
 
@@ -186,25 +186,25 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()>;
 
     /// Joins calls as for [`launch`](Self::launch), in order; none if that gains nothing.
-    unsafe fn chain(&self, _calls: &[KeptCall]) -> Result<Option<Chain>> {
+    unsafe fn instantiate_graph(&self, _calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
         Ok(None)
     }
 
-    unsafe fn launch_chain(&self, _: Stream, _: Chain) -> Result<()> {
+    unsafe fn launch_graph(&self, _: Stream, _: GraphExec) -> Result<()> {
         unreachable!("this driver makes no chain")
     }
 
     /// Launches of it that are queued still run.
-    unsafe fn free_chain(&self, _: Chain) {}
+    unsafe fn destroy_graph(&self, _: GraphExec) {}
 
     /// Moves `event` to the present end of `stream`.
-    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()>;
+    unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()>;
 
     /// Makes the later work of `stream` wait for where `event` is now.
-    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()>;
+    unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()>;
 
     /// Waits for the work before `event`.
-    unsafe fn reach(&self, event: Event) -> Result<()>;
+    unsafe fn sync_event(&self, event: Event) -> Result<()>;
 
     /// Reads a report that lanes may be writing.
     unsafe fn has_fault(&self, report: *const Report) -> bool {
@@ -213,8 +213,8 @@ pub(crate) trait Driver: Send + Sync {
     }
 
     /// Waits for the streams of other code, and may wait for its own.
-    fn wait_for_all(&self) {}
+    fn sync_device(&self) {}
 
     /// Waits for all work of `stream`.
-    unsafe fn wait(&self, stream: Stream) -> Result<()>;
+    unsafe fn sync_stream(&self, stream: Stream) -> Result<()>;
 }

@@ -14,15 +14,15 @@ use einkorn_primitives::emulator::{self, Grid};
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::driver::{Call, Code, Driver, Event, Function, KeptCall, Limits, Stream};
+use super::driver::{Call, Code, Driver, Event, Function, Limits, Memory, OwnedCall, Stream};
 use crate::host::memory;
-use crate::{Error, ErrorKind, Result, error, locked};
+use crate::{Error, Result, locked};
 
 /// Not a power of two, and more than the emulator keeps resident, to catch code that assumes either.
 const RESIDENT_BLOCKS: u32 = 5;
 
 /// The most lanes of a kernel that leaves them to the launch, as if it had no registers for more.
-const MOST_OPEN_LANES: u32 = 128;
+const MAX_DYNAMIC_BLOCK_SIZE: u32 = 128;
 
 /// The most of a new allocation that is filled with garbage, so that a huge one stays untouched.
 const GARBAGE_BYTES: usize = 1 << 20;
@@ -37,7 +37,6 @@ pub(crate) struct Emulator {
 }
 
 struct Machine {
-    warp: u32,
     schedule: fastrand::Rng,
     /// For each stream: how much work it has done, and what is left.
     streams: Vec<(usize, VecDeque<Work>)>,
@@ -54,23 +53,8 @@ unsafe impl Send for Machine {}
 /// A stream, and an amount of its work.
 type Point = (usize, usize);
 
-enum Work {
-    Launch(KeptCall),
-    Set {
-        target: *mut u8,
-        byte: u8,
-        len: usize,
-    },
-    Copy {
-        target: *mut u8,
-        source: *const u8,
-        len: usize,
-    },
-    Free(NonNull<u8>, Layout),
-    Follow(Point),
-    /// Notes the time of this event.
-    Stamp(usize),
-}
+/// One operation in a stream.
+type Work = Box<dyn FnOnce(&mut Machine) -> Result<()>>;
 
 impl Machine {
     fn end(&self, stream: Stream) -> Point {
@@ -82,47 +66,33 @@ impl Machine {
         self.lost.clone().map_or(Ok(()), Err)?;
         while self.streams[stream].0 < amount {
             self.streams[stream].0 += 1;
-            // SAFETY: whoever queued the work promised that it is valid until it is done.
-            unsafe {
-                match self.streams[stream].1.pop_front().expect("a point is within its stream") {
-                    Work::Launch(kept) => {
-                        self.launch(&kept.call).inspect_err(|cause| self.lost = Some(cause.clone()))?
-                    }
-                    Work::Set { target, byte, len } => target.write_bytes(byte, len),
-                    Work::Copy { target, source, len } => target.copy_from(source, len),
-                    Work::Free(start, layout) => memory::free(start, layout),
-                    Work::Follow(point) => self.run_to(point)?,
-                    Work::Stamp(event) => self.times[event] = Some(Instant::now()),
-                }
-            }
+            self.streams[stream].1.pop_front().expect("a point is within its stream")(self)?;
         }
         Ok(())
     }
 
+    /// Runs a kernel to its end, in warps of `warp` threads.
+    ///
     /// # Safety
     ///
     /// As for [`Driver::launch`].
-    unsafe fn launch(&mut self, call: &Call) -> Result<()> {
+    unsafe fn launch(&mut self, warp: u32, OwnedCall { call, .. }: &OwnedCall) -> Result<()> {
         let Call { kernel, blocks, threads, shared_bytes, status, sequence, args, captures, .. } = *call;
         let is_uniform =
             bundle::linked().is_some_and(|all| all.images(kernel.key()).any(|image| image.is_uniform));
-        let grid = Grid { blocks, threads, shared_bytes, warp: self.warp, status, sequence, is_uniform };
-        // SAFETY: the caller vouches for the parameters, and a queue refuses calls from a lane.
-        let outcome = unsafe { emulator::run(grid, &mut self.schedule, &|| (kernel.entry)(args, captures)) };
-        outcome.map_err(|cause| {
-            error(
-                ErrorKind::OutOfMemory,
-                format_args!("the emulator cannot map stacks for its lanes: {cause}"),
-            )
-        })
+        let grid = Grid { blocks, threads, shared_bytes, warp, status, sequence, is_uniform };
+        // SAFETY: the call has its kernel's parameters. Runs do not nest, since a queue refuses calls from a kernel.
+        unsafe { emulator::run(grid, &mut self.schedule, &|| (kernel.entry)(args, captures)) }
+            .map_err(|cause| err!(OutOfMemory, "the emulator cannot map stacks for its threads: {cause}"))
+            .inspect_err(|cause| self.lost = Some(cause.clone()))
     }
 }
 
 impl Emulator {
     pub(crate) fn new(warp: u32, seed: u64) -> Self {
-        let schedule = fastrand::Rng::with_seed(seed);
         let (streams, events, times) = Default::default();
-        let machine = Machine { warp, schedule, streams, events, times, lost: None };
+        let machine =
+            Machine { schedule: fastrand::Rng::with_seed(seed), streams, events, times, lost: None };
         Self { name: format!("emulator:{warp}"), warp, machine: Mutex::new(machine) }
     }
 
@@ -130,12 +100,21 @@ impl Emulator {
         locked(&self.machine)
     }
 
-    fn queue(&self, stream: Stream, work: Work) -> Result<()> {
+    /// Appends work to a stream, after running what exceeds the [`BACKLOG`].
+    fn queue(&self, stream: Stream, work: impl FnOnce(&mut Machine) -> Result<()> + 'static) -> Result<()> {
         let mut machine = self.machine();
         let (number, end) = machine.end(stream);
         machine.run_to((number, end.saturating_sub(BACKLOG)))?;
-        machine.streams[number].1.push_back(work);
+        machine.streams[number].1.push_back(Box::new(work));
         Ok(())
+    }
+
+    /// Like [`queue`](Self::queue), for work that cannot fail.
+    fn defer(&self, stream: Stream, work: impl FnOnce() + 'static) -> Result<()> {
+        self.queue(stream, |_| {
+            work();
+            Ok(())
+        })
     }
 }
 
@@ -143,7 +122,8 @@ impl Drop for Emulator {
     fn drop(&mut self) {
         let streams = self.machine().streams.len();
         // SAFETY: the streams are this driver's. What they have left is the freeing of memory.
-        (0..streams).for_each(|number| _ = unsafe { self.wait(Stream(without_provenance_mut(number))) });
+        (0..streams)
+            .for_each(|number| _ = unsafe { self.sync_stream(Stream(without_provenance_mut(number))) });
     }
 }
 
@@ -161,20 +141,20 @@ impl Driver for Emulator {
         Limits { warp: self.warp, shared_bytes: if self.warp == 32 { 95 << 10 } else { 63 << 10 } }
     }
 
-    fn stream(&self) -> Result<Stream> {
+    fn create_stream(&self) -> Result<Stream> {
         let streams = &mut self.machine().streams;
         streams.push(Default::default());
         Ok(Stream(without_provenance_mut(streams.len() - 1)))
     }
 
-    fn event(&self, is_timed: bool) -> Result<Event> {
+    fn create_event(&self, is_timed: bool) -> Result<Event> {
         let mut machine = self.machine();
         machine.events.push((0, 0));
         machine.times.push(is_timed.then(Instant::now));
         Ok(Event(without_provenance_mut(machine.events.len() - 1)))
     }
 
-    unsafe fn seconds(&self, from: Event, to: Event) -> Result<f64> {
+    unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         let [from, to] = [from, to].map(|event| self.machine().times[event.0.addr()].expect("it is timed"));
         Ok((to - from).as_secs_f64())
     }
@@ -193,36 +173,30 @@ impl Driver for Emulator {
         self.warp == 64
     }
 
-    unsafe fn allocate(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        self.allocate_mapped(layout)
+    unsafe fn allocate(&self, _: Stream, _: Memory, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        let garbage = layout.size().min(GARBAGE_BYTES);
+        // SAFETY: the bytes lie within the new allocation.
+        Ok(memory::allocate(layout).inspect(|start| unsafe { start.write_bytes(0xA5, garbage) }))
     }
 
-    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout) {
-        _ = self.queue(stream, Work::Free(start, layout));
+    unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, layout: Layout) {
+        // SAFETY: `allocate` gave the memory this layout. Only earlier work of the stream may use it, and none if pinned.
+        let free = move || unsafe { memory::free(start, layout) };
+        if kind == Memory::Pinned { free() } else { _ = self.defer(stream, free) }
     }
 
     fn trim(&self) -> Result<()> {
         Ok(())
     }
 
-    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        // SAFETY: the bytes were just allocated.
-        let spoil =
-            |start: &NonNull<u8>| unsafe { start.write_bytes(0xA5, layout.size().min(GARBAGE_BYTES)) };
-        Ok(memory::allocate(layout).inspect(spoil))
+    unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+        // SAFETY: `target` is valid for `len` bytes until the work is done.
+        self.defer(stream, move || unsafe { target.write_bytes(byte, len) })
     }
 
-    unsafe fn free_mapped(&self, start: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { memory::free(start, layout) }
-    }
-
-    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
-        self.queue(stream, Work::Set { target, byte, len })
-    }
-
-    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
-        self.queue(stream, Work::Copy { target, source, len })
+    unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
+        // SAFETY: both addresses are valid for `len` bytes until the work is done.
+        self.defer(stream, move || unsafe { target.copy_from(source, len) })
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
@@ -232,41 +206,46 @@ impl Driver for Emulator {
     unsafe fn resident_blocks(&self, function: Function, threads: u32, _: usize) -> Result<u32> {
         // SAFETY: the caller's promise, and `load` made the function of a descriptor.
         let is_open = unsafe { &*function.code.0.cast::<Descriptor>() }.tuning.block == 0;
-        Ok(if is_open && threads > MOST_OPEN_LANES { 0 } else { RESIDENT_BLOCKS })
+        Ok(if is_open && threads > MAX_DYNAMIC_BLOCK_SIZE { 0 } else { RESIDENT_BLOCKS })
     }
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.queue(stream, Work::Launch(unsafe { call.keep() }))
+        // SAFETY: the call has its kernel's parameters.
+        let (owned, warp) = (unsafe { call.copy_parameters() }, self.warp);
+        // SAFETY: the closure owns a copy of the parameters, and the addresses in them are valid until the work is done.
+        self.queue(stream, move |machine| unsafe { machine.launch(warp, &owned) })
     }
 
-    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
         let mut machine = self.machine();
         if machine.times[event.0.addr()].is_some() {
-            machine.streams[stream.0.addr()].1.push_back(Work::Stamp(event.0.addr()));
+            machine.streams[stream.0.addr()].1.push_back(Box::new(move |machine| {
+                machine.times[event.0.addr()] = Some(Instant::now());
+                Ok(())
+            }));
         }
         machine.events[event.0.addr()] = machine.end(stream);
         Ok(())
     }
 
-    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         let point = self.machine().events[event.0.addr()];
-        self.queue(stream, Work::Follow(point))
+        self.queue(stream, move |machine| machine.run_to(point))
     }
 
-    unsafe fn reach(&self, event: Event) -> Result<()> {
+    unsafe fn sync_event(&self, event: Event) -> Result<()> {
         let mut machine = self.machine();
         let point = machine.events[event.0.addr()];
         machine.run_to(point)
     }
 
     unsafe fn has_fault(&self, report: *const Report) -> bool {
-        let _no_lane_runs = self.machine();
+        let _no_kernel_runs = self.machine();
         // SAFETY: the caller's promise.
         unsafe { Report::has_fault(report) }
     }
 
-    unsafe fn wait(&self, stream: Stream) -> Result<()> {
+    unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
         let mut machine = self.machine();
         let end = machine.end(stream);
         machine.run_to(end)

@@ -13,7 +13,7 @@ use crate::{Error, family, locked};
 /// The status of a Rust program whose `main` panics.
 const FAILURE: c_int = 101;
 
-struct Watch {
+struct ExitState {
     devices: Vec<Weak<Device>>,
     /// The kinds of device that have been opened.
     families: Vec<String>,
@@ -22,12 +22,12 @@ struct Watch {
     process: u32,
 }
 
-static WATCH: Mutex<Watch> =
-    Mutex::new(Watch { devices: Vec::new(), families: Vec::new(), abandoned: Vec::new(), process: 0 });
+static EXIT: Mutex<ExitState> =
+    Mutex::new(ExitState { devices: Vec::new(), families: Vec::new(), abandoned: Vec::new(), process: 0 });
 
 /// Has the exit of the process wait for a new device.
 pub(super) fn watch(device: &Arc<Device>) {
-    let (mut watch, kind) = (locked(&WATCH), family(device.driver.name()).0);
+    let (mut watch, kind) = (locked(&EXIT), family(device.driver.name()).0);
     watch.process = std::process::id();
     watch.devices.retain(|device| device.strong_count() > 0);
     watch.devices.push(Arc::downgrade(device));
@@ -41,19 +41,19 @@ pub(super) fn watch(device: &Arc<Device>) {
 /// Waits for all that is queued on any device, and leaves the errors to the waits that are due for them.
 #[cfg(feature = "profile")]
 pub(crate) fn drain_all() {
-    let devices = locked(&WATCH).devices.clone();
+    let devices = locked(&EXIT).devices.clone();
     for device in devices.iter().filter_map(Weak::upgrade) {
         let streams =
             device.state().map(|state| Vec::from_iter(state.streams.iter().map(|stream| stream.handle)));
         // SAFETY: the streams are this driver's.
-        streams.into_iter().flatten().for_each(|stream| _ = unsafe { device.driver.wait(stream) });
+        streams.into_iter().flatten().for_each(|stream| _ = unsafe { device.driver.sync_stream(stream) });
     }
 }
 
 /// Takes an error that no wait can return any more. A poisoned view still may.
 pub(super) fn abandon(cause: Error) {
     if !cause.was_returned() {
-        let mut watch = locked(&WATCH);
+        let mut watch = locked(&EXIT);
         watch.abandoned.retain(|known| !known.was_returned());
         if !watch.abandoned.iter().any(|known| known.is(&cause)) {
             watch.abandoned.push(cause.clone());
@@ -65,15 +65,15 @@ pub(super) fn abandon(cause: Error) {
 
 /// Waits for every device, and returns whether an error is lost.
 fn has_lost_errors() -> bool {
-    if locked(&WATCH).process != std::process::id() {
+    if locked(&EXIT).process != std::process::id() {
         return false;
     }
-    let devices = std::mem::take(&mut locked(&WATCH).devices);
+    let devices = std::mem::take(&mut locked(&EXIT).devices);
     for device in devices.iter().filter_map(Weak::upgrade) {
         let streams = device.state().map_or(0, |state| state.streams.len());
         (0..streams).for_each(|stream| device.close(stream));
     }
-    std::mem::take(&mut locked(&WATCH).abandoned).iter().any(|cause| !cause.was_returned())
+    std::mem::take(&mut locked(&EXIT).abandoned).iter().any(|cause| !cause.was_returned())
 }
 
 impl Device {
@@ -81,8 +81,9 @@ impl Device {
     pub(super) fn close(&self, stream: usize) {
         let Ok(mut state) = self.state() else { return };
         let has_launches =
-            state.streams[stream].domains.iter().any(|&each| !state.domains[each].log.is_empty());
-        let printed = self.finish(&mut state, stream).and_then(|()| output::fetch(self, &state, stream));
+            state.streams[stream].domains.iter().any(|&each| !state.tracker.logs[each].is_empty());
+        let printed =
+            self.sync_and_retire(&mut state, stream).and_then(|()| output::fetch(self, &state, stream));
         let failures = std::mem::take(&mut state.streams[stream].failures);
         drop(state);
         failures.into_iter().for_each(|failure| abandon(failure.cause));
@@ -96,7 +97,7 @@ impl Device {
 
 /// Printing panics if its stream is closed, which must not hide an error.
 fn must_fail() -> bool {
-    std::panic::catch_unwind(has_lost_errors).unwrap_or_else(|_| !locked(&WATCH).abandoned.is_empty())
+    std::panic::catch_unwind(has_lost_errors).unwrap_or_else(|_| !locked(&EXIT).abandoned.is_empty())
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

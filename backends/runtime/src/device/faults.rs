@@ -11,10 +11,10 @@ use std::time::Instant;
 use einkorn_primitives::fault::{REPLAYED, Report};
 use einkorn_primitives::status::Status;
 
+use super::dependencies::{FaultSource, Point};
 use super::domain::HostThread;
-use super::log::Culprit;
-use super::state::{Device, State, StreamState};
-use crate::{Error, ErrorKind, Result, error};
+use super::state::{Device, DeviceState, StreamState};
+use crate::{Error, Result};
 
 /// A fault that its thread has not been told of.
 pub(super) struct Failure {
@@ -32,37 +32,31 @@ impl StreamState {
 }
 
 impl Device {
-    /// Looks at how `stream` has fared, whose operations up to `serial` have ended.
-    pub(super) fn review(&self, state: &mut State, stream: usize, serial: u64) -> Result<()> {
+    /// Checks a stream for faults, now that its operations up to `ended` have ended.
+    pub(super) fn check_faults(&self, state: &mut DeviceState, ended: Point) -> Result<()> {
         // SAFETY: a report lives as long as the device.
         let has_fault = |&domain: &usize| unsafe { self.driver.has_fault(state.domains[domain].report()) };
-        if state.streams[stream].domains.iter().any(has_fault) {
+        if state.streams[ended.stream].domains.iter().any(has_fault) {
             return self.recover(state);
         }
-        state.streams[stream].done = state.streams[stream].done.max(serial);
+        state.tracker.note_done(ended);
         Ok(())
     }
 
-    /// Waits for `stream` without letting go of the state, and [concludes](Self::conclude) it.
-    pub(super) fn finish(&self, state: &mut State, stream: usize) -> Result<()> {
-        let StreamState { handle, issued, .. } = state.streams[stream];
-        // SAFETY: the stream is this driver's.
-        self.conclude(state, stream, issued, unsafe { self.driver.wait(handle) })
+    /// Waits for `stream` while holding the device's lock, and [retires](Self::retire) its work.
+    pub(super) fn sync_and_retire(&self, state: &mut DeviceState, stream: usize) -> Result<()> {
+        // SAFETY: this driver created the stream.
+        let waited = unsafe { self.driver.sync_stream(state.streams[stream].handle) };
+        self.retire(state, state.tracker.latest(stream), waited)
     }
 
-    /// Empties the logs of a stream. `waited` is the outcome of a wait for its operations up to `serial`, which are all its
-    /// launches and copies.
-    pub(super) fn conclude(
-        &self,
-        state: &mut State,
-        stream: usize,
-        serial: u64,
-        waited: Result<()>,
-    ) -> Result<()> {
-        let outcome = waited.and_then(|()| self.review(state, stream, serial));
-        let stream = &mut state.streams[stream];
+    /// Checks a stream for faults, empties its logs and reads its timers. `waited` is the outcome of a wait for its
+    /// operations up to `ended`, which must include all its launches and copies.
+    pub(super) fn retire(&self, state: &mut DeviceState, ended: Point, waited: Result<()>) -> Result<()> {
+        let outcome = waited.and_then(|()| self.check_faults(state, ended));
+        let stream = &mut state.streams[ended.stream];
         for &domain in &stream.domains {
-            let log = &mut state.domains[domain].log;
+            let log = &mut state.tracker.logs[domain];
             outcome.as_ref().err().inspect(|cause| log.poison_from(0, cause));
             log.clear();
         }
@@ -70,54 +64,48 @@ impl Device {
         outcome
     }
 
+    /// Waits for all streams, turns the fault of each domain into a [`Failure`], and makes the domains usable again.
     #[cold]
-    fn recover(&self, state: &mut State) -> Result<()> {
-        // SAFETY: the streams are this driver's.
-        state.streams.iter().try_for_each(|stream| unsafe { self.driver.wait(stream.handle) })?;
+    fn recover(&self, state: &mut DeviceState) -> Result<()> {
+        self.sync_streams(state)?;
         let faults = (0..state.domains.len()).map(|domain| self.take_fault(state, domain));
-        let (faults, table) = (faults.collect::<Result<Vec<_>>>()?, state.lock_table());
+        let faults = faults.collect::<Result<Vec<_>>>()?;
         let mut outcome = Ok(());
-        for (domain, fault) in state.domains.iter_mut().zip(&faults) {
+        for ((domain, log), fault) in state.domains.iter_mut().zip(&mut state.tracker.logs).zip(&faults) {
             if let Some((launch, _)) = fault {
-                let (cause, stream) = (origin(&faults, fault), &mut state.streams[domain.stream]);
-                domain.log.poison_from(*launch, &cause);
-                if !stream.failures.iter().any(|known| known.thread == domain.thread) {
-                    stream.failures.push(Failure {
-                        thread: domain.thread.clone(),
-                        cause,
-                        found: Instant::now(),
-                    });
+                let (cause, failures) = (origin(&faults, fault), &mut state.streams[domain.stream].failures);
+                log.poison_from(*launch, &cause);
+                if !failures.iter().any(|known| known.thread == domain.thread) {
+                    failures.push(Failure { thread: domain.thread.clone(), cause, found: Instant::now() });
                 }
-                // SAFETY: all streams are idle.
-                outcome = outcome.and(unsafe { domain.reset(&*self.driver, stream.handle, table) });
+                // SAFETY: this is the domain's driver, and all streams are idle.
+                outcome = outcome.and(unsafe { domain.reset(&*self.driver, log) });
             }
-            domain.log.clear();
+            log.clear();
         }
-        state.streams.iter_mut().for_each(|stream| stream.done = stream.issued);
+        (0..state.streams.len()).for_each(|stream| state.tracker.note_done(state.tracker.latest(stream)));
         outcome
     }
 
-    /// Clears the report of a domain that is idle.
-    fn take_fault(&self, state: &State, domain: usize) -> Result<Option<Fault>> {
-        let (domain, mut replays) = (&state.domains[domain], 0_u32);
+    /// Reads and clears the report of an idle domain.
+    fn take_fault(&self, state: &DeviceState, number: usize) -> Result<Option<Fault>> {
+        let (domain, mut replays) = (&state.domains[number], 0_u32);
         // SAFETY: the report is valid, and no kernel is running.
         let Some((sequence, panic)) = (unsafe { Report::take(&mut *domain.report()) }) else {
             return Ok(None);
         };
         if sequence & REPLAYED != 0 {
             let field = domain.status().cast::<u8>().wrapping_add(offset_of!(Status, replays));
-            let stream = state.streams[domain.stream].handle;
-            // SAFETY: both are a `u32`, and the copy is waited for.
+            // SAFETY: the source and the target are each a `u32`.
             unsafe {
-                self.driver.copy(stream, (&raw mut replays).cast(), field, size_of::<u32>())?;
-                self.driver.wait(stream)?;
-            }
+                self.driver.memcpy_sync(domain.handle, (&raw mut replays).cast(), field, size_of::<u32>())
+            }?;
         }
-        let (launch, culprit) = domain.log.find(sequence, replays);
-        Ok(Some(match (culprit, panic) {
-            (Culprit::Kernel(label), Some(panic)) => (launch, Ok(Error::panicked(label, panic))),
-            (Culprit::Domain(other), _) => (launch, Err(other)),
-            (Culprit::Kernel(_), None) => unreachable!("only a propagation inherits a fault"),
+        let (launch, source) = state.tracker.logs[number].find(sequence, replays);
+        Ok(Some(match (source, panic) {
+            (FaultSource::Kernel(label), Some(panic)) => (launch, Ok(Error::panicked(label, panic))),
+            (FaultSource::Domain(other), _) => (launch, Err(other)),
+            (FaultSource::Kernel(_), None) => unreachable!("only a propagation inherits a fault"),
         }))
     }
 }
@@ -130,6 +118,6 @@ fn origin(faults: &[Option<Fault>], fault: &Option<Fault>) -> Error {
     match fault {
         Some((_, Ok(cause))) => cause.clone(),
         Some((_, Err(other))) => origin(faults, &faults[*other]),
-        None => error(ErrorKind::System, "a launch gave way to a fault that no kernel reported"),
+        None => err!(System, "a launch gave way to a fault that no kernel reported"),
     }
 }

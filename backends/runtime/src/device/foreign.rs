@@ -2,39 +2,29 @@
 
 use std::ptr::NonNull;
 
+use super::dependencies::PendingAccess;
 use super::driver::Stream;
-use super::order::PendingAccess;
 use super::queue::{Operation, Queue};
 use crate::usage::poison;
-use crate::{ErrorKind, RawStream, Result, UseList, error};
-
-/// Waits for work that the queue has no record of, if a call leaves it behind by an error or a panic.
-struct Unrecorded<'a>(&'a Queue);
-
-impl Drop for Unrecorded<'_> {
-    fn drop(&mut self) {
-        _ = self.0.drain();
-    }
-}
+use crate::{RawStream, Result, UseList};
 
 impl Queue {
     /// The first use of memory that other code allocated.
     pub(crate) fn adopt(&self, start: NonNull<u8>) -> Result<PendingAccess> {
-        if !self.driver().may_hold(start) {
-            let message = format_args!("the address {start:p} is not in the memory of {}", self.name());
-            return Err(error(ErrorKind::WrongSpace, message));
+        if !self.driver().may_own(start) {
+            return Err(err!(WrongSpace, "the address {start:p} is not in the memory of {}", self.name()));
         }
         let mut state = self.device.state()?;
         if let Some(locks) = state.locks.as_ref().filter(|_| self.driver().loses_float_additions(start)) {
             // SAFETY: the flag is in the lock table, and all work on the memory comes behind this.
-            unsafe { self.driver().set(self.stream, locks.fine_grained_flag(), 1, 1) }?;
+            unsafe { self.driver().memset(self.stream, locks.fine_grained_flag(), 1, 1) }?;
         }
-        Ok(self.arrival(&mut state))
+        Ok(state.tracker.issue_allocation(self.number))
     }
 
     /// Waits for all work on the device, other code's too. A failure means that none can run any more.
     pub fn await_all_streams(&self) {
-        self.driver().wait_for_all();
+        self.driver().sync_device();
     }
 
     /// Calls `work` with the device current on this thread.
@@ -59,12 +49,16 @@ impl Queue {
     pub unsafe fn join(&self, earlier: RawStream, later: RawStream) -> Result<()> {
         let [earlier, later] = [earlier, later].map(|stream| Stream(stream.as_ptr().cast()));
         let mut state = self.device.state()?;
-        let event = match &mut state.streams[self.number].handshake {
+        let event = match &mut state.streams[self.number].join_event {
             Some(event) => *event,
-            none => *none.insert(self.driver().event(false)?),
+            none => *none.insert(self.driver().create_event(false)?),
         };
         // SAFETY: the caller's promise, and the event is this driver's.
-        unsafe { self.driver().mark(earlier, event).and_then(|()| self.driver().follow(later, event)) }
+        unsafe {
+            self.driver()
+                .record_event(earlier, event)
+                .and_then(|()| self.driver().stream_wait_event(later, event))
+        }
     }
 
     /// Lets `work` queue something on the stream, as a launch on `uses`. No lock is held meanwhile, since it may
@@ -72,19 +66,20 @@ impl Queue {
     pub(crate) fn call(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut()) -> Result<()> {
         let begun = {
             // A propagation enters the log, which another thread's wait must not clear before that has run.
-            let (mut turn, mut state) = (self.turn()?, self.device.state()?);
-            self.await_inputs(&mut turn, &mut state, uses)?;
+            let (mut lock, mut state) = (self.lock()?, self.device.state()?);
+            self.await_inputs(&mut lock, &mut state, uses)?;
             state.streams[self.number].timers.begin(self.driver(), self.stream)
         };
         if !self.driver().has_raw_streams() {
             self.drain()?;
         }
-        let unrecorded = Unrecorded(self);
+        // If an error or a panic ends this call, the tracker has no record of what `work` queued, so wait for it.
+        let untracked = scopeguard::guard((), |()| _ = self.drain());
         self.driver().within(work)?;
         self.device.state()?.streams[self.number].timers.end(self.driver(), self.stream, begun);
-        self.submit(&mut *self.turn()?, label, uses, Operation::Copy, |_, _| Ok(()))
+        self.submit(&mut *self.lock()?, label, uses, Operation::Copy, |_, _| Ok(()))
             .inspect_err(|cause| poison(uses, cause))?;
-        std::mem::forget(unrecorded);
+        scopeguard::ScopeGuard::into_inner(untracked);
         Ok(())
     }
 }

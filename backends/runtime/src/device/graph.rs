@@ -1,6 +1,7 @@
 //! A recording, as a device replays it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
@@ -8,7 +9,7 @@ use einkorn_primitives::status::Status;
 use einkorn_primitives::{fault, simt};
 use scoped_tls::scoped_thread_local;
 
-use super::driver::{Call, Chain, KeptCall};
+use super::driver::{Call, GraphExec, OwnedCall};
 use super::queue::{Operation, Queue};
 use super::state::Device;
 use crate::{Buffer, ExecutionSpace, Result, UseList};
@@ -37,7 +38,7 @@ impl Kernel for Prologue {
 pub(super) struct Capture {
     pub space: ExecutionSpace,
     /// Each with its label.
-    pub calls: Vec<(String, KeptCall)>,
+    pub calls: Vec<(String, OwnedCall)>,
     pub workspaces: Vec<Buffer>,
 }
 
@@ -53,9 +54,9 @@ pub(super) fn with_capture<R>(work: impl FnOnce(&mut Capture) -> R) -> Option<R>
 pub(crate) struct Graph {
     device: Arc<Device>,
     labels: Arc<[String]>,
-    calls: Vec<KeptCall>,
+    calls: Vec<OwnedCall>,
     /// The calls name their status, so there is a chain for each fault domain that has replayed them.
-    chains: Vec<(*mut Status, Option<Chain>)>,
+    instances: BTreeMap<*mut Status, Option<GraphExec>>,
     _workspaces: Vec<Buffer>,
 }
 
@@ -69,41 +70,36 @@ impl Queue {
     ) -> Result<Graph> {
         let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
         // SAFETY: these are the prologue's parameters.
-        let calls = vec![(String::new(), unsafe { first.keep() })];
+        let calls = vec![(String::new(), unsafe { first.copy_parameters() })];
         let capture = RefCell::new(Capture { space: space.clone(), calls, workspaces: Vec::new() });
         CAPTURE.set(&capture, launches)?;
         let Capture { calls, workspaces, .. } = capture.into_inner();
         let (labels, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-        (0..).zip(&mut calls).for_each(|(place, kept)| kept.call.sequence = fault::REPLAYED | place);
-        Ok(Graph {
-            device: self.device.clone(),
-            labels: labels.into(),
-            calls,
-            chains: Vec::new(),
-            _workspaces: workspaces,
-        })
+        (0..).zip(&mut calls).for_each(|(index, owned)| owned.call.sequence = fault::REPLAYED | index);
+        let (device, labels) = (self.device.clone(), labels.into());
+        Ok(Graph { device, labels, calls, instances: BTreeMap::new(), _workspaces: workspaces })
     }
 
+    /// Queues the graph's launches as one operation.
+    ///
     /// # Safety
     ///
     /// This queue made the graph. `uses` are all that its kernels touch, and the caller borrows them so.
     pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
-        let (driver, Graph { labels, calls, chains, .. }) = (self.driver(), graph);
+        let (driver, Graph { labels, calls, instances, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);
-        self.submit(&mut *self.turn()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
-            if !chains.iter().any(|(known, _)| *known == status) {
-                calls.iter_mut().for_each(|kept| kept.call.status = status);
-                // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
-                chains.push((status, unsafe { driver.chain(calls) }?));
+        self.submit(&mut *self.lock()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
+            if let Entry::Vacant(new) = instances.entry(status) {
+                calls.iter_mut().for_each(|owned| owned.call.status = status);
+                // SAFETY: each call owns a copy of its kernel's parameters.
+                new.insert(unsafe { driver.instantiate_graph(calls) }?);
             }
-            match chains.iter().find(|(known, _)| *known == status).and_then(|(_, chain)| *chain) {
-                Some(chain) => {
-                    // SAFETY: the caller's promise.
-                    unsafe { driver.launch_chain(self.stream, chain) }.map(|()| has_begun.set(true))
-                }
-                None => calls.iter().try_for_each(|kept| {
-                    // SAFETY: the caller's promise.
-                    unsafe { driver.launch(self.stream, &Call { status, ..kept.call }) }
+            match instances[&status] {
+                // SAFETY: the caller borrows all buffers that the kernels use.
+                Some(exec) => unsafe { driver.launch_graph(self.stream, exec) }.map(|()| has_begun.set(true)),
+                None => calls.iter().try_for_each(|owned| {
+                    // SAFETY: the call owns its parameters, and the caller borrows all buffers that the kernel uses.
+                    unsafe { driver.launch(self.stream, &Call { status, ..owned.call }) }
                         .map(|()| has_begun.set(true))
                 }),
             }
@@ -113,9 +109,7 @@ impl Queue {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        for chain in self.chains.iter().filter_map(|(_, chain)| *chain) {
-            // SAFETY: it is this driver's, and is not launched again.
-            unsafe { self.device.driver.free_chain(chain) }
-        }
+        // SAFETY: this driver instantiated the graphs, and they are not launched again.
+        self.instances.values().flatten().for_each(|&exec| unsafe { self.device.driver.destroy_graph(exec) });
     }
 }

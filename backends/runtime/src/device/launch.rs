@@ -7,22 +7,20 @@ use std::sync::MutexGuard;
 use einkorn_primitives::kernel::{Descriptor, Kernel, MAX_PARAMETER_BYTES};
 use einkorn_primitives::{memory, simt};
 
-use super::driver::{Call, Function, Limits};
+use super::driver::{Call, Function, Limits, Memory};
 use super::graph::with_capture;
-use super::queue::{Operation, Queue, Turn};
+use super::queue::{Operation, Queue, QueueState};
 use crate::usage::{check_places, try_each};
-use crate::{Buffer, ErrorKind, Place, Result, UseList, error, refuse_while_recording};
+use crate::{Buffer, Result, UseList, refuse_while_recording};
 
 /// A kernel that is checked and loaded, and has the queue to itself until this is dropped.
 pub struct Launch<'a> {
     queue: &'a Queue,
-    turn: MutexGuard<'a, Turn>,
+    lock: MutexGuard<'a, QueueState>,
     label: &'a str,
     uses: &'a dyn UseList,
-    kernel: &'static Descriptor,
-    function: Function,
-    threads: u32,
-    shared_bytes: usize,
+    /// The kernel and the shape of its blocks. [`enqueue`](Self::enqueue) fills in the rest.
+    call: Call,
     is_copy: bool,
 }
 
@@ -36,28 +34,14 @@ impl Queue {
         kernel: Option<&'static Descriptor>,
     ) -> Result<Launch<'a>> {
         let name = self.name();
-        let kernel = kernel.ok_or_else(|| {
-            let advice = "launch it on `serial` or `threads`";
-            error(
-                ErrorKind::WrongSpace,
-                format_args!("kernel {label:?} is `host_only`, not for {name}; {advice}"),
-            )
-        })?;
+        let advice = "launch it on `serial` or `threads`";
+        let kernel = kernel
+            .ok_or_else(|| err!(WrongSpace, "kernel {label:?} is `host_only`, not for {name}; {advice}"))?;
         check_places(label, name, Some(&self.device), uses)?;
         refuse_while_recording("this launch")?;
-        let mut turn = self.turn()?;
-        let (function, threads) = (self.function(&mut turn, label, kernel)?, kernel.tuning.block);
-        Ok(Launch {
-            queue: self,
-            turn,
-            label,
-            uses,
-            kernel,
-            function,
-            threads,
-            shared_bytes: 0,
-            is_copy: false,
-        })
+        let mut lock = self.lock()?;
+        let call = Call::new(kernel, self.function(&mut lock, label, kernel)?, std::ptr::null::<u8>());
+        Ok(Launch { queue: self, lock, label, uses, call, is_copy: false })
     }
 
     /// What the device offers a block.
@@ -66,8 +50,8 @@ impl Queue {
     }
 
     #[inline]
-    fn function(&self, turn: &mut Turn, label: &str, kernel: &'static Descriptor) -> Result<Function> {
-        Ok(match turn.functions.entry(u128::from_ne_bytes(kernel.key())) {
+    fn function(&self, lock: &mut QueueState, label: &str, kernel: &'static Descriptor) -> Result<Function> {
+        Ok(match lock.functions.entry(u128::from_ne_bytes(kernel.key())) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => *new.insert(self.load(label, kernel)?),
         })
@@ -77,16 +61,15 @@ impl Queue {
     fn load(&self, label: &str, kernel: &'static Descriptor) -> Result<Function> {
         let bytes = kernel.args.size + kernel.captures.size;
         if bytes > MAX_PARAMETER_BYTES {
-            return Err(error(
-                ErrorKind::TooLarge,
-                format_args!(
-                    "kernel {label:?} has {bytes} bytes of captures and arguments, and a GPU takes \
+            return Err(err!(
+                TooLarge,
+                "kernel {label:?} has {bytes} bytes of captures and arguments, and a GPU takes \
                      {MAX_PARAMETER_BYTES}; pass large data as a view"
-                ),
             ));
         }
-        let loaded = self.driver().load(kernel);
-        loaded.map_err(|cause| error(cause.kind(), format_args!("cannot load kernel {label:?}: {cause}")))
+        self.driver()
+            .load(kernel)
+            .map_err(|cause| cause.context(format_args!("cannot load kernel {label:?}")))
     }
 }
 
@@ -94,20 +77,20 @@ impl Launch<'_> {
     /// Gives each block this much shared memory, within the [limits](Queue::limits). Returns how many such blocks the
     /// device can hold at once, and at least one.
     pub fn reserve_shared(&mut self, bytes: usize) -> Result<u32> {
-        Ok(self.shape(self.threads, bytes)?.max(1))
+        Ok(self.shape(self.call.threads, bytes)?.max(1))
     }
 
     /// Like [`share`](Self::reserve_shared), and sets the lanes of a block, which a kernel that fixes them must keep. Returns
     /// zero if the kernel has no registers for so many.
     pub fn shape(&mut self, threads: u32, bytes: usize) -> Result<u32> {
-        (self.threads, self.shared_bytes) = (threads, bytes);
+        (self.call.threads, self.call.shared_bytes) = (threads, bytes);
         // In steps, so that few answers are kept.
-        let step = bytes.next_multiple_of(1024);
-        Ok(match self.turn.resident_blocks.entry((self.function, threads, step)) {
+        let (function, step) = (self.call.function, bytes.next_multiple_of(1024));
+        Ok(match self.lock.resident_blocks.entry((function, threads, step)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
                 // SAFETY: this queue's driver loaded the function.
-                *new.insert(unsafe { self.queue.driver().resident_blocks(self.function, threads, step) }?)
+                *new.insert(unsafe { self.queue.driver().resident_blocks(function, threads, step) }?)
             }
         })
     }
@@ -119,19 +102,17 @@ impl Launch<'_> {
 
     /// Whether an iteration of the kernel loops, or is large.
     pub fn is_long(&self) -> bool {
-        self.function.is_long
+        self.call.function.is_long
     }
 
     /// Uninitialised device memory, for the launches of this turn.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
         // The queue's own may move, so a recording has one for each launch.
         let recorded = with_capture(|capture| {
-            Ok(capture.workspaces.push_mut(Buffer::new(&capture.space, Place::Device, layout)?).start())
+            Ok(capture.workspaces.push_mut(Buffer::new(&capture.space, Memory::Pooled, layout)?).start())
         });
         // SAFETY: the workspace is always reserved in this way.
-        recorded.unwrap_or_else(|| unsafe {
-            self.turn.workspace.reserve(self.queue.driver(), self.queue.stream, layout)
-        })
+        recorded.unwrap_or_else(|| unsafe { self.lock.workspace.reserve(self.queue.driver(), layout) })
     }
 
     /// Memory that the kernel can write and the host can read after [`wait`](Self::wait).
@@ -141,7 +122,7 @@ impl Launch<'_> {
     /// A turn that lets a kernel use it waits before it ends.
     pub unsafe fn mailbox(&mut self, layout: Layout) -> Result<*mut u8> {
         // SAFETY: the mailbox is always reserved in this way, and earlier turns have waited.
-        unsafe { self.turn.mailbox.reserve(self.queue.driver(), self.queue.stream, layout) }
+        unsafe { self.lock.mailbox.reserve(self.queue.driver(), layout) }
     }
 
     /// Ends a launch of no iterations, which fails where any other would.
@@ -156,10 +137,8 @@ impl Launch<'_> {
     /// `args` and `captures` address the kernel's parameters, which are valid for `blocks` blocks and
     /// touch no buffers but those that were checked.
     pub unsafe fn enqueue(&mut self, blocks: u32, args: *const u8, captures: *const u8) -> Result<()> {
-        let Self { kernel, function, threads, shared_bytes, .. } = *self;
-        let call = Call { blocks, threads, shared_bytes, captures, ..Call::new(kernel, function, args) };
-        // SAFETY: the caller's promise.
-        unsafe { self.submit(call) }
+        // SAFETY: `args` and `captures` are the kernel's parameters, and use only the checked buffers.
+        unsafe { self.submit(Call { blocks, args, captures, ..self.call }) }
     }
 
     /// Queues a kernel that zeroes some words. A recording can hold that, unlike the driver's own fill.
@@ -171,7 +150,7 @@ impl Launch<'_> {
     #[inline]
     pub unsafe fn clear(&mut self, start: *mut u64, len: usize) -> Result<()> {
         let (kernel, args) = (Descriptor::of::<Clear>(), (start, len));
-        let function = self.queue.function(&mut self.turn, self.label, kernel)?;
+        let function = self.queue.function(&mut self.lock, self.label, kernel)?;
         let blocks = len.div_ceil(8 * kernel.tuning.block as usize).min(1 << 16) as u32;
         let call = Call { blocks, ..Call::new(kernel, function, &raw const args) };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
@@ -185,7 +164,9 @@ impl Launch<'_> {
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
         let Self { queue, label, uses, .. } = *self;
         // SAFETY: the caller's promise.
-        if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.keep() }))).is_some() {
+        if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() })))
+            .is_some()
+        {
             return Ok(());
         }
         // SAFETY: the caller's promise.
@@ -193,12 +174,12 @@ impl Launch<'_> {
             queue.driver().launch(queue.stream, &Call { status, sequence, ..call })
         };
         let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
-        queue.submit(&mut self.turn, label, uses, operation, enqueue)
+        queue.submit(&mut self.lock, label, uses, operation, enqueue)
     }
 
     /// Waits for everything queued, and reports how it went.
     pub fn wait(&mut self) -> Result<()> {
-        self.queue.settle(&mut self.turn)
+        self.queue.synchronize(&mut self.lock)
     }
 }
 
@@ -211,12 +192,12 @@ impl Kernel for Clear {
 
     #[inline(always)]
     unsafe fn run_thread(&(start, len): &Self::Args, (): &()) {
-        let lanes = |blocks: u32| blocks.wrapping_mul(simt::block_size());
-        let mut word = lanes(simt::block_index()).wrapping_add(simt::thread_index()) as usize;
+        let threads = |blocks: u32| blocks.wrapping_mul(simt::block_size());
+        let mut word = threads(simt::block_index()).wrapping_add(simt::thread_index()) as usize;
         while word < len {
             // SAFETY: the words are the workspace's, and each is one lane's.
             unsafe { memory::global(start.cast()).cast::<u64>().add(word).write(0) };
-            word = word.wrapping_add(lanes(simt::block_count()) as usize);
+            word = word.wrapping_add(threads(simt::block_count()) as usize);
         }
     }
 }

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use einkorn_primitives::process::{OpenTable, Process};
 use einkorn_primitives::status::{LOCK_OWNERS, LockTable};
 
-use super::driver::{Driver, Stream};
+use super::driver::{Driver, Memory, Stream};
 use crate::buffer::out_of_memory;
 use crate::{ErrorKind, Result, error};
 
@@ -27,13 +27,13 @@ impl Locks {
     ///
     /// The stream is the driver's.
     pub(super) unsafe fn open(driver: &dyn Driver, stream: Stream) -> Result<Self> {
-        // SAFETY: the caller's promise, and the bytes that are set were just allocated.
+        // SAFETY: `driver` created the stream. The table is zeroed within its size, and unused after a failure.
         let allocate = || unsafe {
-            let table = driver.allocate_exportable(stream, LAYOUT)?;
+            let table = driver.allocate(stream, Memory::Exportable, LAYOUT)?;
             let table = table.ok_or_else(|| out_of_memory(driver.name(), LAYOUT.size()))?;
-            let zeroed =
-                driver.set(stream, table.as_ptr(), 0, LAYOUT.size()).and_then(|()| driver.wait(stream));
-            zeroed.map(|()| table).inspect_err(|_| driver.free_exportable(stream, table, LAYOUT))
+            let zeroed = driver.memset(stream, table.as_ptr(), 0, LAYOUT.size());
+            let zeroed = zeroed.and_then(|()| driver.sync_stream(stream));
+            zeroed.map(|()| table).inspect_err(|_| driver.free(stream, Memory::Exportable, table, LAYOUT))
         };
         if !driver.has_raw_streams() {
             return Ok(Self { table: allocate()?, entry: None });
@@ -43,8 +43,7 @@ impl Locks {
             let find = |test: &dyn Fn(&OpenTable) -> bool| gpus.tables.iter().position(test);
             let entry =
                 find(&|open| open.users > 0 && open.gpu == gpu).or_else(|| find(&|open| open.users == 0));
-            let open =
-                &mut gpus.tables[entry.ok_or_else(|| error(ErrorKind::System, "too many GPUs are open"))?];
+            let open = &mut gpus.tables[entry.ok_or_else(|| err!(System, "too many GPUs are open"))?];
             if open.users == 0 {
                 (open.gpu, open.address) = (gpu, allocate()?.as_ptr().expose_provenance());
             }
@@ -78,16 +77,16 @@ impl Locks {
         };
         if self.entry.is_none_or(leave) {
             // SAFETY: `open` allocated it in this way, on this device, and nothing uses it.
-            unsafe { driver.free_exportable(stream, self.table, LAYOUT) };
+            unsafe { driver.free(stream, Memory::Exportable, self.table, LAYOUT) };
         }
     }
 }
 
 /// What the threads of one fault domain write into a lock. It is never zero, no two of a process are equal, and the tags
 /// of one owner grow.
-pub(super) struct Tag(u32);
+pub(super) struct LockTag(pub u32);
 
-impl Tag {
+impl LockTag {
     pub(super) fn new() -> Result<Self> {
         const MOST_TAGS: u32 = u32::MAX / LOCK_OWNERS as u32;
         Process::get().with_gpus(|gpus| {
@@ -98,13 +97,9 @@ impl Tag {
             Ok(Self(gpus.owners[owner] / 2 * LOCK_OWNERS as u32 + owner as u32))
         })
     }
-
-    pub(super) fn get(&self) -> u32 {
-        self.0
-    }
 }
 
-impl Drop for Tag {
+impl Drop for LockTag {
     fn drop(&mut self) {
         Process::get().with_gpus(|gpus| gpus.owners[self.0 as usize % LOCK_OWNERS] -= 1);
     }

@@ -3,91 +3,78 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
-use super::driver::Driver;
-use super::order::PendingAccess;
+use super::dependencies::PendingAccess;
+use super::driver::Memory;
 use super::queue::{Operation, Queue};
-use super::state::State;
 use crate::usage::try_each;
-use crate::{Access, BufferUse, Place, Result, UseList, profile, refuse_while_recording};
+use crate::{Access, BufferUse, Result, UseList, profile, refuse_while_recording};
 
 impl Queue {
-    /// Allocates, and adds to `accesses` what other queues must wait for.
+    /// Allocates memory, or returns `None` if there is not enough. The allocation is added to `accesses`, the list of the
+    /// new buffer, so that other streams wait for it.
     pub(crate) fn allocate(
         &self,
-        place: Place,
-        is_exportable: bool,
+        kind: Memory,
         layout: Layout,
         accesses: &mut Vec<PendingAccess>,
     ) -> Result<Option<NonNull<u8>>> {
         let driver = self.driver();
-        if place == Place::Pinned {
-            return driver.allocate_mapped(layout);
+        // SAFETY: this driver created the stream.
+        let allocate = |layout| unsafe { driver.allocate(self.stream, kind, layout) };
+        if kind == Memory::Pinned {
+            return allocate(layout);
         }
         let Some(padded) = whole_words(layout) else { return Ok(None) };
         let mut state = self.device.state()?;
-        // SAFETY: the streams are this driver's. The tail is part of the new allocation, which is not used
-        // after a failure.
-        let start = unsafe {
-            let allocate = if is_exportable { Driver::allocate_exportable } else { Driver::allocate };
-            let mut start = allocate(driver, self.stream, padded)?;
-            if start.is_none() {
-                // The pool may hold enough, in pieces or behind launches that are still running.
-                state.streams.iter().try_for_each(|stream| driver.wait(stream.handle))?;
-                driver.trim()?;
-                start = allocate(driver, self.stream, padded)?;
-            }
-            let tail = padded.size() - layout.size();
-            if let Some(start) = start.filter(|_| tail > 0 && !is_exportable) {
-                let outcome = driver.set(self.stream, start.as_ptr().wrapping_add(layout.size()), 0, tail);
-                outcome.inspect_err(|_| driver.free(self.stream, start, padded))?;
-            }
-            start
-        };
-        accesses.push(self.arrival(&mut state));
+        let mut start = allocate(padded)?;
+        if start.is_none() {
+            // The pool may hold enough memory, but fragmented, or freed behind launches that are still running.
+            self.device.sync_streams(&state)?;
+            driver.trim()?;
+            start = allocate(padded)?;
+        }
+        let padding = padded.size() - layout.size();
+        if let Some(start) = start.filter(|_| padding > 0 && kind == Memory::Pooled) {
+            // SAFETY: the padding lies within the new allocation.
+            let zeroed =
+                unsafe { driver.memset(self.stream, start.as_ptr().wrapping_add(layout.size()), 0, padding) };
+            // SAFETY: the memory was just allocated with these arguments, and is not returned after a failure.
+            zeroed.inspect_err(|_| unsafe { driver.free(self.stream, kind, start, padded) })?;
+        }
+        accesses.push(state.tracker.issue_allocation(self.number));
         Ok(start)
     }
 
-    /// The first use of memory that is ready behind what is queued here.
-    pub(super) fn arrival(&self, state: &mut State) -> PendingAccess {
-        let stream = &mut state.streams[self.number];
-        stream.issued += 1;
-        PendingAccess {
-            stream: self.number,
-            serial: stream.issued,
-            writes: true,
-            bytes: 0..usize::MAX,
-            spoilt_by: None,
-        }
-    }
-
-    /// Frees memory behind its `accesses`. If the driver fails to order those, the memory is kept.
+    /// Frees memory after its pending `accesses`. If the driver fails to wait for them, the memory is leaked.
     ///
     /// # Safety
     ///
-    /// `start` came from [`allocate`](Self::allocate) with these arguments, and no new work will use it.
+    /// `start` came from [`allocate`](Self::allocate) with this kind and layout, and no new work will use it.
     pub(crate) unsafe fn free(
         &self,
-        place: Place,
-        is_exportable: bool,
+        kind: Memory,
         start: NonNull<u8>,
         layout: Layout,
         accesses: &[PendingAccess],
     ) {
-        if place == Place::Pinned {
-            if accesses.iter().rev().all(|earlier| self.device.reach(earlier).is_ok()) {
-                // SAFETY: the caller's promise, and the work on it has ended.
-                unsafe { self.driver().free_mapped(start, layout) }
+        if kind == Memory::Pinned {
+            if accesses.iter().rev().all(|earlier| self.device.host_wait(earlier.at).is_ok()) {
+                // SAFETY: the memory has this kind and layout, and all work on it has ended.
+                unsafe { self.driver().free(self.stream, kind, start, layout) }
             }
             return;
         }
         let Ok(mut state) = self.device.state() else { return };
-        // The stream that used it last has the least to wait for.
-        let stream = accesses.last().map_or(self.number, |last| last.stream);
-        if accesses.iter().rev().all(|earlier| self.device.follow(&mut state, stream, earlier).is_ok()) {
+        // The stream that used the memory last has the least to wait for.
+        let stream = accesses.last().map_or(self.number, |last| last.at.stream);
+        if accesses
+            .iter()
+            .rev()
+            .all(|earlier| self.device.stream_wait(&mut state, stream, earlier.at).is_ok())
+        {
             let padded = whole_words(layout).expect("`allocate` accepted it");
-            let free = if is_exportable { Driver::free_exportable } else { Driver::free };
-            // SAFETY: the caller's promise, and the stream is behind the work on it.
-            unsafe { free(self.driver(), state.streams[stream].handle, start, padded) }
+            // SAFETY: the memory has this kind and layout, and the stream waits for all work on it.
+            unsafe { self.driver().free(state.streams[stream].handle, kind, start, padded) }
         }
     }
 
@@ -100,15 +87,15 @@ impl Queue {
         refuse_while_recording("this fill")?;
         let mut state = self.device.state()?;
         try_each(uses, |usage| usage.check())?;
-        self.device.order(&mut state, self.number, uses)?;
+        self.device.wait_for_conflicts(&mut state, self.number, uses)?;
         if len > 0 {
             let timers = &mut state.streams[self.number].timers;
             let begun = timers.begin(self.driver(), self.stream);
             // SAFETY: the caller's promise.
-            unsafe { self.driver().set(self.stream, target, byte, len) }?;
+            unsafe { self.driver().memset(self.stream, target, byte, len) }?;
             timers.end(self.driver(), self.stream, begun);
         }
-        uses.each(&mut |usage| usage.renew());
+        uses.each(&mut |usage| usage.clear_poison());
         self.device.record_accesses(&mut state, self.number, uses, &[])
     }
 
@@ -126,8 +113,8 @@ impl Queue {
         len: usize,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        let work = |_, _| unsafe { self.driver().copy(self.stream, target, source, len) };
-        self.submit(&mut *self.turn()?, "deep_copy", uses, Operation::Copy, work)
+        let work = |_, _| unsafe { self.driver().memcpy(self.stream, target, source, len) };
+        self.submit(&mut *self.lock()?, "deep_copy", uses, Operation::Copy, work)
     }
 
     /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
@@ -145,12 +132,12 @@ impl Queue {
     ) -> Result<()> {
         on_host.await_device()?;
         let is_download = on_device.access == Access::Read;
-        let mut turn = self.turn()?;
+        let mut lock = self.lock()?;
         let ordered =
-            self.await_inputs(&mut turn, &mut *self.device.state()?, std::array::from_ref(&on_device));
+            self.await_inputs(&mut lock, &mut *self.device.state()?, std::array::from_ref(&on_device));
         let both = [on_device, on_host];
         if is_download {
-            self.settle(&mut turn)?;
+            self.synchronize(&mut lock)?;
         }
         ordered.map(drop).and(try_each(&both, |usage| usage.check()))?;
         if len > 0 {
@@ -158,18 +145,15 @@ impl Queue {
                 true => self.device.state()?.streams[self.number].timers.begin(self.driver(), self.stream),
                 false => None,
             };
-            // SAFETY: the caller's promise, and the copy has ended when the borrows do.
-            unsafe {
-                self.driver().copy(self.stream, target, source, len)?;
-                self.driver().wait(self.stream)?;
-            }
+            // SAFETY: the caller may access both sides, and the copy ends before this call returns.
+            unsafe { self.driver().memcpy_sync(self.stream, target, source, len) }?;
             if begun.is_some() {
                 let timers = &mut self.device.state()?.streams[self.number].timers;
                 timers.end(self.driver(), self.stream, begun);
                 timers.read(self.driver(), self.stream);
             }
         }
-        both.iter().for_each(|usage| usage.renew());
+        both.iter().for_each(|usage| usage.clear_poison());
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The GPU back ends: queues that share a device, above a driver for each kind of device.
 
 mod cuda;
+mod dependencies;
 mod domain;
 mod driver;
 mod emulator;
@@ -8,23 +9,24 @@ mod exit;
 mod faults;
 mod foreign;
 mod graph;
+mod growable;
 #[cfg(feature = "hip")]
 mod hip;
 mod launch;
 mod locks;
-mod log;
 mod memory;
 mod order;
 mod output;
 mod queue;
-mod region;
 mod state;
 mod timers;
 mod vendor;
 
 pub(crate) use cuda::Cuda;
 pub use cuda::{Survey, survey};
+pub(crate) use dependencies::PendingAccess;
 pub use driver::Limits;
+pub(crate) use driver::Memory;
 pub(crate) use emulator::Emulator;
 #[cfg(feature = "profile")]
 pub(crate) use exit::drain_all;
@@ -32,6 +34,5 @@ pub(crate) use graph::{Graph, Prologue};
 #[cfg(feature = "hip")]
 pub(crate) use hip::Hip;
 pub use launch::Launch;
-pub(crate) use order::PendingAccess;
 pub use queue::Queue;
 pub(crate) use state::Device;

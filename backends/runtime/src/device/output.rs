@@ -6,7 +6,7 @@ use bytemuck::{Zeroable, bytes_of_mut, cast_slice_mut};
 use einkorn_primitives::print::{self, CHUNKS, Chunk, Output, Stream, Tally};
 use einkorn_primitives::status::Status;
 
-use super::state::{Device, State};
+use super::state::{Device, DeviceState};
 use crate::Result;
 use crate::host::try_vec;
 
@@ -20,7 +20,7 @@ pub(super) struct Printed<'a> {
 
 /// Empties the buffers of a stream that has no kernel queued.
 #[inline]
-pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Result<Printed<'a>> {
+pub(super) fn fetch<'a>(device: &'a Device, state: &DeviceState, stream: usize) -> Result<Printed<'a>> {
     let (driver, stream, mut uses) = (&*device.driver, &state.streams[stream], Vec::new());
     for domain in stream.domains.iter().map(|&number| &state.domains[number]) {
         // SAFETY: the report is valid, and no kernel is using it.
@@ -30,10 +30,9 @@ pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Res
         }
         let field =
             |offset: usize| domain.status().cast::<u8>().wrapping_add(offset_of!(Status, output) + offset);
-        // SAFETY: each copy is of a part of the buffer that threads have written, and is waited for.
+        // SAFETY: each copy reads a part of the output buffer that GPU threads have written, into a slice of its length.
         let download = |bytes: &mut [u8], offset| unsafe {
-            driver.copy(stream.handle, bytes.as_mut_ptr(), field(offset), bytes.len())?;
-            driver.wait(stream.handle)
+            driver.memcpy_sync(stream.handle, bytes.as_mut_ptr(), field(offset), bytes.len())
         };
         let mut tally = Tally::zeroed();
         download(bytes_of_mut(&mut tally), offset_of!(Output, tally))?;
@@ -41,7 +40,7 @@ pub(super) fn fetch<'a>(device: &'a Device, state: &State, stream: usize) -> Res
             try_vec(CHUNKS.min(tally.taken as usize), Chunk::zeroed(), "what kernels have printed")?;
         download(cast_slice_mut(&mut chunks), offset_of!(Output, chunks))?;
         // SAFETY: the tally is part of the status.
-        unsafe { driver.set(stream.handle, field(offset_of!(Output, tally)), 0, size_of::<Tally>()) }?;
+        unsafe { driver.memset(stream.handle, field(offset_of!(Output, tally)), 0, size_of::<Tally>()) }?;
         *has_output = false;
         uses.push((chunks, tally));
     }

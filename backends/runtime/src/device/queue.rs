@@ -8,14 +8,13 @@ use std::time::Duration;
 use einkorn_primitives::fault::sequence_number;
 use einkorn_primitives::status::Status;
 
-use super::driver::{Driver, Function, Stream};
-use super::log::Entry;
-use super::order::Launches;
+use super::dependencies::{Entry, Launches};
+use super::driver::{Driver, Function, Memory, Stream};
+use super::growable::GrowableBuffer;
 use super::output;
-use super::region::Region;
-use super::state::{Device, State, refuse_in_lane};
+use super::state::{Device, DeviceState, refuse_in_kernel};
 use crate::usage::{poison, try_each};
-use crate::{Place, Result, UseList, error, locked};
+use crate::{Result, UseList, locked};
 
 /// `thread::scope` returns a moment before its threads have ended. So a fence that finds another thread's panic gives that
 /// thread this long to collect it or to end.
@@ -29,24 +28,24 @@ const MAX_LOGGED: usize = 1 << 14;
 pub struct Queue {
     pub(crate) device: Arc<Device>,
     /// The number of its stream on the device.
-    pub(super) number: usize,
+    pub(crate) number: usize,
     pub(super) stream: Stream,
-    turn: Mutex<Turn>,
+    state: Mutex<QueueState>,
 }
 
 // SAFETY: the stream is only handed to the driver, which works from any thread.
 unsafe impl Sync for Queue {}
 
 /// What a host thread has to itself while it queues or waits. It is locked before the device's state.
-pub(super) struct Turn {
+pub(super) struct QueueState {
     /// By the kernel's key, as a number, which compares faster than its bytes.
     pub functions: BTreeMap<u128, Function>,
     /// By function, lanes of a block, and bytes of shared memory.
     pub resident_blocks: BTreeMap<(Function, u32, usize), u32>,
     /// For the use of one launch at a time.
-    pub workspace: Region,
+    pub workspace: GrowableBuffer,
     /// Where a launch leaves its result.
-    pub mailbox: Region,
+    pub mailbox: GrowableBuffer,
 }
 
 /// How an operation relates to faults.
@@ -61,36 +60,24 @@ pub(super) enum Operation<'a> {
 }
 
 impl Queue {
-    pub(crate) fn new(driver: Box<dyn Driver>) -> Result<Self> {
-        Self::on(Device::new(driver))
-    }
-
-    /// Another queue on the same device.
-    pub(crate) fn sibling(&self) -> Result<Self> {
-        Self::on(self.device.clone())
-    }
-
-    fn on(device: Arc<Device>) -> Result<Self> {
-        let mut state = device.state()?;
-        let number = device.open_stream(&mut state)?;
-        let stream = state.streams[number].handle;
-        drop(state);
-        let (workspace, mailbox) = (Region::new(Place::Device), Region::new(Place::Pinned));
-        let turn = Turn { functions: BTreeMap::new(), resident_blocks: BTreeMap::new(), workspace, mailbox };
-        Ok(Self { device, number, stream, turn: Mutex::new(turn) })
+    /// Opens a queue with a stream of its own on `device`.
+    pub(crate) fn new(device: Arc<Device>) -> Result<Self> {
+        let number = device.open_stream(&mut *device.state()?)?;
+        let stream = device.state()?.streams[number].handle;
+        let [workspace, mailbox] =
+            [Memory::Pooled, Memory::Pinned].map(|kind| GrowableBuffer::new(stream, kind));
+        let (functions, resident_blocks) = Default::default();
+        let state = Mutex::new(QueueState { functions, resident_blocks, workspace, mailbox });
+        Ok(Self { device, number, stream, state })
     }
 
     #[inline]
-    pub(super) fn driver(&self) -> &dyn Driver {
+    pub(crate) fn driver(&self) -> &dyn Driver {
         &*self.device.driver
     }
 
     pub(crate) fn name(&self) -> &str {
         self.driver().name()
-    }
-
-    pub(crate) fn model(&self) -> Option<&str> {
-        self.driver().model()
     }
 
     /// Whether the two share their memory.
@@ -99,23 +86,23 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn turn(&self) -> Result<MutexGuard<'_, Turn>> {
-        refuse_in_lane()?;
-        Ok(locked(&self.turn))
+    pub(super) fn lock(&self) -> Result<MutexGuard<'_, QueueState>> {
+        refuse_in_kernel()?;
+        Ok(locked(&self.state))
     }
 
     /// Checks that the buffers are sound, and puts the calling thread's later work behind all that they depend on. Returns
     /// the launches whose faults would spoil its inputs.
     pub(super) fn await_inputs(
         &self,
-        _: &mut Turn,
-        state: &mut State,
+        _: &mut QueueState,
+        state: &mut DeviceState,
         uses: &dyn UseList,
     ) -> Result<Vec<Launches>> {
         let domain = self.device.domain(state, self.number)?;
         try_each(uses, |usage| usage.check())?;
-        self.device.order(state, self.number, uses)?;
-        self.device.inherit(state, domain, uses)
+        self.device.wait_for_conflicts(state, self.number, uses)?;
+        self.device.inherit_faults(state, domain, uses)
     }
 
     /// Has `enqueue` queue an operation that touches `uses`, behind all that it depends on. It gets the status and the
@@ -123,7 +110,7 @@ impl Queue {
     #[inline]
     pub(super) fn submit(
         &self,
-        turn: &mut Turn,
+        lock: &mut QueueState,
         label: &str,
         uses: &dyn UseList,
         operation: Operation<'_>,
@@ -139,47 +126,46 @@ impl Queue {
         }
         // A kernel is behind all launches of its own domain, so it has nothing to look up unless there are others.
         let inherited = match is_copy || state.domains.len() > 1 {
-            true => self.await_inputs(turn, state, uses)?,
+            true => self.await_inputs(lock, state, uses)?,
             false => try_each(uses, |usage| usage.check()).map(|()| Vec::new())?,
         };
 
-        let (domain, stream) = (&mut state.domains[number], &mut state.streams[self.number]);
+        let (log, timers) = (&mut state.tracker.logs[number], &mut state.streams[self.number].timers);
         let entry = match operation {
-            Operation::Kernel => Some(domain.log.kernel(label)),
-            Operation::Replay(labels, _) => {
-                Some(Entry::Replay(labels.clone(), domain.log.replays.wrapping_add(1)))
-            }
+            Operation::Kernel => Some(log.kernel(label)),
+            Operation::Replay(labels, _) => Some(Entry::Replay(labels.clone(), log.replays.wrapping_add(1))),
             Operation::Copy => None,
         };
-        let begun = stream.timers.begin(self.driver(), self.stream);
-        let outcome = enqueue(domain.status(), sequence_number(domain.log.latest() + 1));
-        stream.timers.end(self.driver(), self.stream, begun);
+        let begun = timers.begin(self.driver(), self.stream);
+        let outcome = enqueue(state.domains[number].status(), sequence_number(log.latest() + 1));
+        timers.end(self.driver(), self.stream, begun);
         let own = entry.map(|entry| {
             let is_counted = matches!(operation, Operation::Replay(_, has_begun) if has_begun.get());
-            domain.log.replays = domain.log.replays.wrapping_add(is_counted.into());
-            Launches { domain: number, until: domain.log.push(entry), replays: domain.log.replays }
+            log.replays = log.replays.wrapping_add(is_counted.into());
+            Launches { domain: number, until: log.push(entry), replays: log.replays }
         });
-        let spoilt_by = own.as_ref().map_or(&inherited[..], std::slice::from_ref);
-        uses.each(&mut |usage| usage.renew());
-        spoilt_by.iter().for_each(|cause| state.domains[cause.domain].log.note_writes(uses, cause.until));
-        let recorded = self.device.record_accesses(state, self.number, uses, spoilt_by);
-        let mut grown = spoilt_by.iter().map(|cause| &state.domains[cause.domain]);
-        let full = grown.find(|domain| domain.log.len() >= MAX_LOGGED).map(|domain| domain.stream);
-        let is_full = full == Some(self.number);
-        let recorded =
-            recorded.and(full.filter(|_| !is_full).map_or(Ok(()), |other| self.device.finish(state, other)));
+
+        // A kernel's output depends on its own domain, which has inherited from the others. A copy passes its input's on.
+        let sources = own.as_ref().map_or(&inherited[..], std::slice::from_ref);
+        uses.each(&mut |usage| usage.clear_poison());
+        sources.iter().for_each(|source| state.tracker.logs[source.domain].note_writes(uses, source.until));
+        let mut recorded = self.device.record_accesses(state, self.number, uses, sources);
+
+        // A full log is emptied by a wait for its stream. The wait for this queue's own comes last, without the lock.
+        let full = sources.iter().find(|source| state.tracker.logs[source.domain].len() >= MAX_LOGGED);
+        let full = full.map(|source| state.domains[source.domain].stream);
+        if let Some(other) = full.filter(|&stream| stream != self.number) {
+            recorded = recorded.and(self.device.sync_and_retire(state, other));
+        }
         drop(guard);
-        outcome.map_err(|cause| {
-            let cause = error(cause.kind(), format_args!("cannot launch kernel {label:?}: {cause}"));
-            poison(uses, &cause);
-            cause
-        })?;
-        if is_full { self.settle(turn) } else { recorded }
+        let outcome = outcome.map_err(|cause| cause.context(format_args!("cannot launch kernel {label:?}")));
+        outcome.inspect_err(|cause| poison(uses, cause))?;
+        if full == Some(self.number) { self.synchronize(lock) } else { recorded }
     }
 
     /// Waits for all that is queued, and reports how the calling thread's launches went.
     pub fn wait(&self) -> Result<()> {
-        self.settle(&mut *self.turn()?)
+        self.synchronize(&mut *self.lock()?)
     }
 
     /// Like [`wait`](Self::wait), and also reports a panic whose thread has ended without waiting.
@@ -202,23 +188,19 @@ impl Queue {
 
     /// Waits for all that is queued, and leaves its errors to the next [`wait`](Self::wait).
     pub(crate) fn drain(&self) -> Result<()> {
-        refuse_in_lane()?;
+        refuse_in_kernel()?;
         // SAFETY: the stream is this driver's.
-        unsafe { self.driver().wait(self.stream) }
+        unsafe { self.driver().sync_stream(self.stream) }
     }
 
-    /// The number of this instance on its device.
-    pub(crate) fn instance(&self) -> usize {
-        self.number
-    }
-
-    pub(super) fn settle(&self, _: &mut Turn) -> Result<()> {
+    /// Does the work of [`wait`](Self::wait), for a caller that has locked the queue.
+    pub(super) fn synchronize(&self, _: &mut QueueState) -> Result<()> {
         // An allocation needs no turn, and may be queued during the wait.
-        let issued = self.device.state()?.streams[self.number].issued;
+        let latest = self.device.state()?.tracker.latest(self.number);
         // SAFETY: the stream is this driver's.
-        let waited = unsafe { self.driver().wait(self.stream) };
+        let waited = unsafe { self.driver().sync_stream(self.stream) };
         let mut state = self.device.state()?;
-        self.device.conclude(&mut state, self.number, issued, waited)?;
+        self.device.retire(&mut state, latest, waited)?;
         let printed = output::fetch(&self.device, &state, self.number);
         let stream = &mut state.streams[self.number];
         let failure = stream.own_failure().map(|place| stream.failures.remove(place).cause.returned());
@@ -230,15 +212,13 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        let Ok(mut turn) = self.turn() else { return };
+        let Ok(mut lock) = self.lock() else { return };
         // This wait lets go of the device's state, which other queues need. The next finds the stream idle.
         _ = self.drain();
         self.device.close(self.number);
-        // SAFETY: all launches have ended.
-        unsafe {
-            turn.workspace.release(self.driver(), self.stream);
-            turn.mailbox.release(self.driver(), self.stream);
-        }
+        let QueueState { workspace, mailbox, .. } = &mut *lock;
+        // SAFETY: this driver created the buffers' stream, and all its launches have ended.
+        [workspace, mailbox].into_iter().for_each(|buffer| unsafe { buffer.release(self.driver()) });
         if let Ok(mut state) = self.device.state() {
             state.streams[self.number].is_open = false;
         }

@@ -1,127 +1,126 @@
-//! What the queues of one device know of each other.
+//! The state that all queues of one device share: its streams, its fault domains, and their dependencies.
 //!
-//! Work is ordered and noted under the lock of the device's state, and a wait that finds no fault happens outside it. A
-//! stream outlives its queue and serves the next, so its events and its fault domains are valid as long as the device.
+//! Work is queued and tracked under the lock of this state. A wait that finds no fault blocks without holding the lock.
+//! A stream outlives its queue and is reused by the next, so its events and fault domains live as long as the device.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use einkorn_primitives::emulator;
 
+use super::dependencies::{Point, Tracker};
 use super::domain::FaultDomain;
 use super::driver::{Driver, Event, Function, Stream};
 use super::exit;
 use super::faults::Failure;
 use super::locks::Locks;
 use super::timers::Timers;
-use crate::{ErrorKind, Result, error, locked};
+use crate::{Result, locked};
 
-/// How many of a stream's latest operations can be waited for exactly. For an older one, a later one is.
+/// The size of a stream's ring of events. A wait for an operation older than this many waits for a later one instead.
 const EVENTS: usize = 64;
 
 /// A GPU, or the emulator.
 pub(crate) struct Device {
     pub(super) driver: Box<dyn Driver>,
-    state: Mutex<State>,
+    state: Mutex<DeviceState>,
 }
 
+/// The tracker numbers the streams and the domains as these vectors do.
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct DeviceState {
     pub streams: Vec<StreamState>,
     pub domains: Vec<FaultDomain>,
-    /// The device's lock table, once it has a stream.
+    pub tracker: Tracker,
+    /// The device's lock table, which is opened with its first stream.
     pub locks: Option<Locks>,
-    /// The kernel that [passes faults on](super::order::PropagateFault), once it has been needed.
+    /// The kernel [`PropagateFault`](super::order::PropagateFault), once it is loaded.
     pub propagate: Option<Function>,
 }
 
 // SAFETY: the state owns what its pointers address, and a driver works from any thread.
-unsafe impl Send for State {}
+unsafe impl Send for DeviceState {}
 
 pub(super) struct StreamState {
     pub handle: Stream,
-    /// Whether a queue has it.
+    /// Whether a queue is using the stream.
     pub is_open: bool,
-    /// The numbers of its fault domains.
+    /// The indices of the stream's fault domains.
     pub domains: Vec<usize>,
-    /// The faults that have been found, and that their threads have not yet been told of.
+    /// The faults that the host has found, but not yet returned to the threads that launched the kernels.
     pub failures: Vec<Failure>,
     pub timers: Timers,
-    /// For the meetings with a stream of other code.
-    pub handshake: Option<Event>,
-    /// The serial number of the latest operation. They count from one, and never start again.
-    pub issued: u64,
-    /// That of the latest that is known to have ended, and whose faults are known.
-    pub done: u64,
-    /// By serial number, modulo their count: an event, and the operation that it lies behind.
+    /// The event with which [`Queue::join`](super::Queue::join) orders this stream and another library's.
+    pub join_event: Option<Event>,
+    /// A ring indexed by serial number. Each entry is an event, and the operation after which it was last recorded.
     events: [Option<(Event, u64)>; EVENTS],
-    /// For each other stream, the serial number of its last operation that this stream waits for.
-    pub waited_until: Vec<u64>,
-}
-
-impl StreamState {
-    /// An event at or behind the operation with this serial number.
-    pub(super) fn event(&mut self, driver: &dyn Driver, serial: u64) -> Result<Event> {
-        let slot = &mut self.events[serial as usize % EVENTS];
-        let (event, behind) = match slot {
-            Some(slot) => slot,
-            None => slot.insert((driver.event(false)?, 0)),
-        };
-        if *behind < serial {
-            // SAFETY: the handles are this driver's.
-            unsafe { driver.mark(self.handle, *event) }?;
-            *behind = self.issued;
-        }
-        Ok(*event)
-    }
 }
 
 impl Device {
-    pub(super) fn new(driver: Box<dyn Driver>) -> Arc<Self> {
+    pub(crate) fn new(driver: Box<dyn Driver>) -> Arc<Self> {
         let device = Arc::new(Self { driver, state: Mutex::default() });
         exit::watch(&device);
         device
     }
 
     #[inline]
-    pub(super) fn state(&self) -> Result<MutexGuard<'_, State>> {
-        refuse_in_lane()?;
+    pub(super) fn state(&self) -> Result<MutexGuard<'_, DeviceState>> {
+        refuse_in_kernel()?;
         Ok(locked(&self.state))
     }
 
-    /// Takes a stream for a new queue, and returns its number.
-    pub(super) fn open_stream(&self, state: &mut State) -> Result<usize> {
+    /// Finds or creates a stream for a new queue, and returns its index.
+    pub(super) fn open_stream(&self, state: &mut DeviceState) -> Result<usize> {
         let number = state.streams.iter().position(|stream| !stream.is_open).unwrap_or(state.streams.len());
         if number == state.streams.len() {
             state.streams.push(StreamState {
-                handle: self.driver.stream()?,
+                handle: self.driver.create_stream()?,
                 is_open: false,
                 domains: Vec::new(),
                 failures: Vec::new(),
                 timers: Timers::default(),
-                handshake: None,
-                issued: 0,
-                done: 0,
+                join_event: None,
                 events: [None; EVENTS],
-                waited_until: Vec::new(),
             });
-            state.streams.iter_mut().for_each(|stream| stream.waited_until.resize(number + 1, 0));
+            state.tracker.add_stream();
         }
         if state.locks.is_none() {
-            // SAFETY: the stream is this driver's.
+            // SAFETY: this driver created the stream.
             state.locks = Some(unsafe { Locks::open(&*self.driver, state.streams[number].handle) }?);
         }
-        // Most streams need just one, and a first launch should not have to allocate.
+        // Most streams need only one fault domain. Creating it now keeps the first launch from allocating.
         self.domain(state, number)?;
         state.streams[number].is_open = true;
         Ok(number)
     }
+
+    /// Returns an event that completes no earlier than the operation at `point`, recording one if necessary.
+    pub(super) fn event_after(&self, state: &mut DeviceState, point: Point) -> Result<Event> {
+        let stream = &mut state.streams[point.stream];
+        let (event, recorded_after) = match &mut stream.events[point.serial as usize % EVENTS] {
+            Some(entry) => entry,
+            empty => empty.insert((self.driver.create_event(false)?, 0)),
+        };
+        if *recorded_after < point.serial {
+            // SAFETY: this driver created the stream and the event.
+            unsafe { self.driver.record_event(stream.handle, *event) }?;
+            *recorded_after = state.tracker.latest(point.stream).serial;
+        }
+        Ok(*event)
+    }
+
+    /// Blocks the host until all of einkorn's streams on the device are idle.
+    pub(super) fn sync_streams(&self, state: &DeviceState) -> Result<()> {
+        // SAFETY: this driver created the streams.
+        state.streams.iter().try_for_each(|stream| unsafe { self.driver.sync_stream(stream.handle) })
+    }
 }
 
-/// The emulator runs its lanes under the locks that a call from one would need.
+/// Fails within an emulated kernel. The emulator runs kernels while the locks of the queue and the device are held, so a
+/// call into the runtime from there would deadlock.
 #[inline]
-pub(super) fn refuse_in_lane() -> Result<()> {
+pub(super) fn refuse_in_kernel() -> Result<()> {
     if emulator::in_lane() {
-        return Err(error(ErrorKind::WrongSpace, "a kernel on a GPU cannot use an execution space"));
+        return Err(err!(WrongSpace, "a kernel on a GPU cannot use an execution space"));
     }
     Ok(())
 }
@@ -129,12 +128,10 @@ pub(super) fn refuse_in_lane() -> Result<()> {
 impl Drop for Device {
     fn drop(&mut self) {
         let (driver, state) = (&*self.driver, self.state.get_mut().unwrap_or_else(PoisonError::into_inner));
-        for domain in &mut state.domains {
-            // SAFETY: each queue waited for its work when it was dropped.
-            unsafe { domain.release(driver, state.streams[domain.stream].handle) };
-        }
+        // SAFETY: no work is left, since each queue waited for its own when it was dropped.
+        state.domains.iter_mut().for_each(|domain| unsafe { domain.release(driver) });
         if let Some(locks) = state.locks.take() {
-            // SAFETY: as above, and the table came with the first stream.
+            // SAFETY: no work is left, and the table was opened on the first stream.
             unsafe { locks.close(driver, state.streams[0].handle) };
         }
     }

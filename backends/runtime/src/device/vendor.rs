@@ -8,20 +8,35 @@ use std::sync::Mutex;
 use einkorn_primitives::bundle::{self, Bundle, Image};
 use einkorn_primitives::kernel::{Descriptor, KernelId};
 
-use super::driver::{Call, Function};
+use super::driver::{Call, Function, Memory};
 use crate::{ErrorKind, Result, error, locked};
+
+/// Calls a function of CUDA or HIP, and turns its status into a `Result`. The vendor's module `api` must be in scope.
+macro_rules! call {
+    ($function:ident($($arg:expr),*)) => { api::check(stringify!($function), api::status!($function($($arg),*))) };
+}
+
+/// Like [`call`], for a function that returns a value through its first parameter, which is written `_`.
+macro_rules! get {
+    ($function:ident(_ $(, $arg:expr)*)) => {{
+        let mut value = std::mem::MaybeUninit::uninit();
+        $crate::device::vendor::call!($function(value.as_mut_ptr() $(, $arg)*)).map(|()| value.assume_init())
+    }};
+}
+
+pub(super) use {call, get};
 
 /// What CUDA and HIP give every allocation.
 pub(super) const ALIGNMENT: usize = 256;
 
 /// What the compiler may take of a block's shared memory.
-pub(super) const OWN_SHARED_BYTES: usize = 1 << 10;
+pub(super) const RESERVED_SHARED_BYTES: usize = 1 << 10;
 
 /// The kernels that a driver has loaded.
 #[derive(Default)]
-pub(super) struct Functions(Mutex<BTreeMap<KernelId, Function>>);
+pub(super) struct FunctionCache(Mutex<BTreeMap<KernelId, Function>>);
 
-impl Functions {
+impl FunctionCache {
     /// Calls `load` unless the kernel is known. That is slow, so no lock is held meanwhile.
     pub(super) fn get(
         &self,
@@ -36,24 +51,28 @@ impl Functions {
     }
 }
 
-/// The allocators of `api` take no alignment, so a stricter one than their own is refused.
-pub(super) fn check_alignment(api: &str, layout: Layout) -> Result<()> {
-    if layout.align() > ALIGNMENT {
-        let align = layout.align();
-        let message =
-            format_args!("an element is aligned to {align} bytes; {api} supports up to {ALIGNMENT}");
-        return Err(error(ErrorKind::TooLarge, message));
+/// Checks a request before it goes to the allocator of `api`. Returns false if pooled memory would exceed the `capacity` of
+/// the device.
+///
+/// The vendors' allocators take no alignment, so pooled and pinned memory that needs more than [`ALIGNMENT`] is an error.
+pub(super) fn may_allocate(api: &str, kind: Memory, layout: Layout, capacity: usize) -> Result<bool> {
+    let align = layout.align();
+    if kind != Memory::Exportable && align > ALIGNMENT {
+        return Err(err!(
+            TooLarge,
+            "an element is aligned to {align} bytes; {api} supports up to {ALIGNMENT}"
+        ));
     }
-    Ok(())
+    Ok(kind != Memory::Pooled || layout.size() <= capacity)
 }
 
 /// The GPU code of this program.
 pub(super) fn bundle() -> Result<Bundle<'static>> {
     bundle::linked().ok_or_else(|| {
-        error(
-            ErrorKind::NoDeviceCode,
+        err!(
+            NoDeviceCode,
             "this program has no GPU code, because plain `cargo` built it; \
-             build it with `cargo einkorn build` (or `run`, `test`, `bench`, `install`)",
+             build it with `cargo einkorn build` (or `run`, `test`, `bench`, `install`)"
         )
     })
 }
@@ -82,4 +101,10 @@ pub(super) fn addresses(call: &Call) -> [*mut c_void; 4] {
 /// The text that the driver left in a zeroed buffer.
 pub(super) fn text(buffer: &[u8]) -> String {
     CStr::from_bytes_until_nul(buffer).map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+/// An image without code, for tests.
+#[cfg(test)]
+pub(super) fn empty_image(target: &'static str) -> Image<'static> {
+    Image { kernel: [0; 16], target, symbol: "", code: &[], stack_bytes: 0, is_long: false, is_uniform: true }
 }

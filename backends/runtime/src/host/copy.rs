@@ -70,10 +70,10 @@ impl Host {
     /// Hands each thread its share of `size` bytes, cut at multiples of `unit`.
     fn split(&self, size: usize, unit: usize, work: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
         let partitions = self.copy_shares(size).min(size / unit);
-        let on_share = |part| {
+        let on_partition = |part| {
             let units = partition(size / unit, partitions, part);
             work(units.start * unit..units.end * unit);
         };
-        self.run(partitions, &on_share).map_err(|panic| Error::panicked("copy", *panic))
+        self.run(partitions, &on_partition).map_err(|panic| Error::panicked("copy", *panic))
     }
 }

@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
-use crate::{ErrorKind, Result, error};
+use crate::Result;
 
 /// What the system's allocator gives any block. glibc seldom reuses one that it has aligned further, so that a loop
 /// over a temporary would grow the heap.
@@ -59,10 +59,7 @@ pub fn try_vec<T: Clone>(len: usize, value: T, purpose: &str) -> Result<Vec<T>> 
     let mut elements = Vec::new();
     elements.try_reserve_exact(len).map_err(|_| {
         let bytes = len as u128 * size_of::<T>() as u128;
-        error(
-            ErrorKind::OutOfMemory,
-            format_args!("the host is out of memory for {purpose}: {bytes} bytes requested"),
-        )
+        err!(OutOfMemory, "the host is out of memory for {purpose}: {bytes} bytes requested")
     })?;
     elements.resize(len, value);
     Ok(elements)

@@ -2,8 +2,8 @@
 
 mod copy;
 pub(crate) mod memory;
+mod pool;
 mod stack;
-mod team;
 mod workspace;
 
 use std::borrow::Cow;
@@ -16,15 +16,15 @@ use einkorn_primitives::panics::{self, Panic, catch};
 use crate::usage::{check_places, poison, try_each};
 use crate::{Error, ErrorKind, Result, UseList, locked};
 pub use memory::try_vec;
+use pool::ThreadPool;
 pub use stack::{is_large, with_stack_for};
-use team::Team;
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
 
 /// `serial` or `threads`.
 pub struct Host {
     name: Cow<'static, str>,
-    team: Option<Team>,
+    pool: Option<ThreadPool>,
     spare: Mutex<Option<Allocation>>,
 }
 
@@ -41,13 +41,13 @@ pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
 impl Host {
     /// The calling thread alone.
     pub fn serial() -> Self {
-        Self { name: "serial".into(), team: None, spare: Mutex::default() }
+        Self { name: "serial".into(), pool: None, spare: Mutex::default() }
     }
 
     pub(crate) fn threads(count: usize) -> Result<Self> {
         Ok(Self {
             name: format!("threads:{count}").into(),
-            team: (count > 1).then(|| Team::new(count)).transpose()?,
+            pool: (count > 1).then(|| ThreadPool::new(count)).transpose()?,
             spare: Mutex::default(),
         })
     }
@@ -59,8 +59,8 @@ impl Host {
     /// How many shares to cut `items` into. A launch from inside a kernel stays on its thread.
     #[inline]
     pub fn partitions(&self, items: usize) -> usize {
-        match &self.team {
-            Some(team) if !panics::in_kernel() => team.size().min(items),
+        match &self.pool {
+            Some(pool) if !panics::in_kernel() => pool.size().min(items),
             _ => items.min(1),
         }
     }
@@ -78,7 +78,7 @@ impl Host {
         if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory) {
             return outcome;
         }
-        uses.each(&mut |usage| usage.renew());
+        uses.each(&mut |usage| usage.clear_poison());
         outcome.inspect_err(|cause| poison(uses, cause))
     }
 
@@ -98,28 +98,14 @@ impl Host {
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
-        match stack::value_bytes() {
-            0 => self.launch_here(label, partitions, work, finish),
-            bytes => {
-                let stacks = (0..partitions).map(|_| stack::allocate(bytes).map(Mutex::new));
-                let stacks = stacks.collect::<Result<Vec<_>>>()?;
-                let work = |partition: usize| {
-                    corosensei::on_stack(&mut *locked(&stacks[partition]), || work(partition))
-                };
-                self.launch_here(label, partitions, &work, finish)
-            }
-        }
-    }
-
-    fn launch_here(
-        &self,
-        label: &str,
-        partitions: usize,
-        work: &(dyn Fn(usize) + Sync),
-        finish: &dyn Fn(),
-    ) -> Result<()> {
-        let outcome = hook::guarded(|| self.run(partitions, work).and_then(|()| catch(finish)));
-        outcome.map_err(|panic| Error::panicked(label, *panic))
+        let run = |work: &(dyn Fn(usize) + Sync)| {
+            let outcome = hook::guarded(|| self.run(partitions, work).and_then(|()| catch(finish)));
+            outcome.map_err(|panic| Error::panicked(label, *panic))
+        };
+        let bytes @ 1.. = stack::value_bytes() else { return run(work) };
+        let stacks = (0..partitions).map(|_| stack::allocate(bytes).map(Mutex::new));
+        let stacks = stacks.collect::<Result<Vec<_>>>()?;
+        run(&|partition| corosensei::on_stack(&mut *locked(&stacks[partition]), || work(partition)))
     }
 
     fn run(&self, partitions: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {
@@ -127,7 +113,7 @@ impl Host {
             return catch(|| (0..partitions).for_each(work));
         }
         let first: Mutex<Option<(usize, Box<Panic>)>> = Mutex::new(None);
-        let team = self.team.as_ref().expect("only a team has several shares");
+        let pool = self.pool.as_ref().expect("only a pool has several partitions");
         let guarded = |partition| {
             if let Err(panic) = catch(|| work(partition)) {
                 let mut first = locked(&first);
@@ -137,7 +123,7 @@ impl Host {
             }
         };
         // SAFETY: `guarded` catches every panic.
-        unsafe { team.run(partitions, &guarded) };
+        unsafe { pool.run(partitions, &guarded) };
         first.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), |(_, panic)| Err(panic))
     }
 }

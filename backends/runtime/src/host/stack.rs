@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use corosensei::stack::DefaultStack;
 
-use crate::{ErrorKind, Result, error};
+use crate::Result;
 
 /// An unoptimised build makes up to about a hundred copies. A stack takes memory only where it is used.
 const COPIES: usize = 256;
@@ -26,14 +26,9 @@ pub const fn is_large<T>() -> bool {
 
 /// A stack for values of this size, with as much room as a main thread has besides.
 pub(super) fn allocate(value_bytes: usize) -> Result<DefaultStack> {
-    DefaultStack::new(value_bytes.saturating_mul(COPIES).saturating_add(8 << 20).min(1 << 40)).map_err(
-        |cause| {
-            error(
-                ErrorKind::OutOfMemory,
-                format_args!("there is no stack for values of {value_bytes} bytes: {cause}"),
-            )
-        },
-    )
+    let bytes = value_bytes.saturating_mul(COPIES).saturating_add(8 << 20).min(1 << 40);
+    DefaultStack::new(bytes)
+        .map_err(|cause| err!(OutOfMemory, "there is no stack for values of {value_bytes} bytes: {cause}"))
 }
 
 /// Calls `work` on a stack that has room for many values of `T`. The shares of its launches on a CPU get such stacks too.
@@ -42,18 +37,10 @@ pub fn with_stack_for<T, R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
     if const { is_large::<T>() } {
         // In boxes, what goes in and comes out takes no room in the frames on the way.
         let (work, stack) = (Box::new(work), allocate(size_of::<T>())?);
-        let _outer = Restore(VALUE_BYTES.replace(size_of::<T>()));
+        let _restore = scopeguard::guard(VALUE_BYTES.replace(size_of::<T>()), |outer| VALUE_BYTES.set(outer));
         corosensei::on_stack(stack, move || boxed(work)).map(|result| *result)
     } else {
         work()
-    }
-}
-
-struct Restore(usize);
-
-impl Drop for Restore {
-    fn drop(&mut self) {
-        VALUE_BYTES.set(self.0);
     }
 }
 

@@ -9,7 +9,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use super::task::Side;
 use super::{Change, Kind, Listener, Task, c_label};
 use crate::launcher::variable;
-use crate::{Buffer, ErrorKind, Place, Result, error, family};
+use crate::{Buffer, Place, Result, family};
 
 const INTERFACE_VERSION: u64 = 20240906;
 
@@ -65,9 +65,8 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
     let path = list.split(';').next().unwrap_or_default();
     // SAFETY: the user vouches for a library that they name, and its functions have the types of the interface.
     unsafe {
-        let library = Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL).map_err(|cause| {
-            error(ErrorKind::System, format_args!("KOKKOS_TOOLS_LIBS: cannot load {path:?}: {cause}"))
-        })?;
+        let library = Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL)
+            .map_err(|cause| err!(System, "KOKKOS_TOOLS_LIBS: cannot load {path:?}: {cause}"))?;
         let library = &*Box::leak(Box::new(library));
         let patterns = ["parallel_for", "parallel_reduce", "parallel_scan", "fence"];
         let tool = Tool {

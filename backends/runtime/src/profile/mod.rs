@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Buffer, Result};
 pub use task::{Kind, Region, Scope, enter, region};
-pub(crate) use task::{Task, await_time, device_time, timed_task};
+pub(crate) use task::{Task, device_time, expect_device_time, timed_task};
 
 /// What happens to an allocation.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{is_on, listeners};
-use crate::{Access, ExecutionSpace, Place, Queue, UseList, is_recording, queue};
+use crate::{Access, ExecutionSpace, Place, UseList, is_recording, queue};
 
 /// The class of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,13 +47,13 @@ pub(crate) struct Task {
 
 thread_local! {
     /// The innermost task that queues work. It has no destructor, and so works while a thread ends.
-    static CURRENT: Cell<*const Open> = const { Cell::new(std::ptr::null()) };
+    static CURRENT: Cell<*const RunningTask> = const { Cell::new(std::ptr::null()) };
 }
 
 /// Pieces of work on devices whose times have not been read.
 pub(super) static UNREAD: AtomicUsize = AtomicUsize::new(0);
 
-struct Open {
+struct RunningTask {
     task: Arc<Task>,
     space: Option<ExecutionSpace>,
     /// One for each listener.
@@ -61,17 +61,17 @@ struct Open {
     start: Instant,
 }
 
-impl Open {
+impl RunningTask {
     fn new(task: Task, space: Option<ExecutionSpace>) -> Rc<Self> {
         let mut open = Self { task: Arc::new(task), space, handles: Vec::new(), start: Instant::now() };
-        open.isolate();
+        open.drain_for_tool();
         open.handles = listeners().iter().map(|each| each.begin(&open.task)).collect();
         open.start = Instant::now();
         Rc::new(open)
     }
 
     /// A tool that reads the host's clock needs the device to be idle on both sides of a task.
-    fn isolate(&self) {
+    fn drain_for_tool(&self) {
         #[cfg(feature = "profile")]
         if super::kokkos::wants_fences()
             && self.task.kind != Kind::Fence
@@ -82,7 +82,7 @@ impl Open {
     }
 
     fn close(&self) {
-        self.isolate();
+        self.drain_for_tool();
         let (time, all) = (self.start.elapsed(), if is_on() { listeners() } else { &[] });
         for (listener, &handle) in all.iter().zip(&self.handles).rev() {
             listener.end(&self.task, handle);
@@ -93,7 +93,7 @@ impl Open {
 
 /// A task lasts until this is dropped. Scopes end in the reverse order of their starts.
 #[must_use]
-pub struct Scope(Option<(Rc<Open>, *const Open)>);
+pub struct Scope(Option<(Rc<RunningTask>, *const RunningTask)>);
 
 /// Starts a task on this thread. What a recording notes is no task.
 #[inline]
@@ -107,7 +107,7 @@ fn open(
     kind: Kind,
     label: &str,
     uses: &dyn UseList,
-) -> Option<(Rc<Open>, *const Open)> {
+) -> Option<(Rc<RunningTask>, *const RunningTask)> {
     if is_recording() {
         return None;
     }
@@ -127,9 +127,9 @@ fn open(
     let sizes = sizes.into_iter();
     let bytes =
         if kind == Kind::Copy { sizes.min().unwrap_or(0) } else { sizes.fold(0, usize::saturating_add) };
-    let instance = queue(space).map(Queue::instance);
+    let instance = queue(space).map(|queue| queue.number);
     let task = Task { kind, label: label.to_owned(), space: space.name().to_owned(), instance, bytes, sides };
-    let open = Open::new(task, Some(space.clone()));
+    let open = RunningTask::new(task, Some(space.clone()));
     let outer = CURRENT.replace(Rc::as_ptr(&open));
     Some((open, outer))
 }
@@ -155,7 +155,7 @@ pub(crate) fn timed_task() -> Option<Arc<Task>> {
 }
 
 /// Notes that a call of [`device_time`] is due.
-pub(crate) fn await_time() {
+pub(crate) fn expect_device_time() {
     UNREAD.fetch_add(1, Relaxed);
 }
 
@@ -170,7 +170,7 @@ pub(crate) fn device_time(task: &Task, start: Instant, time: Duration) {
 #[must_use = "the region ends when this is dropped: bind it to a name such as `_region`"]
 pub struct Region {
     /// It stays on its thread, since profilers keep a stack of regions for each.
-    open: Option<Rc<Open>>,
+    open: Option<Rc<RunningTask>>,
 }
 
 /// Starts a region, which profilers show around the launches within it. It does not wait for a GPU.
@@ -183,7 +183,7 @@ pub fn region(label: &str) -> Region {
     };
     // The next space that is opened reports why a profiler cannot start.
     let is_heard = super::start().is_ok() && is_on();
-    Region { open: is_heard.then(|| Open::new(task(), None)) }
+    Region { open: is_heard.then(|| RunningTask::new(task(), None)) }
 }
 
 impl Drop for Region {

@@ -15,7 +15,7 @@ use json_escape::escape_str;
 
 use super::{Change, Listener, Task};
 use crate::launcher::{self, variable};
-use crate::{Buffer, ErrorKind, Place, Result, error, locked};
+use crate::{Buffer, Place, Result, locked};
 
 struct Trace {
     path: PathBuf,
@@ -44,9 +44,8 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
     let name = format!(r#"{{"ph":"M","name":"process_name","pid":{process},"args":{{"name":"einkorn"}}}}"#);
     let file =
         File::create(&path).map(BufWriter::new).and_then(|mut file| write!(file, "[{name}").map(|()| file));
-    let file = file.map_err(|cause| {
-        error(ErrorKind::System, format_args!("EINKORN_TRACE: cannot write {}: {cause}", path.display()))
-    })?;
+    let file =
+        file.map_err(|cause| err!(System, "EINKORN_TRACE: cannot write {}: {cause}", path.display()))?;
     let output = Mutex::new(Output { file: Ok(Some(file)), tracks: HashMap::new(), live: HashMap::new() });
     Ok(Some(Box::new(Trace { path, process, epoch: Instant::now(), output })))
 }

@@ -79,25 +79,7 @@ macro_rules! status {
     }};
 }
 
-/// Calls a function of the driver.
-macro_rules! call {
-    ($function:ident($($arg:expr),*)) => {
-        $crate::device::cuda::api::check(
-            stringify!($function),
-            $crate::device::cuda::api::status!($function($($arg),*)),
-        )
-    };
-}
-
-/// Calls a function of the driver that returns a value through its first parameter, written `_`.
-macro_rules! get {
-    ($function:ident(_ $(, $arg:expr)*)) => {{
-        let mut value = std::mem::MaybeUninit::uninit();
-        $crate::device::cuda::api::call!($function(value.as_mut_ptr() $(, $arg)*)).map(|()| value.assume_init())
-    }};
-}
-
-pub(super) use {call, get, status};
+pub(super) use status;
 
 #[inline]
 pub(super) fn check(what: &str, status: Status) -> Result<()> {

@@ -4,10 +4,10 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 
-use super::api::{call, get, status};
+use super::api::{self, status};
 use crate::Result;
-use crate::device::driver::{Call, KeptCall};
-use crate::device::vendor::addresses;
+use crate::device::driver::{Call, OwnedCall};
+use crate::device::vendor::{addresses, call, get};
 
 /// # Safety
 ///
@@ -29,11 +29,11 @@ pub(super) unsafe fn launch(stream: sys::CUstream, call: &Call) -> Result<()> {
 /// # Safety
 ///
 /// Each call has its kernel's parameters.
-pub(super) unsafe fn graph(calls: &[KeptCall]) -> Result<sys::CUgraphExec> {
+pub(super) unsafe fn graph(calls: &[OwnedCall]) -> Result<sys::CUgraphExec> {
     // SAFETY: the caller's promise. A node copies its parameters, and an instance does not need its graph.
     unsafe {
         let graph = get!(cuGraphCreate(_, 0))?;
-        let last = calls.iter().try_fold(None, |before: Option<sys::CUgraphNode>, KeptCall { call, .. }| {
+        let last = calls.iter().try_fold(None, |before: Option<sys::CUgraphNode>, OwnedCall { call, .. }| {
             let mut addresses = addresses(call);
             let node = sys::CUDA_KERNEL_NODE_PARAMS {
                 func: call.function.code.0.cast(),

@@ -15,19 +15,19 @@ use cudarc::driver::sys::{self, CUdeviceptr};
 use einkorn_primitives::bundle::Bundle;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::driver::{Call, Chain, Driver, Event, Function, KeptCall, Limits, Stream};
-use super::vendor::{self, ALIGNMENT, Functions, OWN_SHARED_BYTES, check_alignment};
+use super::driver::{Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Stream};
+use super::vendor::{self, ALIGNMENT, FunctionCache, RESERVED_SHARED_BYTES, call, get};
 use crate::{Result, locked};
-use api::{Status, call, check, get, status};
+use api::{check, status};
 use probe::Device;
 pub use probe::{Survey, survey};
 
 /// A GPU spreads each aligned block of this size evenly over the slices of its cache, and a block that
 /// straddles two up to twice as unevenly. Atomics run at the pace of the busiest slice.
-const EVEN_BLOCK: usize = 32 << 10;
+const L2_BLOCK: usize = 32 << 10;
 
 /// The shared memory that a kernel has without asking for more.
-const PLAIN_SHARED_BYTES: usize = 48 << 10;
+const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 
 pub(crate) struct Cuda {
     name: String,
@@ -38,8 +38,8 @@ pub(crate) struct Cuda {
     streams: Mutex<Vec<sys::CUstream>>,
     events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
-    functions: Functions,
-    /// Where each allocation that was moved up to an [`EVEN_BLOCK`] really starts.
+    functions: FunctionCache,
+    /// Where each allocation that was moved up to an [`L2_BLOCK`] really starts.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
 
@@ -47,21 +47,6 @@ pub(crate) struct Cuda {
 unsafe impl Send for Cuda {}
 // SAFETY: as above.
 unsafe impl Sync for Cuda {}
-
-/// Keeps the context current on this thread, and then restores the one that other code had set.
-struct Current {
-    displaced: sys::CUcontext,
-}
-
-impl Drop for Current {
-    #[inline]
-    fn drop(&mut self) {
-        if !self.displaced.is_null() {
-            // SAFETY: it was current a moment ago.
-            unsafe { status!(cuCtxSetCurrent(self.displaced)) };
-        }
-    }
-}
 
 impl Cuda {
     /// Whether this machine seems to have a GPU, even one that cannot be used.
@@ -80,57 +65,43 @@ impl Cuda {
         if bundle.sample().next().is_some() {
             device.choose(bundle.sample())?;
         }
-        // SAFETY: the driver is loaded, and each call gets valid handles and addresses. From the moment
-        // that `cuda` exists, dropping it releases the handles that are set.
-        unsafe {
-            let context = get!(cuDevicePrimaryCtxRetain(_, device.handle))?;
-            let (name, pool) = (format!("cuda:{id}"), null_mut());
-            let (streams, events, modules, functions, bases) = Default::default();
-            let mut cuda =
-                Self { name, device, bundle, context, pool, streams, events, modules, functions, bases };
-            let _current = cuda.enter()?;
-            if cuda.device.has_pools {
-                let properties = api::pool_properties(cuda.device.handle);
-                cuda.pool = get!(cuMemPoolCreate(_, &properties))?;
-                // Freed memory stays in the pool across waits, so temporaries cost no system call.
-                let mut keep = u64::MAX;
-                let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-                call!(cuMemPoolSetAttribute(cuda.pool, threshold, (&raw mut keep).cast()))?;
-            }
-            Ok(cuda)
+        // SAFETY: `Device::open` loaded the driver and gave the handle. Dropping `cuda` releases the context.
+        let context = unsafe { get!(cuDevicePrimaryCtxRetain(_, device.handle)) }?;
+        let (name, pool) = (format!("cuda:{id}"), null_mut());
+        let (streams, events, modules, functions, bases) = Default::default();
+        let mut cuda =
+            Self { name, device, bundle, context, pool, streams, events, modules, functions, bases };
+        let _current = cuda.enter()?;
+        if cuda.device.has_pools {
+            // SAFETY: the context is current, and the properties outlive the call.
+            cuda.pool = unsafe { get!(cuMemPoolCreate(_, &api::pool_properties(cuda.device.handle))) }?;
+            // Freed memory stays in the pool across waits, so temporaries cost no system call.
+            let mut keep = u64::MAX;
+            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            // SAFETY: the pool was just created, and this attribute is a `u64`.
+            unsafe { call!(cuMemPoolSetAttribute(cuda.pool, threshold, (&raw mut keep).cast())) }?;
         }
+        Ok(cuda)
     }
 
+    /// Makes the context current on this thread. Dropping the guard restores the context that other code had set, if any.
     #[inline]
-    fn enter(&self) -> Result<Current> {
-        // SAFETY: the context is retained for as long as `self` lives.
-        unsafe {
-            let current = get!(cuCtxGetCurrent(_))?;
-            if current == self.context {
-                return Ok(Current { displaced: null_mut() });
-            }
-            call!(cuCtxSetCurrent(self.context))?;
-            Ok(Current { displaced: current })
+    fn enter(&self) -> Result<impl Drop + use<>> {
+        // SAFETY: the call writes to a local.
+        let previous = Some(unsafe { get!(cuCtxGetCurrent(_)) }?).filter(|&current| current != self.context);
+        if previous.is_some() {
+            // SAFETY: the context is retained for as long as `self` lives.
+            unsafe { call!(cuCtxSetCurrent(self.context)) }?;
         }
+        Ok(scopeguard::guard(previous.filter(|context| !context.is_null()), |previous| {
+            // SAFETY: the previous context was current when the guard was made.
+            previous.inspect(|&context| _ = unsafe { status!(cuCtxSetCurrent(context)) });
+        }))
     }
 }
 
 fn address(pointer: *const u8) -> CUdeviceptr {
     pointer.addr() as CUdeviceptr
-}
-
-/// Runs one of CUDA's allocators; none if there is not enough.
-fn allocation<A: Default>(allocate: impl FnOnce(*mut A) -> Status) -> Result<Option<A>> {
-    let mut start = A::default();
-    let status = allocate(&raw mut start);
-    if status == api::OUT_OF_MEMORY {
-        return Ok(None);
-    }
-    check("an allocation", status).map(|()| Some(start))
-}
-
-fn pointer(address: CUdeviceptr) -> Option<NonNull<u8>> {
-    NonNull::new(std::ptr::without_provenance_mut(address as usize))
 }
 
 impl Driver for Cuda {
@@ -143,10 +114,13 @@ impl Driver for Cuda {
     }
 
     fn limits(&self) -> Limits {
-        Limits { warp: 32, shared_bytes: self.device.shared_bytes.max(PLAIN_SHARED_BYTES) - OWN_SHARED_BYTES }
+        Limits {
+            warp: 32,
+            shared_bytes: self.device.shared_bytes.max(DEFAULT_SHARED_BYTES) - RESERVED_SHARED_BYTES,
+        }
     }
 
-    fn stream(&self) -> Result<Stream> {
+    fn create_stream(&self) -> Result<Stream> {
         let _current = self.enter()?;
         // SAFETY: the context is current.
         let stream = unsafe { get!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
@@ -154,7 +128,7 @@ impl Driver for Cuda {
         Ok(Stream(stream.cast()))
     }
 
-    fn event(&self, is_timed: bool) -> Result<Event> {
+    fn create_event(&self, is_timed: bool) -> Result<Event> {
         let _current = self.enter()?;
         let flags = if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 };
         // SAFETY: the context is current.
@@ -163,7 +137,7 @@ impl Driver for Cuda {
         Ok(Event(event.cast()))
     }
 
-    unsafe fn seconds(&self, from: Event, to: Event) -> Result<f64> {
+    unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         Ok(1e-3 * f64::from(unsafe { get!(cuEventElapsedTime(_, from.0.cast(), to.0.cast())) }?))
@@ -173,7 +147,7 @@ impl Driver for Cuda {
         self.enter().map(|_current| work())
     }
 
-    fn may_hold(&self, start: NonNull<u8>) -> bool {
+    fn may_own(&self, start: NonNull<u8>) -> bool {
         use sys::CUpointer_attribute::{CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
         let Ok(_current) = self.enter() else { return false };
         let (at, mut device, mut context): (_, _, sys::CUcontext) = (address(start.as_ptr()), -1, null_mut());
@@ -185,59 +159,55 @@ impl Driver for Cuda {
         device == self.device.handle && (context.is_null() || context == self.context)
     }
 
-    unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        let _current = self.enter()?;
-        // SAFETY: a plain allocation.
-        Ok(allocation(|start| unsafe { status!(cuMemAlloc_v2(start, layout.size())) })?.and_then(pointer))
-    }
-
-    unsafe fn free_exportable(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
-        let Ok(_current) = self.enter() else { return };
-        // SAFETY: the caller's promise. The wait keeps queued work from losing its memory.
-        unsafe {
-            _ = self.wait(stream);
-            status!(cuMemFree_v2(address(start.as_ptr())));
-        }
-    }
-
-    unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        check_alignment("CUDA", layout)?;
-        if layout.size() > self.device.memory_bytes {
+    unsafe fn allocate(&self, stream: Stream, kind: Memory, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        if !vendor::may_allocate("CUDA", kind, layout, self.device.memory_bytes)? {
             return Ok(None);
         }
         let _current = self.enter()?;
-        let slack = if layout.size() >= EVEN_BLOCK { EVEN_BLOCK - ALIGNMENT } else { 0 };
-        let size = layout.size() + slack;
-        // SAFETY: the handles are valid, and `start` receives the address.
-        let start = allocation(|start| unsafe {
-            match self.pool.is_null() {
-                true => status!(cuMemAlloc_v2(start, size)),
-                false => status!(cuMemAllocFromPoolAsync(start, size, self.pool, stream.0.cast())),
+        let is_padded = kind == Memory::Pooled && layout.size() >= L2_BLOCK;
+        let size = layout.size() + if is_padded { L2_BLOCK - ALIGNMENT } else { 0 };
+        let mut base: CUdeviceptr = 0;
+        let (out, stream) = (&raw mut base, stream.0.cast());
+        // SAFETY: the pool and the stream are this driver's, and `base` has room for an address. With unified addressing,
+        // the device uses the host's address for pinned memory.
+        let status = unsafe {
+            match kind {
+                Memory::Pinned => status!(cuMemHostAlloc(out.cast(), size, sys::CU_MEMHOSTALLOC_DEVICEMAP)),
+                Memory::Pooled if self.device.has_pools => {
+                    status!(cuMemAllocFromPoolAsync(out, size, self.pool, stream))
+                }
+                _ => status!(cuMemAlloc_v2(out, size)),
             }
-        });
-        let Some(mut start) = start? else { return Ok(None) };
-        if slack > 0 {
-            let base = start;
-            start = base.next_multiple_of(EVEN_BLOCK as CUdeviceptr);
+        };
+        if status == api::OUT_OF_MEMORY {
+            return Ok(None);
+        }
+        check("an allocation", status)?;
+        let mut start = base;
+        if is_padded {
+            start = base.next_multiple_of(L2_BLOCK as CUdeviceptr);
             locked(&self.bases).insert(start, base);
         }
-        Ok(pointer(start))
+        Ok(NonNull::new(std::ptr::with_exposed_provenance_mut(start as usize)))
     }
 
-    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, _: Layout) {
-        let start = address(start.as_ptr());
-        let base = locked(&self.bases).remove(&start).unwrap_or(start);
-        // A failure means that the context is lost or the process is ending; either frees the memory.
+    unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, _: Layout) {
+        let base = address(start.as_ptr());
+        let base = locked(&self.bases).remove(&base).unwrap_or(base);
+        // A failure means that the context is lost or the process is ending. Either frees the memory.
         let Ok(_current) = self.enter() else { return };
-        // SAFETY: the caller's promise. Without a pool, the wait keeps queued work from losing its memory.
+        // SAFETY: each arm undoes the matching arm of `allocate`. No queued work uses pinned memory, and outside the pool
+        // the wait keeps queued work from losing its memory.
         unsafe {
-            if self.pool.is_null() {
-                _ = self.wait(stream);
-                status!(cuMemFree_v2(base));
-            } else {
-                status!(cuMemFreeAsync(base, stream.0.cast()));
+            match kind {
+                Memory::Pinned => status!(cuMemFreeHost(start.as_ptr().cast())),
+                Memory::Pooled if self.device.has_pools => status!(cuMemFreeAsync(base, stream.0.cast())),
+                _ => {
+                    _ = self.sync_stream(stream);
+                    status!(cuMemFree_v2(base))
+                }
             }
-        }
+        };
     }
 
     fn trim(&self) -> Result<()> {
@@ -246,29 +216,13 @@ impl Driver for Cuda {
         if self.pool.is_null() { Ok(()) } else { unsafe { call!(cuMemPoolTrimTo(self.pool, 0)) } }
     }
 
-    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        check_alignment("CUDA", layout)?;
-        let _current = self.enter()?;
-        // SAFETY: a plain allocation. With unified addressing, the device uses the host's address.
-        let start = allocation(|start| unsafe {
-            status!(cuMemHostAlloc(start, layout.size(), sys::CU_MEMHOSTALLOC_DEVICEMAP))
-        })?;
-        Ok(start.and_then(|start| NonNull::new(start.cast())))
-    }
-
-    unsafe fn free_mapped(&self, start: NonNull<u8>, _: Layout) {
-        let Ok(_current) = self.enter() else { return };
-        // SAFETY: the caller's promise.
-        unsafe { status!(cuMemFreeHost(start.as_ptr().cast())) };
-    }
-
-    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+    unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuMemsetD8Async(address(target), byte, len, stream.0.cast())) }
     }
 
-    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
+    unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
         let [to, from] = [target.cast_const(), source].map(|side| side.expose_provenance() as CUdeviceptr);
         // SAFETY: the caller's promise. With unified addressing, an address tells its side.
@@ -283,7 +237,7 @@ impl Driver for Cuda {
         let (_current, function) = (self.enter()?, function.code.0.cast());
         // SAFETY: the caller's promise.
         let each = unsafe {
-            if shared_bytes > PLAIN_SHARED_BYTES - OWN_SHARED_BYTES {
+            if shared_bytes > DEFAULT_SHARED_BYTES - RESERVED_SHARED_BYTES {
                 // Always the most, since other queues launch the same function.
                 let most = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 call!(cuFuncSetAttribute(function, most, self.limits().shared_bytes as i32))?;
@@ -299,48 +253,48 @@ impl Driver for Cuda {
         unsafe { calls::launch(stream.0.cast(), call) }
     }
 
-    unsafe fn chain(&self, calls: &[KeptCall]) -> Result<Option<Chain>> {
+    unsafe fn instantiate_graph(&self, calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
-        Ok(Some(Chain(unsafe { calls::graph(calls) }?.cast())))
+        Ok(Some(GraphExec(unsafe { calls::graph(calls) }?.cast())))
     }
 
-    unsafe fn launch_chain(&self, stream: Stream, chain: Chain) -> Result<()> {
+    unsafe fn launch_graph(&self, stream: Stream, graph: GraphExec) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { call!(cuGraphLaunch(chain.0.cast(), stream.0.cast())) }
+        unsafe { call!(cuGraphLaunch(graph.0.cast(), stream.0.cast())) }
     }
 
-    unsafe fn free_chain(&self, chain: Chain) {
+    unsafe fn destroy_graph(&self, graph: GraphExec) {
         let Ok(_current) = self.enter() else { return };
         // SAFETY: the caller's promise. CUDA frees a graph that is in flight when that ends.
-        unsafe { status!(cuGraphExecDestroy(chain.0.cast())) };
+        unsafe { status!(cuGraphExecDestroy(graph.0.cast())) };
     }
 
-    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuEventRecord(event.0.cast(), stream.0.cast())) }
     }
 
-    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuStreamWaitEvent(stream.0.cast(), event.0.cast(), 0)) }
     }
 
-    unsafe fn reach(&self, event: Event) -> Result<()> {
+    unsafe fn sync_event(&self, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuEventSynchronize(event.0.cast())) }
     }
 
-    fn wait_for_all(&self) {
+    fn sync_device(&self) {
         // SAFETY: the context is current.
         _ = self.enter().map(|_current| unsafe { status!(cuCtxSynchronize()) });
     }
 
-    unsafe fn wait(&self, stream: Stream) -> Result<()> {
+    unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuStreamSynchronize(stream.0.cast())) }

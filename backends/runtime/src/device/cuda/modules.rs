@@ -7,10 +7,9 @@ use cudarc::driver::sys;
 use einkorn_primitives::bundle::Image;
 use einkorn_primitives::kernel::Descriptor;
 
-use super::Cuda;
-use super::api::{call, get};
+use super::{Cuda, api};
 use crate::device::driver::{Code, Function};
-use crate::device::vendor;
+use crate::device::vendor::{self, call, get};
 use crate::{ErrorKind, Result, error, locked};
 
 impl Cuda {
@@ -41,8 +40,8 @@ impl Cuda {
     /// Gives each lane at least this much stack.
     fn reserve_stack(&self, bytes: usize) -> Result<()> {
         // Spaces share the context's limit. Two that raised it at once could leave the lower value.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = locked(&TURN);
+        static RAISING: Mutex<()> = Mutex::new(());
+        let _raising = locked(&RAISING);
         let (_current, stack) = (self.enter()?, sys::CUlimit::CU_LIMIT_STACK_SIZE);
         // SAFETY: the context is current, and the first call writes to a local.
         unsafe {

@@ -3,8 +3,8 @@
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use einkorn_primitives::bundle::Image;
 
-use super::api::{self, call, get, status};
-use crate::device::vendor;
+use super::api::{self, status};
+use crate::device::vendor::{self, call, get};
 use crate::{ErrorKind, Result, error};
 
 /// CUDA 11.8, the first driver that reads the PTX that the compiler writes.
@@ -25,7 +25,7 @@ pub(super) fn has_gpu() -> bool {
 pub(super) fn count() -> Result<usize> {
     let no_driver = |state: &str| {
         let remedy = "install NVIDIA's driver, version 520 or later, or use the back end `threads`";
-        error(ErrorKind::NoDriver, format_args!("the NVIDIA driver {state}; {remedy}"))
+        err!(NoDriver, "the NVIDIA driver {state}; {remedy}")
     };
     if !api::is_loaded() {
         return Err(no_driver(&format!("was not found (no {} on the library path)", api::LIBRARY_NAME)));
@@ -126,10 +126,7 @@ impl Device {
                 ..70 => "einkorn needs sm_70 or later".to_owned(),
                 _ => format!("build it with `cargo einkorn build --gpu sm_{capability}`"),
             };
-            error(
-                ErrorKind::NoDeviceCode,
-                format_args!("this program has no code for {model} (sm_{capability}); {remedy}"),
-            )
+            err!(NoDeviceCode, "this program has no code for {model} (sm_{capability}); {remedy}")
         })
     }
 }
@@ -149,16 +146,10 @@ mod tests {
             shared_bytes: 0,
             has_pools: true,
         };
-        let image = |&target| Image {
-            kernel: [0; 16],
-            target,
-            symbol: "",
-            code: &[],
-            stack_bytes: 0,
-            is_long: false,
-            is_uniform: true,
-        };
-        device.choose(targets.iter().map(image)).map(|image| image.target).map_err(|cause| cause.to_string())
+        device
+            .choose(targets.iter().copied().map(vendor::empty_image))
+            .map(|image| image.target)
+            .map_err(|cause| cause.to_string())
     }
 
     #[test]

@@ -50,25 +50,7 @@ macro_rules! status {
     }};
 }
 
-/// Calls a function of HIP.
-macro_rules! call {
-    ($function:ident($($arg:expr),*)) => {
-        $crate::device::hip::api::check(
-            stringify!($function),
-            $crate::device::hip::api::status!($function($($arg),*)),
-        )
-    };
-}
-
-/// Calls a function of HIP that returns a value through its first parameter, written `_`.
-macro_rules! get {
-    ($function:ident(_ $(, $arg:expr)*)) => {{
-        let mut value = std::mem::MaybeUninit::uninit();
-        $crate::device::hip::api::call!($function(value.as_mut_ptr() $(, $arg)*)).map(|()| value.assume_init())
-    }};
-}
-
-pub(super) use {call, get, status};
+pub(super) use status;
 
 #[inline]
 pub(super) fn check(what: &str, status: Status) -> Result<()> {
@@ -95,7 +77,7 @@ pub(super) fn set_stack_limit(bytes: usize) -> Result<()> {
     unsafe {
         let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"hipDeviceSetLimit".as_ptr());
         let set_limit = std::mem::transmute::<*mut libc::c_void, Option<SetLimit>>(symbol)
-            .ok_or_else(|| error(ErrorKind::NoDriver, "the HIP library lacks hipDeviceSetLimit"))?;
+            .ok_or_else(|| err!(NoDriver, "the HIP library lacks hipDeviceSetLimit"))?;
         check("hipDeviceSetLimit", set_limit(sys::hipLimit_t::hipLimitStackSize, bytes))
     }
 }

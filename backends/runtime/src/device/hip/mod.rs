@@ -15,16 +15,16 @@ use std::sync::Mutex;
 use einkorn_primitives::kernel::Descriptor;
 use hip_runtime_sys as sys;
 
-use super::driver::{Call, Driver, Event, Function, Limits, Stream};
-use super::vendor::{self, Functions, OWN_SHARED_BYTES, check_alignment};
-use crate::{ErrorKind, Result, error, locked};
-use api::{Status, call, check, get, status};
+use super::driver::{Call, Driver, Event, Function, Limits, Memory, Stream};
+use super::vendor::{self, FunctionCache, RESERVED_SHARED_BYTES, call, get};
+use crate::{Result, locked};
+use api::{check, status};
 use cache::{Cache, block_size};
 use modules::Module;
 use probe::Device;
 
 /// The most lanes of a launch. The hardware's dispatch counts them, not the blocks, in 32 bits.
-const MAX_LANES: u64 = u32::MAX as u64;
+const MAX_THREADS: u64 = u32::MAX as u64;
 
 /// Host memory that a GPU does not cache, whatever `HIP_HOST_COHERENT` says, so that the host sees a lane's stores.
 const MAPPED: u32 = sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
@@ -36,7 +36,7 @@ pub(crate) struct Hip {
     streams: Mutex<Vec<sys::hipStream_t>>,
     events: Mutex<Vec<sys::hipEvent_t>>,
     modules: Mutex<Vec<Module>>,
-    functions: Functions,
+    functions: FunctionCache,
 }
 
 // SAFETY: the handles belong to a device, not to a thread, and the HIP runtime is thread-safe.
@@ -60,21 +60,6 @@ struct PointerAttributes {
 impl PointerAttributes {
     fn is_coarse_grained_on(&self, device: i32) -> bool {
         self.device == device && self.host_pointer.is_null() && self.is_managed == 0 && self.flags == 0
-    }
-}
-
-/// Keeps the device current on this thread, and then restores the one that other code had set.
-struct Current {
-    displaced: Option<i32>,
-}
-
-impl Drop for Current {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(id) = self.displaced {
-            // SAFETY: the call takes no address.
-            unsafe { status!(hipSetDevice(id)) };
-        }
     }
 }
 
@@ -104,47 +89,49 @@ impl Hip {
         Self { name, device, cache, streams, events, modules, functions }
     }
 
+    /// Makes the device current on this thread. Dropping the guard restores the device that other code had set.
     #[inline]
-    fn enter(&self) -> Result<Current> {
-        // SAFETY: the first call writes to a local, and the second takes no address.
-        unsafe {
-            let displaced = Some(get!(hipGetDevice(_))?).filter(|&current| current != self.device.id);
-            if displaced.is_some() {
-                call!(hipSetDevice(self.device.id))?;
-            }
-            Ok(Current { displaced })
+    fn enter(&self) -> Result<impl Drop + use<>> {
+        // SAFETY: the call writes to a local.
+        let previous = Some(unsafe { get!(hipGetDevice(_)) }?).filter(|&current| current != self.device.id);
+        if previous.is_some() {
+            // SAFETY: the call takes no address.
+            unsafe { call!(hipSetDevice(self.device.id)) }?;
         }
+        // SAFETY: the call takes no address.
+        Ok(scopeguard::guard(previous, |id| _ = id.map(|id| unsafe { status!(hipSetDevice(id)) })))
+    }
+
+    /// Allocates from HIP itself, not from the cache. Returns `None` if there is not enough memory.
+    fn allocate_new(&self, kind: Memory, size: usize) -> Result<Option<NonNull<u8>>> {
+        let (_current, mut start) = (self.enter()?, null_mut());
+        let status = match kind {
+            // SAFETY: the call writes to a local. The device uses the host's address.
+            Memory::Pinned => unsafe { status!(hipHostMalloc(&raw mut start, size, MAPPED)) },
+            // SAFETY: the call writes to a local. The memory is coarse-grained, as the kernels' atomics assume.
+            _ => unsafe { status!(hipMalloc(&raw mut start, size)) },
+        };
+        if status == api::OUT_OF_MEMORY {
+            // SAFETY: the call takes no address. It clears the thread's last error, which other code would take for its own.
+            unsafe { status!(hipGetLastError()) };
+            return Ok(None);
+        }
+        check("an allocation", status).map(|()| NonNull::new(start.cast()))
     }
 
     /// Gives blocks from the cache back to HIP, which first waits for all work on the device.
-    fn release(&self, blocks: Vec<NonNull<u8>>) -> Result<()> {
+    fn release(&self, kind: Memory, blocks: Vec<NonNull<u8>>) -> Result<()> {
         if blocks.is_empty() {
             return Ok(());
         }
         let _current = self.enter()?;
-        // SAFETY: each came from `hipMalloc`, and no later work uses it.
-        blocks.into_iter().try_for_each(|start| unsafe { call!(hipFree(start.as_ptr().cast())) })
+        blocks.into_iter().try_for_each(|start| match kind {
+            // SAFETY: the block came from `hipHostMalloc`, and no work uses it.
+            Memory::Pinned => unsafe { call!(hipHostFree(start.as_ptr().cast())) },
+            // SAFETY: the block came from `hipMalloc`, and no later work uses it.
+            _ => unsafe { call!(hipFree(start.as_ptr().cast())) },
+        })
     }
-}
-
-/// Runs one of HIP's allocators; none if there is not enough.
-fn allocation(allocate: impl FnOnce(*mut *mut c_void) -> Status) -> Result<Option<NonNull<u8>>> {
-    let mut start = null_mut();
-    match allocate(&raw mut start) {
-        api::OUT_OF_MEMORY => {
-            // SAFETY: it only clears the thread's last error, which other code would take for its own.
-            unsafe { status!(hipGetLastError()) };
-            Ok(None)
-        }
-        status => check("an allocation", status).map(|()| NonNull::new(start.cast())),
-    }
-}
-
-#[cold]
-fn too_many_lanes(&Call { blocks, threads, .. }: &Call) -> crate::Error {
-    let message =
-        format_args!("it has {blocks} blocks of {threads} lanes, and HIP takes {MAX_LANES} lanes in all");
-    error(ErrorKind::TooLarge, message)
 }
 
 /// It makes no chains. HIP documents no node of a graph for a module's function, and whether a graph may be freed while
@@ -159,10 +146,10 @@ impl Driver for Hip {
     }
 
     fn limits(&self) -> Limits {
-        Limits { warp: self.device.warp(), shared_bytes: self.device.shared_bytes - OWN_SHARED_BYTES }
+        Limits { warp: self.device.warp(), shared_bytes: self.device.shared_bytes - RESERVED_SHARED_BYTES }
     }
 
-    fn stream(&self) -> Result<Stream> {
+    fn create_stream(&self) -> Result<Stream> {
         let _current = self.enter()?;
         // SAFETY: the call writes to a local.
         let stream = unsafe { get!(hipStreamCreateWithFlags(_, sys::hipStreamNonBlocking)) }?;
@@ -170,7 +157,7 @@ impl Driver for Hip {
         Ok(Stream(stream.cast()))
     }
 
-    fn event(&self, is_timed: bool) -> Result<Event> {
+    fn create_event(&self, is_timed: bool) -> Result<Event> {
         let _current = self.enter()?;
         let flags = if is_timed { sys::hipEventDefault } else { sys::hipEventDisableTiming };
         // SAFETY: the call writes to a local.
@@ -179,7 +166,7 @@ impl Driver for Hip {
         Ok(Event(event.cast()))
     }
 
-    unsafe fn seconds(&self, from: Event, to: Event) -> Result<f64> {
+    unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         Ok(1e-3 * f64::from(unsafe { get!(hipEventElapsedTime(_, from.0.cast(), to.0.cast())) }?))
@@ -204,65 +191,43 @@ impl Driver for Hip {
             && !self.enter().is_ok_and(is_coarse)
     }
 
-    unsafe fn allocate_exportable(&self, _: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        let _current = self.enter()?;
-        // SAFETY: a plain allocation.
-        allocation(|start| unsafe { status!(hipMalloc(start, layout.size())) })
-    }
-
-    unsafe fn free_exportable(&self, _: Stream, start: NonNull<u8>, _: Layout) {
-        _ = self.release(vec![start]);
-    }
-
-    unsafe fn allocate(&self, stream: Stream, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        check_alignment("HIP", layout)?;
-        if layout.size() > self.device.memory_bytes {
+    unsafe fn allocate(&self, stream: Stream, kind: Memory, layout: Layout) -> Result<Option<NonNull<u8>>> {
+        if !vendor::may_allocate("HIP", kind, layout, self.device.memory_bytes)? {
             return Ok(None);
+        } else if kind != Memory::Pooled {
+            return self.allocate_new(kind, layout.size());
         }
         let size = block_size(layout.size());
         if let Some(start) = locked(&self.cache).take(stream, size) {
             return Ok(Some(start));
         }
-        let _current = self.enter()?;
-        // SAFETY: a plain allocation. It is coarse-grained, as the kernels' atomics assume.
-        let fresh = || allocation(|start| unsafe { status!(hipMalloc(start, size)) });
-        match fresh()? {
-            None => self.trim().and_then(|()| fresh()),
+        match self.allocate_new(kind, size)? {
+            None => self.trim().and_then(|()| self.allocate_new(kind, size)),
             start => Ok(start),
         }
     }
 
-    unsafe fn free(&self, stream: Stream, start: NonNull<u8>, layout: Layout) {
-        let surplus = locked(&self.cache).put(stream, block_size(layout.size()), start);
-        // A failure means that the device is lost or the process is ending; either frees the memory.
-        _ = self.release(surplus);
+    unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, layout: Layout) {
+        let blocks = match kind {
+            Memory::Pooled => locked(&self.cache).put(stream, block_size(layout.size()), start),
+            _ => vec![start],
+        };
+        // A failure means that the device is lost or the process is ending. Either frees the memory.
+        _ = self.release(kind, blocks);
     }
 
     fn trim(&self) -> Result<()> {
         let blocks = locked(&self.cache).drain();
-        self.release(blocks)
+        self.release(Memory::Pooled, blocks)
     }
 
-    fn allocate_mapped(&self, layout: Layout) -> Result<Option<NonNull<u8>>> {
-        check_alignment("HIP", layout)?;
-        let _current = self.enter()?;
-        // SAFETY: a plain allocation. The device uses the host's address.
-        allocation(|start| unsafe { status!(hipHostMalloc(start, layout.size(), MAPPED)) })
-    }
-
-    unsafe fn free_mapped(&self, start: NonNull<u8>, _: Layout) {
-        let Ok(_current) = self.enter() else { return };
-        // SAFETY: the caller's promise.
-        unsafe { status!(hipHostFree(start.as_ptr().cast())) };
-    }
-
-    unsafe fn set(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
+    unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipMemsetAsync(target.cast(), byte.into(), len, stream.0.cast())) }
     }
 
-    unsafe fn copy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
+    unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         let (_current, by_address) = (self.enter()?, sys::hipMemcpyKind::hipMemcpyDefault);
         // SAFETY: the caller's promise.
         unsafe { call!(hipMemcpyAsync(target.cast(), source.cast(), len, by_address, stream.0.cast())) }
@@ -289,8 +254,11 @@ impl Driver for Hip {
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
         let (blocks, threads, shared) = (call.blocks, call.threads, call.shared_bytes as u32);
-        if u64::from(blocks) * u64::from(threads) > MAX_LANES {
-            return Err(too_many_lanes(call));
+        if u64::from(blocks) * u64::from(threads) > MAX_THREADS {
+            return Err(err!(
+                TooLarge,
+                "it has {blocks} blocks of {threads} threads, and HIP takes {MAX_THREADS} threads in all"
+            ));
         }
         let (_current, mut addresses) = (self.enter()?, vendor::addresses(call));
         let (code, stream, all) = (call.function.code.0.cast(), stream.0.cast(), addresses.as_mut_ptr());
@@ -300,30 +268,30 @@ impl Driver for Hip {
         }
     }
 
-    unsafe fn mark(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipEventRecord(event.0.cast(), stream.0.cast())) }
     }
 
-    unsafe fn follow(&self, stream: Stream, event: Event) -> Result<()> {
+    unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipStreamWaitEvent(stream.0.cast(), event.0.cast(), 0)) }
     }
 
-    unsafe fn reach(&self, event: Event) -> Result<()> {
+    unsafe fn sync_event(&self, event: Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipEventSynchronize(event.0.cast())) }
     }
 
-    fn wait_for_all(&self) {
+    fn sync_device(&self) {
         // SAFETY: the call takes no address.
         _ = self.enter().map(|_current| unsafe { status!(hipDeviceSynchronize()) });
     }
 
-    unsafe fn wait(&self, stream: Stream) -> Result<()> {
+    unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hipStreamSynchronize(stream.0.cast())) }

@@ -5,18 +5,18 @@ use std::sync::Mutex;
 use einkorn_primitives::bundle::Image;
 use hip_runtime_sys as sys;
 
-use super::Hip;
-use super::api::{self, get};
 use super::probe::Version;
+use super::{Hip, api};
 use crate::device::driver::{Code, Function};
+use crate::device::vendor::get;
 use crate::host::Allocation;
-use crate::{ErrorKind, Result, error, locked};
+use crate::{Result, locked};
 
 /// Some releases accept a larger stack than this, and then launch with only this much.
-const SURE_STACK_BYTES: usize = 16 << 10;
+const RELIABLE_STACK_BYTES: usize = 16 << 10;
 
 /// A release that gives a lane all the stack that it accepts, as do the later ones.
-const WHOLE_STACKS: Version = [6, 4];
+const LARGE_STACKS_SINCE: Version = [6, 4];
 
 /// A code object, which holds many kernels.
 pub(super) struct Module {
@@ -54,21 +54,21 @@ impl Hip {
 
     /// Gives each lane of a kernel with a dynamic stack at least this much, its own frame included. The device is current.
     fn reserve_stack(&self, bytes: usize) -> Result<()> {
-        if bytes > SURE_STACK_BYTES && self.device.version < WHOLE_STACKS {
-            let [major, minor] = WHOLE_STACKS;
-            let message = format_args!(
-                "it needs {bytes} bytes of stack, and more than {SURE_STACK_BYTES} need ROCm {major}.{minor} or later"
-            );
-            return Err(error(ErrorKind::TooLarge, message));
+        if bytes > RELIABLE_STACK_BYTES && self.device.version < LARGE_STACKS_SINCE {
+            let [major, minor] = LARGE_STACKS_SINCE;
+            return Err(err!(
+                TooLarge,
+                "it needs {bytes} bytes of stack, and more than {RELIABLE_STACK_BYTES} need ROCm {major}.{minor} or later"
+            ));
         }
         // Spaces share the device's limit. Two that raised it at once could leave the lower value.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = locked(&TURN);
+        static RAISING: Mutex<()> = Mutex::new(());
+        let _raising = locked(&RAISING);
         // SAFETY: the call writes to a local.
         if unsafe { get!(hipDeviceGetLimit(_, sys::hipLimit_t::hipLimitStackSize)) }? >= bytes {
             return Ok(());
         }
         api::set_stack_limit(bytes)
-            .map_err(|cause| error(cause.kind(), format_args!("it needs {bytes} bytes of stack: {cause}")))
+            .map_err(|cause| cause.context(format_args!("it needs {bytes} bytes of stack")))
     }
 }

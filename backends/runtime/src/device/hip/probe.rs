@@ -6,9 +6,9 @@ use std::io;
 use einkorn_primitives::bundle::Image;
 use hip_runtime_sys as sys;
 
-use super::api::{self, call, get, status};
-use crate::device::vendor;
-use crate::{Error, ErrorKind, Result, error};
+use super::api::{self, status};
+use crate::device::vendor::{self, call, get};
+use crate::{Error, Result};
 
 /// A release of HIP, as major and minor.
 pub(super) type Version = [i32; 2];
@@ -40,7 +40,7 @@ pub(super) fn count() -> Result<usize> {
 fn no_driver(state: &str) -> Error {
     let [major, minor] = OLDEST_VERSION;
     let remedy = format!("install ROCm {major}.{minor} or later, or use the back end `threads`");
-    error(ErrorKind::NoDriver, format_args!("AMD's HIP library {state}; {remedy}"))
+    err!(NoDriver, "AMD's HIP library {state}; {remedy}")
 }
 
 fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
@@ -53,7 +53,7 @@ fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
         }
         _ => "check `rocminfo`, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES",
     };
-    error(ErrorKind::NoDevice, format_args!("HIP sees no AMD GPU; {remedy}, or use the back end `threads`"))
+    err!(NoDevice, "HIP sees no AMD GPU; {remedy}, or use the back end `threads`")
 }
 
 /// ROCm 6 gave `hipDeviceProp_t` another layout, under the symbol `hipGetDevicePropertiesR0600`. The symbol that the
@@ -82,8 +82,7 @@ impl Device {
         match count()? {
             0 => return Err(no_gpu(kernel_driver())),
             count if id >= count => {
-                let message = format_args!("there is no GPU {id}; HIP sees hip:0 to hip:{}", count - 1);
-                return Err(error(ErrorKind::NoDevice, message));
+                return Err(err!(NoDevice, "there is no GPU {id}; HIP sees hip:0 to hip:{}", count - 1));
             }
             _ => {}
         }
@@ -102,8 +101,7 @@ impl Device {
         let [name, target] =
             [&properties.name, &properties.gcnArchName].map(|text| vendor::text(bytemuck::cast_slice(text)));
         let processor = processor(&target).map(str::to_owned).ok_or_else(|| {
-            let message = format_args!("HIP {major}.{minor} gives GPU {id} the unknown processor {target:?}");
-            error(ErrorKind::NoDriver, message)
+            err!(NoDriver, "HIP {major}.{minor} gives GPU {id} the unknown processor {target:?}")
         })?;
         Ok(Self {
             id: id as i32,
@@ -126,8 +124,7 @@ impl Device {
         let Self { model, processor, .. } = self;
         vendor::at_least_one(images)?.find(|image| image.target == processor).ok_or_else(|| {
             let remedy = format!("build it with `cargo einkorn build --gpu {processor}`");
-            let message = format_args!("this program has no code for {model} ({processor}); {remedy}");
-            error(ErrorKind::NoDeviceCode, message)
+            err!(NoDeviceCode, "this program has no code for {model} ({processor}); {remedy}")
         })
     }
 }
@@ -160,16 +157,7 @@ mod tests {
     }
 
     fn choose(target: &str, built: &[&'static str]) -> std::result::Result<&'static str, String> {
-        let image = |&target| Image {
-            kernel: [0; 16],
-            target,
-            symbol: "",
-            code: &[],
-            stack_bytes: 0,
-            is_long: false,
-            is_uniform: true,
-        };
-        let chosen = device(target).choose(built.iter().map(image));
+        let chosen = device(target).choose(built.iter().copied().map(vendor::empty_image));
         chosen.map(|image| image.target).map_err(|cause| format!("{cause:?}"))
     }
 

@@ -7,8 +7,9 @@ use std::ptr::without_provenance_mut;
 use einkorn_primitives::bundle::Image;
 
 use super::*;
-use crate::ExecutionSpace;
+use crate::device::Memory::{Pinned, Pooled};
 use crate::device::order::PropagateFault;
+use crate::{ErrorKind, ExecutionSpace};
 
 const ROCM_6_3: &str = "60342134";
 const ROCM_7_1: &str = "70125424";
@@ -52,15 +53,7 @@ fn load(hip: &Hip, stack_bytes: u64) -> Result<Function> {
     let code = &mut bytemuck::cast_slice_mut(words)[1..5];
     code.copy_from_slice(b"\x7fELF");
     let symbol = c"kernel".to_str().unwrap();
-    hip.load_image(Image {
-        kernel: [0; 16],
-        target: "gfx90a",
-        symbol,
-        code,
-        stack_bytes,
-        is_long: false,
-        is_uniform: true,
-    })
+    hip.load_image(Image { symbol, code, stack_bytes, ..vendor::empty_image("gfx90a") })
 }
 
 fn stack_limit() -> Result<usize> {
@@ -108,13 +101,13 @@ fn an_old_library_is_refused_and_its_gpu_counts_as_present() {
 fn a_code_that_the_bindings_lack_is_reported_and_the_callers_device_is_restored() {
     with_stand_in(ROCM_7_1, || {
         let hip = second()?;
-        let (stream, event) = (hip.stream()?, hip.event(true)?);
+        let (stream, event) = (hip.create_stream()?, hip.create_event(true)?);
         // SAFETY: the handles are this driver's.
         unsafe {
-            hip.mark(stream, event)?;
-            hip.follow(stream, event)?;
-            assert_eq!(hip.seconds(event, event)?, 0.25);
-            fails(hip.reach(event), ErrorKind::System, "HIP error 54321 in hipEventSynchronize");
+            hip.record_event(stream, event)?;
+            hip.stream_wait_event(stream, event)?;
+            assert_eq!(hip.elapsed_seconds(event, event)?, 0.25);
+            fails(hip.sync_event(event), ErrorKind::System, "HIP error 54321 in hipEventSynchronize");
             assert_eq!(get!(hipGetDevice(_))?, 0);
         }
         Ok(())
@@ -125,32 +118,38 @@ fn a_code_that_the_bindings_lack_is_reported_and_the_callers_device_is_restored(
 fn freed_memory_is_reused_and_gives_way_to_a_large_allocation() {
     with_stand_in(ROCM_7_1, || {
         let hip = second()?;
-        let (stream, all) = (hip.stream()?, hip.device.memory_bytes);
+        let (stream, all) = (hip.create_stream()?, hip.device.memory_bytes);
         let [small, large] = [1000, all].map(|size| Layout::array::<u8>(size).unwrap());
         // SAFETY: each block is used within its size, and freed once.
         unsafe {
-            let (first, mapped) =
-                (hip.allocate(stream, small)?.unwrap(), hip.allocate_mapped(small)?.unwrap());
-            hip.set(stream, first.as_ptr(), 7, small.size())?;
-            hip.copy(stream, mapped.as_ptr(), first.as_ptr(), small.size())?;
-            hip.wait(stream)?;
+            let (first, mapped) = (
+                hip.allocate(stream, Pooled, small)?.unwrap(),
+                hip.allocate(stream, Pinned, small)?.unwrap(),
+            );
+            hip.memset(stream, first.as_ptr(), 7, small.size())?;
+            hip.memcpy(stream, mapped.as_ptr(), first.as_ptr(), small.size())?;
+            hip.sync_stream(stream)?;
             assert_eq!(mapped.cast::<[u8; 1000]>().read(), [7; 1000]);
-            hip.free_mapped(mapped, small);
-            assert_eq!(hip.allocate(stream, large)?, None);
+            hip.free(stream, Pinned, mapped, small);
+            assert_eq!(hip.allocate(stream, Pooled, large)?, None);
 
-            hip.free(stream, first, small);
-            let whole = hip.allocate(stream, large)?.unwrap();
-            hip.free(stream, whole, large);
+            hip.free(stream, Pooled, first, small);
+            let whole = hip.allocate(stream, Pooled, large)?.unwrap();
+            hip.free(stream, Pooled, whole, large);
 
-            let kept = hip.allocate(stream, small)?.unwrap();
-            hip.free(stream, kept, small);
-            let other = hip.stream()?;
-            let apart = hip.allocate(other, small)?.unwrap();
+            let kept = hip.allocate(stream, Pooled, small)?.unwrap();
+            hip.free(stream, Pooled, kept, small);
+            let other = hip.create_stream()?;
+            let apart = hip.allocate(other, Pooled, small)?.unwrap();
             assert_ne!(apart, kept);
-            assert_eq!(hip.allocate(stream, small)?, Some(kept));
-            hip.free(stream, kept, small);
-            hip.free(other, apart, small);
-            fails(hip.allocate(stream, small.align_to(512).unwrap()), ErrorKind::TooLarge, "HIP supports");
+            assert_eq!(hip.allocate(stream, Pooled, small)?, Some(kept));
+            hip.free(stream, Pooled, kept, small);
+            hip.free(other, Pooled, apart, small);
+            fails(
+                hip.allocate(stream, Pooled, small.align_to(512).unwrap()),
+                ErrorKind::TooLarge,
+                "HIP supports",
+            );
         }
         Ok(())
     });
@@ -160,7 +159,7 @@ fn freed_memory_is_reused_and_gives_way_to_a_large_allocation() {
 fn a_launch_passes_its_parameters_and_has_a_limit_on_gpu_threads() {
     with_stand_in(ROCM_7_1, || {
         let hip = second()?;
-        let (stream, function) = (hip.stream()?, load(&hip, 0)?);
+        let (stream, function) = (hip.create_stream()?, load(&hip, 0)?);
         let mut seen = [0_usize; 6];
         let (target, capture) = (&raw mut seen, 99_usize);
         let call = Call {
@@ -180,7 +179,7 @@ fn a_launch_passes_its_parameters_and_has_a_limit_on_gpu_threads() {
             assert_eq!(hip.resident_blocks(function, 512, 0)?, 0);
             hip.launch(stream, &call)?;
             let too_wide = Call { blocks: 1 << 24, ..call };
-            fails(hip.launch(stream, &too_wide), ErrorKind::TooLarge, "16777216 blocks of 256 lanes");
+            fails(hip.launch(stream, &too_wide), ErrorKind::TooLarge, "16777216 blocks of 256 threads");
         }
         assert_eq!(seen, [(1 << 24) - 1, 256, 512, 4096, 3, 99]);
         Ok(())

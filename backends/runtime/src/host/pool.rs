@@ -19,7 +19,7 @@ use crossbeam_utils::CachePadded;
 
 use einkorn_primitives::tuning::cpu::{LISTEN_TIME, SPIN_TIME};
 
-use crate::{ErrorKind, Result, error};
+use crate::Result;
 
 /// That of a main thread, so that a kernel that works on `serial` works here.
 const STACK_BYTES: usize = 8 << 20;
@@ -32,24 +32,24 @@ type Work<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// The mailbox of one worker. `work` is the caller's while `state` is idle, then its claimant's.
 #[derive(Default)]
-struct Mailbox {
+struct Slot {
     state: AtomicU8,
-    listening: AtomicBool,
+    is_polling: AtomicBool,
     /// Whether the worker is to end.
     is_closed: AtomicBool,
     work: UnsafeCell<Option<Work<'static>>>,
 }
 
 // SAFETY: `state` gives `work` to one thread at a time, with release and acquire ordering.
-unsafe impl Sync for Mailbox {}
+unsafe impl Sync for Slot {}
 
-impl Mailbox {
+impl Slot {
     /// Runs the posted share, if there is one and no other thread is faster.
-    fn serve(&self, partition: usize) -> bool {
+    fn try_run(&self, partition: usize) -> bool {
         let claimed = self.state.load(Relaxed) == POSTED
             && self.state.compare_exchange(POSTED, CLAIMED, Acquire, Relaxed).is_ok();
         if claimed {
-            // SAFETY: the claim gives this thread the cell, and `Team::run` keeps the work alive until
+            // SAFETY: the claim gives this thread the cell, and `ThreadPool::run` keeps the work alive until
             // the state is idle again.
             unsafe { *self.work.get() }.expect("work is posted before its state")(partition);
             self.state.store(IDLE, Release);
@@ -58,18 +58,18 @@ impl Mailbox {
     }
 
     /// The life of a worker.
-    fn listen(&self, partition: usize, spin: Duration) {
+    fn work_loop(&self, partition: usize, spin: Duration) {
         loop {
             thread::park();
             if self.is_closed.load(Acquire) {
                 return;
             }
-            self.listening.store(true, Relaxed);
-            while wait_until(spin, LISTEN_TIME, || self.serve(partition)) {}
-            self.listening.store(false, Relaxed);
-            // With the fence in `Team::run`: either it sees that nobody listens, or this sees its post.
+            self.is_polling.store(true, Relaxed);
+            while wait_until(spin, LISTEN_TIME, || self.try_run(partition)) {}
+            self.is_polling.store(false, Relaxed);
+            // With the fence in `ThreadPool::run`: either it sees that nobody listens, or this sees its post.
             fence(SeqCst);
-            self.serve(partition);
+            self.try_run(partition);
         }
     }
 }
@@ -93,35 +93,34 @@ fn wait_until(spin: Duration, limit: Duration, done: impl Fn() -> bool) -> bool 
 }
 
 /// The calling thread and a pool of workers. These are not rayon's, so a kernel that uses rayon gets rayon's own pool.
-pub(super) struct Team {
+pub(super) struct ThreadPool {
     workers: Vec<Thread>,
-    mailboxes: Arc<[CachePadded<Mailbox>]>,
+    slots: Arc<[CachePadded<Slot>]>,
     spin: Duration,
     /// Whether a launch has the workers.
     is_busy: AtomicBool,
 }
 
-impl Team {
+impl ThreadPool {
     /// `size` counts the caller, and is at least two.
     pub(super) fn new(size: usize) -> Result<Self> {
         // With more threads than cores, a spinning thread holds up the one that it waits for.
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let spin = if size <= cores { SPIN_TIME } else { Duration::ZERO };
-        let mailboxes = (1..size).map(|_| CachePadded::default()).collect();
-        let mut team = Self { workers: Vec::new(), mailboxes, spin, is_busy: AtomicBool::new(false) };
+        let slots = (1..size).map(|_| CachePadded::default()).collect();
+        let mut pool = Self { workers: Vec::new(), slots, spin, is_busy: AtomicBool::new(false) };
         for partition in 1..size {
-            let mailboxes = Arc::clone(&team.mailboxes);
+            let slots = Arc::clone(&pool.slots);
             let worker = thread::Builder::new().name(format!("einkorn-{partition}")).stack_size(STACK_BYTES);
-            let worker = worker.spawn(move || mailboxes[partition - 1].listen(partition, spin));
-            let failed =
-                |cause| error(ErrorKind::System, format_args!("cannot start {size} threads: {cause}"));
-            team.workers.push(worker.map_err(failed)?.thread().clone());
+            let worker = worker.spawn(move || slots[partition - 1].work_loop(partition, spin));
+            let failed = |cause| err!(System, "cannot start {size} threads: {cause}");
+            pool.workers.push(worker.map_err(failed)?.thread().clone());
         }
-        Ok(team)
+        Ok(pool)
     }
 
     pub(super) fn size(&self) -> usize {
-        self.mailboxes.len() + 1
+        self.slots.len() + 1
     }
 
     /// Calls `work` once for each number below `partitions`, which is from one to [`size`](Self::size).
@@ -137,36 +136,36 @@ impl Team {
                 return;
             }
         }
-        let mailboxes = &self.mailboxes[..partitions - 1];
+        let slots = &self.slots[..partitions - 1];
         // SAFETY: this function does not return or unwind before every mailbox is idle again.
         let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
-        for mailbox in mailboxes {
+        for slot in slots {
             // SAFETY: the mailbox is idle, and this launch has the workers.
-            unsafe { *mailbox.work.get() = Some(posted) };
-            mailbox.state.store(POSTED, Release);
+            unsafe { *slot.work.get() = Some(posted) };
+            slot.state.store(POSTED, Release);
         }
         fence(SeqCst);
-        for (mailbox, worker) in mailboxes.iter().zip(&self.workers) {
-            if !mailbox.listening.load(Relaxed) {
+        for (slot, worker) in slots.iter().zip(&self.workers) {
+            if !slot.is_polling.load(Relaxed) {
                 worker.unpark();
             }
         }
 
         work(0);
-        for (worker, mailbox) in mailboxes.iter().enumerate() {
-            mailbox.serve(worker + 1);
+        for (worker, slot) in slots.iter().enumerate() {
+            slot.try_run(worker + 1);
         }
-        for mailbox in mailboxes {
-            wait_until(self.spin, Duration::MAX, || mailbox.state.load(Acquire) == IDLE);
+        for slot in slots {
+            wait_until(self.spin, Duration::MAX, || slot.state.load(Acquire) == IDLE);
         }
         self.is_busy.store(false, Release);
     }
 }
 
-impl Drop for Team {
+impl Drop for ThreadPool {
     fn drop(&mut self) {
-        for (mailbox, worker) in self.mailboxes.iter().zip(&self.workers) {
-            mailbox.is_closed.store(true, Release);
+        for (slot, worker) in self.slots.iter().zip(&self.workers) {
+            slot.is_closed.store(true, Release);
             worker.unpark();
         }
     }

@@ -12,7 +12,7 @@ use crate::{Error, UseList};
 const RECENT: usize = 8;
 
 /// A launch that can fault, and that is skipped behind a fault.
-pub(super) enum Entry {
+pub(crate) enum Entry {
     /// Where its label is among the log's.
     Kernel(Range<usize>),
     /// It inherits the faults of the domain with this number.
@@ -22,14 +22,14 @@ pub(super) enum Entry {
 }
 
 /// What a fault came from.
-pub(super) enum Culprit<'a> {
+pub(crate) enum FaultSource<'a> {
     Kernel(&'a str),
     Domain(usize),
 }
 
 /// Launches are numbered from one, and the numbers never start again.
 #[derive(Default)]
-pub(super) struct Log {
+pub(crate) struct Log {
     /// The launches before the first entry.
     cleared: u64,
     entries: Vec<Entry>,
@@ -41,41 +41,41 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
     /// A measure of its memory.
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len().max(self.written.len())
     }
 
     /// The number of the latest launch.
-    pub(super) fn latest(&self) -> u64 {
+    pub(crate) fn latest(&self) -> u64 {
         self.cleared + self.entries.len() as u64
     }
 
     /// Whether the outcome of the launch with this number is still unknown.
-    pub(super) fn holds(&self, launch: u64) -> bool {
+    pub(crate) fn is_pending(&self, launch: u64) -> bool {
         launch > self.cleared
     }
 
     #[inline]
-    pub(super) fn kernel(&mut self, label: &str) -> Entry {
+    pub(crate) fn kernel(&mut self, label: &str) -> Entry {
         self.labels.push_str(label);
         Entry::Kernel(self.labels.len() - label.len()..self.labels.len())
     }
 
     /// Adds a launch, and returns its number.
     #[inline]
-    pub(super) fn push(&mut self, entry: Entry) -> u64 {
+    pub(crate) fn push(&mut self, entry: Entry) -> u64 {
         self.entries.push(entry);
         self.latest()
     }
 
     /// Notes that a fault in any launch up to this one spoils the buffers that are written.
     #[inline]
-    pub(super) fn note_writes(&mut self, uses: &dyn UseList, launch: u64) {
+    pub(crate) fn note_writes(&mut self, uses: &dyn UseList, launch: u64) {
         uses.each(&mut |usage| {
             let Some(buffer) = usage.written() else { return };
             let poison = &buffer.history().poison;
@@ -87,25 +87,27 @@ impl Log {
     }
 
     /// The number of the launch that reported a fault, given the replays that the status had counted.
-    pub(super) fn find(&self, sequence: u32, replays: u32) -> (u64, Culprit<'_>) {
+    pub(crate) fn find(&self, sequence: u32, replays: u32) -> (u64, FaultSource<'_>) {
         let found = (self.cleared + 1..).zip(&self.entries).find(|(launch, entry)| match entry {
             Entry::Replay(_, number) => sequence & REPLAYED != 0 && *number == replays,
             _ => sequence_number(*launch) == sequence,
         });
         let (launch, entry) = found.expect("each launch that can fault is logged");
         match entry {
-            Entry::Kernel(label) => (launch, Culprit::Kernel(&self.labels[label.clone()])),
-            Entry::Replay(labels, _) => (launch, Culprit::Kernel(&labels[(sequence & !REPLAYED) as usize])),
-            Entry::Propagation(domain) => (launch, Culprit::Domain(*domain)),
+            Entry::Kernel(label) => (launch, FaultSource::Kernel(&self.labels[label.clone()])),
+            Entry::Replay(labels, _) => {
+                (launch, FaultSource::Kernel(&labels[(sequence & !REPLAYED) as usize]))
+            }
+            Entry::Propagation(domain) => (launch, FaultSource::Domain(*domain)),
         }
     }
 
     /// Poisons what a fault in the launch with this number spoils.
-    pub(super) fn poison_from(&self, launch: u64, cause: &Error) {
+    pub(crate) fn poison_from(&self, launch: u64, cause: &Error) {
         self.written.iter().filter(|(_, last)| *last >= launch).for_each(|(poison, _)| poison.set(cause));
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.cleared = self.latest();
         self.labels.clear();
         self.written.clear();
