@@ -1,8 +1,12 @@
-//! Which of the views that are lent to a replay stands for which view of the recording.
+//! Matches the views that are passed to a replay with the views of the recording. Each recorded view is a *role*, and
+//! one of the passed views takes it.
 //!
-//! A replay whose list of views looks like that of the replay before it takes them by position, so swapping two views swaps
-//! their roles. Any other replay works the positions out anew. It recognises the variables that were recorded, also where
-//! they have been moved to, or else the allocations. Views that are new to it take the remaining roles, in the order in which the recording first used those.
+//! If a replay's list of views has the same types, shapes and mutability as that of the previous replay, the views keep
+//! their roles by position. So swapping two views swaps their roles.
+//!
+//! Any other replay assigns the roles anew. It first looks for the `View` variables that were recorded, at their old
+//! addresses or where they have been moved to, and then for the recorded allocations. Views that the recording does not
+//! know take the remaining roles, in the order in which the recording first used those roles.
 
 use std::any::TypeId;
 use std::ops::Range;
@@ -11,22 +15,23 @@ use einkorn_primitives::MAX_RANK;
 
 use crate::{Access, Buffer, BufferUse, Result, UseList};
 
-/// What two buffers must have in common for one to stand in for the other.
+/// What two buffers must have in common for one to replace the other in a replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Form {
     /// The type of the elements, and the rank.
     pub element: TypeId,
-    /// The extents of the view that owns it, and then zeros.
+    /// The extents of the view that owns the buffer, padded with zeros.
     pub extents: [usize; MAX_RANK],
-    /// Its strides, and then zeros.
+    /// The view's strides, padded with zeros.
     pub strides: [isize; MAX_RANK],
-    /// The bits of its first indices, and then zeros.
+    /// The bits of the view's first index on each axis, padded with zeros.
     pub origin: [usize; MAX_RANK],
-    /// The container that it is part of, if its contents have rules of their own, and numbers that those depend on.
+    /// If the buffer is part of a container with invariants on its contents: the container's type, and the numbers on
+    /// which the invariants depend.
     pub role: Option<(TypeId, [usize; 2])>,
 }
 
-/// Takes addresses in the recorded buffers to those that stand in for them.
+/// Maps addresses in the recorded buffers to addresses in the buffers that replace them.
 #[derive(Default, PartialEq, Eq)]
 pub struct Relocation(Vec<(Range<usize>, *mut u8)>);
 
@@ -38,19 +43,19 @@ impl Relocation {
     }
 }
 
-/// What is known of a buffer, without a borrow of it.
+/// A description of a buffer, which does not borrow it.
 #[derive(Clone)]
 struct Identity {
     id: u64,
     form: Option<Form>,
-    /// The addresses that enclose its elements.
+    /// The addresses that enclose the buffer's elements.
     bytes: Range<usize>,
-    /// The address of the `View` that owned it when that was last used, or zero.
+    /// The address of the owning `View` at its last use, or zero.
     variable: usize,
-    /// The address at which it was first used once it had left the variable of the recording, or zero.
+    /// The first other address at which the owning `View` was used after the recording, or zero.
     moved_to: usize,
     is_recast: bool,
-    /// Whether the recording writes it, or the replay may.
+    /// Whether the recording writes the buffer, or the replay may write it.
     is_written: bool,
 }
 
@@ -60,6 +65,7 @@ impl Identity {
         Self { id: buffer.id, form, bytes, variable, moved_to, is_recast, is_written: access != Access::Read }
     }
 
+    /// Whether this buffer may take the role of `recorded`.
     fn stands_for(&self, recorded: &Self) -> bool {
         (self.id == recorded.id || !self.is_recast && self.form.is_some() && self.form == recorded.form)
             && (self.is_written || !recorded.is_written)
@@ -73,19 +79,19 @@ struct Role {
     first_kernel: String,
 }
 
-/// The buffers of a recording, in the order of their first use, and where the last replay had them.
+/// The buffers of a recording in the order of their first use, and the views that took their roles in the last replay.
 #[derive(Default)]
 pub(crate) struct Binding {
     roles: Vec<Role>,
-    /// For each role, its place among the views of the last replay.
+    /// For each role, the position of its view among those passed to the last replay.
     places: Vec<usize>,
     last_lent: Vec<Identity>,
 }
 
-/// The views that a replay needs, as it uses them.
+/// The passed views that a replay uses, each with the access that the recording makes.
 pub(crate) struct Needed<'a> {
     lent: &'a dyn UseList,
-    /// For each whole view that is lent.
+    /// For each whole view in `lent`: the recording's access, or `None` if the view has no role.
     accesses: Vec<Option<Access>>,
 }
 
@@ -115,7 +121,7 @@ impl Binding {
         if let Some(role) = self.roles.iter_mut().find(|role| role.recorded.id == buffer.id) {
             return role.recorded.is_written |= recorded.is_written;
         }
-        // Foreign arrays may overlap. An address would not say which it is in, so neither can be replaced.
+        // Foreign arrays may overlap. An address would then not identify its array, so neither may be replaced.
         for Role { recorded: other, .. } in &mut self.roles {
             if other.bytes.start < recorded.bytes.end && recorded.bytes.start < other.bytes.end {
                 (other.form, recorded.form) = (None, None);
@@ -124,7 +130,7 @@ impl Binding {
         self.roles.push(Role { recorded, name: buffer.to_string(), first_kernel: label.to_owned() });
     }
 
-    /// Gives each role one of the views that are lent.
+    /// Gives each role one of the views in `uses`.
     pub(crate) fn bind<'a>(&mut self, uses: &'a dyn UseList) -> Result<(Relocation, Needed<'a>)> {
         let (mut lent, mut starts) = (Vec::new(), Vec::new());
         each_whole_view(uses, |buffer, usage| {
@@ -167,7 +173,8 @@ impl Binding {
         Ok((Relocation(moves), Needed { lent: uses, accesses }))
     }
 
-    /// The places of the variables that were recorded, if all are lent. They may have been swapped since.
+    /// The positions in `lent` of the variables that were recorded, if all are there. They may have swapped their
+    /// buffers.
     fn by_variable(&self, lent: &[Identity], address: impl Fn(&Identity) -> usize) -> Option<Vec<usize>> {
         let mut places = Vec::new();
         for Role { recorded, .. } in &self.roles {
@@ -181,7 +188,8 @@ impl Binding {
         Some(places)
     }
 
-    /// The places of the allocations that were recorded, and of other views for those that are not lent.
+    /// The positions in `lent` of the allocations that were recorded. For one that is missing, that of a suitable new
+    /// view.
     fn by_allocation(&self, lent: &[Identity]) -> Result<Vec<usize>> {
         let is_new = |view: &Identity| self.roles.iter().all(|role| role.recorded.id != view.id);
         let mut places = Vec::new();
@@ -210,8 +218,8 @@ impl Role {
         let how = if recorded.is_written { "`&mut view`, since the recording writes it" } else { "`&view`" };
         err!(
             Recording,
-            "the replay lacks {name} that kernel {first_kernel:?} uses: pass the whole view, or another `View` of the same \
-                 type and shape, as {how}. If it was resized, record again"
+            "the replay lacks {name} that kernel {first_kernel:?} uses: pass the whole view, or another \
+             `View` of the same type and shape, as {how}. If it was resized, record again"
         )
     }
 }

@@ -1,4 +1,4 @@
-//! An allocation in a space, and the record of who uses it and whether its contents can be trusted.
+//! An allocation in a space, with the device work that is pending on it, and whether a panic has poisoned it.
 
 use std::alloc::Layout;
 use std::fmt;
@@ -18,18 +18,19 @@ use crate::{
 /// The kind of memory that a buffer lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// The host's.
+    /// Pageable host memory.
     Host,
-    /// The host's, which the buffer's device can copy to and from on its own.
+    /// Page-locked host memory, which the buffer's device can copy to and from asynchronously.
     Pinned,
-    /// A device's.
+    /// Device memory.
     Device,
 }
 
+/// What past and queued work has done to a buffer.
 #[derive(Default)]
 pub(crate) struct History {
     pub poison: Poison,
-    /// The work on the buffer's device that may not have ended, oldest first.
+    /// The device's accesses to the buffer that may not have ended, oldest first.
     pub accesses: Vec<PendingAccess>,
 }
 
@@ -37,7 +38,7 @@ pub(crate) struct History {
 enum Origin {
     /// The space's allocator. A CPU space ignores the kind.
     Own(Memory),
-    /// Other code, which frees it when this is dropped.
+    /// Another library. Dropping the owner frees the memory.
     Foreign { _owner: Box<dyn Send> },
 }
 
@@ -48,16 +49,16 @@ pub struct Buffer {
     place: Place,
     start: NonNull<u8>,
     layout: Layout,
-    /// No two buffers of a process have the same.
+    /// Unique within the process.
     pub(crate) id: u64,
     pub(crate) label: String,
-    /// The addresses that enclose its elements.
+    /// The addresses that enclose the buffer's elements.
     pub(crate) bytes: Range<usize>,
-    /// None if no other buffer can stand in for it in a replay.
+    /// `None` if no other buffer may replace this one in a replay.
     pub form: Option<Form>,
     /// See [`note_variable`](Self::note_variable).
     variable: AtomicUsize,
-    /// The first other address that was noted since the buffer was last recorded, or zero.
+    /// The first new address of the owning view since the buffer was last recorded, or zero.
     next_variable: AtomicUsize,
     history: Mutex<History>,
 }
@@ -80,7 +81,8 @@ impl Buffer {
         Self::new(space, Memory::Pinned, layout)
     }
 
-    /// Like [`allocate`](Self::allocate), outside the device's pool, which other processes cannot map.
+    /// Like [`allocate`](Self::allocate), but other processes can map the memory, since it lies outside the device's
+    /// pool.
     pub fn exportable(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
         Self::new(space, Memory::Exportable, layout)
@@ -97,7 +99,8 @@ impl Buffer {
         Ok(Self::from_parts(Origin::Own(kind), space, start, layout, accesses))
     }
 
-    /// Memory of `space` that other code allocated, whose elements lie within `bytes`. Dropping the buffer waits for the work on it, and then drops `owner`.
+    /// Wraps memory of `space` that another library allocated, and whose elements lie within `bytes`. Dropping the
+    /// buffer waits for the work on the memory, and then drops `owner`.
     ///
     /// # Errors
     ///
@@ -105,7 +108,7 @@ impl Buffer {
     ///
     /// # Safety
     ///
-    /// Whoever accesses the memory through the buffer knows it to be valid.
+    /// The memory must be valid whenever it is accessed through the buffer.
     pub unsafe fn foreign(
         space: &ExecutionSpace,
         start: Option<NonNull<u8>>,
@@ -154,7 +157,7 @@ impl Buffer {
         buffer
     }
 
-    /// What errors and profilers call it; empty for none.
+    /// The buffer's name in errors and profiles. It is empty if none was given.
     #[inline]
     pub fn label(&self) -> &str {
         &self.label
@@ -167,10 +170,11 @@ impl Buffer {
         profile::memory(self, Change::Allocated);
     }
 
-    /// Notes where the view that owns it is. A replay can then tell that two variables have swapped their buffers.
+    /// Notes the address of the view that owns the buffer, so that a replay can tell when two variables have swapped
+    /// buffers.
     #[inline]
     pub fn note_variable(&self, address: usize) {
-        // Threads that share a view would otherwise take the cache line from each other.
+        // The store is conditional, since threads that share a view would otherwise contend for the cache line.
         if self.variable.load(Ordering::Relaxed) != address {
             self.variable.store(address, Ordering::Relaxed);
             if self.next_variable.load(Ordering::Relaxed) == 0 {
@@ -179,7 +183,7 @@ impl Buffer {
         }
     }
 
-    /// Where its view was last, and where that went first after [`forget_moves`](Self::forget_moves).
+    /// The owning view's last address, and its first new address after [`forget_moves`](Self::forget_moves).
     pub(crate) fn variables(&self) -> [usize; 2] {
         [&self.variable, &self.next_variable].map(|address| address.load(Ordering::Relaxed))
     }
@@ -188,16 +192,16 @@ impl Buffer {
         self.next_variable.store(0, Ordering::Relaxed);
     }
 
-    /// The bytes that einkorn allocated for it.
+    /// The number of bytes that einkorn allocated, which is zero for foreign memory.
     pub fn size(&self) -> usize {
         self.layout.size()
     }
 
-    /// Waits until other code may access all of it in this way.
+    /// Waits until code outside einkorn may access the whole buffer as `access` says.
     ///
     /// # Errors
     ///
-    /// If that would use incomplete contents.
+    /// If the access would use poisoned contents.
     pub fn acquire(&self, access: Access) -> Result<()> {
         let usage =
             BufferUse { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
@@ -210,13 +214,13 @@ impl Buffer {
         self.start.as_ptr()
     }
 
-    /// The space that allocated it.
+    /// The space that allocated the buffer.
     #[inline]
     pub fn space(&self) -> &ExecutionSpace {
         &self.space
     }
 
-    /// Where it lies.
+    /// The kind of memory that the buffer lies in.
     #[inline]
     pub fn place(&self) -> Place {
         self.place
@@ -227,13 +231,13 @@ impl Buffer {
         locked(&self.history)
     }
 
-    /// The device that works on it, unless it is plain host memory.
+    /// The buffer's device, or `None` for a buffer of a CPU space.
     #[inline]
     pub(crate) fn device(&self) -> Option<&Device> {
         queue(&self.space).map(|queue| &*queue.device)
     }
 
-    /// Fails if its contents are incomplete.
+    /// Fails if the buffer is poisoned.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         if !Poison::exists() {
@@ -243,7 +247,7 @@ impl Buffer {
     }
 }
 
-/// "a view", or "view" and its label.
+/// Names the buffer in a message: `a view`, or `view "label"`.
 impl fmt::Display for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.label.is_empty() { f.write_str("a view") } else { write!(f, "view {:?}", self.label) }

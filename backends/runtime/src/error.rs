@@ -13,9 +13,27 @@ macro_rules! err {
 }
 
 /// The result of an einkorn call.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// fn total(space: &ExecutionSpace) -> einkorn::Result<f64> {
+///     let x = View::from_slice(space, [2], &[1.0, 2.0])?;
+///     space.parallel_reduce("total", 0..2, &x, Sum, |i, x| x[i])
+/// }
+/// assert_eq!(total(&ExecutionSpace::open("serial")?)?, 3.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The class of an [`Error`], for programs that react to one.
+///
+/// ```
+/// use einkorn::{ErrorKind, ExecutionSpace};
+///
+/// let error = ExecutionSpace::open("abacus").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::InvalidName);
+/// ```
+#[doc(alias("cudaError_t"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -33,8 +51,8 @@ pub enum ErrorKind {
     TooLarge,
     /// Extents or ranks differ, or a range, a slice or an axis does not fit its view.
     ShapeMismatch,
-    /// An argument is unfit in a way that no other kind names: strides that do not suit, a null pointer, a read-only
-    /// array, another type of element, or a number that the call never takes.
+    /// An argument is invalid in a way that no other kind names: unsuitable strides, a null pointer, a read-only array,
+    /// the wrong element type, or a number that the call never accepts.
     InvalidArgument,
     /// A view or a kernel was given to a space that cannot use it.
     WrongSpace,
@@ -42,7 +60,7 @@ pub enum ErrorKind {
     Panic,
     /// A view's contents are incomplete, because a launch that writes it panicked or was skipped.
     Poisoned,
-    /// Offsets or indices are not what their type promises.
+    /// Offsets or indices break the invariant of their type.
     InvalidIndices,
     /// A kernel appended more than its view holds; see [`Error::needed_capacity`].
     Overflow,
@@ -57,6 +75,17 @@ pub enum ErrorKind {
 /// Why an einkorn call failed.
 ///
 /// `Debug` prints the message too, so returning the error from `main` shows it.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::open("serial")?;
+/// let x = View::<f64, 1>::zeros(&space, [3])?;
+/// let mut y = View::<f64, 1>::zeros(&space, [4])?;
+/// let error: einkorn::Error = deep_copy(&mut y, &x).unwrap_err();
+/// assert_eq!(error.kind(), einkorn::ErrorKind::ShapeMismatch);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("cudaGetLastError", "cudaGetErrorString"))]
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
@@ -65,7 +94,8 @@ struct Details {
     message: String,
     panic: Option<KernelPanic>,
     capacity: Option<usize>,
-    /// For a GPU's error, whether a call has returned it, or has named it as the cause of a poisoned view.
+    /// For a GPU's error: whether a call has returned it, or has named it as the cause of a poisoned view. An error
+    /// that was never returned fails the process at exit.
     was_returned: AtomicBool,
 }
 
@@ -123,7 +153,7 @@ impl Error {
         error(self.kind(), format_args!("{prefix}: {self}"))
     }
 
-    /// Notes that the error is on its way to the user.
+    /// Marks the error as returned to the user.
     pub(crate) fn returned(self) -> Self {
         self.0.was_returned.store(true, Relaxed);
         self
@@ -138,7 +168,7 @@ impl Error {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// What a view reports after this error kept a launch from writing it.
+    /// The error for a use of `view`, after this error kept a launch from writing the view.
     #[cold]
     pub(crate) fn poison(&self, view: impl fmt::Display) -> Self {
         let message = format!(
@@ -165,6 +195,18 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {}
 
 /// Which kernel panicked, where and why.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::open("serial")?;
+/// let launch = space.parallel_for("check", 0..8, (), |i, ()| assert!(i != 5, "bad cell"));
+/// // On a GPU, the error comes from the next call that waits.
+/// let error = launch.and_then(|()| space.fence()).unwrap_err();
+/// let panic: &einkorn::KernelPanic = error.kernel_panic().unwrap();
+/// assert_eq!((panic.label(), panic.message()), ("check", "bad cell"));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("abort", "cudaErrorAssert"))]
 #[derive(Clone, Debug)]
 pub struct KernelPanic {
     label: String,
@@ -177,8 +219,9 @@ impl KernelPanic {
         &self.label
     }
 
-    /// The source file. It is empty if einkorn's panic hook did not see the panic: after `resume_unwind`, or for the first
-    /// panic under a hook that keeps einkorn's and does not call it.
+    /// The source file of the panic. It is empty if einkorn's panic hook did not see the panic. That happens after
+    /// `resume_unwind`, and for the first panic after the program installs a hook that keeps einkorn's hook but does
+    /// not call it.
     pub fn file(&self) -> &str {
         &self.panic.file
     }
@@ -201,12 +244,23 @@ impl KernelPanic {
 }
 
 /// A bounds check that failed on one axis of a view, from [`KernelPanic::bounds`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::open("serial")?;
+/// let x = View::<f64, 1>::zeros(&space, [4])?;
+/// let error = space.parallel_reduce("shift", 0..4, &x, Sum, |i, x| x[i + 1]).unwrap_err();
+/// let bounds: einkorn::OutOfBounds = error.kernel_panic().unwrap().bounds().unwrap();
+/// assert_eq!((bounds.position, bounds.extent), (4, 4));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("cudaErrorIllegalAddress"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct OutOfBounds {
-    /// The index less the origin of the axis, and so the index itself for a view without an origin.
+    /// The index minus the origin of the axis. For a view without an origin, this is the index itself.
     ///
-    /// It wraps for an index below the origin: `position as isize` is then negative.
+    /// For an index below the origin the subtraction wraps, and `position as isize` is negative.
     pub position: usize,
     /// The length of the axis.
     pub extent: usize,

@@ -1,16 +1,16 @@
-//! What the environment says: the user's settings, and this process's place in a job of `mpirun` or `srun`.
+//! Reads environment variables: the user's settings, and this process's place in a job of `mpirun` or `srun`.
 
 use std::num::NonZero;
 use std::thread::available_parallelism;
 
 use crate::Result;
 
-/// An empty variable counts as unset.
+/// The trimmed value of an environment variable. An empty variable counts as unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|v| !v.is_empty())
 }
 
-/// A variable that is 0 or 1, if it is set.
+/// Reads an environment variable that must be 0 or 1. Returns `None` if it is unset.
 pub fn switch(name: &str) -> Result<Option<bool>> {
     match variable(name).as_deref() {
         None => Ok(None),
@@ -20,7 +20,8 @@ pub fn switch(name: &str) -> Result<Option<bool>> {
     }
 }
 
-/// Each list has Slurm's last, since the other launchers run within its allocations. It writes counts like `4(x2),3`.
+/// The number in the first of these variables that has one. Callers name Slurm's variable last, since the other
+/// launchers run within Slurm's allocations. Of a Slurm count such as `4(x2),3`, the first number is taken.
 fn first_of(names: &[&str]) -> Option<usize> {
     names.iter().find_map(|name| variable(name)?.split(['(', ',']).next()?.parse().ok())
 }
@@ -33,7 +34,7 @@ pub(crate) fn rank() -> Option<usize> {
         .or_else(in_step)
 }
 
-/// The GPU of this process, among `count`: the ranks of a node take them in turn.
+/// Which of `count` GPUs this process uses. The ranks of a node take them round-robin.
 pub(crate) fn own_gpu(count: usize) -> usize {
     let names = [
         "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -46,7 +47,7 @@ pub(crate) fn own_gpu(count: usize) -> usize {
     first_of(&names).unwrap_or(0) % count.max(1)
 }
 
-/// The threads that this process may run on, but no more than its share of the node.
+/// The number of CPU threads that this process may run on, but at most the node's divided by the node's ranks.
 pub(crate) fn own_threads() -> usize {
     let allowed = available_parallelism().map_or(1, NonZero::get);
     let names = [

@@ -1,10 +1,10 @@
 //! Execution spaces: their memory, their queues and their launches.
 //!
-//! This crate is internal to einkorn and has no stable interface, apart from the types that
-//! `einkorn` re-exports. It knows bytes and descriptors, not element types or patterns.
+//! This crate is internal to einkorn and has no stable interface, apart from the types that `einkorn` re-exports. It
+//! deals in bytes and kernel descriptors, and knows nothing of element types or patterns.
 //!
-//! A space is either a [`Host`], whose launches finish before they return, or a [`Queue`] on a
-//! device. CUDA, HIP and the emulator share the queue, above one small driver interface.
+//! A space is either a [`Host`], whose launches finish before they return, or a [`Queue`], which is a stream on a
+//! device. CUDA, HIP and the emulator share all of the queue's code, and differ only in a small driver interface.
 
 #[macro_use]
 mod error;
@@ -36,7 +36,7 @@ pub use select::with_own_gpu;
 pub use space::{Backend, ExecutionSpace, backend, family, queue, wait};
 pub use usage::{Access, BufferUse, UseList};
 
-/// Locks a mutex, even if a thread has panicked while it held that.
+/// Locks a mutex, even if a thread has panicked while holding it.
 #[inline]
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

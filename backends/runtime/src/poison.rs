@@ -1,4 +1,4 @@
-//! The record of whether a buffer's contents are incomplete.
+//! The mark on a buffer whose contents are incomplete, because a launch that writes it has failed.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,15 +6,16 @@ use std::sync::{Arc, OnceLock};
 
 use crate::Error;
 
-/// Whether any record was ever set. What orders a check behind a failure orders this too.
+/// Whether any buffer was ever poisoned. Relaxed ordering is enough: whatever orders a check after a failure also
+/// orders this flag.
 static ANY_POISONED: AtomicBool = AtomicBool::new(false);
 
-/// Set when a launch that writes a buffer has failed. A queue holds on to a clone until that is known.
+/// A buffer's mark. A queue keeps a clone for each launch that writes the buffer, until it knows how the launch ended.
 #[derive(Clone, Default)]
 pub(crate) struct Poison(Arc<OnceLock<Error>>);
 
 impl Poison {
-    /// False until the first failure of the process, so that a check needs no lock.
+    /// Whether any buffer of the process was ever poisoned. Until one is, a check needs no lock.
     #[inline]
     pub(crate) fn exists() -> bool {
         ANY_POISONED.load(Relaxed)
@@ -24,14 +25,14 @@ impl Poison {
         self.0.get()
     }
 
-    /// The first cause stays.
+    /// Poisons the buffer. If it is poisoned already, the first cause stays.
     #[cold]
     pub(crate) fn set(&self, cause: &Error) {
         ANY_POISONED.store(true, Relaxed);
         _ = self.0.set(cause.clone());
     }
 
-    /// Clears it, and parts it from its clones, which a queued launch may yet set.
+    /// Clears the mark and detaches it from its clones, which the failure of a queued launch may still set.
     #[inline]
     pub(crate) fn clear_poison(&mut self) {
         match Arc::get_mut(&mut self.0) {

@@ -1,8 +1,10 @@
-//! A sequence of launches that is noted once, and replayed.
+//! Records a sequence of launches once, and replays it. On CUDA, a replay is one launch of a graph.
 //!
-//! While a thread records, its launches go onto a tape. All else that it asks of einkorn is refused, since that would happen
-//! once and too early. A recording holds addresses but no borrows, so each replay is lent the views. If those are not the ones
-//! that were recorded, each step [moves](Relocation) its addresses over to them.
+//! While a thread records, its launches go into a list and do not run. Its other requests to einkorn are refused, since
+//! they would happen only once, and too early.
+//!
+//! A recording holds addresses but no borrows, so each replay is passed the views. If they are not the views that were
+//! recorded, each step [relocates](Relocation) its addresses into them.
 
 use std::cell::RefCell;
 
@@ -17,10 +19,10 @@ use crate::{Backend, ExecutionSpace, Result, UseList, backend, profile, queue};
 /// A GPU keeps graphs for this many sets of views, such as the rotations of a few time levels.
 const MAX_GRAPHS: usize = 16;
 
-/// Makes one launch again, on other addresses. The replay has checked and ordered its buffers.
+/// Repeats one recorded launch on relocated addresses. The replay has already checked the buffers and waited for them.
 type Step = Box<dyn Fn(&ExecutionSpace, &Relocation) -> Result<()>>;
 
-/// The launches so far.
+/// The launches that have been recorded.
 struct LaunchList {
     space: ExecutionSpace,
     binding: Binding,
@@ -51,12 +53,14 @@ pub fn refuse_while_recording(what: &str) -> Result<()> {
     Ok(())
 }
 
-/// Calls `launch` on `args`, or puts it on this thread's tape. `relocate` moves every address in `args`.
+/// Calls `launch` on `args`, or records the call if this thread is recording. `relocate` must relocate every address in
+/// `args`.
 ///
 /// # Safety
 ///
-/// `launch` may be called again, on any thread, whenever buffers like these are borrowed as they are now, with `args` moved
-/// over to them. It uses no other address, does not wait, and on a device queues nothing but kernels.
+/// It must be sound to call `launch` again, on any thread, with `args` relocated to buffers of the same form that are
+/// borrowed as these are now. `launch` uses no other address, does not wait, and on a device queues nothing but
+/// kernels.
 #[inline]
 pub unsafe fn run_or_record<A: Copy + 'static>(
     space: &ExecutionSpace,
@@ -93,9 +97,9 @@ fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, step: Step) -
     })
 }
 
-/// The launches of a finished tape.
+/// A finished recording.
 pub struct Recording {
-    /// On a device, for each set of views that has been replayed on. The latest is the last.
+    /// On a device, a graph for each set of views that replays have used. The most recently used is last.
     graphs: Vec<(Relocation, Graph)>,
     prologue: &'static Descriptor,
     list: LaunchList,
@@ -105,7 +109,7 @@ pub struct Recording {
 unsafe impl Send for Recording {}
 
 impl Recording {
-    /// Notes what `launches` launches. `prologue` is the descriptor of [`Prologue`](Self::prologue).
+    /// Records the launches that `launches` makes. `prologue` is the result of [`prologue`](Self::prologue).
     pub fn new(
         space: &ExecutionSpace,
         prologue: &'static Descriptor,
@@ -116,18 +120,18 @@ impl Recording {
             RefCell::new(LaunchList { space: space.clone(), binding: Binding::default(), steps: Vec::new() });
         RECORDED.set(&list, launches)?;
         let mut recording = Self { graphs: Vec::new(), prologue, list: list.into_inner() };
-        // A launch that the device cannot make fails now, and not at a replay.
+        // Building the first graph now makes a launch that the device cannot run fail here, and not at a replay.
         recording.graph(Relocation::default())?;
         Ok(recording)
     }
 
-    /// The kernel that starts a replay. Being inline, it is compiled only into programs that record.
+    /// The kernel that starts a replay. The function is inline so that only programs that record compile the kernel.
     #[inline]
     pub fn prologue() -> &'static Descriptor {
         Descriptor::of::<crate::device::Prologue>()
     }
 
-    /// The graph of the launches on these addresses; none on a CPU.
+    /// Finds or builds the graph of the launches on the relocated addresses. Returns `None` on a CPU.
     fn graph(&mut self, relocation: Relocation) -> Result<Option<&mut Graph>> {
         let Some(queue) = queue(&self.list.space) else { return Ok(None) };
         let entry = match self.graphs.iter().position(|(known, _)| *known == relocation) {
@@ -144,7 +148,7 @@ impl Recording {
         Ok(Some(&mut self.graphs.push_mut(entry).1))
     }
 
-    /// Launches them again.
+    /// Runs the recorded launches on the views in `lent`.
     ///
     /// # Safety
     ///
@@ -155,14 +159,14 @@ impl Recording {
         let _scope = profile::enter(&space, profile::Kind::For, "replay", &needed);
         match backend(&space) {
             Backend::Host(host) => {
-                // Even a step that only lacks memory leaves the work of the steps before it.
+                // `guard` does not poison for a lack of memory, but here the earlier steps have already written.
                 let mut run = || self.list.run(&relocation).inspect_err(|cause| poison(&needed, cause));
                 host.guard("replay", &needed, &mut run)
             }
             Backend::Device(queue) => {
                 check_places("replay", space.name(), Some(&queue.device), &needed)?;
                 let graph = self.graph(relocation)?.expect("a device has graphs");
-                // SAFETY: the graph is this queue's, and all that it touches is borrowed.
+                // SAFETY: this queue built the graph, and the caller borrows all buffers that its kernels use.
                 unsafe { queue.replay(graph, &needed) }
             }
         }

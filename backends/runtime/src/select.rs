@@ -1,4 +1,4 @@
-//! From a name, or from the machine, to a back end.
+//! Opens a back end by name, or chooses one for the machine.
 
 #[cfg(feature = "hip")]
 use crate::device::Hip;
@@ -6,7 +6,7 @@ use crate::device::{Cuda, Device, Emulator};
 use crate::launcher::{own_gpu, own_threads, variable};
 use crate::{Backend, Host, Queue, Result, family};
 
-/// More is a typing mistake, and would take long to fail.
+/// The limit for `threads:N`. A larger count is probably a typing mistake, and would take long to fail.
 const MAX_THREADS: usize = 4096;
 
 /// The name of a back end, and whether the machine seems to have such a GPU.
@@ -37,8 +37,8 @@ pub(crate) fn from_env() -> Result<Backend> {
     by_name("threads")
 }
 
-/// Calls `work` with the GPU current that [`from_env`](crate::ExecutionSpace::from_env) would open, if there is one. A library
-/// that starts within it, such as MPI, then attaches itself to that GPU.
+/// Calls `work` while the GPU that [`from_env`](crate::ExecutionSpace::from_env) would open is current, if there is
+/// one. A library that `work` initialises, such as MPI, then attaches itself to the same GPU.
 pub fn with_own_gpu(work: &mut dyn FnMut()) {
     let chosen = variable("EINKORN_BACKEND");
     let mut names = GPUS.iter().filter_map(|&(gpu, _)| match chosen.as_deref() {
@@ -81,12 +81,11 @@ fn hip(id: Option<usize>) -> Result<Backend> {
 
 #[cfg(not(feature = "hip"))]
 fn hip(_: Option<usize>) -> Result<Backend> {
-    let message = "this program was built without the driver of AMD GPUs; \
-                   install ROCm, and turn on the feature `hip` of the crate `einkorn`";
-    Err(error(ErrorKind::NoDriver, message))
+    let remedy = "install ROCm, and turn on the feature `hip` of the crate `einkorn`";
+    Err(err!(NoDriver, "this program was built without the driver of AMD GPUs; {remedy}"))
 }
 
-/// The seed of the emulator's schedule.
+/// The seed of the random order in which the emulator runs GPU threads.
 fn seed() -> Result<u64> {
     variable("EINKORN_EMULATOR_SEED").map_or(Ok(0), |text| {
         text.parse().map_err(|_| err!(InvalidName, "EINKORN_EMULATOR_SEED: {text:?} is not a whole number"))

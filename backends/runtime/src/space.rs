@@ -1,4 +1,4 @@
-//! The handle that users hold.
+//! [`ExecutionSpace`], the handle through which users reach a back end.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,6 +9,16 @@ use crate::{Host, Queue, Result, profile, refuse_while_recording, select};
 ///
 /// A clone is a second handle to the same space. Views keep their space alive, so spaces and views
 /// may be dropped in any order.
+///
+/// ```
+/// use einkorn::prelude::*;
+///
+/// let space = ExecutionSpace::open("threads:2")?;
+/// let sum = space.parallel_reduce("sum", 0..100, (), Sum, |i, ()| i as u64)?;
+/// assert_eq!((space.name(), sum), ("threads:2", 4950));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("DefaultExecutionSpace", "MemorySpace", "device"))]
 #[derive(Clone)]
 pub struct ExecutionSpace(Arc<Backend>);
 
@@ -20,13 +30,13 @@ pub enum Backend {
     Device(Queue),
 }
 
-/// What is behind `space`.
+/// The back end of `space`.
 #[inline]
 pub fn backend(space: &ExecutionSpace) -> &Backend {
     &space.0
 }
 
-/// Its queue, unless it is a CPU space.
+/// The queue of `space`, or `None` for a CPU space.
 #[inline]
 pub fn queue(space: &ExecutionSpace) -> Option<&Queue> {
     match backend(space) {
@@ -35,12 +45,13 @@ pub fn queue(space: &ExecutionSpace) -> Option<&Queue> {
     }
 }
 
-/// Like [`ExecutionSpace::fence`], and never returns the error of another thread.
+/// Like [`ExecutionSpace::fence`], but never returns the error of another thread's kernel.
 pub fn wait(space: &ExecutionSpace) -> Result<()> {
     space.wait_by(Queue::wait)
 }
 
-/// The parts of a space's [name](ExecutionSpace::name), such as `("cuda", 1)`. The number is zero if it has none.
+/// Splits a space's [name](ExecutionSpace::name) into its parts, such as `("cuda", 1)`. A missing number counts as
+/// zero.
 pub fn family(name: &str) -> (&str, u32) {
     name.split_once(':').map_or((name, 0), |(family, number)| (family, number.parse().unwrap_or(0)))
 }
@@ -54,6 +65,7 @@ impl ExecutionSpace {
     /// # Errors
     ///
     /// As for [`open`](Self::open). A back end that the variable names never falls back.
+    #[doc(alias("initialize", "DefaultExecutionSpace"))]
     pub fn from_env() -> Result<Self> {
         profile::start().and_then(|()| select::from_env()).map(Self::new)
     }
@@ -68,7 +80,8 @@ impl ExecutionSpace {
     /// | `hip`, `hip:ID` | AMD GPU 0, or `ID`; it needs the feature `hip` |
     /// | `emulator`, `emulator:32`, `emulator:64` | the GPU algorithms, on the calling thread, in warps of 32 or 64 |
     ///
-    /// Under `mpirun` or `srun`, the ranks of a node take its GPUs in turn, in place of GPU 0, and share its threads.
+    /// Under `mpirun` or `srun`, a name without a number depends on the rank: the ranks of a node take its GPUs
+    /// round-robin, and divide its CPU threads among them.
     ///
     /// The CPU spaces share host memory, so their views can be mixed. A view of any other space works
     /// with that space, its clones and its [instances](Self::instance).
@@ -78,6 +91,7 @@ impl ExecutionSpace {
     /// If the name is none of these. For `cuda` and `hip`, also if the program was built without GPU code,
     /// or the driver or the device is missing; the message gives the remedy. Also if a profiler that the
     /// environment asks for cannot start.
+    #[doc(alias("Serial", "OpenMP", "Threads", "Cuda", "HIP", "cudaSetDevice"))]
     pub fn open(name: &str) -> Result<Self> {
         profile::start().and_then(|()| select::by_name(name)).map(Self::new)
     }
@@ -86,15 +100,16 @@ impl ExecutionSpace {
         Self(Arc::new(backend))
     }
 
-    /// Another queue on the same device, like a CUDA stream. Independent work on two instances overlaps,
+    /// Opens another stream on the same device, as a space of its own. Independent work on two instances overlaps,
     /// copies included.
     ///
-    /// Instances share their views. A launch waits for what other instances do to its arguments, so the results
-    /// are those of one queue. On a CPU, launches end before they return, and an instance is a clone.
+    /// Instances share their views. A launch waits for the conflicting work of other instances on its arguments, so the
+    /// results are the same as with one stream. On a CPU, launches end before they return, and an instance is a clone.
     ///
     /// # Errors
     ///
     /// If the driver fails.
+    #[doc(alias("partition_space", "stream", "cudaStreamCreate"))]
     pub fn instance(&self) -> Result<Self> {
         match &*self.0 {
             Backend::Host(_) => Ok(self.clone()),
@@ -110,18 +125,20 @@ impl ExecutionSpace {
         }
     }
 
-    /// Whether kernels run as the lanes of a GPU, real or emulated. Memory is then fastest when
-    /// neighbouring iterations touch neighbouring elements.
+    /// Whether kernels run on a GPU, real or emulated. Memory is then fastest when neighbouring iterations access
+    /// neighbouring elements.
     pub fn is_gpu(&self) -> bool {
         matches!(*self.0, Backend::Device(_))
     }
 
-    /// Waits for all work on this space, but not on its other instances. It is needed for timing, never for correctness.
+    /// Waits for all work on this space, but not on its other instances. A fence is needed for timing, never for
+    /// correctness.
     ///
     /// # Errors
     ///
-    /// If a kernel that this thread launched has panicked since its last call that waited. Also for the kernel of a thread
-    /// that has ended without waiting.
+    /// If a kernel that this thread launched has panicked since the thread last waited. Also if a kernel has panicked
+    /// whose thread has ended without waiting.
+    #[doc(alias("synchronize", "cudaStreamSynchronize", "cudaDeviceSynchronize"))]
     pub fn fence(&self) -> Result<()> {
         self.wait_by(Queue::fence)
     }

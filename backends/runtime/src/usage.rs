@@ -8,43 +8,43 @@ use crate::{Buffer, Error, Place, Result};
 /// What a launch does with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// It only reads.
+    /// The launch only reads.
     Read,
-    /// It may write, and read.
+    /// The launch may read and write.
     Write,
-    /// It writes every element that it touches, and reads none.
+    /// The launch writes every element of the view, and reads none.
     Overwrite,
 }
 
-/// One view's part in a launch.
+/// How a launch uses one view.
 #[derive(Clone)]
 pub struct BufferUse<'a> {
-    /// None for host memory that einkorn did not allocate.
+    /// `None` for host memory that einkorn did not allocate.
     pub buffer: Option<&'a Buffer>,
     /// Addresses that enclose the elements.
     pub bytes: Range<usize>,
-    /// What happens to them.
+    /// What the launch does with the elements.
     pub access: Access,
     /// Whether the view borrows all elements of the buffer.
     pub is_whole: bool,
-    /// Whether it has other indices for them than the view that owns the buffer.
+    /// Whether the view indexes the elements differently from the view that owns the buffer.
     pub is_recast: bool,
 }
 
 impl BufferUse<'_> {
-    /// Whether nothing of the buffer's old contents matters.
+    /// Whether the launch overwrites the whole buffer, so that its old contents do not matter.
     #[inline]
     fn replaces_all(&self) -> bool {
         self.access == Access::Overwrite && self.is_whole
     }
 
-    /// Fails if the launch would use incomplete contents.
+    /// Fails if the launch would use poisoned contents.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         self.buffer.filter(|_| !self.replaces_all()).map_or(Ok(()), Buffer::check)
     }
 
-    /// Forgets the failures, past and queued, of a buffer that is replaced.
+    /// If the launch overwrites the whole buffer, clears its poison, and keeps queued launches from poisoning it later.
     #[inline]
     pub(crate) fn clear_poison(&self) {
         if let Some(buffer) = self.buffer.filter(|_| self.replaces_all()) {
@@ -88,13 +88,13 @@ pub(crate) fn try_each(
     verdict
 }
 
-/// Marks all that a launch writes as incomplete.
+/// Poisons every buffer that a launch writes.
 #[cold]
 pub(crate) fn poison(uses: &dyn UseList, cause: &Error) {
     uses.each(&mut |usage| usage.written().iter().for_each(|buffer| buffer.history().poison.set(cause)));
 }
 
-/// Checks that every view lies in the memory of `device`, or of the host if none.
+/// Checks that every view lies in the memory of `device`, or in host memory if `device` is `None`.
 pub(crate) fn check_places(
     label: &str,
     space: &str,
@@ -116,7 +116,7 @@ pub(crate) fn check_places(
         Err(err!(
             WrongSpace,
             "kernel {label:?} runs on {space}, but view {position} of its arguments{name} lives on \
-                 {other}{home}; make the view on the space that launches the kernel, or `deep_copy` it there"
+             {other}{home}; make the view on the space that launches the kernel, or `deep_copy` it there"
         ))
     })
 }

@@ -1,7 +1,7 @@
-//! Fault domains: the launches that one host thread makes on one stream.
+//! Fault domains. A fault domain is the set of launches that one host thread makes on one stream.
 //!
-//! A panic skips the later launches of its domain, and is reported to that domain's thread. Other threads that launch on
-//! the same stream have domains of their own, and notice only if they use the results.
+//! After a kernel panics, the later launches of its domain are skipped, and the domain's thread gets the error. Other
+//! threads that launch on the same stream have domains of their own, and notice the panic only if they use the results.
 
 use std::alloc::Layout;
 use std::mem::offset_of;
@@ -17,10 +17,11 @@ use super::locks::LockTag;
 use super::state::{Device, DeviceState};
 use crate::Result;
 
-/// Each domain takes 2 MiB of the device. Before a stream gets more than these, it waits until they are free again.
+/// The most fault domains of one stream, since each takes 2 MiB of device memory. When all are in use, a further thread
+/// waits for the stream, which frees them.
 const MAX_DOMAINS: usize = 16;
 
-/// A thread of the host. All threads that are ending count as one.
+/// The identity of a host thread. All threads whose thread-locals are being destroyed count as one.
 #[derive(Clone)]
 pub(super) struct HostThread(Weak<()>);
 
@@ -51,7 +52,7 @@ impl HostThread {
 #[repr(C)]
 struct Pinned {
     report: Report,
-    /// The source from which the status gets its links.
+    /// The source of the copy that writes the links into the status.
     links: Links,
 }
 
@@ -87,8 +88,8 @@ impl FaultDomain {
     unsafe fn write_status(&self, driver: &dyn Driver, len: usize) -> Result<()> {
         let source = self.pinned.start().wrapping_add(offset_of!(Pinned, links));
         let links = Links { report: self.report(), table: self.table, tag: self.tag.0 };
-        // SAFETY: the pinned buffer holds a `Pinned` that no work uses, and `len` bytes of the status are allocated. The
-        // source stays unchanged until the copy has been waited for.
+        // SAFETY: the pinned buffer holds a `Pinned` that no work uses, and `len` bytes of the status are allocated.
+        // The source stays unchanged until the copy has been waited for.
         unsafe {
             source.cast::<Links>().write(links);
             driver.memset(self.handle, self.status.start(), 0, len)?;
@@ -96,8 +97,8 @@ impl FaultDomain {
         }
     }
 
-    /// Clears a fault from the status, and with it the ticket counter that the aborted kernel left behind. The domain gets
-    /// a new tag, so the locks that the kernel still held stay with the old one.
+    /// Clears a fault from the status, and with it the ticket counter that the aborted kernel left behind. The domain
+    /// gets a new tag, so the locks that the kernel still held stay with the old one.
     ///
     /// # Safety
     ///

@@ -1,4 +1,4 @@
-//! All that the queues need of a kind of device.
+//! The interface between the queues and CUDA, HIP or the emulator.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
@@ -16,19 +16,19 @@ macro_rules! handles {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
         pub(crate) struct $name(pub *mut ());
 
-        // SAFETY: it means something only to its driver, which works from any thread.
+        // SAFETY: only the driver interprets a handle, and the driver works from any thread.
         unsafe impl Send for $name {}
     )*};
 }
 
 handles! {
-    /// A kernel's code.
+    /// A loaded kernel, like `CUfunction`.
     Code,
-    /// Work that is done in order.
+    /// A sequence of work that runs in order, like `CUstream`.
     Stream,
-    /// A point in a stream.
+    /// A point in a stream, like `CUevent`.
     Event,
-    /// Launches that are queued with one call.
+    /// A sequence of launches that is queued with one call, like `CUgraphExec`.
     GraphExec,
 }
 
@@ -36,7 +36,7 @@ handles! {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Function {
     pub code: Code,
-    /// As in its [`Image`](einkorn_primitives::bundle::Image).
+    /// Whether an iteration loops or is large, according to the kernel's [`Image`](einkorn_primitives::bundle::Image).
     pub is_long: bool,
 }
 
@@ -45,13 +45,15 @@ pub(crate) struct Function {
 pub(crate) struct Call {
     pub kernel: &'static Descriptor,
     pub function: Function,
-    /// At least one.
+    /// The size of the grid, which is at least one block.
     pub blocks: u32,
-    /// The lanes of each.
+    /// The threads per block.
     pub threads: u32,
-    /// The shared memory of each, for which [`Driver::resident_blocks`] was asked.
+    /// The dynamic shared memory per block. [`Driver::resident_blocks`] must have been asked for this much.
     pub shared_bytes: usize,
+    /// The status of the launch's fault domain.
     pub status: *mut Status,
+    /// The number under which the kernel reports a fault.
     pub sequence: u32,
     pub args: *const u8,
     pub captures: *const u8,
@@ -64,7 +66,7 @@ pub(crate) struct OwnedCall {
 }
 
 impl Call {
-    /// One block of a kernel without captures, which has no status yet.
+    /// A call of one block, with no captures, and no status yet.
     #[inline]
     pub(crate) fn new<A>(kernel: &'static Descriptor, function: Function, args: *const A) -> Self {
         Self {
@@ -80,17 +82,19 @@ impl Call {
         }
     }
 
+    /// Copies the call with its arguments and captures, so that it can be launched later.
+    ///
     /// # Safety
     ///
-    /// The arguments and the captures are the kernel's.
+    /// `args` and `captures` point to values of the kernel's types.
     pub(crate) unsafe fn copy_parameters(&self) -> OwnedCall {
         let parameters = [(self.args, self.kernel.args), (self.captures, self.kernel.captures)];
-        // SAFETY: the caller's promise.
-        let kept =
+        // SAFETY: each address points to a value of the size and alignment that the descriptor gives.
+        let copies =
             parameters.map(|(start, shape)| unsafe { Allocation::copy_of(start, shape.size, shape.align) });
         OwnedCall {
-            call: Self { args: kept[0].start(), captures: kept[1].start(), ..*self },
-            _parameters: kept,
+            call: Self { args: copies[0].start(), captures: copies[1].start(), ..*self },
+            _parameters: copies,
         }
     }
 }
@@ -106,38 +110,41 @@ pub(crate) enum Memory {
     Pinned,
 }
 
-/// What a device offers a block.
+/// A device's limits for a block.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// The lanes of a warp.
+    /// The number of threads in a warp.
     pub warp: u32,
     /// The most shared memory that a launch may ask for.
     pub shared_bytes: usize,
 }
 
-/// One device.
+/// The driver of one device. Its methods are named after those of CUDA's driver API.
 ///
-/// The `unsafe` methods need handles of this driver's, addresses that are valid for the lengths given until
-/// the work is done, and lengths above zero. Unless a method says that it waits, it only queues its work.
-/// Streams, events and functions stay valid as long as the driver.
+/// Unless a method says that it waits, it only queues its work. Streams, events and functions stay valid as long as the
+/// driver.
+///
+/// For the `unsafe` methods, each handle must come from this driver, each length must be above zero, and each address
+/// must be valid for its length until the work is done.
 pub(crate) trait Driver: Send + Sync {
     /// The name that opens this device.
     fn name(&self) -> &str;
 
-    /// The maker's name for the hardware.
+    /// The vendor's name for the hardware.
     fn model(&self) -> Option<&str>;
 
     fn limits(&self) -> Limits;
 
     fn create_stream(&self) -> Result<Stream>;
 
-    /// An event that [keeps its time](Self::elapsed_seconds) is slower.
+    /// Creates an event. A timed one, as [`elapsed_seconds`](Self::elapsed_seconds) needs, is slower.
     fn create_event(&self, is_timed: bool) -> Result<Event>;
 
-    /// The time between two timed events that have been reached.
+    /// The time between two timed events that have completed.
     unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64>;
 
-    /// Whether other code can use the streams. If not, the host can access the device's memory.
+    /// Whether other libraries can use the streams. If they cannot, as with the emulator, the host can access device
+    /// memory.
     fn has_raw_streams(&self) -> bool {
         true
     }
@@ -150,7 +157,7 @@ pub(crate) trait Driver: Send + Sync {
         true
     }
 
-    /// Whether the device's atomic float additions may do nothing on the memory at this address.
+    /// Whether the device's atomic float additions may silently have no effect on the memory at this address.
     fn loses_float_additions(&self, _start: NonNull<u8>) -> bool {
         false
     }
@@ -158,8 +165,8 @@ pub(crate) trait Driver: Send + Sync {
     /// Allocates memory for the later work of `stream`. Returns `None` if there is not enough.
     unsafe fn allocate(&self, stream: Stream, kind: Memory, layout: Layout) -> Result<Option<NonNull<u8>>>;
 
-    /// Frees memory that was allocated with this kind and layout. Device memory is freed after the work that is queued on
-    /// `stream`. Pinned memory is freed at once, so no queued work may use it.
+    /// Frees memory that was allocated with this kind and layout. Device memory is freed after the work that is queued
+    /// on `stream`. Pinned memory is freed at once, so no queued work may use it.
     unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, layout: Layout);
 
     /// Gives the pool's free memory back to the system.
@@ -176,43 +183,47 @@ pub(crate) trait Driver: Send + Sync {
         unsafe { self.memcpy(stream, to, from, len).and_then(|()| self.sync_stream(stream)) }
     }
 
+    /// Loads a kernel's code, unless it is loaded already.
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
 
-    /// The blocks of a kernel that the whole device can hold at once; zero if one is too large. It also readies the
-    /// kernel for that much shared memory, which is within the [`limits`](Self::limits).
+    /// The number of a kernel's blocks that can be resident on the whole device at once, or zero if a block is too
+    /// large. The call also allows the kernel `shared_bytes` of shared memory, which must be within the
+    /// [`limits`](Self::limits).
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32>;
 
-    /// Also needs parameters that are what the kernel expects. It has read them when it returns.
+    /// Launches a kernel. The call's parameters must have the kernel's types. They are copied before this method
+    /// returns.
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()>;
 
-    /// Joins calls as for [`launch`](Self::launch), in order; none if that gains nothing.
+    /// Builds a graph that runs the calls in order. Each call must be valid for [`launch`](Self::launch). Returns
+    /// `None` if the driver has no graphs.
     unsafe fn instantiate_graph(&self, _calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
         Ok(None)
     }
 
     unsafe fn launch_graph(&self, _: Stream, _: GraphExec) -> Result<()> {
-        unreachable!("this driver makes no chain")
+        unreachable!("this driver has no graphs")
     }
 
-    /// Launches of it that are queued still run.
+    /// Destroys a graph. Launches of the graph that are already queued still run.
     unsafe fn destroy_graph(&self, _: GraphExec) {}
 
-    /// Moves `event` to the present end of `stream`.
+    /// Records `event` at the present end of `stream`.
     unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()>;
 
-    /// Makes the later work of `stream` wait for where `event` is now.
+    /// Makes the later work of `stream` wait for the most recent record of `event`.
     unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()>;
 
     /// Waits for the work before `event`.
     unsafe fn sync_event(&self, event: Event) -> Result<()>;
 
-    /// Reads a report that lanes may be writing.
+    /// Whether a report holds a fault. GPU threads may be writing the report meanwhile.
     unsafe fn has_fault(&self, report: *const Report) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: the report's address is valid, and GPU threads set its flag atomically.
         unsafe { Report::has_fault(report) }
     }
 
-    /// Waits for the streams of other code, and may wait for its own.
+    /// Waits for the streams of other libraries on the device. It may also wait for this driver's streams.
     fn sync_device(&self) {}
 
     /// Waits for all work of `stream`.

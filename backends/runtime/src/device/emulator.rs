@@ -1,7 +1,7 @@
 //! The driver of the emulator.
 //!
-//! Work is done as late as it may be: when something waits for it, or its stream grows long. So a missing
-//! dependency between two streams gives a wrong result here every time, and not only now and then.
+//! The emulator runs queued work as late as it may: when something waits for the work, or its stream grows long. So a
+//! missing dependency between two streams gives a wrong result every time, and not only now and then.
 
 use std::alloc::Layout;
 use std::collections::VecDeque;
@@ -18,16 +18,17 @@ use super::driver::{Call, Code, Driver, Event, Function, Limits, Memory, OwnedCa
 use crate::host::memory;
 use crate::{Error, Result, locked};
 
-/// Not a power of two, and more than the emulator keeps resident, to catch code that assumes either.
+/// The occupancy that the driver reports. It is not a power of two, and is more than the emulator really keeps
+/// resident, to catch code that assumes either.
 const RESIDENT_BLOCKS: u32 = 5;
 
-/// The most lanes of a kernel that leaves them to the launch, as if it had no registers for more.
+/// The most threads per block for a kernel whose block size is chosen at launch, as if registers allowed no more.
 const MAX_DYNAMIC_BLOCK_SIZE: u32 = 128;
 
-/// The most of a new allocation that is filled with garbage, so that a huge one stays untouched.
+/// How many bytes of a new allocation are filled with garbage. The limit keeps the pages of a huge allocation unmapped.
 const GARBAGE_BYTES: usize = 1 << 20;
 
-/// The most work that a stream puts off, which bounds the memory that waits to be freed.
+/// The most operations that a stream defers. The limit bounds the memory that waits to be freed.
 const BACKLOG: usize = 32;
 
 pub(crate) struct Emulator {
@@ -38,19 +39,20 @@ pub(crate) struct Emulator {
 
 struct Machine {
     schedule: fastrand::Rng,
-    /// For each stream: how much work it has done, and what is left.
+    /// For each stream: the number of operations that it has run, and those that are left.
     streams: Vec<(usize, VecDeque<Work>)>,
     events: Vec<Point>,
-    /// For each event that keeps its time, when it was last reached.
+    /// For each timed event, when it last completed.
     times: Vec<Option<Instant>>,
-    /// Once a launch could not run, nothing does: callers that saw the error have ended their borrows.
+    /// The error of a launch that could not run. After it nothing runs, since callers that saw the error have ended
+    /// their borrows.
     lost: Option<Error>,
 }
 
 // SAFETY: the addresses in queued work are valid from any thread, until it is done.
 unsafe impl Send for Machine {}
 
-/// A stream, and an amount of its work.
+/// A point in a stream: the stream's index, and the number of operations before the point.
 type Point = (usize, usize);
 
 /// One operation in a stream.
@@ -120,10 +122,12 @@ impl Emulator {
 
 impl Drop for Emulator {
     fn drop(&mut self) {
-        let streams = self.machine().streams.len();
-        // SAFETY: the streams are this driver's. What they have left is the freeing of memory.
-        (0..streams)
-            .for_each(|number| _ = unsafe { self.sync_stream(Stream(without_provenance_mut(number))) });
+        // The only work that is left in the streams frees memory.
+        let mut machine = self.machine();
+        for number in 0..machine.streams.len() {
+            let end = machine.end(Stream(without_provenance_mut(number)));
+            _ = machine.run_to(end);
+        }
     }
 }
 
@@ -137,7 +141,7 @@ impl Driver for Emulator {
     }
 
     fn limits(&self) -> Limits {
-        // Those of a V100, and of AMD's GPUs.
+        // The shared memory of a V100, or with warps of 64 that of AMD's GPUs.
         Limits { warp: self.warp, shared_bytes: if self.warp == 32 { 95 << 10 } else { 63 << 10 } }
     }
 
@@ -168,7 +172,7 @@ impl Driver for Emulator {
         Ok(())
     }
 
-    /// In warps of 64 it stands for an MI250, and all foreign memory for managed memory.
+    /// With warps of 64 the emulator behaves like an MI250, and treats all foreign memory as managed memory.
     fn loses_float_additions(&self, _: NonNull<u8>) -> bool {
         self.warp == 64
     }
@@ -180,7 +184,8 @@ impl Driver for Emulator {
     }
 
     unsafe fn free(&self, stream: Stream, kind: Memory, start: NonNull<u8>, layout: Layout) {
-        // SAFETY: `allocate` gave the memory this layout. Only earlier work of the stream may use it, and none if pinned.
+        // SAFETY: `allocate` gave the memory this layout. Only earlier work of the stream may use it, and none if
+        // pinned.
         let free = move || unsafe { memory::free(start, layout) };
         if kind == Memory::Pinned { free() } else { _ = self.defer(stream, free) }
     }
@@ -204,7 +209,7 @@ impl Driver for Emulator {
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, _: usize) -> Result<u32> {
-        // SAFETY: the caller's promise, and `load` made the function of a descriptor.
+        // SAFETY: the function came from `load`, which stores the address of a static descriptor in it.
         let is_open = unsafe { &*function.code.0.cast::<Descriptor>() }.tuning.block == 0;
         Ok(if is_open && threads > MAX_DYNAMIC_BLOCK_SIZE { 0 } else { RESIDENT_BLOCKS })
     }
@@ -212,7 +217,8 @@ impl Driver for Emulator {
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
         // SAFETY: the call has its kernel's parameters.
         let (owned, warp) = (unsafe { call.copy_parameters() }, self.warp);
-        // SAFETY: the closure owns a copy of the parameters, and the addresses in them are valid until the work is done.
+        // SAFETY: the closure owns a copy of the parameters, and the addresses in them are valid until the work is
+        // done.
         self.queue(stream, move |machine| unsafe { machine.launch(warp, &owned) })
     }
 
@@ -241,7 +247,7 @@ impl Driver for Emulator {
 
     unsafe fn has_fault(&self, report: *const Report) -> bool {
         let _no_kernel_runs = self.machine();
-        // SAFETY: the caller's promise.
+        // SAFETY: the report's address is valid, and the lock keeps kernels from writing it.
         unsafe { Report::has_fault(report) }
     }
 

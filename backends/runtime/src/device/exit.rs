@@ -1,7 +1,7 @@
-//! Fails the process if it is about to succeed although a kernel has panicked and no call has returned that error.
+//! Makes the process fail at exit if a kernel has panicked and no call has returned the error.
 //!
-//! A queue that is dropped hands over the errors that nothing has waited for. The queues that are still open when the
-//! process exits, in a static or under `process::exit`, are waited for then.
+//! A queue that is dropped passes the errors that nothing has waited for to [`abandon`]. Queues that are still open at
+//! exit, in a static or under `process::exit`, are waited for by an exit handler.
 
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex, Weak};
@@ -10,7 +10,7 @@ use super::output;
 use super::state::Device;
 use crate::{Error, family, locked};
 
-/// The status of a Rust program whose `main` panics.
+/// The exit status of a Rust program whose `main` panics.
 const FAILURE: c_int = 101;
 
 struct ExitState {
@@ -18,27 +18,27 @@ struct ExitState {
     /// The kinds of device that have been opened.
     families: Vec<String>,
     abandoned: Vec<Error>,
-    /// A child of `fork` inherits the handler, but cannot use the GPU.
+    /// The process that opened the devices. A child of `fork` inherits the exit handler, but cannot use the GPU.
     process: u32,
 }
 
 static EXIT: Mutex<ExitState> =
     Mutex::new(ExitState { devices: Vec::new(), families: Vec::new(), abandoned: Vec::new(), process: 0 });
 
-/// Has the exit of the process wait for a new device.
+/// Registers a new device, so that the exit handler waits for it.
 pub(super) fn watch(device: &Arc<Device>) {
     let (mut watch, kind) = (locked(&EXIT), family(device.driver.name()).0);
     watch.process = std::process::id();
     watch.devices.retain(|device| device.strong_count() > 0);
     watch.devices.push(Arc::downgrade(device));
-    // Handlers run in reverse, so this one runs before the handler that shuts the device's driver down.
+    // Exit handlers run in reverse order, so one registered now runs before the handler that shuts this driver down.
     if !watch.families.iter().any(|known| known == kind) {
         watch.families.push(kind.to_owned());
         system::register();
     }
 }
 
-/// Waits for all that is queued on any device, and leaves the errors to the waits that are due for them.
+/// Waits for all work on all devices. Any errors are left for each thread's next wait to return.
 #[cfg(feature = "profile")]
 pub(crate) fn drain_all() {
     let devices = locked(&EXIT).devices.clone();
@@ -50,7 +50,7 @@ pub(crate) fn drain_all() {
     }
 }
 
-/// Takes an error that no wait can return any more. A poisoned view still may.
+/// Prints and keeps an error that no wait can return any more. The use of a poisoned view may still return it.
 pub(super) fn abandon(cause: Error) {
     if !cause.was_returned() {
         let mut watch = locked(&EXIT);
@@ -63,7 +63,7 @@ pub(super) fn abandon(cause: Error) {
     }
 }
 
-/// Waits for every device, and returns whether an error is lost.
+/// Waits for every device, and returns whether some error was never returned.
 fn has_lost_errors() -> bool {
     if locked(&EXIT).process != std::process::id() {
         return false;
@@ -95,7 +95,7 @@ impl Device {
     }
 }
 
-/// Printing panics if its stream is closed, which must not hide an error.
+/// Like [`has_lost_errors`], but survives a panic from printing to a closed file, which must not hide an error.
 fn must_fail() -> bool {
     std::panic::catch_unwind(has_lost_errors).unwrap_or_else(|_| !locked(&EXIT).abandoned.is_empty())
 }
@@ -108,17 +108,18 @@ mod system {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
 
-    /// A process that fails anyway keeps its status, and does not wait.
+    /// The exit handler. A process that is failing anyway keeps its status, and does not wait for the devices.
     extern "C" fn handler(status: c_int, _: *mut c_void) {
         if status == 0 && super::must_fail() {
-            // SAFETY: glibc lets a handler call `exit`. It then runs the remaining handlers, and ends with the new status.
+            // SAFETY: glibc lets a handler call `exit`. It then runs the remaining handlers, and ends with the new
+            // status.
             unsafe { libc::exit(super::FAILURE) }
         }
     }
 
     pub(super) fn register() {
-        // SAFETY: zeros are a `Dl_info`, and `dladdr` leaves a path or null in it. Opening the handler's own library again
-        // keeps that loaded until the process ends.
+        // SAFETY: all zeros are a valid `Dl_info`, and `dladdr` leaves a path or null in it. Reopening the handler's
+        // own library with `RTLD_NODELETE` keeps the handler loaded until the process ends.
         unsafe {
             let mut library: libc::Dl_info = std::mem::zeroed();
             libc::dladdr(handler as *const c_void, &mut library);
@@ -132,7 +133,7 @@ mod system {
 mod system {
     extern "C" fn handler() {
         if super::must_fail() {
-            // SAFETY: null stands for all of C's files, and the process is ending.
+            // SAFETY: `fflush` takes null to mean all open files, and the process is ending.
             unsafe {
                 libc::fflush(std::ptr::null_mut());
                 libc::_exit(super::FAILURE)

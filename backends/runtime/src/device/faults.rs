@@ -1,9 +1,12 @@
-//! What happens when a launch faults.
+//! How the host learns of a panic in a kernel, and recovers from it.
 //!
-//! A faulting thread leaves its launch's number in the status of its [domain](super::domain), which makes the domain's later
-//! launches end at once. Whoever first sees a report waits for the whole device, turns each report into an error, poisons
-//! what the logs say was left unwritten, and clears the statuses. From then on the host skips the launches of the thread
-//! whose kernel failed, until a wait has given that thread its error. So it makes no difference who finds a fault, or when.
+//! A GPU thread that panics writes its launch's sequence number to the status of its [fault domain](super::domain),
+//! which makes the domain's later launches exit at once. It also writes a report to pinned memory.
+//!
+//! The first host thread to see a report waits for all streams of the device. It then turns each report into an error,
+//! poisons the buffers that the logs show to be incomplete, and clears the statuses. From then on the host skips the
+//! launches of the thread whose kernel failed, until a wait has returned the error to that thread. So the outcome does
+//! not depend on which thread finds a fault, or when.
 
 use std::mem::offset_of;
 use std::time::Instant;
@@ -16,7 +19,7 @@ use super::domain::HostThread;
 use super::state::{Device, DeviceState, StreamState};
 use crate::{Error, Result};
 
-/// A fault that its thread has not been told of.
+/// A fault that has not yet been returned to the thread that launched the kernel.
 pub(super) struct Failure {
     pub thread: HostThread,
     pub cause: Error,
@@ -24,7 +27,7 @@ pub(super) struct Failure {
 }
 
 impl StreamState {
-    /// The place among the failures of the calling thread's.
+    /// The index in `failures` of the calling thread's failure, if it has one.
     #[inline]
     pub(super) fn own_failure(&self) -> Option<usize> {
         self.failures.iter().position(|failure| failure.thread.is_current())
@@ -110,10 +113,11 @@ impl Device {
     }
 }
 
-/// The number of the launch, and the error or the domain that it was inherited from.
+/// The number of the launch that faulted, with its error, or with the domain from which it inherited the fault.
 type Fault = (u64, std::result::Result<Error, usize>);
 
-/// The error of the kernel that `fault` goes back to. A domain faults after the one that it inherits from.
+/// Follows an inherited fault back to the kernel that panicked, and returns its error. The chain has no cycle, since a
+/// domain faults later than the one from which it inherits.
 fn origin(faults: &[Option<Fault>], fault: &Option<Fault>) -> Error {
     match fault {
         Some((_, Ok(cause))) => cause.clone(),

@@ -1,4 +1,4 @@
-//! A queue's dealings with other code on its device: that code's memory, its streams and its calls.
+//! How a queue works with other libraries on its device: with their memory, their streams and their calls.
 
 use std::ptr::NonNull;
 
@@ -9,20 +9,23 @@ use crate::usage::poison;
 use crate::{RawStream, Result, UseList};
 
 impl Queue {
-    /// The first use of memory that other code allocated.
+    /// Checks memory that another library allocated, and returns the access that stands for its allocation on this
+    /// stream.
     pub(crate) fn adopt(&self, start: NonNull<u8>) -> Result<PendingAccess> {
         if !self.driver().may_own(start) {
             return Err(err!(WrongSpace, "the address {start:p} is not in the memory of {}", self.name()));
         }
         let mut state = self.device.state()?;
         if let Some(locks) = state.locks.as_ref().filter(|_| self.driver().loses_float_additions(start)) {
-            // SAFETY: the flag is in the lock table, and all work on the memory comes behind this.
+            // SAFETY: the flag is a byte of the lock table, and all work on the adopted memory is ordered after the
+            // memset.
             unsafe { self.driver().memset(self.stream, locks.fine_grained_flag(), 1, 1) }?;
         }
         Ok(state.tracker.issue_allocation(self.number))
     }
 
-    /// Waits for all work on the device, other code's too. A failure means that none can run any more.
+    /// Waits for all work on the device, including that of other libraries. A failure is ignored, since it means that
+    /// no work can run any more.
     pub fn await_all_streams(&self) {
         self.driver().sync_device();
     }
@@ -31,17 +34,17 @@ impl Queue {
     ///
     /// # Errors
     ///
-    /// If the driver fails, and `work` is not called.
+    /// If the driver fails. `work` is then not called.
     pub fn within(&self, work: &mut dyn FnMut()) -> Result<()> {
         self.driver().within(work)
     }
 
-    /// None for the emulator.
+    /// The queue's stream, or `None` for the emulator.
     pub fn raw_stream(&self) -> Option<RawStream> {
         self.driver().has_raw_streams().then(|| RawStream::from_ptr(self.stream.0.cast()))
     }
 
-    /// Makes the later work of `later` wait for all that `earlier` has now.
+    /// Makes the future work of stream `later` wait for all that is queued on stream `earlier` now.
     ///
     /// # Safety
     ///
@@ -53,7 +56,7 @@ impl Queue {
             Some(event) => *event,
             none => *none.insert(self.driver().create_event(false)?),
         };
-        // SAFETY: the caller's promise, and the event is this driver's.
+        // SAFETY: both streams are on this device, and this driver created the event.
         unsafe {
             self.driver()
                 .record_event(earlier, event)
@@ -61,11 +64,12 @@ impl Queue {
         }
     }
 
-    /// Lets `work` queue something on the stream, as a launch on `uses`. No lock is held meanwhile, since it may
-    /// call einkorn. The borrows keep other threads from the buffers.
+    /// Lets `work` queue another library's work on the stream, and tracks that as an operation on `uses`. No lock is
+    /// held during `work`, since it may call einkorn. The caller's borrows keep other threads from the buffers.
     pub(crate) fn call(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut()) -> Result<()> {
         let begun = {
-            // A propagation enters the log, which another thread's wait must not clear before that has run.
+            // The queue is locked because a propagation kernel may enter the log, and another thread's wait must not
+            // clear the log before the kernel has run.
             let (mut lock, mut state) = (self.lock()?, self.device.state()?);
             self.await_inputs(&mut lock, &mut state, uses)?;
             state.streams[self.number].timers.begin(self.driver(), self.stream)

@@ -1,4 +1,4 @@
-//! A recording, as a device replays it.
+//! The device's side of a recording: its kernel calls, captured once and replayed as a graph.
 
 use std::cell::{Cell, RefCell};
 use std::collections::btree_map::{BTreeMap, Entry};
@@ -14,7 +14,7 @@ use super::queue::{Operation, Queue};
 use super::state::Device;
 use crate::{Buffer, ExecutionSpace, Result, UseList};
 
-/// The kernel that starts each replay.
+/// The kernel that starts each replay. It counts the replay in the status, so that a fault can be traced to its replay.
 pub(crate) struct Prologue;
 
 impl Kernel for Prologue {
@@ -37,7 +37,7 @@ impl Kernel for Prologue {
 /// The launches that a thread makes while it builds a graph.
 pub(super) struct Capture {
     pub space: ExecutionSpace,
-    /// Each with its label.
+    /// Each call, with the label of its launch.
     pub calls: Vec<(String, OwnedCall)>,
     pub workspaces: Vec<Buffer>,
 }
@@ -50,18 +50,19 @@ pub(super) fn with_capture<R>(work: impl FnOnce(&mut Capture) -> R) -> Option<R>
     CAPTURE.is_set().then(|| CAPTURE.with(|capture| work(&mut capture.borrow_mut())))
 }
 
-/// The launches of a recording on certain buffers, behind the prologue.
+/// The prologue, followed by the launches of a recording on one set of buffers.
 pub(crate) struct Graph {
     device: Arc<Device>,
     labels: Arc<[String]>,
     calls: Vec<OwnedCall>,
-    /// The calls name their status, so there is a chain for each fault domain that has replayed them.
+    /// The driver's graph for each fault domain that has replayed the calls, by the domain's status, which is a
+    /// parameter of every kernel. The entry is `None` if the driver has no graphs.
     instances: BTreeMap<*mut Status, Option<GraphExec>>,
     _workspaces: Vec<Buffer>,
 }
 
 impl Queue {
-    /// Makes a graph of the kernels that `launches` launches on `space`, whose queue this is, without running them.
+    /// Captures the kernels that `launches` launches on `space`, without running them. This queue is that of `space`.
     pub(crate) fn graph(
         &self,
         prologue: &'static Descriptor,
@@ -69,7 +70,7 @@ impl Queue {
         launches: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Graph> {
         let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
-        // SAFETY: these are the prologue's parameters.
+        // SAFETY: the prologue takes a `u32`, and has no captures.
         let calls = vec![(String::new(), unsafe { first.copy_parameters() })];
         let capture = RefCell::new(Capture { space: space.clone(), calls, workspaces: Vec::new() });
         CAPTURE.set(&capture, launches)?;
@@ -84,7 +85,8 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// This queue made the graph. `uses` are all that its kernels touch, and the caller borrows them so.
+    /// This queue built the graph. `uses` lists all buffers that its kernels access, and the caller borrows them
+    /// accordingly.
     pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
         let (driver, Graph { labels, calls, instances, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);

@@ -1,4 +1,4 @@
-//! One pattern's turn at a queue.
+//! [`Launch`], through which a pattern queues its kernels.
 
 use std::alloc::Layout;
 use std::collections::btree_map::Entry;
@@ -13,7 +13,8 @@ use super::queue::{Operation, Queue, QueueState};
 use crate::usage::{check_places, try_each};
 use crate::{Buffer, Result, UseList, refuse_while_recording};
 
-/// A kernel that is checked and loaded, and has the queue to itself until this is dropped.
+/// A kernel that is checked and loaded. The queue stays locked until this value is dropped, so no other thread's kernel
+/// comes between the launches of one pattern.
 pub struct Launch<'a> {
     queue: &'a Queue,
     lock: MutexGuard<'a, QueueState>,
@@ -25,8 +26,8 @@ pub struct Launch<'a> {
 }
 
 impl Queue {
-    /// Checks the buffers, and loads the kernel if this is its first use. `kernel` is none for a closure
-    /// that is meant for the CPU only.
+    /// Checks the buffers, locks the queue, and loads the kernel if this is its first use. `kernel` is `None` for a
+    /// closure that is meant for the CPU only.
     pub fn prepare<'a>(
         &'a self,
         label: &'a str,
@@ -44,7 +45,7 @@ impl Queue {
         Ok(Launch { queue: self, lock, label, uses, call, is_copy: false })
     }
 
-    /// What the device offers a block.
+    /// The device's limits for a block.
     pub fn limits(&self) -> Limits {
         self.driver().limits()
     }
@@ -64,7 +65,7 @@ impl Queue {
             return Err(err!(
                 TooLarge,
                 "kernel {label:?} has {bytes} bytes of captures and arguments, and a GPU takes \
-                     {MAX_PARAMETER_BYTES}; pass large data as a view"
+                 {MAX_PARAMETER_BYTES}; pass large data as a view"
             ));
         }
         self.driver()
@@ -80,11 +81,11 @@ impl Launch<'_> {
         Ok(self.shape(self.call.threads, bytes)?.max(1))
     }
 
-    /// Like [`share`](Self::reserve_shared), and sets the lanes of a block, which a kernel that fixes them must keep. Returns
-    /// zero if the kernel has no registers for so many.
+    /// Like [`reserve_shared`](Self::reserve_shared), and also sets the threads per block. A kernel with a fixed block
+    /// size must keep that size. Returns zero if the kernel needs too many registers for so many threads.
     pub fn shape(&mut self, threads: u32, bytes: usize) -> Result<u32> {
         (self.call.threads, self.call.shared_bytes) = (threads, bytes);
-        // In steps, so that few answers are kept.
+        // The size is rounded up, so that the cache of occupancy queries stays small.
         let (function, step) = (self.call.function, bytes.next_multiple_of(1024));
         Ok(match self.lock.resident_blocks.entry((function, threads, step)) {
             Entry::Occupied(known) => *known.get(),
@@ -95,7 +96,7 @@ impl Launch<'_> {
         })
     }
 
-    /// Says that the kernel cannot fault and [runs behind a fault](Kernel::DESPITE_FAULT), as a copy does.
+    /// Declares that the kernel cannot fault and [runs even after a fault](Kernel::DESPITE_FAULT), as a copy does.
     pub fn as_copy(&mut self) {
         self.is_copy = true;
     }
@@ -105,27 +106,28 @@ impl Launch<'_> {
         self.call.function.is_long
     }
 
-    /// Uninitialised device memory, for the launches of this turn.
+    /// Returns uninitialised device memory for the kernels that this `Launch` queues.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
-        // The queue's own may move, so a recording has one for each launch.
+        // The queue's workspace moves when it grows, so each recorded launch gets a workspace of its own.
         let recorded = with_capture(|capture| {
             Ok(capture.workspaces.push_mut(Buffer::new(&capture.space, Memory::Pooled, layout)?).start())
         });
-        // SAFETY: the workspace is always reserved in this way.
+        // SAFETY: this driver created the workspace's stream, and the workspace is not pinned.
         recorded.unwrap_or_else(|| unsafe { self.lock.workspace.reserve(self.queue.driver(), layout) })
     }
 
-    /// Memory that the kernel can write and the host can read after [`wait`](Self::wait).
+    /// Returns pinned memory that the kernel can write, and the host can read after [`wait`](Self::wait).
     ///
     /// # Safety
     ///
-    /// A turn that lets a kernel use it waits before it ends.
+    /// If a kernel gets this memory, the caller waits for it before dropping the `Launch`.
     pub unsafe fn mailbox(&mut self, layout: Layout) -> Result<*mut u8> {
-        // SAFETY: the mailbox is always reserved in this way, and earlier turns have waited.
+        // SAFETY: this driver created the mailbox's stream, and each earlier user of the mailbox has waited for its
+        // kernel.
         unsafe { self.lock.mailbox.reserve(self.queue.driver(), layout) }
     }
 
-    /// Ends a launch of no iterations, which fails where any other would.
+    /// Ends a launch that has no iterations. It fails on a poisoned buffer, as any other launch would.
     pub fn skip(self) -> Result<()> {
         try_each(self.uses, |usage| usage.check())
     }
@@ -134,26 +136,26 @@ impl Launch<'_> {
     ///
     /// # Safety
     ///
-    /// `args` and `captures` address the kernel's parameters, which are valid for `blocks` blocks and
-    /// touch no buffers but those that were checked.
+    /// `args` and `captures` point to the kernel's parameters. With them, a grid of `blocks` blocks is sound, and
+    /// accesses no buffers but those that were passed to [`Queue::prepare`].
     pub unsafe fn enqueue(&mut self, blocks: u32, args: *const u8, captures: *const u8) -> Result<()> {
         // SAFETY: `args` and `captures` are the kernel's parameters, and use only the checked buffers.
         unsafe { self.submit(Call { blocks, args, captures, ..self.call }) }
     }
 
-    /// Queues a kernel that zeroes some words. A recording can hold that, unlike the driver's own fill.
+    /// Queues a kernel that zeroes `len` words at `start`. Unlike the driver's memset, a kernel can be recorded.
     ///
     /// # Safety
     ///
-    /// They are in the [`workspace`](Self::workspace), and `len` is not zero.
-    // Being inline, it puts its kernel only into programs that call it.
+    /// The words lie in the [`workspace`](Self::workspace), and `len` is not zero.
+    // The function is inline so that only programs that call it compile its kernel.
     #[inline]
     pub unsafe fn clear(&mut self, start: *mut u64, len: usize) -> Result<()> {
         let (kernel, args) = (Descriptor::of::<Clear>(), (start, len));
         let function = self.queue.function(&mut self.lock, self.label, kernel)?;
         let blocks = len.div_ceil(8 * kernel.tuning.block as usize).min(1 << 16) as u32;
         let call = Call { blocks, ..Call::new(kernel, function, &raw const args) };
-        // SAFETY: the caller's promise, and these are the kernel's parameters.
+        // SAFETY: `args` has the kernel's argument type, and the words lie in the workspace.
         unsafe { self.submit(call) }
     }
 
@@ -163,13 +165,14 @@ impl Launch<'_> {
     #[inline]
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
         let Self { queue, label, uses, .. } = *self;
-        // SAFETY: the caller's promise.
+        // SAFETY: the call points to its kernel's parameters.
         if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() })))
             .is_some()
         {
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: this driver loaded the function, and the call points to its parameters, which use only the checked
+        // buffers.
         let enqueue = |status, sequence| unsafe {
             queue.driver().launch(queue.stream, &Call { status, sequence, ..call })
         };
@@ -177,12 +180,13 @@ impl Launch<'_> {
         queue.submit(&mut self.lock, label, uses, operation, enqueue)
     }
 
-    /// Waits for everything queued, and reports how it went.
+    /// Like [`Queue::wait`].
     pub fn wait(&mut self) -> Result<()> {
         self.queue.synchronize(&mut self.lock)
     }
 }
 
+/// The kernel of [`Launch::clear`].
 struct Clear;
 
 impl Kernel for Clear {
@@ -195,7 +199,7 @@ impl Kernel for Clear {
         let threads = |blocks: u32| blocks.wrapping_mul(simt::block_size());
         let mut word = threads(simt::block_index()).wrapping_add(simt::thread_index()) as usize;
         while word < len {
-            // SAFETY: the words are the workspace's, and each is one lane's.
+            // SAFETY: the word lies in the workspace, and only this thread writes it.
             unsafe { memory::global(start.cast()).cast::<u64>().add(word).write(0) };
             word = word.wrapping_add(threads(simt::block_count()) as usize);
         }

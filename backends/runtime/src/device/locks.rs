@@ -1,6 +1,7 @@
-//! The lock table of a device, and the tags that its holders write into it.
+//! The table of locks behind a device's lock-based atomics, and the tags that identify the holders of the locks.
 //!
-//! All spaces on one GPU share its table, even those of different shared libraries. Each emulator is a device of its own.
+//! All spaces on one GPU share its table, even those of different shared libraries. Each emulator has a table of its
+//! own.
 
 use std::alloc::Layout;
 use std::mem::offset_of;
@@ -15,17 +16,19 @@ use crate::{ErrorKind, Result, error};
 
 const LAYOUT: Layout = Layout::new::<LockTable>();
 
-/// A space's use of its device's table.
+/// A counted reference to a device's lock table.
 pub(super) struct Locks {
     table: NonNull<u8>,
-    /// The place of the table among those of the process; none for an emulator.
+    /// The table's index among those of the process, or `None` for an emulator.
     entry: Option<usize>,
 }
 
 impl Locks {
+    /// Finds the table of the driver's GPU, or allocates and zeroes it.
+    ///
     /// # Safety
     ///
-    /// The stream is the driver's.
+    /// `driver` created the stream.
     pub(super) unsafe fn open(driver: &dyn Driver, stream: Stream) -> Result<Self> {
         // SAFETY: `driver` created the stream. The table is zeroed within its size, and unused after a failure.
         let allocate = || unsafe {
@@ -58,16 +61,16 @@ impl Locks {
         self.table.as_ptr().cast()
     }
 
-    /// The byte that tells kernels to add floats in loops.
+    /// The address of the flag that makes kernels add floats with a compare-and-swap loop, not the hardware's atomic.
     pub(super) fn fine_grained_flag(&self) -> *mut u8 {
         self.table.as_ptr().wrapping_add(offset_of!(LockTable, has_fine_grained_memory))
     }
 
-    /// Frees the table, unless another space has it.
+    /// Drops this reference, and frees the table if it was the last.
     ///
     /// # Safety
     ///
-    /// The driver and its stream are those that opened it, and have no kernel left to run.
+    /// `driver` and `stream` are those that were passed to [`open`](Self::open), and have no kernel left to run.
     pub(super) unsafe fn close(self, driver: &dyn Driver, stream: Stream) {
         let leave = |entry: usize| {
             Process::get().with_gpus(|gpus| {
@@ -76,14 +79,14 @@ impl Locks {
             })
         };
         if self.entry.is_none_or(leave) {
-            // SAFETY: `open` allocated it in this way, on this device, and nothing uses it.
+            // SAFETY: `open` allocated the table on this device with this kind and layout, and it has no user left.
             unsafe { driver.free(stream, Memory::Exportable, self.table, LAYOUT) };
         }
     }
 }
 
-/// What the threads of one fault domain write into a lock. It is never zero, no two of a process are equal, and the tags
-/// of one owner grow.
+/// The value that the GPU threads of one fault domain write into a lock that they take. It is never zero, and is unique
+/// within the process. It encodes an owner slot and a generation, so the successive tags of one slot grow.
 pub(super) struct LockTag(pub u32);
 
 impl LockTag {

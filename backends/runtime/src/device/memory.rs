@@ -10,8 +10,8 @@ use crate::usage::try_each;
 use crate::{Access, BufferUse, Result, UseList, profile, refuse_while_recording};
 
 impl Queue {
-    /// Allocates memory, or returns `None` if there is not enough. The allocation is added to `accesses`, the list of the
-    /// new buffer, so that other streams wait for it.
+    /// Allocates memory, or returns `None` if there is not enough. The allocation is added to `accesses`, the list of
+    /// the new buffer, so that other streams wait for it.
     pub(crate) fn allocate(
         &self,
         kind: Memory,
@@ -78,7 +78,7 @@ impl Queue {
         }
     }
 
-    /// Queues the setting of `len` bytes. A fault before it does not spoil them.
+    /// Queues a memset of `len` bytes. The bytes are valid afterwards even if an earlier launch faults.
     ///
     /// # Safety
     ///
@@ -91,7 +91,7 @@ impl Queue {
         if len > 0 {
             let timers = &mut state.streams[self.number].timers;
             let begun = timers.begin(self.driver(), self.stream);
-            // SAFETY: the caller's promise.
+            // SAFETY: the bytes are on this device, the caller may write them, and `len` is not zero.
             unsafe { self.driver().memset(self.stream, target, byte, len) }?;
             timers.end(self.driver(), self.stream, begun);
         }
@@ -99,7 +99,7 @@ impl Queue {
         self.device.record_accesses(&mut state, self.number, uses, &[])
     }
 
-    /// Queues a copy of `len` bytes. A recording cannot hold it.
+    /// Queues a copy of `len` bytes. The copy cannot be recorded.
     ///
     /// # Safety
     ///
@@ -112,13 +112,14 @@ impl Queue {
         source: *const u8,
         len: usize,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: both sides are on this device or pinned for it, and `uses` keeps them allocated until the copy has
+        // ended.
         let work = |_, _| unsafe { self.driver().memcpy(self.stream, target, source, len) };
         self.submit(&mut *self.lock()?, "deep_copy", uses, Operation::Copy, work)
     }
 
-    /// Copies between the device and any host memory, and waits for it. A download first waits for the queue,
-    /// and reports how that went. A recording cannot hold it.
+    /// Copies between the device and any host memory, and waits for the copy. A download first waits for the queue, and
+    /// returns any error of the calling thread's launches. The copy cannot be recorded.
     ///
     /// # Safety
     ///
@@ -158,7 +159,7 @@ impl Queue {
     }
 }
 
-/// An atomic operation on one or two bytes accesses the four around them.
+/// Pads a layout to whole 4-byte words, because an atomic operation on one or two bytes accesses the word around them.
 fn whole_words(layout: Layout) -> Option<Layout> {
     Some(layout.align_to(4).ok()?.pad_to_align())
 }

@@ -1,4 +1,8 @@
-//! The GPU back ends: queues that share a device, above a driver for each kind of device.
+//! The GPU back ends.
+//!
+//! A [`Queue`] is one space's stream. The queues of a [`Device`] share its memory and its [dependency
+//! tracker](dependencies). Below them is one [`Driver`](driver::Driver) for each kind of device: CUDA, HIP and the
+//! emulator. A launch goes from [`Queue::prepare`] through [`Launch::enqueue`] to [`Queue::submit`].
 
 mod cuda;
 mod dependencies;

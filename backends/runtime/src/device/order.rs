@@ -97,7 +97,8 @@ impl Device {
         Ok(())
     }
 
-    /// Notes that `stream` has just queued an operation on the buffers, whose writes a fault in `sources` would invalidate.
+    /// Notes that `stream` has just queued an operation on the buffers, whose writes a fault in `sources` would
+    /// invalidate.
     #[inline]
     pub(super) fn record_accesses(
         &self,
@@ -118,8 +119,8 @@ impl Device {
         Ok(())
     }
 
-    /// Blocks the host until `earlier` has ended. A fault is not returned here: it poisons the buffers, and the next wait
-    /// of the thread that launched the kernel reports it.
+    /// Blocks the host until `earlier` has ended. A fault is not returned here: it poisons the buffers, and the next
+    /// wait of the thread that launched the kernel reports it.
     pub(super) fn host_wait(&self, earlier: Point) -> Result<()> {
         let event = match &mut *self.state()? {
             state if state.tracker.is_done(earlier) => return Ok(()),

@@ -1,4 +1,4 @@
-//! Prints what the kernels have printed.
+//! Downloads and prints the output of `println!` in kernels.
 
 use std::mem::offset_of;
 
@@ -10,15 +10,15 @@ use super::state::{Device, DeviceState};
 use crate::Result;
 use crate::host::try_vec;
 
-/// The contents of the buffers of a stream's domains. They are printed once no lock is held, since another thread may
-/// hold that of standard output while it launches.
+/// The downloaded output of a stream's fault domains. It is printed only after einkorn's locks are released, since
+/// another thread may hold the lock of standard output while it launches.
 #[must_use]
 pub(super) struct Printed<'a> {
     space: &'a str,
     uses: Vec<(Vec<Chunk>, Tally)>,
 }
 
-/// Empties the buffers of a stream that has no kernel queued.
+/// Downloads and empties the output buffers of a stream, which must have no kernel queued.
 #[inline]
 pub(super) fn fetch<'a>(device: &'a Device, state: &DeviceState, stream: usize) -> Result<Printed<'a>> {
     let (driver, stream, mut uses) = (&*device.driver, &state.streams[stream], Vec::new());
@@ -30,7 +30,8 @@ pub(super) fn fetch<'a>(device: &'a Device, state: &DeviceState, stream: usize) 
         }
         let field =
             |offset: usize| domain.status().cast::<u8>().wrapping_add(offset_of!(Status, output) + offset);
-        // SAFETY: each copy reads a part of the output buffer that GPU threads have written, into a slice of its length.
+        // SAFETY: each copy reads a part of the output buffer that GPU threads have written, into a slice of its
+        // length.
         let download = |bytes: &mut [u8], offset| unsafe {
             driver.memcpy_sync(stream.handle, bytes.as_mut_ptr(), field(offset), bytes.len())
         };

@@ -1,4 +1,4 @@
-//! The ordered work of one space on its device.
+//! The queue of one space: a stream, and the steps by which an operation enters it.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -16,18 +16,18 @@ use super::state::{Device, DeviceState, refuse_in_kernel};
 use crate::usage::{poison, try_each};
 use crate::{Result, UseList, locked};
 
-/// `thread::scope` returns a moment before its threads have ended. So a fence that finds another thread's panic gives that
-/// thread this long to collect it or to end.
+/// How long a fence that finds another thread's panic waits for that thread to collect the error or to end. The wait is
+/// needed because `thread::scope` returns a moment before its threads have ended.
 const GRACE: Duration = Duration::from_millis(200);
 
-/// The log is settled when it reaches this many entries. That bounds its memory, and idles the
-/// device for a few microseconds in tens of milliseconds.
+/// When a fault domain's log reaches this many entries, the host waits for its stream, which empties the log. That
+/// bounds the log's memory, and idles the device for a few microseconds in tens of milliseconds.
 const MAX_LOGGED: usize = 1 << 14;
 
-/// One instance of a GPU, or of the emulator.
+/// One stream on a GPU, or on the emulator.
 pub struct Queue {
     pub(crate) device: Arc<Device>,
-    /// The number of its stream on the device.
+    /// The index of the queue's stream on the device.
     pub(crate) number: usize,
     pub(super) stream: Stream,
     state: Mutex<QueueState>,
@@ -36,26 +36,28 @@ pub struct Queue {
 // SAFETY: the stream is only handed to the driver, which works from any thread.
 unsafe impl Sync for Queue {}
 
-/// What a host thread has to itself while it queues or waits. It is locked before the device's state.
+/// The state that a host thread locks while it queues work or waits. It is locked before the device's state.
 pub(super) struct QueueState {
-    /// By the kernel's key, as a number, which compares faster than its bytes.
+    /// The loaded kernels, by key. The key is held as a number, which compares faster than its bytes.
     pub functions: BTreeMap<u128, Function>,
-    /// By function, lanes of a block, and bytes of shared memory.
+    /// The results of occupancy queries, by function, threads per block, and bytes of shared memory.
     pub resident_blocks: BTreeMap<(Function, u32, usize), u32>,
-    /// For the use of one launch at a time.
+    /// Temporary device memory, for one launch at a time.
     pub workspace: GrowableBuffer,
-    /// Where a launch leaves its result.
+    /// Pinned memory in which a launch leaves its result for the host.
     pub mailbox: GrowableBuffer,
 }
 
 /// How an operation relates to faults.
 #[derive(Clone, Copy)]
 pub(super) enum Operation<'a> {
-    /// It may fault, and is skipped behind a fault.
+    /// A kernel, which may fault, and is skipped after a fault in its domain.
     Kernel,
-    /// The same, for the kernels with these labels. The flag is set once the first, which counts the replay, is queued.
+    /// A replay of the kernels with these labels, which faults and is skipped as a kernel is. The flag is set once the
+    /// replay's prologue, which counts the replay on the device, has been queued.
     Replay(&'a Arc<[String]>, &'a Cell<bool>),
-    /// A copy, a fill or another library's call. It runs behind a fault too, and is spoilt only if its inputs are.
+    /// A copy, a fill or another library's call. It runs even after a fault, and its output is invalid only if its
+    /// input is.
     Copy,
 }
 
@@ -80,7 +82,7 @@ impl Queue {
         self.driver().name()
     }
 
-    /// Whether the two share their memory.
+    /// Whether the two queues are on the same device, and so can use each other's memory.
     pub fn is_beside(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.device, &other.device)
     }
@@ -91,8 +93,8 @@ impl Queue {
         Ok(locked(&self.state))
     }
 
-    /// Checks that the buffers are sound, and puts the calling thread's later work behind all that they depend on. Returns
-    /// the launches whose faults would spoil its inputs.
+    /// Checks that no buffer is poisoned, and makes the calling thread's later work wait for the buffers and inherit
+    /// their faults. Returns the launches in which a fault would invalidate the inputs.
     pub(super) fn await_inputs(
         &self,
         _: &mut QueueState,
@@ -105,8 +107,11 @@ impl Queue {
         self.device.inherit_faults(state, domain, uses)
     }
 
-    /// Has `enqueue` queue an operation that touches `uses`, behind all that it depends on. It gets the status and the
-    /// sequence number for its kernels.
+    /// Queues one operation on `uses` after all that it depends on, and tells the tracker. `enqueue` makes the driver's
+    /// call, and gets the status and the sequence number to pass to its kernels.
+    ///
+    /// If the calling thread has a fault that it has not yet been told of, a kernel is skipped, and its outputs are
+    /// poisoned.
     #[inline]
     pub(super) fn submit(
         &self,
@@ -124,7 +129,8 @@ impl Queue {
             poison(uses, &state.streams[self.number].failures[failure].cause);
             return Ok(());
         }
-        // A kernel is behind all launches of its own domain, so it has nothing to look up unless there are others.
+        // A kernel runs after all launches of its own domain, so it has no dependency to look up unless there are other
+        // domains.
         let inherited = match is_copy || state.domains.len() > 1 {
             true => self.await_inputs(lock, state, uses)?,
             false => try_each(uses, |usage| usage.check()).map(|()| Vec::new())?,
@@ -145,7 +151,8 @@ impl Queue {
             Launches { domain: number, until: log.push(entry), replays: log.replays }
         });
 
-        // A kernel's output depends on its own domain, which has inherited from the others. A copy passes its input's on.
+        // A kernel's output depends on its own domain, which has inherited from the others. A copy passes its input's
+        // on.
         let sources = own.as_ref().map_or(&inherited[..], std::slice::from_ref);
         uses.each(&mut |usage| usage.clear_poison());
         sources.iter().for_each(|source| state.tracker.logs[source.domain].note_writes(uses, source.until));
@@ -163,7 +170,7 @@ impl Queue {
         if full == Some(self.number) { self.synchronize(lock) } else { recorded }
     }
 
-    /// Waits for all that is queued, and reports how the calling thread's launches went.
+    /// Waits for all queued work, and returns the error of the calling thread's launches, if there is one.
     pub fn wait(&self) -> Result<()> {
         self.synchronize(&mut *self.lock()?)
     }
@@ -186,7 +193,7 @@ impl Queue {
         }
     }
 
-    /// Waits for all that is queued, and leaves its errors to the next [`wait`](Self::wait).
+    /// Waits for all queued work, and leaves any fault for the next [`wait`](Self::wait) to find.
     pub(crate) fn drain(&self) -> Result<()> {
         refuse_in_kernel()?;
         // SAFETY: the stream is this driver's.
@@ -195,7 +202,8 @@ impl Queue {
 
     /// Does the work of [`wait`](Self::wait), for a caller that has locked the queue.
     pub(super) fn synchronize(&self, _: &mut QueueState) -> Result<()> {
-        // An allocation needs no turn, and may be queued during the wait.
+        // Allocations do not lock the queue, so one may be queued during the wait. Only work up to here is known to
+        // end.
         let latest = self.device.state()?.tracker.latest(self.number);
         // SAFETY: the stream is this driver's.
         let waited = unsafe { self.driver().sync_stream(self.stream) };
@@ -213,7 +221,8 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         let Ok(mut lock) = self.lock() else { return };
-        // This wait lets go of the device's state, which other queues need. The next finds the stream idle.
+        // `close` waits under the device's lock, which other queues need. Waiting without the lock first keeps that
+        // short.
         _ = self.drain();
         self.device.close(self.number);
         let QueueState { workspace, mailbox, .. } = &mut *lock;

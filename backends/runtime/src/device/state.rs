@@ -115,8 +115,8 @@ impl Device {
     }
 }
 
-/// Fails within an emulated kernel. The emulator runs kernels while the locks of the queue and the device are held, so a
-/// call into the runtime from there would deadlock.
+/// Fails within an emulated kernel. The emulator runs kernels while the locks of the queue and the device are held, so
+/// a call into the runtime from there would deadlock.
 #[inline]
 pub(super) fn refuse_in_kernel() -> Result<()> {
     if emulator::in_lane() {

@@ -1,4 +1,4 @@
-//! The device's own timestamps around a stream's work, for the profiler.
+//! Times a stream's operations with pairs of events, for the profiler.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use super::driver::{Driver, Event, Stream};
 use crate::Result;
 use crate::profile::{self, Task};
 
-/// Beyond this many pieces of work, a stream waits to read their times.
+/// When this many operations have unread times, the host waits for the stream and reads them.
 const MAX_PENDING: usize = 1 << 10;
 
 #[derive(Default)]
@@ -19,17 +19,18 @@ pub(super) struct Timers {
 impl Timers {
     fn record_event(&mut self, driver: &dyn Driver, stream: Stream) -> Result<Event> {
         let event = self.spare.pop().map_or_else(|| driver.create_event(true), Ok)?;
-        // SAFETY: the stream is the driver's.
+        // SAFETY: `driver` created the stream and the event.
         unsafe { driver.record_event(stream, event) }.map(|()| event)
     }
 
-    /// To be called before work is queued. None unless this thread's task is timed.
+    /// Records the event before an operation. Returns `None` unless a profiler wants the time of this thread's task.
     #[inline]
     pub(super) fn begin(&mut self, driver: &dyn Driver, stream: Stream) -> Option<(Arc<Task>, Event)> {
         Some((profile::timed_task()?, self.record_event(driver, stream).ok()?))
     }
 
-    /// Takes what [`begin`](Self::begin) gave. A failure of the driver loses the time, and the next wait reports it.
+    /// Records the event after an operation, given the result of [`begin`](Self::begin). If the driver fails, the time
+    /// is lost, and the next wait reports the failure.
     #[inline]
     pub(super) fn end(&mut self, driver: &dyn Driver, stream: Stream, begun: Option<(Arc<Task>, Event)>) {
         if let Some((task, start)) = begun
@@ -43,7 +44,7 @@ impl Timers {
         }
     }
 
-    /// Waits for the stream if any time is unread, and reports those.
+    /// If any times are unread, waits for the stream and passes them to the profiler.
     #[inline]
     pub(super) fn read(&mut self, driver: &dyn Driver, stream: Stream) {
         if !self.pending.is_empty() {
@@ -53,19 +54,17 @@ impl Timers {
 
     #[cold]
     fn report(&mut self, driver: &dyn Driver, stream: Stream) -> Result<()> {
-        // A new event ties the device's clock to the host's, so the two never drift apart.
+        // The times are measured back from a new event, so that the device's clock and the host's never drift apart.
         let (pending, anchor) = (std::mem::take(&mut self.pending), self.record_event(driver, stream)?);
-        // SAFETY: the events are this driver's and timed, and the anchor is behind the others.
-        unsafe {
-            driver.sync_event(anchor)?;
-            let now = Instant::now();
-            for (task, [start, end]) in pending {
-                let between = |to| {
-                    driver.elapsed_seconds(start, to).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)))
-                };
-                profile::device_time(&task, now - between(anchor)?, between(end)?);
-                self.spare.extend([start, end]);
-            }
+        // SAFETY: this driver created the event.
+        unsafe { driver.sync_event(anchor) }?;
+        let now = Instant::now();
+        for (task, [start, end]) in pending {
+            // SAFETY: the events are this driver's and timed, and have completed, since they precede the anchor.
+            let seconds = |to| unsafe { driver.elapsed_seconds(start, to) };
+            let until = |to| seconds(to).map(|seconds| Duration::from_secs_f64(seconds.max(0.0)));
+            profile::device_time(&task, now - until(anchor)?, until(end)?);
+            self.spare.extend([start, end]);
         }
         self.spare.push(anchor);
         Ok(())

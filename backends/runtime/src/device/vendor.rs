@@ -1,4 +1,4 @@
-//! What the drivers of real GPUs have in common.
+//! What the CUDA and HIP drivers have in common.
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use einkorn_primitives::bundle::{self, Bundle, Image};
 use einkorn_primitives::kernel::{Descriptor, KernelId};
 
 use super::driver::{Call, Function, Memory};
-use crate::{ErrorKind, Result, error, locked};
+use crate::{Result, locked};
 
 /// Calls a function of CUDA or HIP, and turns its status into a `Result`. The vendor's module `api` must be in scope.
 macro_rules! call {
@@ -26,10 +26,10 @@ macro_rules! get {
 
 pub(super) use {call, get};
 
-/// What CUDA and HIP give every allocation.
+/// The alignment that CUDA and HIP give every allocation.
 pub(super) const ALIGNMENT: usize = 256;
 
-/// What the compiler may take of a block's shared memory.
+/// The part of a block's shared memory that is reserved for the compiler's own use.
 pub(super) const RESERVED_SHARED_BYTES: usize = 1 << 10;
 
 /// The kernels that a driver has loaded.
@@ -37,7 +37,8 @@ pub(super) const RESERVED_SHARED_BYTES: usize = 1 << 10;
 pub(super) struct FunctionCache(Mutex<BTreeMap<KernelId, Function>>);
 
 impl FunctionCache {
-    /// Calls `load` unless the kernel is known. That is slow, so no lock is held meanwhile.
+    /// Returns the kernel's function, and calls `load` if it is not cached. Loading is slow, so no lock is held
+    /// meanwhile.
     pub(super) fn get(
         &self,
         kernel: &Descriptor,
@@ -51,10 +52,11 @@ impl FunctionCache {
     }
 }
 
-/// Checks a request before it goes to the allocator of `api`. Returns false if pooled memory would exceed the `capacity` of
-/// the device.
+/// Checks a request before it goes to the allocator of `api`. Returns false if pooled memory would exceed the
+/// `capacity` of the device.
 ///
-/// The vendors' allocators take no alignment, so pooled and pinned memory that needs more than [`ALIGNMENT`] is an error.
+/// The vendors' allocators take no alignment, so pooled and pinned memory that needs more than [`ALIGNMENT`] is an
+/// error.
 pub(super) fn may_allocate(api: &str, kind: Memory, layout: Layout, capacity: usize) -> Result<bool> {
     let align = layout.align();
     if kind != Memory::Exportable && align > ALIGNMENT {
@@ -77,21 +79,20 @@ pub(super) fn bundle() -> Result<Bundle<'static>> {
     })
 }
 
-/// The images of a kernel, if it has any.
+/// Passes on the images of a kernel, or fails if there are none.
 pub(super) fn at_least_one<'a>(
     images: impl Iterator<Item = Image<'a>>,
 ) -> Result<impl Iterator<Item = Image<'a>>> {
     let mut images = images.peekable();
     if images.peek().is_none() {
-        let message = "it is missing from this program's GPU code; \
-                       build every crate and library that launches kernels with `cargo einkorn`";
-        return Err(error(ErrorKind::NoDeviceCode, message));
+        let remedy = "build every crate and library that launches kernels with `cargo einkorn`";
+        return Err(err!(NoDeviceCode, "it is missing from this program's GPU code; {remedy}"));
     }
     Ok(images)
 }
 
-/// The parameters, in the order in which the compiler declares them. It omits empty captures, and the driver
-/// then ignores the last address.
+/// The addresses of a call's parameters, in the order in which the compiler declares them. The compiler omits empty
+/// captures, and the driver then ignores the last address.
 #[inline]
 pub(super) fn addresses(call: &Call) -> [*mut c_void; 4] {
     let all = [(&raw const call.status).cast(), (&raw const call.sequence).cast(), call.args, call.captures];

@@ -5,12 +5,12 @@ use std::ptr::NonNull;
 
 use crate::Result;
 
-/// What the system's allocator gives any block. glibc seldom reuses one that it has aligned further, so that a loop
-/// over a temporary would grow the heap.
+/// The alignment that the system's allocator gives any block. Asking for more is avoided, because glibc seldom reuses
+/// an over-aligned block, and a loop over a temporary would grow the heap.
 const BASE_ALIGNMENT: usize = 16;
 
-/// The alignment of a view, and the block that has room for it behind the block's own address. A view starts on a cache
-/// line, so that no vector access straddles two.
+/// The alignment that an allocation gets, and the layout of the padded block that holds it. The padding also stores the
+/// block's address. A view starts on a cache line, so that no vector access straddles two lines.
 fn padded(layout: Layout) -> Option<(usize, Layout)> {
     let align = layout.align().max(64);
     Some((align, Layout::from_size_align(layout.size().checked_add(align)?, BASE_ALIGNMENT).ok()?))
@@ -18,17 +18,18 @@ fn padded(layout: Layout) -> Option<(usize, Layout)> {
 
 pub(crate) fn allocate(layout: Layout) -> Option<NonNull<u8>> {
     let (align, block) = padded(layout)?;
-    // SAFETY: the size is not zero. The gap is from `BASE_ALIGNMENT` to `align` bytes, so it has room for an address.
-    unsafe {
-        let base = NonNull::new(alloc::alloc(block))?;
-        let start = base.add(align - base.addr().get() % align);
-        ask_for_huge_pages(start, layout.size());
-        start.cast::<NonNull<u8>>().sub(1).write(base);
-        Some(start)
-    }
+    // SAFETY: the padding makes the size nonzero.
+    let base = NonNull::new(unsafe { alloc::alloc(block) })?;
+    // SAFETY: the gap is at most `align` bytes, which is the padding.
+    let start = unsafe { base.add(align - base.addr().get() % align) };
+    ask_for_huge_pages(start, layout.size());
+    // SAFETY: the gap is at least `BASE_ALIGNMENT` bytes, so it has room for an address.
+    unsafe { start.cast::<NonNull<u8>>().sub(1).write(base) };
+    Some(start)
 }
 
-/// Many systems give huge pages only on request. They save most page faults of a new view, and most misses of the TLB.
+/// Asks for huge pages under a large allocation, since many systems give them only on request. They save most page
+/// faults of a new view, and most TLB misses.
 fn ask_for_huge_pages(start: NonNull<u8>, size: usize) {
     const PAGE: usize = 2 << 20;
     if size >= 4 * PAGE {
@@ -46,7 +47,7 @@ fn ask_for_huge_pages(start: NonNull<u8>, size: usize) {
 /// `start` came from [`allocate`] with this layout, and is not used again.
 pub(crate) unsafe fn free(start: NonNull<u8>, layout: Layout) {
     let (_, block) = padded(layout).expect("`allocate` accepted it");
-    // SAFETY: the caller's promise.
+    // SAFETY: `allocate` stored the block's address just before `start`, and allocated the block with this layout.
     unsafe { alloc::dealloc(start.cast::<*mut u8>().sub(1).read(), block) }
 }
 

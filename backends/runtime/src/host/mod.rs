@@ -1,4 +1,4 @@
-//! The CPU back ends. A launch is a number of equal shares, one for each thread.
+//! The CPU back ends. A launch is cut into equal partitions, one for each thread.
 
 mod copy;
 pub(crate) mod memory;
@@ -21,16 +21,17 @@ pub use stack::{is_large, with_stack_for};
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
 
-/// `serial` or `threads`.
+/// A CPU space: `serial` or `threads`.
 pub struct Host {
     name: Cow<'static, str>,
     pool: Option<ThreadPool>,
+    /// The last [`Workspace`], kept for the next launch.
     spare: Mutex<Option<Allocation>>,
 }
 
 /// Part `part` of `0..len`, cut into `parts` contiguous pieces whose lengths differ by at most one.
 ///
-/// Every launch and every first touch cuts this way, so a thread keeps meeting the same memory.
+/// Launches, fills and copies all cut this way, so a thread keeps working on the same memory.
 #[inline]
 pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
     let (each, extra) = (len / parts, len % parts);
@@ -39,7 +40,7 @@ pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
 }
 
 impl Host {
-    /// The calling thread alone.
+    /// The space that runs kernels on the calling thread alone.
     pub fn serial() -> Self {
         Self { name: "serial".into(), pool: None, spare: Mutex::default() }
     }
@@ -56,7 +57,7 @@ impl Host {
         &self.name
     }
 
-    /// How many shares to cut `items` into. A launch from inside a kernel stays on its thread.
+    /// How many partitions to cut `items` into. A launch from inside a kernel gets one, and stays on its thread.
     #[inline]
     pub fn partitions(&self, items: usize) -> usize {
         match &self.pool {
@@ -69,8 +70,9 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If a buffer is foreign or poisoned, and nothing runs. Or as `work` does, and the buffers that it
-    /// writes are poisoned. If it lacks memory, it must fail before it writes, and they stay as they are.
+    /// If a buffer is on a device or is poisoned; `work` is then not called. Also if `work` fails; the buffers that it
+    /// writes are then poisoned. The exception is `OutOfMemory`, which poisons nothing, so `work` may return it only
+    /// before it writes.
     pub fn guard(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         check_places(label, &self.name, None, uses)?;
         try_each(uses, |usage| usage.await_device().and_then(|()| usage.check()))?;
@@ -86,7 +88,8 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// With the panic of the lowest share, or if there is no memory for [large stacks](with_stack_for).
+    /// If `work` or `finish` panics; of several panics, that of the lowest partition is returned. Also if there is no
+    /// memory for [large stacks](with_stack_for).
     ///
     /// # Panics
     ///

@@ -1,11 +1,11 @@
-//! Fork and join in about a microsecond.
+//! The thread pool of the back end `threads`, which forks and joins in about a microsecond.
 //!
-//! A time-stepping loop wants share `k` on thread `k` every time, and no system call between launches. So the workers listen
-//! on a mailbox each, and sleep only once no launch has come for a while. The caller runs share 0, and then any share that no
-//! worker has claimed, so a launch never waits for a thread to wake.
+//! A time-stepping loop runs best with partition `k` on thread `k` every time, and with no system call between
+//! launches. So each worker polls a slot of its own, and sleeps only once no launch has come for a while. The caller
+//! runs partition 0, and then any partition that no worker has claimed, so a launch never waits for a thread to wake.
 //!
-//! The workers serve one launch at a time. Another launch does not wait for them, since a kernel of the first may be waiting
-//! for it. It runs its shares on its own thread until they are free.
+//! The workers serve one launch at a time. A second launch does not wait for them, since a kernel of the first may be
+//! waiting for the second. It runs its partitions on its own thread until the workers are free.
 
 use std::cell::UnsafeCell;
 use std::num::NonZero;
@@ -21,7 +21,7 @@ use einkorn_primitives::tuning::cpu::{LISTEN_TIME, SPIN_TIME};
 
 use crate::Result;
 
-/// That of a main thread, so that a kernel that works on `serial` works here.
+/// A worker's stack is as large as a main thread's, so that a kernel that works on `serial` works on `threads`.
 const STACK_BYTES: usize = 8 << 20;
 
 const IDLE: u8 = 0;
@@ -30,7 +30,8 @@ const CLAIMED: u8 = 2;
 
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
 
-/// The mailbox of one worker. `work` is the caller's while `state` is idle, then its claimant's.
+/// Where a launch posts the work of one worker. The launching thread owns `work` while `state` is idle, and after that
+/// the thread that claims the slot does.
 #[derive(Default)]
 struct Slot {
     state: AtomicU8,
@@ -44,7 +45,7 @@ struct Slot {
 unsafe impl Sync for Slot {}
 
 impl Slot {
-    /// Runs the posted share, if there is one and no other thread is faster.
+    /// Claims and runs the posted partition. Returns false if none is posted, or another thread claims it first.
     fn try_run(&self, partition: usize) -> bool {
         let claimed = self.state.load(Relaxed) == POSTED
             && self.state.compare_exchange(POSTED, CLAIMED, Acquire, Relaxed).is_ok();
@@ -57,7 +58,7 @@ impl Slot {
         claimed
     }
 
-    /// The life of a worker.
+    /// The main loop of a worker.
     fn work_loop(&self, partition: usize, spin: Duration) {
         loop {
             thread::park();
@@ -67,14 +68,16 @@ impl Slot {
             self.is_polling.store(true, Relaxed);
             while wait_until(spin, LISTEN_TIME, || self.try_run(partition)) {}
             self.is_polling.store(false, Relaxed);
-            // With the fence in `ThreadPool::run`: either it sees that nobody listens, or this sees its post.
+            // This pairs with the fence in `ThreadPool::run`: either the launch sees that the worker has stopped
+            // polling and wakes it, or the worker sees the posted work here.
             fence(SeqCst);
             self.try_run(partition);
         }
     }
 }
 
-/// Polls `done` until it holds or `limit` has passed, and says which. It yields after `spin`.
+/// Polls `done` until it is true or `limit` has passed, and returns its last value. After `spin`, the thread yields
+/// between polls.
 fn wait_until(spin: Duration, limit: Duration, done: impl Fn() -> bool) -> bool {
     let mut start = None;
     loop {
@@ -92,17 +95,18 @@ fn wait_until(spin: Duration, limit: Duration, done: impl Fn() -> bool) -> bool 
     }
 }
 
-/// The calling thread and a pool of workers. These are not rayon's, so a kernel that uses rayon gets rayon's own pool.
+/// The calling thread and a set of workers. The workers are not rayon's, so a kernel that uses rayon gets rayon's own
+/// pool.
 pub(super) struct ThreadPool {
     workers: Vec<Thread>,
     slots: Arc<[CachePadded<Slot>]>,
     spin: Duration,
-    /// Whether a launch has the workers.
+    /// Whether a launch is using the workers.
     is_busy: AtomicBool,
 }
 
 impl ThreadPool {
-    /// `size` counts the caller, and is at least two.
+    /// Starts a pool of `size` threads. The size includes the caller, and is at least two.
     pub(super) fn new(size: usize) -> Result<Self> {
         // With more threads than cores, a spinning thread holds up the one that it waits for.
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
@@ -137,10 +141,10 @@ impl ThreadPool {
             }
         }
         let slots = &self.slots[..partitions - 1];
-        // SAFETY: this function does not return or unwind before every mailbox is idle again.
+        // SAFETY: this function does not return or unwind before every slot is idle again.
         let posted = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
         for slot in slots {
-            // SAFETY: the mailbox is idle, and this launch has the workers.
+            // SAFETY: the slot is idle, and `is_busy` keeps other launches from it.
             unsafe { *slot.work.get() = Some(posted) };
             slot.state.store(POSTED, Release);
         }

@@ -6,10 +6,11 @@ use std::ptr::NonNull;
 use super::{Host, memory};
 use crate::locked;
 
+/// Owned host memory, and its layout.
 pub(crate) struct Allocation(NonNull<u8>, Layout);
 
 impl Allocation {
-    /// A copy of the bytes at `source`, with their alignment.
+    /// Copies `size` bytes at `source` into a new allocation with this alignment.
     ///
     /// # Safety
     ///
@@ -17,7 +18,7 @@ impl Allocation {
     pub(crate) unsafe fn copy_of(source: *const u8, size: usize, align: usize) -> Self {
         let layout = Layout::from_size_align(size.max(1), align).expect("it is the layout of a type");
         let start = memory::allocate(layout).unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
-        // SAFETY: the caller's promise, and the target is new.
+        // SAFETY: `source` is valid for `size` bytes, and the target is a new allocation of at least that size.
         unsafe { start.as_ptr().copy_from_nonoverlapping(source, size) };
         Self(start, layout)
     }
@@ -27,12 +28,12 @@ impl Allocation {
     }
 }
 
-// SAFETY: it owns its bytes, as a `Box<[u8]>` does.
+// SAFETY: an allocation owns its bytes, as a `Box<[u8]>` does.
 unsafe impl Send for Allocation {}
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: it was allocated so.
+        // SAFETY: `memory::allocate` gave this address for this layout.
         unsafe { memory::free(self.0, self.1) }
     }
 }
@@ -44,7 +45,7 @@ pub struct Workspace<'a> {
 }
 
 impl Host {
-    /// Memory for one launch; none if there is not enough. `layout` is not empty.
+    /// Returns memory for one launch, or `None` if there is not enough. The size of `layout` must not be zero.
     pub fn workspace(&self, layout: Layout) -> Option<Workspace<'_>> {
         let spare = locked(&self.spare).take();
         let fits = |Allocation(_, borrowed): &_| {

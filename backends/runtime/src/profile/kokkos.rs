@@ -23,14 +23,14 @@ struct Settings {
     padding: [u8; 255],
 }
 
-/// What a tool may ask of the program. Later versions of Kokkos take further functions from the padding.
+/// The callbacks that a tool may call. Later versions of Kokkos put further functions in the padding.
 #[repr(C)]
 struct Actions {
     fence: extern "C" fn(u32),
     padding: [usize; 31],
 }
 
-/// As in Kokkos, it waits for every device, whichever the tool names.
+/// The callback for a fence. As in Kokkos, it waits for every device, whichever one the tool names.
 extern "C" fn fence(_device: u32) {
     crate::device::drain_all();
 }
@@ -39,7 +39,7 @@ type Text = *const c_char;
 type Begin = extern "C" fn(Text, u32, *mut u64);
 type Data = extern "C" fn(Space, Text, usize, u64);
 
-/// Each function is optional. The library is never closed.
+/// The functions of a tool, each of which is optional. The tool's library is never closed.
 struct Tool {
     /// For `for`, `reduce`, `scan` and a fence.
     begin: [Option<Begin>; 4],
@@ -63,13 +63,14 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
     let Some(list) = variable("KOKKOS_TOOLS_LIBS") else { return Ok(None) };
     // The first tool loads any others.
     let path = list.split(';').next().unwrap_or_default();
-    // SAFETY: the user vouches for a library that they name, and its functions have the types of the interface.
-    unsafe {
-        let library = Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL)
-            .map_err(|cause| err!(System, "KOKKOS_TOOLS_LIBS: cannot load {path:?}: {cause}"))?;
-        let library = &*Box::leak(Box::new(library));
-        let patterns = ["parallel_for", "parallel_reduce", "parallel_scan", "fence"];
-        let tool = Tool {
+    // SAFETY: the user vouches for the initialisers of the library that they name.
+    let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) }
+        .map_err(|cause| err!(System, "KOKKOS_TOOLS_LIBS: cannot load {path:?}: {cause}"))?;
+    let library = &*Box::leak(Box::new(library));
+    let patterns = ["parallel_for", "parallel_reduce", "parallel_scan", "fence"];
+    // SAFETY: each field has the type that Kokkos's interface gives the function of that name.
+    let tool = unsafe {
+        Tool {
             begin: patterns.map(|pattern| function(library, &format!("begin_{pattern}"))),
             end: patterns.map(|pattern| function(library, &format!("end_{pattern}"))),
             push_region: function(library, "push_profile_region"),
@@ -79,33 +80,35 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
             allocate: function(library, "allocate_data"),
             deallocate: function(library, "deallocate_data"),
             finalize: function(library, "finalize_library"),
-        };
-        if let Some(init) = function::<extern "C" fn(i32, u64, u32, *mut c_void)>(library, "init_library") {
-            init(0, INTERFACE_VERSION, 0, std::ptr::null_mut());
         }
-        let mut settings = Settings { requires_global_fencing: true, padding: [0; _] };
-        if let Some(ask) = function::<extern "C" fn(u32, *mut Settings)>(library, "request_tool_settings") {
-            ask(1, &raw mut settings);
-        }
-        if let Some(provide) =
-            function::<extern "C" fn(u32, Actions)>(library, "provide_tool_programming_interface")
-        {
-            provide(1, Actions { fence, padding: [0; _] });
-        }
-        WANTS_FENCES.store(settings.requires_global_fencing, Relaxed);
-        Ok(Some(Box::new(tool)))
-    }
+    };
+    // SAFETY: Kokkos's interface gives `kokkosp_init_library` this type.
+    let init = unsafe { function::<extern "C" fn(i32, u64, u32, *mut c_void)>(library, "init_library") };
+    init.inspect(|init| init(0, INTERFACE_VERSION, 0, std::ptr::null_mut()));
+    let mut settings = Settings { requires_global_fencing: true, padding: [0; _] };
+    // SAFETY: Kokkos's interface gives `kokkosp_request_tool_settings` this type.
+    let ask = unsafe { function::<extern "C" fn(u32, *mut Settings)>(library, "request_tool_settings") };
+    ask.inspect(|ask| ask(1, &raw mut settings));
+    // SAFETY: Kokkos's interface gives `kokkosp_provide_tool_programming_interface` this type.
+    let provide =
+        unsafe { function::<extern "C" fn(u32, Actions)>(library, "provide_tool_programming_interface") };
+    provide.inspect(|provide| provide(1, Actions { fence, padding: [0; _] }));
+    WANTS_FENCES.store(settings.requires_global_fencing, Relaxed);
+    Ok(Some(Box::new(tool)))
 }
 
+/// Looks up the tool's function `kokkosp_NAME`.
+///
 /// # Safety
 ///
-/// If the function exists, it has this type.
+/// If the function exists, it has the type `F`.
 unsafe fn function<F: Copy>(library: &Library, name: &str) -> Option<F> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the function has the type `F`, and the library is never closed.
     unsafe { library.get::<F>(format!("kokkosp_{name}").as_bytes()) }.ok().map(|symbol| *symbol)
 }
 
-/// Tools know only three, so the emulator passes for CUDA. `device` is empty for the host.
+/// Kokkos's name for the memory of `device`, which is empty for the host. Tools know only `Host`, `HIP` and `Cuda`, so
+/// the emulator counts as CUDA.
 fn memory_space(device: &str) -> Space {
     let name = match family(device).0 {
         "" => "Host",
@@ -115,6 +118,7 @@ fn memory_space(device: &str) -> Space {
     Space(std::array::from_fn(|k| name.as_bytes().get(k).copied().unwrap_or(0)))
 }
 
+/// Encodes a task's back end, GPU and stream as Kokkos does.
 fn device_id(task: &Task) -> u32 {
     let (kind, device) = match family(&task.space) {
         ("serial", _) => (0, 0),

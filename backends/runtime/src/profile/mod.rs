@@ -1,4 +1,4 @@
-//! Tells profilers what the program does. While there is none, each hook is one load and a branch.
+//! Tells profilers what the program does. While no profiler is on, each hook costs one load and a branch.
 
 #![cfg_attr(not(feature = "profile"), allow(dead_code, reason = "the listeners read the events"))]
 
@@ -24,33 +24,33 @@ pub(crate) use task::{Task, device_time, expect_device_time, timed_task};
 /// What happens to an allocation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Change {
-    /// It is new, or has a new label.
+    /// The allocation is new, or has just got a new label.
     Allocated,
-    /// It is about to get a new label.
+    /// The allocation is about to get a new label.
     Unlabelled,
     Freed,
 }
 
 /// A profiler. Any thread may call it.
 trait Listener: Send + Sync {
-    /// Whether it wants [`time`](Self::time) for work on a device.
+    /// Whether the listener wants [`time`](Self::time) to be called with the device's own times.
     fn takes_device_times(&self) -> bool {
         false
     }
 
-    /// Returns what [`end`](Self::end) gets.
+    /// Reports the start of a task. The result is passed to [`end`](Self::end).
     fn begin(&self, _: &Task) -> u64 {
         0
     }
 
     fn end(&self, _: &Task, _handle: u64) {}
 
-    /// A stretch that the host, or else the task's device, spent on it.
+    /// Reports an interval that the host spent on a task, or that the task's device did.
     fn time(&self, _: &Task, _is_device: bool, _start: Instant, _: Duration) {}
 
     fn memory(&self, _: &Buffer, _: Change) {}
 
-    /// Nothing more will come.
+    /// Reports that profiling has ended.
     fn finish(&self) {}
 }
 
@@ -67,10 +67,12 @@ fn listeners() -> &'static [Box<dyn Listener>] {
     LISTENERS.get().and_then(|started| started.as_deref().ok()).unwrap_or_default()
 }
 
-/// Ends profiling now, and not when the process exits: prints the table, completes the trace, and finalises a Kokkos tool.
+/// Ends profiling now, and not when the process exits: prints the table, completes the trace, and finalises a Kokkos
+/// tool.
 ///
-/// A tool may use MPI as it ends, so this must precede `MPI_Finalize`. That happens by itself in a program that has made an
-/// `mpi::Communicator`. Later calls do nothing.
+/// A tool may use MPI as it ends, so this call must precede `MPI_Finalize`. In a program that has made an
+/// `mpi::Communicator`, einkorn sees to that. Later calls do nothing.
+#[doc(alias = "finalize")]
 pub fn finish() {
     if IS_ON.swap(false, Relaxed) {
         listeners().iter().for_each(|each| each.finish());
@@ -112,7 +114,7 @@ pub(crate) fn memory(buffer: &Buffer, change: Change) {
     }
 }
 
-/// A label for C, which is never empty.
+/// A label as a C string, which is never empty.
 #[cfg(any(feature = "profile", feature = "nvtx"))]
 fn c_label(label: &str) -> std::ffi::CString {
     let label = if label.is_empty() { "(unlabelled)" } else { label };

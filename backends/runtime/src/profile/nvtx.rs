@@ -5,7 +5,7 @@ use crate::launcher::variable;
 
 struct Nvtx;
 
-/// NVTX finds its tool through this variable, and does nothing without one.
+/// Starts the listener if a tool is attached. NVTX finds its tool through this variable, and does nothing without one.
 pub(super) fn start() -> Option<Box<dyn Listener>> {
     variable("NVTX_INJECTION64_PATH").map(|_| Box::new(Nvtx) as _)
 }

@@ -24,7 +24,8 @@ struct Calls {
 struct Memory {
     count: u64,
     live: usize,
-    /// It is brought up to date before each release, so a view that is labelled when new counts only under its label.
+    /// The peak of `live`. It is updated only before memory is freed, so a view that is labelled right after its
+    /// allocation counts only under its label.
     peak: usize,
 }
 
@@ -32,7 +33,7 @@ struct Memory {
 struct Totals {
     /// By space, kind and label.
     calls: BTreeMap<(String, Kind, String), Calls>,
-    /// By memory, and label; none for the sum.
+    /// By kind of memory and label. The label `None` holds the sum.
     memory: BTreeMap<(String, Option<String>), Memory>,
 }
 

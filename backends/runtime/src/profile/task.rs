@@ -1,4 +1,4 @@
-//! A pattern, a copy, a fence or a region, from its start to its end.
+//! Tasks, which are the intervals that profilers see: a pattern, a copy, a fence or a region.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -17,7 +17,7 @@ pub enum Kind {
     For,
     Reduce,
     Scan,
-    /// Its buffers are the target and, unless it is a fill, the source.
+    /// A copy or a fill. The task's buffers are the target and, for a copy, the source.
     Copy,
     Fence,
     Region,
@@ -26,37 +26,38 @@ pub enum Kind {
 /// One side of a copy.
 #[derive(Clone, Default)]
 pub(super) struct Side {
-    /// The name of the GPU that holds it; empty for the host.
+    /// The name of the GPU that holds the memory; empty for the host.
     pub device: String,
     pub label: String,
     pub address: usize,
 }
 
-/// It holds no space, since a queue keeps it until its time is known.
+/// The description of a task. It holds no handle to its space, because the space's queue keeps the task until the
+/// device's time is known, and the two would keep each other alive.
 pub(crate) struct Task {
     pub(super) kind: Kind,
     pub(super) label: String,
-    /// The name of its space; empty for a region.
+    /// The name of the task's space; empty for a region.
     pub(super) space: String,
-    /// The instance of that space, if it is a device.
+    /// The index of the space's stream, if the space is a device.
     pub(super) instance: Option<usize>,
-    /// What its views span. For a copy, what the smaller does.
+    /// The bytes that the task's views span in total. For a copy, those of the smaller side.
     pub(super) bytes: usize,
     pub(super) sides: Vec<Side>,
 }
 
 thread_local! {
-    /// The innermost task that queues work. It has no destructor, and so works while a thread ends.
+    /// The innermost running task that queues work. The variable has no destructor, so it works while a thread ends.
     static CURRENT: Cell<*const RunningTask> = const { Cell::new(std::ptr::null()) };
 }
 
-/// Pieces of work on devices whose times have not been read.
+/// The number of timed operations on devices whose times have not been read.
 pub(super) static UNREAD: AtomicUsize = AtomicUsize::new(0);
 
 struct RunningTask {
     task: Arc<Task>,
     space: Option<ExecutionSpace>,
-    /// One for each listener.
+    /// What each listener returned from `begin`.
     handles: Vec<u64>,
     start: Instant,
 }
@@ -70,7 +71,8 @@ impl RunningTask {
         Rc::new(open)
     }
 
-    /// A tool that reads the host's clock needs the device to be idle on both sides of a task.
+    /// Waits for the device if a Kokkos tool asks for fences. Such a tool reads the host's clock, so it needs the
+    /// device to be idle at both ends of a task.
     fn drain_for_tool(&self) {
         #[cfg(feature = "profile")]
         if super::kokkos::wants_fences()
@@ -91,11 +93,11 @@ impl RunningTask {
     }
 }
 
-/// A task lasts until this is dropped. Scopes end in the reverse order of their starts.
+/// A guard that ends its task when it is dropped. Scopes must end in the reverse order of their starts.
 #[must_use]
 pub struct Scope(Option<(Rc<RunningTask>, *const RunningTask)>);
 
-/// Starts a task on this thread. What a recording notes is no task.
+/// Starts a task on this thread. A launch that is only being recorded starts none.
 #[inline]
 pub fn enter(space: &ExecutionSpace, kind: Kind, label: &str, uses: &dyn UseList) -> Scope {
     Scope(if is_on() { open(space, kind, label, uses) } else { None })
@@ -166,22 +168,34 @@ pub(crate) fn device_time(task: &Task, start: Instant, time: Duration) {
     }
 }
 
-/// A named stretch of the program, which lasts until this is dropped.
+/// A named interval of the program, for profilers. The region ends when this guard is dropped.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::open("serial")?;
+/// let step: einkorn::profile::Region = einkorn::profile::region("time step");
+/// let count = space.parallel_reduce("count", 0..10, (), Sum, |_, ()| 1_u32)?;
+/// drop(step); // A profiler shows "count" within "time step".
+/// assert_eq!(count, 10);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("ScopedRegion"))]
 #[must_use = "the region ends when this is dropped: bind it to a name such as `_region`"]
 pub struct Region {
-    /// It stays on its thread, since profilers keep a stack of regions for each.
+    /// The `Rc` keeps a region on its thread, since profilers keep a stack of regions for each thread.
     open: Option<Rc<RunningTask>>,
 }
 
 /// Starts a region, which profilers show around the launches within it. It does not wait for a GPU.
 ///
 /// Regions nest, and end in the reverse order of their starts.
+#[doc(alias("pushRegion", "nvtxRangePush"))]
 pub fn region(label: &str) -> Region {
     let task = || {
         let (space, sides) = Default::default();
         Task { kind: Kind::Region, label: label.to_owned(), space, instance: None, bytes: 0, sides }
     };
-    // The next space that is opened reports why a profiler cannot start.
+    // If a profiler cannot start, opening the next space reports why.
     let is_heard = super::start().is_ok() && is_on();
     Region { open: is_heard.then(|| RunningTask::new(task(), None)) }
 }

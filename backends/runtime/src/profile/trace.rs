@@ -1,5 +1,5 @@
-//! `EINKORN_TRACE`: a timeline in the JSON format of Chrome's traces, which Perfetto opens. It is written as it comes,
-//! and the format allows for a file that is cut short.
+//! `EINKORN_TRACE`: a timeline in the JSON format of Chrome's traces, which Perfetto opens. Events are written as they
+//! happen, and the format allows for a file that is cut short.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -29,7 +29,7 @@ struct Output {
     file: io::Result<Option<BufWriter<File>>>,
     /// The number of each track, by name.
     tracks: HashMap<String, usize>,
-    /// The bytes in use, by memory.
+    /// The bytes in use on the host and on each device.
     live: HashMap<String, usize>,
 }
 

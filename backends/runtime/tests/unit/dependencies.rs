@@ -150,7 +150,9 @@ fn a_copy_passes_on_the_faults_of_all_its_inputs() {
     let writers =
         [model.kernel(0, Write, 0..4), model.kernel(1, Write, 4..8)].map(|each| each.invalidated_by[0]);
     model.submit(2, Write, 0..16, false);
-    assert_eq!(model.kernel(3, Read, 8..16).propagations, writers);
+    let mut propagations = model.kernel(3, Read, 8..16).propagations;
+    propagations.sort();
+    assert_eq!(propagations, writers);
 }
 
 #[test]
@@ -162,15 +164,16 @@ fn the_list_of_a_buffer_stays_short() {
     }
 }
 
-/// An operation, as the naive reference keeps it: nothing is merged, and nothing dropped before its stream is waited for.
+/// An operation, as the naive reference keeps it: nothing is merged, and nothing dropped before its stream is waited
+/// for.
 struct Past {
     access: Access,
     bytes: Range<usize>,
     answer: Answer,
 }
 
-/// The tracker must always wait for, and inherit from, what the rules demand. Until it merges entries by growing them, it
-/// must also wait for nothing else.
+/// The tracker must always wait for, and inherit from, what the rules demand. Until it merges entries by growing them,
+/// it must also wait for nothing else.
 #[test]
 fn random_programs_agree_with_a_naive_reference() {
     const STREAMS: usize = 3;

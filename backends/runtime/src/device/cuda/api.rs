@@ -1,7 +1,8 @@
-//! The driver's library, and its calling conventions as Rust results.
+//! Loads the CUDA driver's library, and turns its status codes into Rust results.
 //!
-//! Only the types are cudarc's. Its loader tries `libcuda.so` first, which may be the toolkit's stub, and its functions return
-//! a Rust enum, which lacks the codes of newer drivers. So each call goes through a pointer that returns a plain number.
+//! Only the types come from cudarc. Its loader is not used, because it tries `libcuda.so` first, which may be the
+//! toolkit's stub. Its functions are not used, because they return a Rust enum that lacks the codes of newer drivers.
+//! Each call goes through a function pointer that returns a plain number.
 
 use std::ffi::{CStr, c_void};
 use std::sync::{LazyLock, OnceLock};
@@ -24,16 +25,16 @@ pub(super) const OUT_OF_MEMORY: Status = CUresult::CUDA_ERROR_OUT_OF_MEMORY as S
 pub(super) const STUB_LIBRARY: Status = CUresult::CUDA_ERROR_STUB_LIBRARY as Status;
 pub(super) const NO_DEVICE: Status = CUresult::CUDA_ERROR_NO_DEVICE as Status;
 const UNSUPPORTED_PTX: Status = CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION as Status;
-/// Also what a call gives if the driver lacks its function.
+/// A call also returns this code if the driver lacks the function.
 pub(super) const NOT_FOUND: Status = CUresult::CUDA_ERROR_NOT_FOUND as Status;
 
 pub(super) fn is_loaded() -> bool {
     LIBRARY.is_some()
 }
 
-/// A function of the bindings.
+/// The type of one of cudarc's functions.
 pub(super) trait Binding {
-    /// The driver's function of that name.
+    /// The type of the driver's function with the same parameters.
     type Driver: Copy;
 }
 
@@ -48,11 +49,12 @@ macro_rules! bindings {
 
 bindings!(A B C D E F G H I J K);
 
-/// The driver's function with this name, whose address `known` keeps. `binding` only gives its type, and is never called.
+/// Looks up the driver's function with this name, and caches its address in `known`. `_binding` only supplies the
+/// function's type, and is never called.
 ///
 /// # Safety
 ///
-/// It returns the function of the bindings that has this name.
+/// `_binding` returns cudarc's function with the same name.
 #[inline]
 pub(super) unsafe fn function<B: Binding>(
     known: &OnceLock<Option<unsafe extern "C" fn()>>,
@@ -61,7 +63,7 @@ pub(super) unsafe fn function<B: Binding>(
 ) -> Option<B::Driver> {
     // SAFETY: the address is only stored, and the library is never closed.
     let address = known.get_or_init(|| Some(*unsafe { LIBRARY.as_ref()?.get(name.as_bytes()) }.ok()?));
-    // SAFETY: both are function pointers, and the caller vouches for the parameters.
+    // SAFETY: both types are function pointers, and `B` has the parameters of the function with this name.
     address.map(|address| unsafe { std::mem::transmute_copy(&(address as *const c_void)) })
 }
 
@@ -86,12 +88,13 @@ pub(super) fn check(what: &str, status: Status) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(failure(what, status)) }
 }
 
-/// Asks the driver for its words, since it may be newer than the bindings and know more codes.
+/// The error for a status. The driver supplies the text, since it may be newer than the bindings and know more codes.
 #[cold]
 fn failure(what: &str, status: Status) -> Error {
     type Describe = unsafe extern "C" fn(Status, *mut *const std::ffi::c_char) -> Status;
     let mut words = std::ptr::null();
-    // SAFETY: that is the function's type, with a number for the enum. It stores null or a static string.
+    // SAFETY: `Describe` is the type of `cuGetErrorString`, with a number for the enum. It stores null or a static
+    // string.
     let words = unsafe {
         let describe = LIBRARY.as_ref().and_then(|library| library.get::<Describe>(b"cuGetErrorString").ok());
         describe.inspect(|describe| _ = describe(status, &mut words));
@@ -105,9 +108,9 @@ fn failure(what: &str, status: Status) -> Error {
     error(kind, format_args!("CUDA error {status} in {what}: {}", words.to_string_lossy()))
 }
 
-/// A pool of plain memory on `device`.
+/// The properties for a pool of ordinary device memory on `device`.
 pub(super) fn pool_properties(device: sys::CUdevice) -> sys::CUmemPoolProps {
-    // SAFETY: zero is a value of every field, and what CUDA wants in those that are left unset.
+    // SAFETY: zero is valid for every field, and CUDA requires it in the fields that are not set below.
     let mut properties: sys::CUmemPoolProps = unsafe { std::mem::zeroed() };
     properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;

@@ -22,11 +22,12 @@ use api::{check, status};
 use probe::Device;
 pub use probe::{Survey, survey};
 
-/// A GPU spreads each aligned block of this size evenly over the slices of its cache, and a block that
-/// straddles two up to twice as unevenly. Atomics run at the pace of the busiest slice.
+/// Pooled allocations of at least this size are aligned to it. A GPU spreads each aligned block of this size evenly
+/// over the slices of its L2 cache, but an unaligned one up to twice as unevenly, and atomics run at the pace of the
+/// busiest slice.
 const L2_BLOCK: usize = 32 << 10;
 
-/// The shared memory that a kernel has without asking for more.
+/// The shared memory that a kernel may use without opting in to more.
 const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 
 pub(crate) struct Cuda {
@@ -39,13 +40,13 @@ pub(crate) struct Cuda {
     events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
     functions: FunctionCache,
-    /// Where each allocation that was moved up to an [`L2_BLOCK`] really starts.
+    /// For each allocation that was aligned to an [`L2_BLOCK`]: the address that CUDA returned, by the aligned address.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
 
 // SAFETY: the handles belong to a context, not to a thread, and the CUDA driver is thread-safe.
 unsafe impl Send for Cuda {}
-// SAFETY: as above.
+// SAFETY: the vendor's library is thread-safe, and the mutable fields are behind locks.
 unsafe impl Sync for Cuda {}
 
 impl Cuda {
@@ -54,7 +55,7 @@ impl Cuda {
         probe::has_gpu()
     }
 
-    /// The GPUs that the driver sees. If it fails, [`open`](Self::open) says why.
+    /// The number of GPUs, or zero if the driver fails. [`open`](Self::open) then says why.
     pub(crate) fn count() -> usize {
         probe::count().unwrap_or(0)
     }
@@ -84,7 +85,8 @@ impl Cuda {
         Ok(cuda)
     }
 
-    /// Makes the context current on this thread. Dropping the guard restores the context that other code had set, if any.
+    /// Makes the context current on this thread. Dropping the guard restores the context that other code had set, if
+    /// any.
     #[inline]
     fn enter(&self) -> Result<impl Drop + use<>> {
         // SAFETY: the call writes to a local.
@@ -139,7 +141,7 @@ impl Driver for Cuda {
 
     unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: both events are this driver's, are timed, and have completed.
         Ok(1e-3 * f64::from(unsafe { get!(cuEventElapsedTime(_, from.0.cast(), to.0.cast())) }?))
     }
 
@@ -151,7 +153,7 @@ impl Driver for Cuda {
         use sys::CUpointer_attribute::{CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
         let Ok(_current) = self.enter() else { return false };
         let (at, mut device, mut context): (_, _, sys::CUcontext) = (address(start.as_ptr()), -1, null_mut());
-        // SAFETY: each local has its attribute's type. A call that fails leaves it, and a pool has no context.
+        // SAFETY: each local has the type of its attribute. A call that fails leaves its local unchanged.
         unsafe {
             status!(cuPointerGetAttribute((&raw mut device).cast(), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, at));
             status!(cuPointerGetAttribute((&raw mut context).cast(), CU_POINTER_ATTRIBUTE_CONTEXT, at));
@@ -168,8 +170,8 @@ impl Driver for Cuda {
         let size = layout.size() + if is_padded { L2_BLOCK - ALIGNMENT } else { 0 };
         let mut base: CUdeviceptr = 0;
         let (out, stream) = (&raw mut base, stream.0.cast());
-        // SAFETY: the pool and the stream are this driver's, and `base` has room for an address. With unified addressing,
-        // the device uses the host's address for pinned memory.
+        // SAFETY: the pool and the stream are this driver's, and `base` has room for an address. With unified
+        // addressing, the device uses the host's address for pinned memory.
         let status = unsafe {
             match kind {
                 Memory::Pinned => status!(cuMemHostAlloc(out.cast(), size, sys::CU_MEMHOSTALLOC_DEVICEMAP)),
@@ -196,8 +198,8 @@ impl Driver for Cuda {
         let base = locked(&self.bases).remove(&base).unwrap_or(base);
         // A failure means that the context is lost or the process is ending. Either frees the memory.
         let Ok(_current) = self.enter() else { return };
-        // SAFETY: each arm undoes the matching arm of `allocate`. No queued work uses pinned memory, and outside the pool
-        // the wait keeps queued work from losing its memory.
+        // SAFETY: each arm undoes the matching arm of `allocate`. No queued work uses pinned memory, and outside the
+        // pool the wait keeps queued work from losing its memory.
         unsafe {
             match kind {
                 Memory::Pinned => status!(cuMemFreeHost(start.as_ptr().cast())),
@@ -218,14 +220,15 @@ impl Driver for Cuda {
 
     unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is this driver's, and `target` is valid for `len` bytes until the work is done.
         unsafe { call!(cuMemsetD8Async(address(target), byte, len, stream.0.cast())) }
     }
 
     unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
         let [to, from] = [target.cast_const(), source].map(|side| side.expose_provenance() as CUdeviceptr);
-        // SAFETY: the caller's promise. With unified addressing, an address tells its side.
+        // SAFETY: the stream is this driver's, and both addresses are valid for `len` bytes until the work is done.
+        // With unified addressing, the addresses determine the direction.
         unsafe { call!(cuMemcpyAsync(to, from, len, stream.0.cast())) }
     }
 
@@ -235,13 +238,14 @@ impl Driver for Cuda {
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
         let (_current, function) = (self.enter()?, function.code.0.cast());
-        // SAFETY: the caller's promise.
+        if shared_bytes > DEFAULT_SHARED_BYTES - RESERVED_SHARED_BYTES {
+            // The limit is always raised to the maximum, since other queues launch the same function.
+            let most = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: this driver loaded the function.
+            unsafe { call!(cuFuncSetAttribute(function, most, self.limits().shared_bytes as i32)) }?;
+        }
+        // SAFETY: this driver loaded the function.
         let each = unsafe {
-            if shared_bytes > DEFAULT_SHARED_BYTES - RESERVED_SHARED_BYTES {
-                // Always the most, since other queues launch the same function.
-                let most = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                call!(cuFuncSetAttribute(function, most, self.limits().shared_bytes as i32))?;
-            }
             get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads as i32, shared_bytes))
         }?;
         Ok(each as u32 * self.device.multiprocessors)
@@ -249,43 +253,44 @@ impl Driver for Cuda {
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the context is current, the stream is this driver's, and the call has its kernel's parameters.
         unsafe { calls::launch(stream.0.cast(), call) }
     }
 
     unsafe fn instantiate_graph(&self, calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the context is current, and each call has its kernel's parameters.
         Ok(Some(GraphExec(unsafe { calls::graph(calls) }?.cast())))
     }
 
     unsafe fn launch_graph(&self, stream: Stream, graph: GraphExec) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the graph and the stream are this driver's, and the addresses in the graph are valid until it has
+        // run.
         unsafe { call!(cuGraphLaunch(graph.0.cast(), stream.0.cast())) }
     }
 
     unsafe fn destroy_graph(&self, graph: GraphExec) {
         let Ok(_current) = self.enter() else { return };
-        // SAFETY: the caller's promise. CUDA frees a graph that is in flight when that ends.
+        // SAFETY: the graph is this driver's, and is not launched again. If it is running, CUDA frees it when it ends.
         unsafe { status!(cuGraphExecDestroy(graph.0.cast())) };
     }
 
     unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the event and the stream are on this device.
         unsafe { call!(cuEventRecord(event.0.cast(), stream.0.cast())) }
     }
 
     unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the event and the stream are on this device.
         unsafe { call!(cuStreamWaitEvent(stream.0.cast(), event.0.cast(), 0)) }
     }
 
     unsafe fn sync_event(&self, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: this driver created the event.
         unsafe { call!(cuEventSynchronize(event.0.cast())) }
     }
 
@@ -296,7 +301,7 @@ impl Driver for Cuda {
 
     unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: this driver created the stream.
         unsafe { call!(cuStreamSynchronize(stream.0.cast())) }
     }
 }

@@ -1,4 +1,4 @@
-//! From the PTX in the bundle to a function that can be launched.
+//! Loads a kernel from the PTX in the program's bundle.
 
 use std::ffi::c_void;
 use std::sync::Mutex;
@@ -13,33 +13,33 @@ use crate::device::vendor::{self, call, get};
 use crate::{ErrorKind, Result, error, locked};
 
 impl Cuda {
-    /// Loads the best image of a kernel that the driver takes.
+    /// Loads the newest image of a kernel that both the GPU and the driver support.
     pub(super) fn load_function(&self, kernel: &'static Descriptor) -> Result<Function> {
         let images = || self.bundle.images(kernel.key());
         let (_current, mut image) = (self.enter()?, self.device.choose(images())?);
         let module = match self.load_module(image) {
-            // The newest instructions need a newer driver than the GPU that has them does.
+            // The newest PTX may need a newer driver than the GPU itself does, so fall back to the next image.
             Err(cause) if cause.kind() == ErrorKind::NoDriver => {
                 image = self.device.choose(images().filter(|other| *other != image)).map_err(|_| cause)?;
                 self.load_module(image)?
             }
             outcome => outcome?,
         };
-        // SAFETY: the handles are valid, and a NUL follows the symbol in a bundle.
-        unsafe {
-            let function = get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast()))?;
-            if image.stack_bytes > 0 {
-                let local = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
-                let own_frame = get!(cuFuncGetAttribute(_, local, function))?;
-                self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
-            }
-            Ok(Function { code: Code(function.cast()), is_long: image.is_long })
+        // SAFETY: the module is loaded, and a NUL follows each symbol in a bundle.
+        let function = unsafe { get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast())) }?;
+        if image.stack_bytes > 0 {
+            let local = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+            // SAFETY: the function was just looked up.
+            let own_frame = unsafe { get!(cuFuncGetAttribute(_, local, function)) }?;
+            self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
         }
+        Ok(Function { code: Code(function.cast()), is_long: image.is_long })
     }
 
-    /// Gives each lane at least this much stack.
+    /// Raises the stack size of each GPU thread to at least `bytes`.
     fn reserve_stack(&self, bytes: usize) -> Result<()> {
-        // Spaces share the context's limit. Two that raised it at once could leave the lower value.
+        // All spaces share the context's limit. Without the lock, two that raise it at once could leave the lower
+        // value.
         static RAISING: Mutex<()> = Mutex::new(());
         let _raising = locked(&RAISING);
         let (_current, stack) = (self.enter()?, sys::CUlimit::CU_LIMIT_STACK_SIZE);
@@ -49,22 +49,15 @@ impl Cuda {
         }
     }
 
-    /// Has the driver compile one kernel's PTX, which it caches on disk between runs.
+    /// Has the driver compile one kernel's PTX. The driver caches the result on disk between runs.
     fn load_module(&self, image: Image<'static>) -> Result<sys::CUmodule> {
         use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         let mut log = [0_u8; 4096];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast::<c_void>(), std::ptr::without_provenance_mut(log.len())];
-        // SAFETY: a NUL follows the code in a bundle, and the log is as long as stated.
-        let module = unsafe {
-            get!(cuModuleLoadDataEx(
-                _,
-                image.code.as_ptr().cast(),
-                2,
-                options.as_mut_ptr(),
-                values.as_mut_ptr()
-            ))
-        };
+        let (code, options, values) = (image.code.as_ptr().cast(), options.as_mut_ptr(), values.as_mut_ptr());
+        // SAFETY: a NUL follows the code in a bundle, there are two options, and the log is as long as stated.
+        let module = unsafe { get!(cuModuleLoadDataEx(_, code, 2, options, values)) };
         let module =
             module.map_err(|cause| error(cause.kind(), format_args!("{cause}\n{}", vendor::text(&log))))?;
         locked(&self.modules).push(module);

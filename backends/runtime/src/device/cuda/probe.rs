@@ -1,4 +1,4 @@
-//! What NVIDIA hardware this machine has, and what to do when it has none that fits.
+//! Finds the machine's NVIDIA GPUs, and tells the user what to do if none can be used.
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use einkorn_primitives::bundle::Image;
@@ -10,8 +10,8 @@ use crate::{ErrorKind, Result, error};
 /// CUDA 11.8, the first driver that reads the PTX that the compiler writes.
 const OLDEST_DRIVER: i32 = 11_080;
 
-/// Whether there seems to be a GPU, usable or not. A driver that is too old or does not start counts,
-/// and so does the kernel's driver if the library is missing or is the toolkit's stub.
+/// Whether there seems to be a GPU, usable or not. A driver that is too old or does not start counts as a GPU. If the
+/// library is missing or is the toolkit's stub, the presence of the kernel module decides.
 pub(super) fn has_gpu() -> bool {
     // SAFETY: the call takes no address.
     if api::is_loaded() && unsafe { status!(cuInit(0)) } != api::STUB_LIBRARY {
@@ -30,24 +30,24 @@ pub(super) fn count() -> Result<usize> {
     if !api::is_loaded() {
         return Err(no_driver(&format!("was not found (no {} on the library path)", api::LIBRARY_NAME)));
     }
-    // SAFETY: the calls write to locals.
-    unsafe {
-        match status!(cuInit(0)) {
-            api::NO_DEVICE => return Ok(0),
-            api::STUB_LIBRARY => {
-                let message =
-                    "the NVIDIA driver is hidden by the toolkit's stub; take its folder off LD_LIBRARY_PATH";
-                return Err(error(ErrorKind::NoDriver, message));
-            }
-            status => api::check("cuInit", status)
-                .map_err(|cause| no_driver(&format!("does not start ({cause})")))?,
+    // SAFETY: the call takes no address.
+    match unsafe { status!(cuInit(0)) } {
+        api::NO_DEVICE => return Ok(0),
+        api::STUB_LIBRARY => {
+            let remedy = "take its folder off LD_LIBRARY_PATH";
+            return Err(err!(NoDriver, "the NVIDIA driver is hidden by the toolkit's stub; {remedy}"));
         }
-        let version = get!(cuDriverGetVersion(_))?;
-        if version < OLDEST_DRIVER {
-            return Err(no_driver(&format!("is too old (CUDA {}.{})", version / 1000, version % 1000 / 10)));
+        status => {
+            api::check("cuInit", status).map_err(|cause| no_driver(&format!("does not start ({cause})")))?
         }
-        Ok(get!(cuDeviceGetCount(_))? as usize)
     }
+    // SAFETY: the call writes to a local.
+    let version = unsafe { get!(cuDriverGetVersion(_)) }?;
+    if version < OLDEST_DRIVER {
+        return Err(no_driver(&format!("is too old (CUDA {}.{})", version / 1000, version % 1000 / 10)));
+    }
+    // SAFETY: the call writes to a local.
+    Ok(unsafe { get!(cuDeviceGetCount(_)) }? as usize)
 }
 
 /// The NVIDIA driver and its GPUs.
@@ -58,7 +58,7 @@ pub struct Survey {
     pub devices: Vec<(String, u32, usize)>,
 }
 
-/// Asks the driver what there is, without opening a device.
+/// Asks the driver for its version and its GPUs, without creating a context.
 ///
 /// # Errors
 ///
@@ -74,7 +74,7 @@ pub fn survey() -> Result<Survey> {
 pub(super) struct Device {
     pub handle: sys::CUdevice,
     pub model: String,
-    /// The number in `sm_90`.
+    /// The compute capability, as the 90 in `sm_90`.
     capability: u32,
     pub multiprocessors: u32,
     pub memory_bytes: usize,
@@ -95,24 +95,25 @@ impl Device {
             };
             return Err(error(ErrorKind::NoDevice, message));
         }
-        // SAFETY: `count` initialised the driver, and the buffer is longer than stated.
-        unsafe {
-            let handle = get!(cuDeviceGet(_, id as i32))?;
-            let attribute = |which| get!(cuDeviceGetAttribute(_, which, handle)).map(|value| value as u32);
-            let mut model = [0_u8; 256];
-            call!(cuDeviceGetName(model.as_mut_ptr().cast(), 255, handle))?;
-            Ok(Self {
-                handle,
-                model: vendor::text(&model),
-                capability: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-                memory_bytes: get!(cuDeviceTotalMem_v2(_, handle))?,
-                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
-                    as usize,
-                has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
-            })
-        }
+        // SAFETY: `count` initialised the driver, and the call writes to a local.
+        let handle = unsafe { get!(cuDeviceGet(_, id as i32)) }?;
+        // SAFETY: the driver gave the handle, and the call writes to a local.
+        let attribute = |which| unsafe { get!(cuDeviceGetAttribute(_, which, handle)) }.map(|n| n as u32);
+        let mut model = [0_u8; 256];
+        // SAFETY: the buffer is longer than stated.
+        unsafe { call!(cuDeviceGetName(model.as_mut_ptr().cast(), 255, handle)) }?;
+        Ok(Self {
+            handle,
+            model: vendor::text(&model),
+            capability: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            // SAFETY: the driver gave the handle, and the call writes to a local.
+            memory_bytes: unsafe { get!(cuDeviceTotalMem_v2(_, handle)) }?,
+            shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                as usize,
+            has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+        })
     }
 
     /// The newest of a kernel's images that this device can run.

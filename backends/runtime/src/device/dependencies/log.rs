@@ -1,4 +1,5 @@
-//! The launches of a fault domain that nothing has waited for yet, and the buffers that their faults would spoil.
+//! The launches of a fault domain that the host has not waited for yet, and the buffers that their faults would
+//! invalidate.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,16 +9,17 @@ use einkorn_primitives::fault::{REPLAYED, sequence_number};
 use crate::poison::Poison;
 use crate::{Error, UseList};
 
-/// How far back a log looks for a buffer that is written again. A loop over no more buffers clones no [`Poison`].
+/// How many recent entries of `written` are searched for a buffer that is written again. A loop over at most this many
+/// buffers clones no [`Poison`].
 const RECENT: usize = 8;
 
-/// A launch that can fault, and that is skipped behind a fault.
+/// A launch that can fault, and that the GPU skips after a fault in its domain.
 pub(crate) enum Entry {
-    /// Where its label is among the log's.
+    /// A user's kernel, with the range of its label in the log's `labels`.
     Kernel(Range<usize>),
-    /// It inherits the faults of the domain with this number.
+    /// A kernel that inherits the faults of the domain with this index.
     Propagation(usize),
-    /// The labels of its kernels, and what the status counts it as.
+    /// A replay, with the labels of its kernels and the value that it gives the status's count of replays.
     Replay(Arc<[String]>, u32),
 }
 
@@ -27,16 +29,17 @@ pub(crate) enum FaultSource<'a> {
     Domain(usize),
 }
 
-/// Launches are numbered from one, and the numbers never start again.
+/// The log of one fault domain. Launches are numbered from one, and the numbers continue after the log is cleared.
 #[derive(Default)]
 pub(crate) struct Log {
-    /// The launches before the first entry.
+    /// The number of launches before the first entry.
     cleared: u64,
     entries: Vec<Entry>,
     labels: String,
-    /// Each buffer is spoilt by a fault in any launch up to the one with this number.
+    /// The marks of the buffers written, each with the number of the last launch whose fault would invalidate the
+    /// buffer.
     written: Vec<(Poison, u64)>,
-    /// The replays since the last fault. Clearing the log leaves it.
+    /// The number of replays since the last fault. Clearing the log does not reset it.
     pub replays: u32,
 }
 
@@ -45,7 +48,7 @@ impl Log {
         self.entries.is_empty()
     }
 
-    /// A measure of its memory.
+    /// The length of the log's longer list, as a measure of its memory.
     pub(crate) fn len(&self) -> usize {
         self.entries.len().max(self.written.len())
     }
@@ -60,6 +63,7 @@ impl Log {
         launch > self.cleared
     }
 
+    /// Stores a kernel's label, and returns the entry to [`push`](Self::push) for it.
     #[inline]
     pub(crate) fn kernel(&mut self, label: &str) -> Entry {
         self.labels.push_str(label);
@@ -73,7 +77,7 @@ impl Log {
         self.latest()
     }
 
-    /// Notes that a fault in any launch up to this one spoils the buffers that are written.
+    /// Notes that a fault in any launch up to number `launch` would invalidate the buffers that `uses` writes.
     #[inline]
     pub(crate) fn note_writes(&mut self, uses: &dyn UseList, launch: u64) {
         uses.each(&mut |usage| {
@@ -86,7 +90,8 @@ impl Log {
         });
     }
 
-    /// The number of the launch that reported a fault, given the replays that the status had counted.
+    /// Finds the launch that reported a fault, from the sequence number in the report and the status's count of
+    /// replays.
     pub(crate) fn find(&self, sequence: u32, replays: u32) -> (u64, FaultSource<'_>) {
         let found = (self.cleared + 1..).zip(&self.entries).find(|(launch, entry)| match entry {
             Entry::Replay(_, number) => sequence & REPLAYED != 0 && *number == replays,
@@ -102,7 +107,7 @@ impl Log {
         }
     }
 
-    /// Poisons what a fault in the launch with this number spoils.
+    /// Poisons the buffers that a fault in the launch with this number invalidates.
     pub(crate) fn poison_from(&self, launch: u64, cause: &Error) {
         self.written.iter().filter(|(_, last)| *last >= launch).for_each(|(poison, _)| poison.set(cause));
     }

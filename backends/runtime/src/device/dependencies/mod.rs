@@ -5,20 +5,20 @@
 //!
 //! Each stream numbers its operations from one, so a [`Point`] names an operation. Each buffer lists the accesses to it
 //! that may not have ended. **A new operation waits for an access on another stream if their bytes overlap and either
-//! one writes.** Each stream has a clock with one entry for every other stream: the last operation there that it already
-//! waits for. No wait is needed at or below that entry, or for an operation that the host knows to have ended.
+//! one writes.** Each stream has a clock with one entry for every other stream: the last operation there that it
+//! already waits for. No wait is needed at or below that entry, or for an operation that the host knows to have ended.
 //!
 //! # When new work inherits a fault
 //!
 //! A *fault* is a panic in a kernel. It makes the GPU skip the later launches of its [fault domain](super::domain), so
 //! what those launches should have written is invalid. Each domain numbers its launches in a [`Log`], and each pending
-//! write names the launches whose fault would invalidate it. **A new operation inherits a fault from those launches if it
-//! overlaps the write, does not merely overwrite the bytes, and the host does not yet know how the launches ended.** Each
-//! domain has a second clock, with one entry for every other domain: the last launch there whose fault it already
+//! write names the launches whose fault would invalidate it. **A new operation inherits a fault from those launches if
+//! it overlaps the write, does not merely overwrite the bytes, and the host does not yet know how the launches ended.**
+//! Each domain has a second clock, with one entry for every other domain: the last launch there whose fault it already
 //! inherits. Once the host knows of a fault, it [poisons](crate::poison) the buffers instead.
 //!
-//! The tracker errs only on the safe side: when it merges the entries of a long list, work may wait for more, or inherit
-//! from more, than the rules demand.
+//! The tracker errs only on the safe side: when it merges the entries of a long list, work may wait for more, or
+//! inherit from more, than the rules demand.
 
 mod log;
 #[cfg(test)]
@@ -30,7 +30,8 @@ use std::ops::Range;
 use crate::Access;
 pub(super) use log::{Entry, FaultSource, Log};
 
-/// When a buffer lists this many accesses, a new one absorbs all those of its stream and kind, wherever their bytes are.
+/// When a buffer lists this many accesses, a new one absorbs all those of its stream and kind, wherever their bytes
+/// are.
 const MAX_ACCESSES: usize = 32;
 
 /// An operation, as its stream's index on the device and its serial number on that stream.
@@ -55,8 +56,8 @@ pub(crate) struct PendingAccess {
     pub(super) at: Point,
     writes: bool,
     bytes: Range<usize>,
-    /// The launches in which a fault would invalidate the bytes written. For a kernel, they end with the kernel itself. A
-    /// copy takes them over from its source.
+    /// The launches in which a fault would invalidate the bytes written. For a kernel, they end with the kernel itself.
+    /// A copy takes them over from its source.
     invalidated_by: Option<Launches>,
 }
 
@@ -170,7 +171,8 @@ impl Tracker {
         self.streams[stream].waited_until[earlier.stream] = earlier.serial;
     }
 
-    /// Adds to `all` the launches in which a fault would invalidate a request's input. `all` keeps one entry per domain.
+    /// Adds to `all` the launches in which a fault would invalidate a request's input. `all` keeps one entry per
+    /// domain.
     pub(super) fn fault_sources(
         &self,
         list: &[PendingAccess],

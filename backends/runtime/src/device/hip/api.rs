@@ -1,4 +1,4 @@
-//! HIP's calling conventions, as Rust results.
+//! Turns HIP's status codes into Rust results.
 //!
 //! The bindings are those of ROCm 5.4, and return their status as a Rust enum. A later library has more codes than
 //! the enum has variants, so every call goes through a pointer that returns a plain number.
@@ -15,7 +15,7 @@ pub(super) type Status = u32;
 pub(super) const OUT_OF_MEMORY: Status = hipError_t::hipErrorOutOfMemory as Status;
 pub(super) const NO_DEVICE: Status = hipError_t::hipErrorNoDevice as Status;
 
-/// A function of the bindings.
+/// The type of one of the functions of `hip_runtime_sys`.
 pub(super) trait Binding {
     /// The same function, returning a [`Status`].
     type Open;
@@ -30,7 +30,7 @@ macro_rules! bindings {
 
             #[inline]
             fn open(self) -> Self::Open {
-                // SAFETY: the function is C's, where the enum is an integer of this size.
+                // SAFETY: the function is written in C, where the enum is an integer of the size of `Status`.
                 unsafe { std::mem::transmute::<Self, Self::Open>(self) }
             }
         }
@@ -60,7 +60,8 @@ pub(super) fn check(what: &str, status: Status) -> Result<()> {
 #[cold]
 fn failure(what: &str, status: Status) -> Error {
     type Describe<T> = unsafe extern "C" fn(T) -> *const c_char;
-    // SAFETY: as in `open`. The function takes any number, and returns a static string.
+    // SAFETY: in C the enum is an integer of the size of `Status`. The function takes any number, and returns a static
+    // string.
     let words = unsafe {
         let describe = std::mem::transmute::<Describe<hipError_t>, Describe<Status>>(sys::hipGetErrorString);
         CStr::from_ptr(describe(status))
@@ -69,8 +70,8 @@ fn failure(what: &str, status: Status) -> Error {
     error(kind, format_args!("HIP error {status} in {what}: {}", words.to_string_lossy()))
 }
 
-/// Calls `hipDeviceSetLimit`. It is looked up late, so that the program links against libraries before ROCm 5.3,
-/// which lack it.
+/// Calls `hipDeviceSetLimit`. The function is looked up at run time, so that the program also links against libraries
+/// before ROCm 5.3, which lack it.
 pub(super) fn set_stack_limit(bytes: usize) -> Result<()> {
     type SetLimit = unsafe extern "C" fn(sys::hipLimit_t, usize) -> Status;
     // SAFETY: the symbol is missing or has this type, and the call takes no address.

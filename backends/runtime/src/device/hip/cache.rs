@@ -4,7 +4,7 @@
 //! own pools are no remedy: they are reported to run out of memory where `hipMalloc` does not (ROCm 6.3), and to
 //! lose the contents of live allocations (7.2).
 //!
-//! A block goes only to the stream that freed it, whose order puts the new work behind the old.
+//! A block is reused only by the stream that freed it, so stream order puts the new work after the old.
 
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
@@ -12,19 +12,20 @@ use std::ptr::NonNull;
 use crate::device::driver::Stream;
 use crate::device::vendor::ALIGNMENT;
 
-/// More blocks than this are of sizes that do not recur.
+/// The most blocks in the cache. Having more means that their sizes do not recur.
 const MAX_BLOCKS: usize = 1024;
 
 /// The most that an allocation is rounded up by.
 const MAX_STEP: usize = 2 << 20;
 
-/// The size of the block for an allocation, which fits in a device. Nearby sizes share one, at most an eighth larger.
+/// The size of the block for an allocation of `size` bytes, which must fit in a device. Nearby sizes are rounded up to
+/// the same block size, by at most an eighth.
 pub(super) fn block_size(size: usize) -> usize {
     size.next_multiple_of((size.next_power_of_two() / 16).clamp(ALIGNMENT, MAX_STEP))
 }
 
 pub(super) struct Cache {
-    /// By the stream that may still use them, and by size.
+    /// The free blocks, by the stream that may still be using them, and by size.
     blocks: BTreeMap<(Stream, usize), Vec<NonNull<u8>>>,
     count: usize,
     bytes: usize,
@@ -42,7 +43,8 @@ impl Cache {
         Some(start)
     }
 
-    /// Adds a block. If the cache is then too full, it returns all blocks, so that one wait serves to free them.
+    /// Adds a block. If the cache is then too full, returns all blocks for the caller to free, so that one wait covers
+    /// them all.
     #[must_use]
     pub(super) fn put(&mut self, stream: Stream, size: usize, start: NonNull<u8>) -> Vec<NonNull<u8>> {
         self.blocks.entry((stream, size)).or_default().push(start);

@@ -23,10 +23,11 @@ use cache::{Cache, block_size};
 use modules::Module;
 use probe::Device;
 
-/// The most lanes of a launch. The hardware's dispatch counts them, not the blocks, in 32 bits.
+/// The most threads of a launch. The hardware's dispatch packet counts threads, not blocks, in 32 bits.
 const MAX_THREADS: u64 = u32::MAX as u64;
 
-/// Host memory that a GPU does not cache, whatever `HIP_HOST_COHERENT` says, so that the host sees a lane's stores.
+/// The flags for pinned memory. The GPU does not cache it, whatever `HIP_HOST_COHERENT` says, so the host sees the
+/// stores of a running kernel.
 const MAPPED: u32 = sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
 
 pub(crate) struct Hip {
@@ -41,19 +42,19 @@ pub(crate) struct Hip {
 
 // SAFETY: the handles belong to a device, not to a thread, and the HIP runtime is thread-safe.
 unsafe impl Send for Hip {}
-// SAFETY: as above.
+// SAFETY: the vendor's library is thread-safe, and the mutable fields are behind locks.
 unsafe impl Sync for Hip {}
 
 /// `hipPointerAttribute_t`, with a number in place of its enum.
 #[repr(C)]
 struct PointerAttributes {
-    /// Its values changed in ROCm 6, so it is not used.
+    /// This field is not used, because its values changed in ROCm 6.
     _memory_type: u32,
     device: i32,
     _device_pointer: *mut c_void,
     host_pointer: *mut c_void,
     is_managed: i32,
-    /// Those of `hipExtMallocWithFlags`, which is how a GPU's own memory becomes fine-grained.
+    /// The flags of `hipExtMallocWithFlags`, with which a GPU's own memory can be made fine-grained.
     flags: u32,
 }
 
@@ -69,7 +70,7 @@ impl Hip {
         probe::has_gpu()
     }
 
-    /// The GPUs that the driver sees. If it fails, [`open`](Self::open) says why.
+    /// The number of GPUs, or zero if the driver fails. [`open`](Self::open) then says why.
     pub(crate) fn count() -> usize {
         probe::count().unwrap_or(0)
     }
@@ -112,14 +113,15 @@ impl Hip {
             _ => unsafe { status!(hipMalloc(&raw mut start, size)) },
         };
         if status == api::OUT_OF_MEMORY {
-            // SAFETY: the call takes no address. It clears the thread's last error, which other code would take for its own.
+            // SAFETY: the call takes no address. It clears the thread's last error, which other code would take for its
+            // own.
             unsafe { status!(hipGetLastError()) };
             return Ok(None);
         }
         check("an allocation", status).map(|()| NonNull::new(start.cast()))
     }
 
-    /// Gives blocks from the cache back to HIP, which first waits for all work on the device.
+    /// Gives blocks of memory back to HIP, which first waits for all work on the device.
     fn release(&self, kind: Memory, blocks: Vec<NonNull<u8>>) -> Result<()> {
         if blocks.is_empty() {
             return Ok(());
@@ -134,8 +136,8 @@ impl Hip {
     }
 }
 
-/// It makes no chains. HIP documents no node of a graph for a module's function, and whether a graph may be freed while
-/// it runs depends on the release.
+/// This driver builds no graphs. HIP documents no graph node for a module's function, and whether a graph may be
+/// destroyed while it runs depends on the release.
 impl Driver for Hip {
     fn name(&self) -> &str {
         &self.name
@@ -168,7 +170,7 @@ impl Driver for Hip {
 
     unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: both events are this driver's, are timed, and have completed.
         Ok(1e-3 * f64::from(unsafe { get!(hipEventElapsedTime(_, from.0.cast(), to.0.cast())) }?))
     }
 
@@ -176,10 +178,10 @@ impl Driver for Hip {
         self.enter().map(|_current| work())
     }
 
-    /// Before the MI300, those instructions need the GPU's own coarse-grained memory.
+    /// Before the MI300, the instructions for atomic float addition work only on the GPU's own coarse-grained memory.
     fn loses_float_additions(&self, start: NonNull<u8>) -> bool {
         let is_coarse = |_current| {
-            // SAFETY: the fields are numbers and addresses, which `attributes` has room for.
+            // SAFETY: zero is valid for every field, and the struct has the layout that HIP writes.
             let (outcome, attributes) = unsafe {
                 let mut attributes: PointerAttributes = std::mem::zeroed();
                 let address = start.as_ptr().cast_const().cast();
@@ -223,13 +225,14 @@ impl Driver for Hip {
 
     unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is this driver's, and `target` is valid for `len` bytes until the work is done.
         unsafe { call!(hipMemsetAsync(target.cast(), byte.into(), len, stream.0.cast())) }
     }
 
     unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         let (_current, by_address) = (self.enter()?, sys::hipMemcpyKind::hipMemcpyDefault);
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is this driver's, and both addresses are valid for `len` bytes until the work is done.
+        // With unified addressing, the addresses determine the direction.
         unsafe { call!(hipMemcpyAsync(target.cast(), source.cast(), len, by_address, stream.0.cast())) }
     }
 
@@ -240,13 +243,14 @@ impl Driver for Hip {
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
         let (_current, function, threads) = (self.enter()?, function.code.0.cast(), threads as i32);
-        // SAFETY: the caller's promise.
+        // A block may not exceed the size that the kernel was compiled for, and the occupancy query ignores that size.
+        let most = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        // SAFETY: this driver loaded the function.
+        if threads > unsafe { get!(hipFuncGetAttribute(_, most, function)) }? {
+            return Ok(0);
+        }
+        // SAFETY: this driver loaded the function.
         let each = unsafe {
-            // A launch must keep to the size of block that the kernel was compiled for, which occupancy ignores.
-            let most = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-            if threads > get!(hipFuncGetAttribute(_, most, function))? {
-                return Ok(0);
-            }
             get!(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads, shared_bytes))
         }?;
         Ok(each as u32 * self.device.multiprocessors)
@@ -262,7 +266,8 @@ impl Driver for Hip {
         }
         let (_current, mut addresses) = (self.enter()?, vendor::addresses(call));
         let (code, stream, all) = (call.function.code.0.cast(), stream.0.cast(), addresses.as_mut_ptr());
-        // SAFETY: the caller's promise. HIP copies the parameters that the code object's metadata lists.
+        // SAFETY: the stream and the function are this driver's, and `all` points to the kernel's parameters. HIP
+        // copies those that the code object's metadata lists.
         unsafe {
             call!(hipModuleLaunchKernel(code, blocks, 1, 1, threads, 1, 1, shared, stream, all, null_mut()))
         }
@@ -270,19 +275,19 @@ impl Driver for Hip {
 
     unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the event and the stream are on this device.
         unsafe { call!(hipEventRecord(event.0.cast(), stream.0.cast())) }
     }
 
     unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the event and the stream are on this device.
         unsafe { call!(hipStreamWaitEvent(stream.0.cast(), event.0.cast(), 0)) }
     }
 
     unsafe fn sync_event(&self, event: Event) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: this driver created the event.
         unsafe { call!(hipEventSynchronize(event.0.cast())) }
     }
 
@@ -293,7 +298,7 @@ impl Driver for Hip {
 
     unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: this driver created the stream.
         unsafe { call!(hipStreamSynchronize(stream.0.cast())) }
     }
 }

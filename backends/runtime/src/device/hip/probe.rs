@@ -1,4 +1,4 @@
-//! What AMD hardware this machine has, and what to do when it has none that fits.
+//! Finds the machine's AMD GPUs, and tells the user what to do if none can be used.
 
 use std::fs::File;
 use std::io;
@@ -20,7 +20,8 @@ pub(super) fn has_gpu() -> bool {
     !matches!(count(), Ok(0)) || kernel_driver() == Err(io::ErrorKind::PermissionDenied)
 }
 
-/// Whether the file opens through which HIP reaches every GPU. If it does not, HIP only reports that there is none.
+/// Tries to open `/dev/kfd`, through which HIP reaches every GPU. If HIP cannot open it, HIP only reports that there is
+/// no GPU.
 fn kernel_driver() -> std::result::Result<(), io::ErrorKind> {
     File::options().read(true).write(true).open("/dev/kfd").map(drop).map_err(|cause| cause.kind())
 }
@@ -28,7 +29,8 @@ fn kernel_driver() -> std::result::Result<(), io::ErrorKind> {
 /// The number of GPUs.
 pub(super) fn count() -> Result<usize> {
     let mut count = 0;
-    // SAFETY: the call writes to a local. It also initialises HIP; `hipInit` has no one code for a lack of GPUs.
+    // SAFETY: the call writes to a local. It also initialises HIP. `hipInit` is not used, because it has no single code
+    // for a lack of GPUs.
     match unsafe { status!(hipGetDeviceCount(&raw mut count)) } {
         api::NO_DEVICE => Ok(0),
         status => api::check("hipGetDeviceCount", status)
@@ -56,8 +58,9 @@ fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
     err!(NoDevice, "HIP sees no AMD GPU; {remedy}, or use the back end `threads`")
 }
 
-/// ROCm 6 gave `hipDeviceProp_t` another layout, under the symbol `hipGetDevicePropertiesR0600`. The symbol that the
-/// bindings name keeps the layout that they declare. A library that broke with that would write to `spare`.
+/// The result of `hipGetDeviceProperties`, with room to spare. ROCm 6 gave `hipDeviceProp_t` a new layout, under the
+/// symbol `hipGetDevicePropertiesR0600`, and kept the old layout for the symbol that the bindings use. If a library
+/// wrote a larger struct anyway, the excess would land in `spare`.
 #[repr(C)]
 struct Properties {
     known: sys::hipDeviceProp_t,
@@ -68,9 +71,10 @@ pub(super) struct Device {
     pub id: i32,
     pub version: Version,
     pub model: String,
-    /// Such as `gfx90a`.
+    /// The GPU's architecture, such as `gfx90a`.
     pub processor: String,
-    /// What occupancy is counted for: compute units, or from gfx10 on work-group processors, which are pairs of them.
+    /// The number of units that occupancy is counted per: compute units, or from gfx10 on work-group processors, which
+    /// are pairs of compute units.
     pub multiprocessors: u32,
     pub memory_bytes: usize,
     /// The most shared memory of a block.
@@ -114,12 +118,12 @@ impl Device {
         })
     }
 
-    /// The lanes of a wave, as the compiler chooses them.
+    /// The number of threads in a wavefront, as the compiler chooses it.
     pub(super) fn warp(&self) -> u32 {
         if generation(&self.processor) < Some(10) { 64 } else { 32 }
     }
 
-    /// The image of a kernel for this processor. Machine code runs on no other, not even a later one.
+    /// The image of a kernel for this processor. AMD's machine code runs on no other processor, not even a later one.
     pub(super) fn choose<'a>(&self, images: impl Iterator<Item = Image<'a>>) -> Result<Image<'a>> {
         let Self { model, processor, .. } = self;
         vendor::at_least_one(images)?.find(|image| image.target == processor).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! The driver against the real library, and against a stand-in that has GPUs.
+//! Tests of the HIP driver against the real library, and against `stand_in.c`, a mock library with two GPUs.
 
 use std::path::Path;
 use std::process::Command;
