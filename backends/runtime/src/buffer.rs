@@ -208,7 +208,7 @@ impl Buffer {
         usage.await_device().and_then(|()| usage.check()).map(|()| usage.clear_poison())
     }
 
-    /// The first byte, as the space's kernels address it.
+    /// The address of the first byte, as the space's kernels see it.
     #[inline]
     pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()

@@ -215,7 +215,7 @@ fn float_additions_are_trusted_on_the_gpus_own_coarse_grained_memory_only() {
         let mut hip = second()?;
         for (processor, is_affected) in [("gfx90a", true), ("gfx1100", true), ("gfx942", false)] {
             hip.device.processor = processor.to_owned();
-            // Its own, another GPU's, managed, the host's, fine-grained, and unknown.
+            // The addresses stand for memory that is this GPU's, another's, managed, the host's, fine-grained, unknown.
             let lost = (64..70)
                 .map(|at| hip.loses_float_additions(NonNull::new(without_provenance_mut(at)).unwrap()));
             assert!(lost.eq([false].into_iter().chain([is_affected; 5])), "{processor}");
