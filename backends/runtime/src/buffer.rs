@@ -1,4 +1,4 @@
-//! An allocation in a space, and the record of who uses it and whether its contents can be trusted.
+//! An allocation in a space, with the device work that is pending on it, and whether a panic has poisoned it.
 
 use std::alloc::Layout;
 use std::fmt;
@@ -7,39 +7,38 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::device::{Device, PendingAccess};
+use crate::device::{Device, Memory, PendingAccess};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
 use crate::{
-    Access, Backend, BufferUse, Error, ErrorKind, ExecutionSpace, Form, Result, backend, error, host, locked,
-    queue, refuse_while_recording,
+    Access, Backend, BufferUse, Error, ExecutionSpace, Form, Result, backend, host, locked, queue,
+    refuse_while_recording,
 };
 
 /// The kind of memory that a buffer lies in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// The host's.
+    /// Pageable host memory.
     Host,
-    /// The host's, which the buffer's device can copy to and from on its own.
+    /// Page-locked host memory, which the buffer's device can copy to and from asynchronously.
     Pinned,
-    /// A device's.
+    /// Device memory.
     Device,
 }
 
+/// What past and queued work has done to a buffer.
 #[derive(Default)]
 pub(crate) struct History {
     pub poison: Poison,
-    /// The work on the buffer's device that may not have ended, oldest first.
+    /// The device's accesses to the buffer that may not have ended, oldest first.
     pub accesses: Vec<PendingAccess>,
 }
 
 /// Where a buffer's memory came from.
 enum Origin {
-    /// The space's usual allocator.
-    Own,
-    /// The device's, for memory that other processes can map.
-    Exportable,
-    /// Other code, which frees it when this is dropped.
+    /// The space's allocator. A CPU space ignores the kind.
+    Own(Memory),
+    /// Another library. Dropping the owner frees the memory.
     Foreign { _owner: Box<dyn Send> },
 }
 
@@ -50,16 +49,16 @@ pub struct Buffer {
     place: Place,
     start: NonNull<u8>,
     layout: Layout,
-    /// No two buffers of a process have the same.
+    /// Unique within the process.
     pub(crate) id: u64,
     pub(crate) label: String,
-    /// The addresses that enclose its elements.
+    /// The addresses that enclose the buffer's elements.
     pub(crate) bytes: Range<usize>,
-    /// None if no other buffer can stand in for it in a replay.
+    /// `None` if no other buffer may replace this one in a replay.
     pub form: Option<Form>,
     /// See [`note_variable`](Self::note_variable).
     variable: AtomicUsize,
-    /// The first other address that was noted since the buffer was last recorded, or zero.
+    /// The first new address of the owning view since the buffer was last recorded, or zero.
     next_variable: AtomicUsize,
     history: Mutex<History>,
 }
@@ -73,37 +72,35 @@ impl Buffer {
     /// Allocates uninitialised memory for the kernels of `space`.
     pub fn allocate(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::new(space, Place::Device, layout)
+        Self::new(space, Memory::Pooled, layout)
     }
 
     /// Allocates uninitialised host memory, which is pinned if `space` is a device.
     pub fn pinned(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::new(space, Place::Pinned, layout)
+        Self::new(space, Memory::Pinned, layout)
     }
 
-    /// Like [`allocate`](Self::allocate), outside the device's pool, which other processes cannot map.
+    /// Like [`allocate`](Self::allocate), but other processes can map the memory, since it lies outside the device's
+    /// pool.
     pub fn exportable(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
-        Self::of(Origin::Exportable, space, Place::Device, layout)
+        Self::new(space, Memory::Exportable, layout)
     }
 
-    pub(crate) fn new(space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
-        Self::of(Origin::Own, space, place, layout)
-    }
-
-    fn of(origin: Origin, space: &ExecutionSpace, place: Place, layout: Layout) -> Result<Self> {
-        let (is_exportable, mut accesses) = (matches!(origin, Origin::Exportable), Vec::new());
+    pub(crate) fn new(space: &ExecutionSpace, kind: Memory, layout: Layout) -> Result<Self> {
+        let mut accesses = Vec::new();
         let start = match backend(space) {
             _ if layout.size() == 0 => NonNull::new(std::ptr::without_provenance_mut(layout.align())),
             Backend::Host(_) => host::memory::allocate(layout),
-            Backend::Device(queue) => queue.allocate(place, is_exportable, layout, &mut accesses)?,
+            Backend::Device(queue) => queue.allocate(kind, layout, &mut accesses)?,
         };
         let start = start.ok_or_else(|| out_of_memory(space.name(), layout.size()))?;
-        Ok(Self::around(origin, space, place, start, layout, accesses))
+        Ok(Self::from_parts(Origin::Own(kind), space, start, layout, accesses))
     }
 
-    /// Memory of `space` that other code allocated, whose elements lie within `bytes`. Dropping the buffer waits for the work on it, and then drops `owner`.
+    /// Wraps memory of `space` that another library allocated, and whose elements lie within `bytes`. Dropping the
+    /// buffer waits for the work on the memory, and then drops `owner`.
     ///
     /// # Errors
     ///
@@ -111,7 +108,7 @@ impl Buffer {
     ///
     /// # Safety
     ///
-    /// Whoever accesses the memory through the buffer knows it to be valid.
+    /// The memory must be valid whenever it is accessed through the buffer.
     pub unsafe fn foreign(
         space: &ExecutionSpace,
         start: Option<NonNull<u8>>,
@@ -123,23 +120,24 @@ impl Buffer {
             _ => Vec::new(),
         };
         let (origin, start) = (Origin::Foreign { _owner: owner }, start.unwrap_or(NonNull::dangling()));
-        let mut buffer = Self::around(origin, space, Place::Device, start, Layout::new::<()>(), accesses);
+        let mut buffer = Self::from_parts(origin, space, start, Layout::new::<()>(), accesses);
         buffer.bytes = bytes;
         Ok(buffer)
     }
 
-    /// A CPU space has one place only.
-    fn around(
+    fn from_parts(
         origin: Origin,
         space: &ExecutionSpace,
-        place: Place,
         start: NonNull<u8>,
         layout: Layout,
         accesses: Vec<PendingAccess>,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, place) =
-            (NEXT_ID.fetch_add(1, Ordering::Relaxed), if space.is_gpu() { place } else { Place::Host });
+        let place = match origin {
+            _ if !space.is_gpu() => Place::Host,
+            Origin::Own(Memory::Pinned) => Place::Pinned,
+            _ => Place::Device,
+        };
         let history = Mutex::new(History { accesses, ..History::default() });
         let buffer = Self {
             origin,
@@ -147,7 +145,7 @@ impl Buffer {
             place,
             start,
             layout,
-            id,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             label: String::new(),
             bytes: start.addr().get()..start.addr().get() + layout.size(),
             form: None,
@@ -159,7 +157,7 @@ impl Buffer {
         buffer
     }
 
-    /// What errors and profilers call it; empty for none.
+    /// The buffer's name in errors and profiles. It is empty if none was given.
     #[inline]
     pub fn label(&self) -> &str {
         &self.label
@@ -172,10 +170,11 @@ impl Buffer {
         profile::memory(self, Change::Allocated);
     }
 
-    /// Notes where the view that owns it is. A replay can then tell that two variables have swapped their buffers.
+    /// Notes the address of the view that owns the buffer, so that a replay can tell when two variables have swapped
+    /// buffers.
     #[inline]
     pub fn note_variable(&self, address: usize) {
-        // Threads that share a view would otherwise take the cache line from each other.
+        // The store is conditional, since threads that share a view would otherwise contend for the cache line.
         if self.variable.load(Ordering::Relaxed) != address {
             self.variable.store(address, Ordering::Relaxed);
             if self.next_variable.load(Ordering::Relaxed) == 0 {
@@ -184,7 +183,7 @@ impl Buffer {
         }
     }
 
-    /// Where its view was last, and where that went first after [`forget_moves`](Self::forget_moves).
+    /// The owning view's last address, and its first new address after [`forget_moves`](Self::forget_moves).
     pub(crate) fn variables(&self) -> [usize; 2] {
         [&self.variable, &self.next_variable].map(|address| address.load(Ordering::Relaxed))
     }
@@ -193,35 +192,35 @@ impl Buffer {
         self.next_variable.store(0, Ordering::Relaxed);
     }
 
-    /// The bytes that einkorn allocated for it.
+    /// The number of bytes that einkorn allocated, which is zero for foreign memory.
     pub fn size(&self) -> usize {
         self.layout.size()
     }
 
-    /// Waits until other code may access all of it in this way.
+    /// Waits until code outside einkorn may access the whole buffer as `access` says.
     ///
     /// # Errors
     ///
-    /// If that would use incomplete contents.
+    /// If the access would use poisoned contents.
     pub fn acquire(&self, access: Access) -> Result<()> {
         let usage =
             BufferUse { buffer: Some(self), bytes: 0..usize::MAX, access, is_whole: true, is_recast: false };
-        usage.await_device().and_then(|()| usage.check()).map(|()| usage.renew())
+        usage.await_device().and_then(|()| usage.check()).map(|()| usage.clear_poison())
     }
 
-    /// The first byte, as the space's kernels address it.
+    /// The address of the first byte, as the space's kernels see it.
     #[inline]
     pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()
     }
 
-    /// The space that allocated it.
+    /// The space that allocated the buffer.
     #[inline]
     pub fn space(&self) -> &ExecutionSpace {
         &self.space
     }
 
-    /// Where it lies.
+    /// The kind of memory that the buffer lies in.
     #[inline]
     pub fn place(&self) -> Place {
         self.place
@@ -232,13 +231,13 @@ impl Buffer {
         locked(&self.history)
     }
 
-    /// The device that works on it, unless it is plain host memory.
+    /// The buffer's device, or `None` for a buffer of a CPU space.
     #[inline]
     pub(crate) fn device(&self) -> Option<&Device> {
         queue(&self.space).map(|queue| &*queue.device)
     }
 
-    /// Fails if its contents are incomplete.
+    /// Fails if the buffer is poisoned.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         if !Poison::exists() {
@@ -248,7 +247,7 @@ impl Buffer {
     }
 }
 
-/// "a view", or "view" and its label.
+/// Names the buffer in a message: `a view`, or `view "label"`.
 impl fmt::Display for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.label.is_empty() { f.write_str("a view") } else { write!(f, "view {:?}", self.label) }
@@ -258,32 +257,25 @@ impl fmt::Display for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         profile::memory(self, Change::Freed);
-        if matches!(self.origin, Origin::Foreign { .. }) {
+        let Origin::Own(kind) = self.origin else {
             if self.acquire(Access::Overwrite).is_err() {
-                // Work on the memory may remain, so its owner must not free it.
-                std::mem::forget(std::mem::replace(&mut self.origin, Origin::Own));
+                // Work on the memory may remain, so its foreign owner must not free it.
+                std::mem::forget(std::mem::replace(&mut self.origin, Origin::Own(Memory::Pooled)));
             }
             return;
-        }
-        let is_exportable = matches!(self.origin, Origin::Exportable);
+        };
         let accesses = &self.history.get_mut().unwrap_or_else(PoisonError::into_inner).accesses;
-        // SAFETY: this is the allocation that `of` made, and `accesses` has all the work that is left on it.
-        unsafe {
-            match backend(&self.space) {
-                _ if self.layout.size() == 0 => {}
-                Backend::Host(_) => host::memory::free(self.start, self.layout),
-                Backend::Device(queue) => {
-                    queue.free(self.place, is_exportable, self.start, self.layout, accesses)
-                }
-            }
+        match backend(&self.space) {
+            _ if self.layout.size() == 0 => {}
+            // SAFETY: `new` allocated the memory with this layout, and CPU launches have ended.
+            Backend::Host(_) => unsafe { host::memory::free(self.start, self.layout) },
+            // SAFETY: `new` allocated the memory with this kind and layout, and `accesses` lists all work left on it.
+            Backend::Device(queue) => unsafe { queue.free(kind, self.start, self.layout, accesses) },
         }
     }
 }
 
 pub(crate) fn out_of_memory(space: &str, bytes: usize) -> Error {
     let gib = bytes as f64 / f64::from(1 << 30);
-    error(
-        ErrorKind::OutOfMemory,
-        format_args!("{space} is out of memory: {bytes} bytes ({gib:.2} GiB) requested"),
-    )
+    err!(OutOfMemory, "{space} is out of memory: {bytes} bytes ({gib:.2} GiB) requested")
 }

@@ -1,6 +1,7 @@
-//! A recording, as a device replays it.
+//! The device's side of a recording: its kernel calls, captured once and replayed as a graph.
 
 use std::cell::{Cell, RefCell};
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
@@ -8,12 +9,12 @@ use einkorn_primitives::status::Status;
 use einkorn_primitives::{fault, simt};
 use scoped_tls::scoped_thread_local;
 
-use super::driver::{Call, Chain, KeptCall};
+use super::driver::{Call, GraphExec, OwnedCall};
 use super::queue::{Operation, Queue};
 use super::state::Device;
 use crate::{Buffer, ExecutionSpace, Result, UseList};
 
-/// The kernel that starts each replay.
+/// The kernel that starts each replay. It counts the replay in the status, so that a fault can be traced to its replay.
 pub(crate) struct Prologue;
 
 impl Kernel for Prologue {
@@ -36,8 +37,8 @@ impl Kernel for Prologue {
 /// The launches that a thread makes while it builds a graph.
 pub(super) struct Capture {
     pub space: ExecutionSpace,
-    /// Each with its label.
-    pub calls: Vec<(String, KeptCall)>,
+    /// Each call, with the label of its launch.
+    pub calls: Vec<(String, OwnedCall)>,
     pub workspaces: Vec<Buffer>,
 }
 
@@ -49,18 +50,19 @@ pub(super) fn with_capture<R>(work: impl FnOnce(&mut Capture) -> R) -> Option<R>
     CAPTURE.is_set().then(|| CAPTURE.with(|capture| work(&mut capture.borrow_mut())))
 }
 
-/// The launches of a recording on certain buffers, behind the prologue.
+/// The prologue, followed by the launches of a recording on one set of buffers.
 pub(crate) struct Graph {
     device: Arc<Device>,
     labels: Arc<[String]>,
-    calls: Vec<KeptCall>,
-    /// The calls name their status, so there is a chain for each fault domain that has replayed them.
-    chains: Vec<(*mut Status, Option<Chain>)>,
+    calls: Vec<OwnedCall>,
+    /// The driver's graph for each fault domain that has replayed the calls, by the domain's status, which is a
+    /// parameter of every kernel. The entry is `None` if the driver has no graphs.
+    instances: BTreeMap<*mut Status, Option<GraphExec>>,
     _workspaces: Vec<Buffer>,
 }
 
 impl Queue {
-    /// Makes a graph of the kernels that `launches` launches on `space`, whose queue this is, without running them.
+    /// Captures the kernels that `launches` launches on `space`, without running them. This queue is that of `space`.
     pub(crate) fn graph(
         &self,
         prologue: &'static Descriptor,
@@ -68,42 +70,38 @@ impl Queue {
         launches: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Graph> {
         let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
-        // SAFETY: these are the prologue's parameters.
-        let calls = vec![(String::new(), unsafe { first.keep() })];
+        // SAFETY: the prologue takes a `u32`, and has no captures.
+        let calls = vec![(String::new(), unsafe { first.copy_parameters() })];
         let capture = RefCell::new(Capture { space: space.clone(), calls, workspaces: Vec::new() });
         CAPTURE.set(&capture, launches)?;
         let Capture { calls, workspaces, .. } = capture.into_inner();
         let (labels, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-        (0..).zip(&mut calls).for_each(|(place, kept)| kept.call.sequence = fault::REPLAYED | place);
-        Ok(Graph {
-            device: self.device.clone(),
-            labels: labels.into(),
-            calls,
-            chains: Vec::new(),
-            _workspaces: workspaces,
-        })
+        (0..).zip(&mut calls).for_each(|(index, owned)| owned.call.sequence = fault::REPLAYED | index);
+        let (device, labels) = (self.device.clone(), labels.into());
+        Ok(Graph { device, labels, calls, instances: BTreeMap::new(), _workspaces: workspaces })
     }
 
+    /// Queues the graph's launches as one operation.
+    ///
     /// # Safety
     ///
-    /// This queue made the graph. `uses` are all that its kernels touch, and the caller borrows them so.
+    /// This queue built the graph. `uses` lists all buffers that its kernels access, and the caller borrows them
+    /// accordingly.
     pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
-        let (driver, Graph { labels, calls, chains, .. }) = (self.driver(), graph);
+        let (driver, Graph { labels, calls, instances, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);
-        self.submit(&mut *self.turn()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
-            if !chains.iter().any(|(known, _)| *known == status) {
-                calls.iter_mut().for_each(|kept| kept.call.status = status);
-                // SAFETY: the calls were fit to launch, and the chain is launched only where they are so again.
-                chains.push((status, unsafe { driver.chain(calls) }?));
+        self.submit(&mut *self.lock()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
+            if let Entry::Vacant(new) = instances.entry(status) {
+                calls.iter_mut().for_each(|owned| owned.call.status = status);
+                // SAFETY: each call owns a copy of its kernel's parameters.
+                new.insert(unsafe { driver.instantiate_graph(calls) }?);
             }
-            match chains.iter().find(|(known, _)| *known == status).and_then(|(_, chain)| *chain) {
-                Some(chain) => {
-                    // SAFETY: the caller's promise.
-                    unsafe { driver.launch_chain(self.stream, chain) }.map(|()| has_begun.set(true))
-                }
-                None => calls.iter().try_for_each(|kept| {
-                    // SAFETY: the caller's promise.
-                    unsafe { driver.launch(self.stream, &Call { status, ..kept.call }) }
+            match instances[&status] {
+                // SAFETY: the caller borrows all buffers that the kernels use.
+                Some(exec) => unsafe { driver.launch_graph(self.stream, exec) }.map(|()| has_begun.set(true)),
+                None => calls.iter().try_for_each(|owned| {
+                    // SAFETY: the call owns its parameters, and the caller borrows all buffers that the kernel uses.
+                    unsafe { driver.launch(self.stream, &Call { status, ..owned.call }) }
                         .map(|()| has_begun.set(true))
                 }),
             }
@@ -113,9 +111,7 @@ impl Queue {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        for chain in self.chains.iter().filter_map(|(_, chain)| *chain) {
-            // SAFETY: it is this driver's, and is not launched again.
-            unsafe { self.device.driver.free_chain(chain) }
-        }
+        // SAFETY: this driver instantiated the graphs, and they are not launched again.
+        self.instances.values().flatten().for_each(|&exec| unsafe { self.device.driver.destroy_graph(exec) });
     }
 }

@@ -1,6 +1,7 @@
-//! The lock table of a device, and the tags that its holders write into it.
+//! The table of locks behind a device's lock-based atomics, and the tags that identify the holders of the locks.
 //!
-//! All spaces on one GPU share its table, even those of different shared libraries. Each emulator is a device of its own.
+//! All spaces on one GPU share its table, even those of different shared libraries. Each emulator has a table of its
+//! own.
 
 use std::alloc::Layout;
 use std::mem::offset_of;
@@ -9,31 +10,33 @@ use std::ptr::NonNull;
 use einkorn_primitives::process::{OpenTable, Process};
 use einkorn_primitives::status::{LOCK_OWNERS, LockTable};
 
-use super::driver::{Driver, Stream};
+use super::driver::{Driver, Memory, Stream};
 use crate::buffer::out_of_memory;
 use crate::{ErrorKind, Result, error};
 
 const LAYOUT: Layout = Layout::new::<LockTable>();
 
-/// A space's use of its device's table.
+/// A counted reference to a device's lock table.
 pub(super) struct Locks {
     table: NonNull<u8>,
-    /// The place of the table among those of the process; none for an emulator.
+    /// The table's index among those of the process, or `None` for an emulator.
     entry: Option<usize>,
 }
 
 impl Locks {
+    /// Finds the table of the driver's GPU, or allocates and zeroes it.
+    ///
     /// # Safety
     ///
-    /// The stream is the driver's.
+    /// `driver` created the stream.
     pub(super) unsafe fn open(driver: &dyn Driver, stream: Stream) -> Result<Self> {
-        // SAFETY: the caller's promise, and the bytes that are set were just allocated.
+        // SAFETY: `driver` created the stream. The table is zeroed within its size, and unused after a failure.
         let allocate = || unsafe {
-            let table = driver.allocate_exportable(stream, LAYOUT)?;
+            let table = driver.allocate(stream, Memory::Exportable, LAYOUT)?;
             let table = table.ok_or_else(|| out_of_memory(driver.name(), LAYOUT.size()))?;
-            let zeroed =
-                driver.set(stream, table.as_ptr(), 0, LAYOUT.size()).and_then(|()| driver.wait(stream));
-            zeroed.map(|()| table).inspect_err(|_| driver.free_exportable(stream, table, LAYOUT))
+            let zeroed = driver.memset(stream, table.as_ptr(), 0, LAYOUT.size());
+            let zeroed = zeroed.and_then(|()| driver.sync_stream(stream));
+            zeroed.map(|()| table).inspect_err(|_| driver.free(stream, Memory::Exportable, table, LAYOUT))
         };
         if !driver.has_raw_streams() {
             return Ok(Self { table: allocate()?, entry: None });
@@ -43,8 +46,7 @@ impl Locks {
             let find = |test: &dyn Fn(&OpenTable) -> bool| gpus.tables.iter().position(test);
             let entry =
                 find(&|open| open.users > 0 && open.gpu == gpu).or_else(|| find(&|open| open.users == 0));
-            let open =
-                &mut gpus.tables[entry.ok_or_else(|| error(ErrorKind::System, "too many GPUs are open"))?];
+            let open = &mut gpus.tables[entry.ok_or_else(|| err!(System, "too many GPUs are open"))?];
             if open.users == 0 {
                 (open.gpu, open.address) = (gpu, allocate()?.as_ptr().expose_provenance());
             }
@@ -59,16 +61,16 @@ impl Locks {
         self.table.as_ptr().cast()
     }
 
-    /// The byte that tells kernels to add floats in loops.
+    /// The address of the flag that makes kernels add floats with a compare-and-swap loop, not the hardware's atomic.
     pub(super) fn fine_grained_flag(&self) -> *mut u8 {
         self.table.as_ptr().wrapping_add(offset_of!(LockTable, has_fine_grained_memory))
     }
 
-    /// Frees the table, unless another space has it.
+    /// Drops this reference, and frees the table if it was the last.
     ///
     /// # Safety
     ///
-    /// The driver and its stream are those that opened it, and have no kernel left to run.
+    /// `driver` and `stream` are those that were passed to [`open`](Self::open), and have no kernel left to run.
     pub(super) unsafe fn close(self, driver: &dyn Driver, stream: Stream) {
         let leave = |entry: usize| {
             Process::get().with_gpus(|gpus| {
@@ -77,17 +79,17 @@ impl Locks {
             })
         };
         if self.entry.is_none_or(leave) {
-            // SAFETY: `open` allocated it in this way, on this device, and nothing uses it.
-            unsafe { driver.free_exportable(stream, self.table, LAYOUT) };
+            // SAFETY: `open` allocated the table on this device with this kind and layout, and it has no user left.
+            unsafe { driver.free(stream, Memory::Exportable, self.table, LAYOUT) };
         }
     }
 }
 
-/// What the threads of one fault domain write into a lock. It is never zero, no two of a process are equal, and the tags
-/// of one owner grow.
-pub(super) struct Tag(u32);
+/// The value that the GPU threads of one fault domain write into a lock that they take. It is never zero, and is unique
+/// within the process. It encodes an owner slot and a generation, so the successive tags of one slot grow.
+pub(super) struct LockTag(pub u32);
 
-impl Tag {
+impl LockTag {
     pub(super) fn new() -> Result<Self> {
         const MOST_TAGS: u32 = u32::MAX / LOCK_OWNERS as u32;
         Process::get().with_gpus(|gpus| {
@@ -98,13 +100,9 @@ impl Tag {
             Ok(Self(gpus.owners[owner] / 2 * LOCK_OWNERS as u32 + owner as u32))
         })
     }
-
-    pub(super) fn get(&self) -> u32 {
-        self.0
-    }
 }
 
-impl Drop for Tag {
+impl Drop for LockTag {
     fn drop(&mut self) {
         Process::get().with_gpus(|gpus| gpus.owners[self.0 as usize % LOCK_OWNERS] -= 1);
     }

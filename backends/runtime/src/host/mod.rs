@@ -1,9 +1,9 @@
-//! The CPU back ends. A launch is a number of equal shares, one for each thread.
+//! The CPU back ends. A launch is cut into equal partitions, one for each thread.
 
 mod copy;
 pub(crate) mod memory;
+mod pool;
 mod stack;
-mod team;
 mod workspace;
 
 use std::borrow::Cow;
@@ -16,21 +16,22 @@ use einkorn_primitives::panics::{self, Panic, catch};
 use crate::usage::{check_places, poison, try_each};
 use crate::{Error, ErrorKind, Result, UseList, locked};
 pub use memory::try_vec;
+use pool::ThreadPool;
 pub use stack::{is_large, with_stack_for};
-use team::Team;
 pub(crate) use workspace::Allocation;
 pub use workspace::Workspace;
 
-/// `serial` or `threads`.
+/// A CPU space: `serial` or `threads`.
 pub struct Host {
     name: Cow<'static, str>,
-    team: Option<Team>,
+    pool: Option<ThreadPool>,
+    /// The last [`Workspace`], kept for the next launch.
     spare: Mutex<Option<Allocation>>,
 }
 
 /// Part `part` of `0..len`, cut into `parts` contiguous pieces whose lengths differ by at most one.
 ///
-/// Every launch and every first touch cuts this way, so a thread keeps meeting the same memory.
+/// Launches, fills and copies all cut this way, so a thread keeps working on the same memory.
 #[inline]
 pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
     let (each, extra) = (len / parts, len % parts);
@@ -39,15 +40,15 @@ pub fn partition(len: usize, parts: usize, part: usize) -> Range<usize> {
 }
 
 impl Host {
-    /// The calling thread alone.
+    /// The space that runs kernels on the calling thread alone.
     pub fn serial() -> Self {
-        Self { name: "serial".into(), team: None, spare: Mutex::default() }
+        Self { name: "serial".into(), pool: None, spare: Mutex::default() }
     }
 
     pub(crate) fn threads(count: usize) -> Result<Self> {
         Ok(Self {
             name: format!("threads:{count}").into(),
-            team: (count > 1).then(|| Team::new(count)).transpose()?,
+            pool: (count > 1).then(|| ThreadPool::new(count)).transpose()?,
             spare: Mutex::default(),
         })
     }
@@ -56,11 +57,11 @@ impl Host {
         &self.name
     }
 
-    /// How many shares to cut `items` into. A launch from inside a kernel stays on its thread.
+    /// How many partitions to cut `items` into. A launch from inside a kernel gets one, and stays on its thread.
     #[inline]
     pub fn partitions(&self, items: usize) -> usize {
-        match &self.team {
-            Some(team) if !panics::in_kernel() => team.size().min(items),
+        match &self.pool {
+            Some(pool) if !panics::in_kernel() => pool.size().min(items),
             _ => items.min(1),
         }
     }
@@ -69,8 +70,9 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// If a buffer is foreign or poisoned, and nothing runs. Or as `work` does, and the buffers that it
-    /// writes are poisoned. If it lacks memory, it must fail before it writes, and they stay as they are.
+    /// If a buffer is on a device or is poisoned; `work` is then not called. Also if `work` fails; the buffers that it
+    /// writes are then poisoned. The exception is `OutOfMemory`, which poisons nothing, so `work` may return it only
+    /// before it writes.
     pub fn guard(&self, label: &str, uses: &dyn UseList, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         check_places(label, &self.name, None, uses)?;
         try_each(uses, |usage| usage.await_device().and_then(|()| usage.check()))?;
@@ -78,7 +80,7 @@ impl Host {
         if outcome.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory) {
             return outcome;
         }
-        uses.each(&mut |usage| usage.renew());
+        uses.each(&mut |usage| usage.clear_poison());
         outcome.inspect_err(|cause| poison(uses, cause))
     }
 
@@ -86,7 +88,8 @@ impl Host {
     ///
     /// # Errors
     ///
-    /// With the panic of the lowest share, or if there is no memory for [large stacks](with_stack_for).
+    /// If `work` or `finish` panics; of several panics, that of the lowest partition is returned. Also if there is no
+    /// memory for [large stacks](with_stack_for).
     ///
     /// # Panics
     ///
@@ -98,28 +101,14 @@ impl Host {
         work: &(dyn Fn(usize) + Sync),
         finish: &dyn Fn(),
     ) -> Result<()> {
-        match stack::value_bytes() {
-            0 => self.launch_here(label, partitions, work, finish),
-            bytes => {
-                let stacks = (0..partitions).map(|_| stack::allocate(bytes).map(Mutex::new));
-                let stacks = stacks.collect::<Result<Vec<_>>>()?;
-                let work = |partition: usize| {
-                    corosensei::on_stack(&mut *locked(&stacks[partition]), || work(partition))
-                };
-                self.launch_here(label, partitions, &work, finish)
-            }
-        }
-    }
-
-    fn launch_here(
-        &self,
-        label: &str,
-        partitions: usize,
-        work: &(dyn Fn(usize) + Sync),
-        finish: &dyn Fn(),
-    ) -> Result<()> {
-        let outcome = hook::guarded(|| self.run(partitions, work).and_then(|()| catch(finish)));
-        outcome.map_err(|panic| Error::panicked(label, *panic))
+        let run = |work: &(dyn Fn(usize) + Sync)| {
+            let outcome = hook::guarded(|| self.run(partitions, work).and_then(|()| catch(finish)));
+            outcome.map_err(|panic| Error::panicked(label, *panic))
+        };
+        let bytes @ 1.. = stack::value_bytes() else { return run(work) };
+        let stacks = (0..partitions).map(|_| stack::allocate(bytes).map(Mutex::new));
+        let stacks = stacks.collect::<Result<Vec<_>>>()?;
+        run(&|partition| corosensei::on_stack(&mut *locked(&stacks[partition]), || work(partition)))
     }
 
     fn run(&self, partitions: usize, work: &(dyn Fn(usize) + Sync)) -> std::result::Result<(), Box<Panic>> {
@@ -127,7 +116,7 @@ impl Host {
             return catch(|| (0..partitions).for_each(work));
         }
         let first: Mutex<Option<(usize, Box<Panic>)>> = Mutex::new(None);
-        let team = self.team.as_ref().expect("only a team has several shares");
+        let pool = self.pool.as_ref().expect("only a pool has several partitions");
         let guarded = |partition| {
             if let Err(panic) = catch(|| work(partition)) {
                 let mut first = locked(&first);
@@ -137,7 +126,7 @@ impl Host {
             }
         };
         // SAFETY: `guarded` catches every panic.
-        unsafe { team.run(partitions, &guarded) };
+        unsafe { pool.run(partitions, &guarded) };
         first.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), |(_, panic)| Err(panic))
     }
 }

@@ -1,5 +1,5 @@
-//! `EINKORN_TRACE`: a timeline in the JSON format of Chrome's traces, which Perfetto opens. It is written as it comes,
-//! and the format allows for a file that is cut short.
+//! `EINKORN_TRACE`: a timeline in the JSON format of Chrome's traces, which Perfetto opens. Events are written as they
+//! happen, and the format allows for a file that is cut short.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -15,7 +15,7 @@ use json_escape::escape_str;
 
 use super::{Change, Listener, Task};
 use crate::launcher::{self, variable};
-use crate::{Buffer, ErrorKind, Place, Result, error, locked};
+use crate::{Buffer, Place, Result, locked};
 
 struct Trace {
     path: PathBuf,
@@ -29,7 +29,7 @@ struct Output {
     file: io::Result<Option<BufWriter<File>>>,
     /// The number of each track, by name.
     tracks: HashMap<String, usize>,
-    /// The bytes in use, by memory.
+    /// The bytes in use on the host and on each device.
     live: HashMap<String, usize>,
 }
 
@@ -44,9 +44,8 @@ pub(super) fn start() -> Result<Option<Box<dyn Listener>>> {
     let name = format!(r#"{{"ph":"M","name":"process_name","pid":{process},"args":{{"name":"einkorn"}}}}"#);
     let file =
         File::create(&path).map(BufWriter::new).and_then(|mut file| write!(file, "[{name}").map(|()| file));
-    let file = file.map_err(|cause| {
-        error(ErrorKind::System, format_args!("EINKORN_TRACE: cannot write {}: {cause}", path.display()))
-    })?;
+    let file =
+        file.map_err(|cause| err!(System, "EINKORN_TRACE: cannot write {}: {cause}", path.display()))?;
     let output = Mutex::new(Output { file: Ok(Some(file)), tracks: HashMap::new(), live: HashMap::new() });
     Ok(Some(Box::new(Trace { path, process, epoch: Instant::now(), output })))
 }

@@ -1,4 +1,4 @@
-//! What AMD hardware this machine has, and what to do when it has none that fits.
+//! Finds the machine's AMD GPUs, and tells the user what to do if none can be used.
 
 use std::fs::File;
 use std::io;
@@ -6,9 +6,9 @@ use std::io;
 use einkorn_primitives::bundle::Image;
 use hip_runtime_sys as sys;
 
-use super::api::{self, call, get, status};
-use crate::device::vendor;
-use crate::{Error, ErrorKind, Result, error};
+use super::api::{self, status};
+use crate::device::vendor::{self, call, get};
+use crate::{Error, Result};
 
 /// A release of HIP, as major and minor.
 pub(super) type Version = [i32; 2];
@@ -20,7 +20,8 @@ pub(super) fn has_gpu() -> bool {
     !matches!(count(), Ok(0)) || kernel_driver() == Err(io::ErrorKind::PermissionDenied)
 }
 
-/// Whether the file opens through which HIP reaches every GPU. If it does not, HIP only reports that there is none.
+/// Tries to open `/dev/kfd`, through which HIP reaches every GPU. If HIP cannot open it, HIP only reports that there is
+/// no GPU.
 fn kernel_driver() -> std::result::Result<(), io::ErrorKind> {
     File::options().read(true).write(true).open("/dev/kfd").map(drop).map_err(|cause| cause.kind())
 }
@@ -28,7 +29,8 @@ fn kernel_driver() -> std::result::Result<(), io::ErrorKind> {
 /// The number of GPUs.
 pub(super) fn count() -> Result<usize> {
     let mut count = 0;
-    // SAFETY: the call writes to a local. It also initialises HIP; `hipInit` has no one code for a lack of GPUs.
+    // SAFETY: the call writes to a local. It also initialises HIP. `hipInit` is not used, because it has no single code
+    // for a lack of GPUs.
     match unsafe { status!(hipGetDeviceCount(&raw mut count)) } {
         api::NO_DEVICE => Ok(0),
         status => api::check("hipGetDeviceCount", status)
@@ -40,7 +42,7 @@ pub(super) fn count() -> Result<usize> {
 fn no_driver(state: &str) -> Error {
     let [major, minor] = OLDEST_VERSION;
     let remedy = format!("install ROCm {major}.{minor} or later, or use the back end `threads`");
-    error(ErrorKind::NoDriver, format_args!("AMD's HIP library {state}; {remedy}"))
+    err!(NoDriver, "AMD's HIP library {state}; {remedy}")
 }
 
 fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
@@ -53,11 +55,12 @@ fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
         }
         _ => "check `rocminfo`, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES",
     };
-    error(ErrorKind::NoDevice, format_args!("HIP sees no AMD GPU; {remedy}, or use the back end `threads`"))
+    err!(NoDevice, "HIP sees no AMD GPU; {remedy}, or use the back end `threads`")
 }
 
-/// ROCm 6 gave `hipDeviceProp_t` another layout, under the symbol `hipGetDevicePropertiesR0600`. The symbol that the
-/// bindings name keeps the layout that they declare. A library that broke with that would write to `spare`.
+/// The result of `hipGetDeviceProperties`, with room to spare. ROCm 6 gave `hipDeviceProp_t` a new layout, under the
+/// symbol `hipGetDevicePropertiesR0600`, and kept the old layout for the symbol that the bindings use. If a library
+/// wrote a larger struct anyway, the excess would land in `spare`.
 #[repr(C)]
 struct Properties {
     known: sys::hipDeviceProp_t,
@@ -68,9 +71,10 @@ pub(super) struct Device {
     pub id: i32,
     pub version: Version,
     pub model: String,
-    /// Such as `gfx90a`.
+    /// The GPU's architecture, such as `gfx90a`.
     pub processor: String,
-    /// What occupancy is counted for: compute units, or from gfx10 on work-group processors, which are pairs of them.
+    /// The number of units that occupancy is counted per: compute units, or from gfx10 on work-group processors, which
+    /// are pairs of compute units.
     pub multiprocessors: u32,
     pub memory_bytes: usize,
     /// The most shared memory of a block.
@@ -82,8 +86,7 @@ impl Device {
         match count()? {
             0 => return Err(no_gpu(kernel_driver())),
             count if id >= count => {
-                let message = format_args!("there is no GPU {id}; HIP sees hip:0 to hip:{}", count - 1);
-                return Err(error(ErrorKind::NoDevice, message));
+                return Err(err!(NoDevice, "there is no GPU {id}; HIP sees hip:0 to hip:{}", count - 1));
             }
             _ => {}
         }
@@ -102,8 +105,7 @@ impl Device {
         let [name, target] =
             [&properties.name, &properties.gcnArchName].map(|text| vendor::text(bytemuck::cast_slice(text)));
         let processor = processor(&target).map(str::to_owned).ok_or_else(|| {
-            let message = format_args!("HIP {major}.{minor} gives GPU {id} the unknown processor {target:?}");
-            error(ErrorKind::NoDriver, message)
+            err!(NoDriver, "HIP {major}.{minor} gives GPU {id} the unknown processor {target:?}")
         })?;
         Ok(Self {
             id: id as i32,
@@ -116,18 +118,17 @@ impl Device {
         })
     }
 
-    /// The lanes of a wave, as the compiler chooses them.
+    /// The number of threads in a wavefront, as the compiler chooses it.
     pub(super) fn warp(&self) -> u32 {
         if generation(&self.processor) < Some(10) { 64 } else { 32 }
     }
 
-    /// The image of a kernel for this processor. Machine code runs on no other, not even a later one.
+    /// The image of a kernel for this processor. AMD's machine code runs on no other processor, not even a later one.
     pub(super) fn choose<'a>(&self, images: impl Iterator<Item = Image<'a>>) -> Result<Image<'a>> {
         let Self { model, processor, .. } = self;
         vendor::at_least_one(images)?.find(|image| image.target == processor).ok_or_else(|| {
             let remedy = format!("build it with `cargo einkorn build --gpu {processor}`");
-            let message = format_args!("this program has no code for {model} ({processor}); {remedy}");
-            error(ErrorKind::NoDeviceCode, message)
+            err!(NoDeviceCode, "this program has no code for {model} ({processor}); {remedy}")
         })
     }
 }
@@ -160,16 +161,7 @@ mod tests {
     }
 
     fn choose(target: &str, built: &[&'static str]) -> std::result::Result<&'static str, String> {
-        let image = |&target| Image {
-            kernel: [0; 16],
-            target,
-            symbol: "",
-            code: &[],
-            stack_bytes: 0,
-            is_long: false,
-            is_uniform: true,
-        };
-        let chosen = device(target).choose(built.iter().map(image));
+        let chosen = device(target).choose(built.iter().copied().map(vendor::empty_image));
         chosen.map(|image| image.target).map_err(|cause| format!("{cause:?}"))
     }
 
