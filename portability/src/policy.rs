@@ -175,8 +175,8 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias = "blockDim")]
     #[must_use = "pass it to a pattern"]
-    fn block_size<const LANES: u32>(self) -> impl Policy<Index = Self::Index> {
-        self.launch_bounds::<LANES, 0>()
+    fn block_size<const THREADS: u32>(self) -> impl Policy<Index = Self::Index> {
+        self.launch_bounds::<THREADS, 0>()
     }
 
     /// Like [`block_size`](Self::block_size), and limits the kernel's registers so that a multiprocessor can hold
@@ -191,15 +191,15 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias("LaunchBounds", "__launch_bounds__"))]
     #[must_use = "pass it to a pattern"]
-    fn launch_bounds<const LANES: u32, const BLOCKS: u32>(self) -> impl Policy<Index = Self::Index> {
+    fn launch_bounds<const THREADS: u32, const BLOCKS: u32>(self) -> impl Policy<Index = Self::Index> {
         const {
             assert!(
-                matches!(LANES, 64 | 128 | 256 | 512 | 1024),
+                matches!(THREADS, 64 | 128 | 256 | 512 | 1024),
                 "a block has 64, 128, 256, 512 or 1024 threads"
             );
-            assert!(BLOCKS <= 2048 / LANES, "no GPU holds more than 2048 threads on a multiprocessor");
+            assert!(BLOCKS <= 2048 / THREADS, "no GPU holds more than 2048 threads on a multiprocessor");
         };
-        With(self, Bounds::<LANES, BLOCKS>)
+        With(self, Bounds::<THREADS, BLOCKS>)
     }
 
     /// How a GPU's threads find their indices.

@@ -351,7 +351,7 @@ pub fn on_divergence() -> ! {
 /// Ends this thread if any thread has faulted, or is about to. Every spin loop calls it, since a faulted thread never
 /// does what the loop waits for.
 #[inline]
-pub fn give_way() {
+pub fn exit_if_faulted() {
     // SAFETY: the status outlives the launch, and threads change the flags only atomically.
     let flags = unsafe {
         let load = |flag: *mut u32| atomic!(relaxed::<u32>(Opcode::Load), flag, 0, 0);
@@ -362,12 +362,12 @@ pub fn give_way() {
     }
 }
 
-/// Counts one round of a spin loop, and calls [`give_way`] in every 64th. Checking in each round would have all waiting
+/// Counts one round of a spin loop, and calls [`exit_if_faulted`] in every 64th. Checking in each round would have all waiting
 /// threads contend for the fault flag.
 #[inline(always)]
 pub fn spin(rounds: &mut u32) {
     *rounds = rounds.wrapping_add(1);
     if rounds.is_multiple_of(64) {
-        give_way();
+        exit_if_faulted();
     }
 }

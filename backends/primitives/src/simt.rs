@@ -55,7 +55,7 @@ properties! {
 #[inline(never)]
 pub extern "C-unwind" fn barrier() {
     if suspend(Request::Barrier) != u64::from(block_size()) {
-        crate::fault::give_way();
+        crate::fault::exit_if_faulted();
     }
 }
 

@@ -77,7 +77,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
     #[inline(always)]
     unsafe fn in_warp<R, W: FnOnce(Warp) -> R>(self, work: W) -> R {
         if !IS_VECTOR {
-            return work(Warp::warp());
+            return work(Warp::whole());
         }
         let (mut mask, bits) = (warp::active::<W>(), self.vector_bits);
         if mask == warp::everyone() {
@@ -102,7 +102,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
             // SAFETY: all threads of the group make this call.
             unsafe { self.in_warp(|lanes| simt::sync_warp(lanes.mask)) }
         } else if simt::barrier_count() != simt::block_size() {
-            fault::give_way();
+            fault::exit_if_faulted();
         }
     }
 
@@ -233,7 +233,7 @@ pub(crate) struct Warp {
 
 impl Warp {
     #[inline(always)]
-    pub(crate) fn warp() -> Self {
+    pub(crate) fn whole() -> Self {
         Self { mask: warp::everyone(), bits: warp_bits() }
     }
 

@@ -192,12 +192,12 @@ impl LookBack {
                 spin(&mut rounds);
             }
             // The later lanes contribute the identity, so that the user's operation sees no value twice.
-            let through = Warp::warp()
+            let through = Warp::whole()
                 .scan(reducer, if lane() > number { reducer.neutral() } else { value.assume_init() });
             if lane() & number == simt::warp_size().wrapping_sub(1) {
                 publish::<R, T, S>(self.word(self.groups), group, OWN, through);
             }
-            [Warp::warp().previous(reducer, through, number), Warp::warp().pick::<R, T, S>(through, number)]
+            [Warp::whole().previous(reducer, through, number), Warp::whole().pick::<R, T, S>(through, number)]
         }
     }
 
@@ -220,9 +220,9 @@ impl LookBack {
             };
             let value = if lane() <= nearest { value.assume_init() } else { start };
             warp::require(warp::everyone());
-            let mut total = Warp::warp().pick::<R, T, S>(value, nearest);
+            let mut total = Warp::whole().pick::<R, T, S>(value, nearest);
             for from in (0..nearest).rev() {
-                total = reducer.combine(total, Warp::warp().pick::<R, T, S>(value, from));
+                total = reducer.combine(total, Warp::whole().pick::<R, T, S>(value, from));
             }
             total
         }

@@ -89,8 +89,8 @@ impl<T> Sink<T> for HostResult {
         launch: &mut Launch<'_>,
         enqueue: impl FnOnce(&mut Launch<'_>, Self) -> Result<()>,
     ) -> Result<T> {
-        // SAFETY: the launch is waited for below, so no kernel writes the mailbox after it is reused.
-        let total = unsafe { launch.mailbox(Layout::new::<T>()) }?;
+        // SAFETY: the launch is waited for below, so no kernel writes this memory after it is reused.
+        let total = unsafe { launch.host_result(Layout::new::<T>()) }?;
         let queued = enqueue(launch, Self(total));
         // SAFETY: kernels that have ended without a fault have delivered the total.
         launch.wait().and(queued).map(|()| unsafe { total.cast::<T>().read() })

@@ -212,7 +212,7 @@ pub(super) unsafe fn on_host(host: &Host, plan: &Plan, bytes: usize) -> Result<(
     let tiles = plan.tiles(word, tile_bits(word));
     let copy = [copy_tile::<u8>, copy_tile::<u16>, copy_tile::<u32>, copy_tile::<u64>, copy_tile::<u128>]
         [word.ilog2() as usize];
-    let partitions = host.copy_shares(bytes).min(tiles.count);
+    let partitions = host.copy_partitions(bytes).min(tiles.count);
     // SAFETY: the caller's promise, and each tile is one thread's.
     let one = |number| unsafe { copy(shared, &tiles, tiles.tile(number)) };
     let work = |part| partition(tiles.count, partitions, part).for_each(one);

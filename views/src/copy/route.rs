@@ -27,7 +27,7 @@ pub(super) struct Copy<'a> {
 /// Whether both are instances of one device, or both CPU spaces.
 pub fn are_beside(a: &ExecutionSpace, b: &ExecutionSpace) -> bool {
     match (queue(a), queue(b)) {
-        (Some(a), Some(b)) => a.is_beside(b),
+        (Some(a), Some(b)) => a.shares_device(b),
         (a, b) => a.is_none() && b.is_none(),
     }
 }

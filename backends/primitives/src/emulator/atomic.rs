@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::{Request, in_lane, suspend};
+use super::{Request, in_kernel, suspend};
 use crate::instruction::{Instruction, Number, Opcode, Order};
 
 const _: () = assert!(cfg!(target_endian = "little"), "einkorn needs a little-endian host, as GPUs are");
@@ -14,7 +14,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "einkorn needs a little-en
 /// As for [`memory::atomic`](crate::memory::atomic).
 pub(crate) unsafe fn execute(instruction: Instruction, at: *mut u8, a: u128, b: u128) -> u128 {
     let Instruction { opcode, number, bytes, order, returns, .. } = instruction;
-    if opcode == Opcode::Fence && !in_lane() {
+    if opcode == Opcode::Fence && !in_kernel() {
         fence(if order == Order::SeqCst { Ordering::SeqCst } else { Ordering::AcqRel });
         return 0;
     }

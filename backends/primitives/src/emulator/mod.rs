@@ -95,7 +95,7 @@ pub(crate) fn suspend(request: Request) -> u64 {
 }
 
 /// Whether the caller is an emulated GPU thread.
-pub fn in_lane() -> bool {
+pub fn in_kernel() -> bool {
     RUNNING.get().is_some()
 }
 

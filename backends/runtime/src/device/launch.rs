@@ -121,7 +121,7 @@ impl Launch<'_> {
     /// # Safety
     ///
     /// If a kernel gets this memory, the caller waits for it before dropping the `Launch`.
-    pub unsafe fn mailbox(&mut self, layout: Layout) -> Result<*mut u8> {
+    pub unsafe fn host_result(&mut self, layout: Layout) -> Result<*mut u8> {
         // SAFETY: this driver created the mailbox's stream, and each earlier user of the mailbox has waited for its
         // kernel.
         unsafe { self.lock.mailbox.reserve(self.queue.driver(), layout) }

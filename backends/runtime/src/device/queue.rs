@@ -83,7 +83,7 @@ impl Queue {
     }
 
     /// Whether the two queues are on the same device, and so can use each other's memory.
-    pub fn is_beside(&self, other: &Self) -> bool {
+    pub fn shares_device(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.device, &other.device)
     }
 

@@ -119,7 +119,7 @@ impl Device {
 /// a call into the runtime from there would deadlock.
 #[inline]
 pub(super) fn refuse_in_kernel() -> Result<()> {
-    if emulator::in_lane() {
+    if emulator::in_kernel() {
         return Err(err!(WrongSpace, "a kernel on a GPU cannot use an execution space"));
     }
     Ok(())

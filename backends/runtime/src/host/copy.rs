@@ -23,7 +23,7 @@ impl Address {
 
 impl Host {
     /// Into how many partitions to cut a copy of `size` bytes.
-    pub fn copy_shares(&self, size: usize) -> usize {
+    pub fn copy_partitions(&self, size: usize) -> usize {
         self.partitions(size.div_ceil(COPY_BYTES_PER_THREAD))
     }
 
@@ -71,7 +71,7 @@ impl Host {
 
     /// Calls `work` on each thread with its partition of `size` bytes, cut at multiples of `unit`.
     fn split(&self, size: usize, unit: usize, work: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
-        let partitions = self.copy_shares(size).min(size / unit);
+        let partitions = self.copy_partitions(size).min(size / unit);
         let on_partition = |part| {
             let units = partition(size / unit, partitions, part);
             work(units.start * unit..units.end * unit);

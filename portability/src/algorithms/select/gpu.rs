@@ -93,7 +93,7 @@ where
             let (before, kept) = unsafe { BLOCK.scan(Sum, flags.count_ones()) };
             // SAFETY: whole warps vote, and the votes give each loaded element a place of its own.
             unsafe {
-                let mut next: u32 = Warp::warp().pick::<Sum, _, _>(before, 0);
+                let mut next: u32 = Warp::whole().pick::<Sum, _, _>(before, 0);
                 unrolled!(k => {
                     let is_kept = flags & 1 << k != 0;
                     let votes = simt::ballot(warp::everyone(), is_kept.into());

@@ -24,7 +24,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         for access in block.instructions() {
             let Some(address) = access.pointer().map(Address::of) else { continue };
             if address.terms.iter().any(|term| term.stride.is_some()) {
-                match groups.iter_mut().find(|group| group[0].1.is_beside(&address)) {
+                match groups.iter_mut().find(|group| group[0].1.shares_device(&address)) {
                     Some(group) => group.push((access, address)),
                     None => groups.push(vec![(access, address)]),
                 }
@@ -105,7 +105,7 @@ impl<'m> Address<'m> {
         address
     }
 
-    fn is_beside(&self, other: &Self) -> bool {
+    fn shares_device(&self, other: &Self) -> bool {
         self.root == other.root
             && self.terms.len() == other.terms.len()
             && self.terms.iter().zip(&other.terms).all(|(own, other)| own.is_like(other))
