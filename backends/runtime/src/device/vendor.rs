@@ -55,11 +55,10 @@ impl FunctionCache {
 /// Checks a request before it goes to the allocator of `api`. Returns false if pooled memory would exceed the
 /// `capacity` of the device.
 ///
-/// The vendors' allocators take no alignment, so pooled and pinned memory that needs more than [`ALIGNMENT`] is an
-/// error.
+/// The vendors' allocators take no alignment, so memory that needs more than [`ALIGNMENT`] is an error.
 pub(super) fn may_allocate(api: &str, kind: Memory, layout: Layout, capacity: usize) -> Result<bool> {
     let align = layout.align();
-    if kind != Memory::Exportable && align > ALIGNMENT {
+    if align > ALIGNMENT {
         return Err(err!(
             TooLarge,
             "an element is aligned to {align} bytes; {api} supports up to {ALIGNMENT}"
