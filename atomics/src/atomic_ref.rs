@@ -11,9 +11,11 @@ use crate::order::{Both, Failure, LoadOrdering, Ordering, Relaxed, StoreOrdering
 use crate::scope::{Device, Scope, System};
 use crate::{Element, Lowering, Operation, lowering};
 
-/// One element, of any size, on which every operation is indivisible. An array changes as a whole.
+/// A reference to one element, of any size, on which every operation is atomic. An array element changes as a whole.
 ///
-/// Its operations have the [ordering](crate::order) `O` and the [scope](crate::scope) `S`.
+/// A kernel gets one from `at` of a view that was passed as `view.atomic()`, and host threads from an
+/// [`AtomicSlice`](crate::AtomicSlice). Its operations have the [ordering](crate::order) `O` and the
+/// [scope](crate::scope) `S`.
 ///
 /// ```
 /// use einkorn_atomics::order::{Acquire, Release};
@@ -28,6 +30,7 @@ use crate::{Element, Lowering, Operation, lowering};
 /// done.ordered(Release).store(1);
 /// assert_eq!((done.ordered(Acquire).load(), count.load()), (1, 15));
 /// ```
+#[doc(alias = "atomic_ref")]
 #[derive(Clone, Copy, Debug)]
 pub struct AtomicRef<'a, T, O = Relaxed, S = Device> {
     pub(crate) target: *mut T,
@@ -38,8 +41,9 @@ pub struct AtomicRef<'a, T, O = Relaxed, S = Device> {
 impl<T: Element> AtomicRef<'_, T> {
     /// # Safety
     ///
-    /// For its lifetime, `target` is valid, `mode` says who else runs, and every access to the element goes
-    /// through an `AtomicRef<T>` of that mode. On a device, the aligned four bytes around it are valid too.
+    /// While the result lives, `target` is valid, `mode` says which other threads run, and every access to the element
+    /// goes through an `AtomicRef<T>` of the same mode. On a GPU, the aligned four bytes that enclose the element are
+    /// valid too.
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn from_raw(target: *mut T, mode: Mode) -> Self {
@@ -65,25 +69,25 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         AtomicRef { target: self.target, mode: self.mode, element: PhantomData }
     }
 
-    /// The same element, with another ordering.
+    /// Returns a reference to the same element whose operations have another ordering.
     #[inline(always)]
     #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub fn ordered<NewO: Ordering>(self, _: NewO) -> AtomicRef<'a, T, NewO, S> {
         self.with()
     }
 
-    /// The same element, at the widest scope.
+    /// Returns a reference to the same element at [`System`] scope, like CUDA's `atomicAdd_system`.
     #[inline(always)]
     #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub fn system(self) -> AtomicRef<'a, T, O, System> {
         self.with()
     }
 
-    /// The same element, at any scope.
+    /// Returns a reference to the same element at any scope, such as that of CUDA's `atomicAdd_block`.
     ///
     /// # Safety
     ///
-    /// Whoever accesses the element at the same time as the result does is within that scope of the caller.
+    /// Every thread that accesses the element concurrently with the result is within `NewS` of the calling thread.
     #[inline(always)]
     #[must_use = "it returns a new reference, and leaves this one as it is"]
     pub unsafe fn scoped<NewS: Scope>(self, _: NewS) -> AtomicRef<'a, T, O, NewS> {
@@ -91,6 +95,7 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
     }
 
     /// Reads the element.
+    #[doc(alias = "atomic_load")]
     #[inline(always)]
     pub fn load(self) -> T
     where
@@ -99,11 +104,12 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         lowering::load(self)
     }
 
-    /// Reads the element from memory, relaxed and at system scope. The read is never dropped or merged.
+    /// Reads the element from memory, relaxed and at system scope. The compiler never removes this read, and never
+    /// merges it with another.
     #[inline(always)]
     pub fn volatile_load(self) -> T {
         if self.mode == Mode::Serial {
-            // SAFETY: the element is valid, and no other thread has it.
+            // SAFETY: `from_raw` requires a valid element, and in serial mode no other thread accesses it.
             return unsafe { self.target.read_volatile() };
         }
         compiler_fence(std::sync::atomic::Ordering::SeqCst);
@@ -111,6 +117,7 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
     }
 
     /// Writes the element.
+    #[doc(alias = "atomic_store")]
     #[inline(always)]
     pub fn store(self, value: T)
     where
@@ -119,23 +126,25 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         lowering::store(self, value);
     }
 
-    /// Writes the element, and returns what it held.
+    /// Writes the element, and returns its old value.
+    #[doc(alias("atomicExch", "atomic_exchange"))]
     #[inline(always)]
     pub fn swap(self, value: T) -> T {
         self.fetch_apply::<_, ()>(Swap, value)
     }
 
-    /// Writes `new` if the element has the bits of `current`, and returns what it held: as `Ok` if it wrote.
-    /// So −0.0 is not 0.0, and a NaN equals itself.
+    /// Writes `new` if the element has the same bits as `current`. Returns the old value, as `Ok` if `new` was written
+    /// and as `Err` if not. Since bits are compared, −0.0 differs from 0.0, and a NaN equals itself.
     ///
-    /// A failure has the ordering `O` without its release.
+    /// A failed comparison has the ordering `O` without its release part.
+    #[doc(alias("atomicCAS", "atomic_compare_exchange"))]
     #[inline(always)]
     pub fn compare_exchange(self, current: T, new: T) -> Result<T, T> {
         lowering::compare_exchange::<_, _, _, false>(self, current, new)
     }
 
-    /// Like [`compare_exchange`](Self::compare_exchange), but it may fail although the bits are equal. In a
-    /// loop, that is faster on some CPUs.
+    /// Like [`compare_exchange`](Self::compare_exchange), but may fail although the bits are equal. In a retry loop,
+    /// this form is faster on some CPUs.
     #[inline(always)]
     pub fn compare_exchange_weak(self, current: T, new: T) -> Result<T, T> {
         lowering::compare_exchange::<_, _, _, true>(self, current, new)
@@ -165,11 +174,11 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         self.with::<Both<Success, Fail>, S>().compare_exchange_weak(current, new)
     }
 
-    /// Replaces the element by what `update` makes of it, and returns what it held: as `Err` if `update`
-    /// gave `None`, and nothing was written.
+    /// Replaces the element by `update(old)`, in a compare-and-swap loop. Returns `Ok(old)`, or `Err(old)` if `update`
+    /// returned `None`, in which case nothing is written.
     ///
-    /// `update` runs again whenever the element has changed meanwhile. It never runs under a lock, so it may
-    /// panic, and use any atomic.
+    /// `update` runs again whenever another thread has changed the element meanwhile. It never runs under a lock, so it
+    /// may panic, and may use any atomic.
     #[inline(always)]
     pub fn fetch_update(self, mut update: impl FnMut(T) -> Option<T>) -> Result<T, T> {
         let mut seen = self.with::<Failure<O>, S>().load();
@@ -182,21 +191,23 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         Err(seen)
     }
 
-    /// Replaces the element by `operation` of it and `operand`, and returns what it held.
+    /// Replaces the element by the result of `operation` on the element and `operand`. Returns the old value.
+    ///
+    /// See [`Operation`] for an example.
     #[inline(always)]
     pub fn fetch_apply<P: Operation<T, K>, K>(self, operation: P, operand: T) -> T {
         lowering::apply::<_, _, _, _, K, true>(self, operation, operand)
     }
 
-    /// Like [`fetch_apply`](Self::fetch_apply), but a GPU need not wait for an instruction's result. So a later
-    /// acquiring [`fence`](crate::fence) does not count it as a read.
+    /// Like [`fetch_apply`](Self::fetch_apply), but returns nothing, so a GPU thread need not wait for the result
+    /// (`red` instead of `atom` in PTX). A later acquiring [`fence`](crate::fence) does not count this as a read.
     #[inline(always)]
     pub fn apply<P: Operation<T, K>, K>(self, operation: P, operand: T) {
         lowering::apply::<_, _, _, _, K, false>(self, operation, operand);
     }
 
-    /// Applies `operation` only if `accept` holds for the value that it would store, and says whether it did.
-    /// `accept` runs as the closure of [`fetch_update`](Self::fetch_update) does.
+    /// Applies `operation` only if `accept` holds for the new value, and returns whether the value was stored. Like the
+    /// closure of [`fetch_update`](Self::fetch_update), `accept` may run several times, and never under a lock.
     #[inline(always)]
     pub fn apply_if<P: Operation<T, K>, K>(
         self,
@@ -207,7 +218,7 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
         self.fetch_update(|old| Some(operation.apply(old, operand)).filter(|&new| accept(new))).is_ok()
     }
 
-    /// How `operation` is carried out on this element, on the hardware that runs the caller.
+    /// Returns how the hardware that runs the caller implements `operation` on this element.
     #[inline(always)]
     pub fn lowering<P: Operation<T, K>, K>(self, _operation: P) -> Lowering {
         lowering::of(self, P::KIND)

@@ -1,4 +1,4 @@
-//! Reducers that take an element apart: an array, or a struct of numbers.
+//! Reducers that work on each component of an array, or of a struct of numbers.
 
 use std::marker::PhantomData;
 
@@ -11,12 +11,12 @@ use crate::{
     And, AtomicRef, Each, Element, LogicalAnd, LogicalOr, Max, Min, Or, Prod, Reducer, Shape, Sum, Xor,
 };
 
-/// Scatters each of `parts` into its place in `target`.
+/// Joins each of `parts` atomically into the matching component of `target`.
 ///
 /// # Safety
 ///
-/// A `T` is laid out as that many `P`s, any of which make a valid `T`. Every concurrent access to the element
-/// takes it apart in the same way.
+/// A `T` is laid out as `parts.len()` values of `P`, and any such values make a valid `T`. Every concurrent access to
+/// the element divides it into the same components.
 #[inline(always)]
 pub(crate) unsafe fn scatter_each<T: Element, P: Element, S: Shape, C: Scope>(
     reducer: impl Reducer<P, S>,
@@ -24,11 +24,10 @@ pub(crate) unsafe fn scatter_each<T: Element, P: Element, S: Shape, C: Scope>(
     parts: &[P],
 ) {
     for (k, &part) in parts.iter().enumerate() {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let place = AtomicRef::from_raw(target.target.cast::<P>().add(k), target.mode);
-            reducer.sealed_scatter(Token, place.with::<Relaxed, C>(), part);
-        }
+        // SAFETY: a `T` has `parts.len()` components, and every concurrent access treats component `k` as one `P`.
+        let place = unsafe { AtomicRef::from_raw(target.target.cast::<P>().add(k), target.mode) };
+        // SAFETY: every concurrent access to the component is a scatter with this reducer and shape.
+        unsafe { reducer.sealed_scatter(Token, place.with::<Relaxed, C>(), part) };
     }
 }
 
@@ -39,7 +38,20 @@ fn join_each<P: Element, S: Shape>(reducer: impl Reducer<P, S>, into: &mut [P], 
     }
 }
 
-/// The reducer that [`Sum::by_component`] and its kind make.
+/// Applies the reducer `R` to each field of a struct of `P`s. Methods such as [`Sum::by_component`] make one.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Force { x: f64, y: f64 }
+///
+/// let pull = |i, ()| Force { x: 1.0, y: i as f64 };
+/// let total = space.parallel_reduce("total", 0..4, (), Sum.by_component::<f64>(), pull)?;
+/// assert_eq!((total.x, total.y), (4.0, 6.0));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ByComponent<R, P>(R, PhantomData<P>);
 
@@ -80,7 +92,8 @@ impl<T: Element + Pod, P: Element + Pod, R: Reducer<P>> Reducer<T> for ByCompone
 
     #[inline(always)]
     unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
-        // SAFETY: the cast checks the layout, any bits are a `Pod`, and the caller promises the rest.
+        // SAFETY: `must_cast_slice` checks that a `T` is laid out as `P`s, and any bits are a valid `Pod`. Every
+        // concurrent access is a call of this method, and so uses the same components.
         unsafe { scatter_each(self.0, target, must_cast_slice(&[value])) }
     }
 }
@@ -88,8 +101,9 @@ impl<T: Element + Pod, P: Element + Pod, R: Reducer<P>> Reducer<T> for ByCompone
 macro_rules! by_component {
     ($($reducer:ident)*) => {$(
         impl $reducer {
-            /// The same for a `Pod` struct whose fields are all `P`s, field by field. A scatter then takes
-            /// no lock. It is a build error if the struct's size or alignment does not suit `P`.
+            /// Returns a reducer that applies this one to each field of a `Pod` struct whose fields are all `P`s. A
+            /// scatter with the result takes no lock. The build fails if the struct's size or alignment does not suit
+            /// `P`. See [`ByComponent`] for an example.
             #[must_use]
             pub const fn by_component<P>(self) -> ByComponent<Self, P> {
                 ByComponent(self, PhantomData)
@@ -134,7 +148,8 @@ macro_rules! by_component {
                 target: AtomicRef<'_, [T; K], Relaxed, C>,
                 value: [T; K],
             ) {
-                // SAFETY: an array is its components, and the caller promises the rest.
+                // SAFETY: an array is laid out as its components. Every concurrent access is a call of this method, and
+                // so uses the same components.
                 unsafe { scatter_each::<_, T, S, C>(Self, target, &value) }
             }
         }

@@ -1,4 +1,4 @@
-//! Fences and prefetches, which belong to no element.
+//! Fences and prefetches.
 
 use einkorn_primitives::atomic;
 use einkorn_primitives::instruction::{Instruction, Opcode};
@@ -6,8 +6,9 @@ use einkorn_primitives::instruction::{Instruction, Opcode};
 use crate::order::{FenceOrdering, Ordering};
 use crate::scope::Scope;
 
-/// Orders the caller's accesses before and after it for all within `scope`, as
-/// [`std::sync::atomic::fence`] does.
+/// Orders the calling thread's memory accesses before and after the call, as seen by all threads within `scope`. The
+/// meaning is that of [`std::sync::atomic::fence`]. With the scope `Device`, it serves as CUDA's `__threadfence`.
+#[doc(alias("__threadfence", "__threadfence_block", "__threadfence_system", "memory_fence"))]
 #[inline(always)]
 pub fn fence<O: FenceOrdering, S: Scope>(_ordering: O, _scope: S) {
     any_fence::<O, S>();
@@ -21,10 +22,10 @@ pub(crate) fn any_fence<O: Ordering, S: Scope>() {
     };
 }
 
-/// Hints that `value` will soon be read, once. It changes no result.
+/// Hints that `value` will soon be read once. The hint changes no result.
 ///
-/// An x86-64 host fetches it past the outer caches, and its GPU into the second-level cache. With other
-/// hosts it does nothing.
+/// An x86-64 CPU fetches the value past its outer caches, and a GPU with an x86-64 host fetches it into L2. With other
+/// hosts the call does nothing.
 #[inline(always)]
 pub fn prefetch_for_load<T>(value: &T) {
     prefetch::<false>(std::ptr::from_ref(value).cast());

@@ -1,11 +1,11 @@
 //! Atomic operations on elements of any size, with one meaning on CPUs and GPUs.
 //!
-//! An [`AtomicRef`] uses a hardware instruction where there is one, a compare-and-swap loop where the
-//! element fits a machine word, and a hashed table of locks otherwise; see [`Lowering`]. A kernel of einkorn
-//! gets one from a view, and any other threads from an [`AtomicSlice`].
+//! An [`AtomicRef`] uses a hardware instruction where there is one, a compare-and-swap loop where the element fits a
+//! machine word, and a hashed table of locks otherwise; see [`Lowering`]. An einkorn kernel gets an `AtomicRef` from a
+//! view, and other threads get one from an [`AtomicSlice`].
 //!
-//! The operations are also values. [`Sum`], [`Min`] and the other [`Reducer`]s serve reductions and scatters
-//! too, and those in [`op`] do not.
+//! The operations are also values. [`Sum`], [`Min`] and the other [`Reducer`]s serve atomics, reductions and scatters.
+//! The operations in [`op`] serve only atomics.
 //!
 //! # Stability
 //!
@@ -43,7 +43,7 @@ mod sealed {
     /// Public in a private module, so other crates can neither name nor implement it.
     pub trait Sealed {}
 
-    /// A parameter of the methods that other crates may neither override nor call.
+    /// Other crates cannot name this type, so they can neither override nor call a method that takes it.
     pub struct Token;
 }
 
@@ -51,6 +51,18 @@ mod sealed {
 ///
 /// Numbers and arrays of them qualify. For a struct, use `#[repr(C)]` and derive `bytemuck::Pod`
 /// and `bytemuck::Zeroable`.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Particle { mass: f64, velocity: [f64; 3] }
+///
+/// let particles = View::from_slice(&space, [10], &[Particle { mass: 0.5, velocity: [0.0; 3] }; 10])?;
+/// assert_eq!(space.parallel_reduce("mass", 0..10, &particles, Sum, |i, p| p[i].mass)?, 5.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the element of a view or of a reduction",
     note = "an element is plain bytes: give a struct `#[repr(C)]` and derive `bytemuck::Pod` for it"

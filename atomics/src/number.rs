@@ -1,4 +1,4 @@
-//! Tells the primitive numbers from other elements, in generic code. All of it folds to constants.
+//! Lets generic code tell primitive numbers from other elements. Every test here folds to a constant.
 
 use std::any::TypeId;
 use std::mem::transmute_copy;
@@ -7,18 +7,19 @@ use einkorn_primitives::instruction::Number;
 
 use crate::Element;
 
-/// Whether `T` and `U` are one type.
+/// Whether `T` and `U` are the same type.
 #[inline(always)]
 pub(crate) fn is<T: 'static, U: 'static>() -> bool {
     (const { is_like::<T, U>() }) && TypeId::of::<T>() == TypeId::of::<U>()
 }
 
-/// Whether they may be. Unlike [`is`], it keeps the code behind it from being instantiated.
+/// Whether `T` and `U` have the same size and alignment. Unlike [`is`], this test is `const`, so code that it rules out
+/// is never instantiated.
 pub(crate) const fn is_like<T, U>() -> bool {
     size_of::<T>() == size_of::<U>() && align_of::<T>() == align_of::<U>()
 }
 
-/// Renames a type, where [`is`] holds.
+/// Converts `T` to `U`, which must be the same type.
 #[inline(always)]
 pub(crate) fn cast<T: Element, U: Element>(value: T) -> U {
     assert!(is::<T, U>());
@@ -26,7 +27,7 @@ pub(crate) fn cast<T: Element, U: Element>(value: T) -> U {
     unsafe { transmute_copy(&value) }
 }
 
-/// Runs `$body` if `$T` is one of the listed types, which it may call `$Alias`.
+/// Runs `$body` if `$T` is one of the listed types. Within the body, `$Alias` names the matching type.
 macro_rules! if_one_of {
     ($T:ty as $Alias:ident in [$($ty:ty),*] $body:block) => {$(
         if const { $crate::number::is_like::<$T, $ty>() } && $crate::number::is::<$T, $ty>() {
@@ -37,8 +38,9 @@ macro_rules! if_one_of {
     )*};
 }
 
-/// Returns `$a.$method($b)` if `$T` is a primitive integer. With an operator, whether an overflow panics
-/// would depend on the profile, on the order of the updates, and on whether the hardware did them.
+/// Returns `$a.$method($b)` from the enclosing function if `$T` is a primitive integer. With a plain operator, whether
+/// an overflow panics would depend on the build profile, on the order of the updates, and on whether a hardware
+/// instruction did them.
 macro_rules! return_wrapped {
     ($T:ty, $a:ident.$method:ident($b:ident)) => {
         $crate::number::if_one_of!($T as Int in [u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, u128, i128] {
@@ -49,7 +51,7 @@ macro_rules! return_wrapped {
 
 pub(crate) use {if_one_of, return_wrapped};
 
-/// What an instruction would take `T` for, if it is a primitive number of up to eight bytes.
+/// Returns the number type as which an instruction treats `T`, if `T` is a primitive number of up to eight bytes.
 #[inline(always)]
 pub(crate) fn number<T: 'static>() -> Option<Number> {
     if_one_of!(T as Any in [u8, u16, u32, u64, usize] { return Some(Number::Unsigned) });
@@ -63,11 +65,11 @@ pub(crate) fn number<T: 'static>() -> Option<Number> {
     None
 }
 
-/// The bits of an element of 1, 2, 4, 8 or 16 bytes. For another size, the result means nothing.
+/// Returns the bits of an element of 1, 2, 4, 8 or 16 bytes. For another size, the result is meaningless.
 #[inline(always)]
 pub(crate) fn to_bits<T: Element>(value: T) -> u128 {
     let at = &raw const value;
-    // SAFETY: an element has no padding, and each read is within it.
+    // SAFETY: an `Element` has no padding, and each read is at most `size_of::<T>()` bytes.
     unsafe {
         match size_of::<T>() {
             0 => 0,
@@ -85,11 +87,11 @@ pub(crate) fn to_bits<T: Element>(value: T) -> u128 {
 /// `T` has at most 16 bytes, and the low bytes of `bits` are those of a `T`.
 #[inline(always)]
 pub(crate) unsafe fn from_bits<T: Element>(bits: u128) -> T {
-    // SAFETY: the caller's promise, on a little-endian host.
+    // SAFETY: the low bytes of `bits` are a valid `T`, and they come first on a little-endian host.
     unsafe { transmute_copy(&bits) }
 }
 
-/// The highest bit of a number.
+/// Returns a mask of the highest bit of a `T`.
 pub(crate) const fn sign_bit<T>() -> u128 {
     1_u128.wrapping_shl((8 * size_of::<T>() as u32).wrapping_sub(1))
 }
@@ -100,9 +102,9 @@ pub fn is_number<T: 'static>() -> bool {
     number::<T>().is_some()
 }
 
-/// The place of such a number among all values of its type. Floats are in the order of `total_cmp`.
+/// Maps a primitive number to an unsigned integer with the same order. Floats are in the order of `total_cmp`.
 #[inline(always)]
-pub fn rank<T: Element>(value: T) -> u64 {
+fn rank<T: Element>(value: T) -> u64 {
     let (bits, sign) = (to_bits(value) as u64, sign_bit::<T>() as u64);
     match number::<T>() {
         Some(Number::Unsigned) | None => bits,
@@ -111,14 +113,15 @@ pub fn rank<T: Element>(value: T) -> u64 {
     }
 }
 
-/// Like [`rank`], and the two zeros of a float are equal.
+/// Maps a primitive number to an unsigned sort key. Floats are in the order of `total_cmp`, except that −0.0 and 0.0
+/// have the same key.
 #[inline(always)]
 pub fn sort_rank<T: Element>(value: T) -> u64 {
     let (bits, sign) = (to_bits(value) as u64, sign_bit::<T>() as u64);
     match number::<T>() {
         Some(Number::Float | Number::BrainFloat) => {
-            // A negative number is negated. A comparison would take a predicate register for each of a thread's keys, and
-            // NVIDIA's assembler can run out of those.
+            // This negates the bits of a negative number without a comparison. A comparison would take a predicate
+            // register for each of a thread's keys, and NVIDIA's assembler can run out of those.
             let all = ((bits.wrapping_shl(sign.leading_zeros()) as i64) >> 63) as u64;
             (bits ^ (all | sign)).wrapping_sub(all) & (sign | sign.wrapping_sub(1))
         }
@@ -126,7 +129,7 @@ pub fn sort_rank<T: Element>(value: T) -> u64 {
     }
 }
 
-/// The number of the highest [`rank`], if `T` is one.
+/// Returns the value that sorts last, if `T` is a primitive number.
 #[inline(always)]
 pub fn greatest<T: Element>() -> Option<T> {
     let sign = if number::<T>()? == Number::Unsigned { 0 } else { sign_bit::<T>() };

@@ -1,7 +1,7 @@
 //! The operations that are not [`Reducer`]s, as values for [`AtomicRef::fetch_apply`](crate::AtomicRef::fetch_apply).
 //!
-//! Each makes the new element from the old one and an operand of the same type. Primitive integers wrap, and
-//! arrays are taken by component.
+//! Each operation computes the new element from the old one and an operand of the same type. Primitive integers wrap,
+//! and arrays are handled component by component.
 
 use std::marker::PhantomData;
 use std::ops;
@@ -10,7 +10,7 @@ use crate::number::return_wrapped;
 use crate::{Each, Element, Reducer, Shape};
 pub(crate) use private::{Apply, Joins, Kind};
 
-/// What an [`AtomicRef<T>`](crate::AtomicRef) can apply: any [`Reducer`], or a value of [`op`](self).
+/// An operation that an [`AtomicRef<T>`](crate::AtomicRef) can apply: any [`Reducer`], or a value of [`op`](self).
 ///
 /// `K` is always inferred. The trait is sealed; for an update of your own, implement `Reducer` or use
 /// [`fetch_update`](crate::AtomicRef::fetch_update).
@@ -47,7 +47,7 @@ mod private {
         fn apply(&self, old: T, operand: T) -> T;
     }
 
-    /// The `K` of a reducer.
+    /// The `K` with which a reducer of shape `K` implements [`Apply`].
     pub struct Joins<K>(super::PhantomData<K>);
 }
 
@@ -141,9 +141,10 @@ operations! {
     Shr, Other, for [u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, u128, i128], |a, b| {
         a.wrapping_shr(b as u32)
     };
-    /// Counts an unsigned integer up to the operand. From there or above, it goes to zero.
+    /// Increments an unsigned integer, or sets it to zero if it is at least the operand, like CUDA's `atomicInc`.
     IncWrap, IncWrap, for [u8, u16, u32, u64, usize, u128], |a, bound| if a >= bound { 0 } else { a + 1 };
-    /// Counts an unsigned integer down. From zero, or from above the operand, it goes to the operand.
+    /// Decrements an unsigned integer, or sets it to the operand if it is zero or above the operand, like CUDA's
+    /// `atomicDec`.
     DecWrap, DecWrap, for [u8, u16, u32, u64, usize, u128], |a, bound| {
         if a == 0 || a > bound { bound } else { a - 1 }
     };

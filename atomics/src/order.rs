@@ -1,6 +1,7 @@
 //! How an atomic operation orders other accesses. The meanings are those of [`std::sync::atomic::Ordering`].
 //!
-//! Each ordering is a type, so one that an operation cannot have, such as a load with [`Release`], does not compile.
+//! Each ordering is a type, so an ordering that an operation cannot have, such as [`Release`] for a load, does not
+//! compile. See [`AtomicRef`](crate::AtomicRef) and [`fence`](crate::fence) for examples.
 
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering as Std;
@@ -14,7 +15,7 @@ pub trait Ordering: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const ORDER: Order;
 
-    /// Whether an update that changes nothing may leave out its write.
+    /// Whether an update that leaves the value unchanged may skip its write.
     #[doc(hidden)]
     const MAY_SKIP: bool = false;
 }
@@ -65,7 +66,8 @@ orderings! {
     SeqCst: LoadOrdering StoreOrdering FenceOrdering;
 }
 
-/// Relaxed, for a scatter. Nothing reads its elements, so no fence can count on a write to one.
+/// Relaxed ordering for a scatter, which may skip writes that change nothing. No thread reads a scatter's elements
+/// during the launch, so no fence can synchronise through a write to one.
 #[derive(Clone, Copy)]
 pub(crate) struct Unobserved;
 
@@ -76,7 +78,7 @@ impl Ordering for Unobserved {
     const MAY_SKIP: bool = true;
 }
 
-/// What remains of `O` when nothing is stored.
+/// The ordering of a failed compare-and-swap: `O` without its release part.
 #[derive(Clone, Copy)]
 pub(crate) struct Failure<O>(PhantomData<O>);
 
@@ -91,7 +93,8 @@ impl<O: Ordering> Ordering for Failure<O> {
     };
 }
 
-/// The weakest ordering that is at least both. A GPU's compare-and-swap has only one.
+/// The weakest ordering that is as strong as both `A` and `B`. A GPU's compare-and-swap takes one ordering for success
+/// and failure.
 #[derive(Clone, Copy)]
 pub(crate) struct Both<A, B>(PhantomData<(A, B)>);
 

@@ -13,8 +13,8 @@ use crate::{AtomicRef, Element, lowering};
 
 /// A commutative and associative operation on `T`, with its identity.
 ///
-/// einkorn chooses the order and the grouping. Only a scan keeps the order, so an operation that is merely
-/// associative serves there. Leave `S` at its default when you implement it.
+/// einkorn chooses the order and the grouping of the joins. Only a scan keeps the order, so a scan also accepts an
+/// operation that is not commutative. Leave `S` at its default when you implement the trait.
 ///
 /// ```
 /// use einkorn_atomics::Reducer;
@@ -41,31 +41,32 @@ use crate::{AtomicRef, Element, lowering};
             arrays of these work too"
 )]
 pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
-    /// The value that changes nothing when it is joined: the result for an empty range.
+    /// Returns the value that changes nothing when it is joined, which is the result for an empty range.
     fn identity(&self) -> T;
 
     /// Combines two values.
     fn join(&self, a: T, b: T) -> T;
 
-    /// The instruction that does the same, if `T` is a primitive number.
+    /// The atomic instruction that computes `join`, if `T` is a primitive number.
     #[doc(hidden)]
     const KIND: Kind = Kind::Other;
 
-    /// What a scatter's copies start as. The identity need not do: `-0.0 + 0.0` is `0.0`.
+    /// Returns the *blank*: the initial value of a scatter's private copies, which must leave every element's bits
+    /// unchanged when it is joined. The identity may not, since `-0.0 + 0.0` is `0.0`.
     #[doc(hidden)]
     #[inline(always)]
     fn sealed_blank(&self, _: Token) -> T {
         self.identity()
     }
 
-    /// Whether contributions that join to the blank may be dropped.
+    /// Whether the reducer has a true blank, so that a copy's element that still equals it need not be merged.
     #[doc(hidden)]
     #[inline(always)]
     fn sealed_has_blank(&self, _: Token) -> bool {
         true
     }
 
-    /// The bytes that [`sealed_scatter`](Self::sealed_scatter) updates at a time.
+    /// The number of bytes that [`sealed_scatter`](Self::sealed_scatter) updates in one atomic step.
     #[doc(hidden)]
     #[inline(always)]
     fn sealed_piece_bytes(&self, _: Token) -> usize {
@@ -84,7 +85,7 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     }
 }
 
-/// The hidden methods of a [`Reducer`], for the crates that cannot make their token.
+/// Lets einkorn's other crates call the sealed methods of a [`Reducer`], for which they cannot make a token.
 pub trait Scatters<T: Element, S: Shape>: Reducer<T, S> {
     /// [`Reducer::sealed_blank`].
     #[inline(always)]
@@ -108,10 +109,10 @@ pub trait Scatters<T: Element, S: Shape>: Reducer<T, S> {
     ///
     /// # Safety
     ///
-    /// As for that.
+    /// Every concurrent access to the element is a call of this method, for this type of reducer and this shape.
     #[inline(always)]
     unsafe fn scatter<C: Scope>(&self, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
-        // SAFETY: the caller's promise.
+        // SAFETY: every concurrent access is a scatter with this reducer and shape, as `sealed_scatter` requires.
         unsafe { self.sealed_scatter(Token, target, value) }
     }
 }
@@ -124,14 +125,14 @@ pub fn never_panics<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
     (const { !matches!(R::KIND, Kind::Other) }) && is_number::<T>()
 }
 
-/// False if the grouping of the joins cannot change their result, as for integers and for a minimum.
+/// Whether the grouping of the joins may change their result. It cannot for integers, or for a minimum.
 #[inline(always)]
 pub fn may_round<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
     (const { matches!(R::KIND, Kind::Add | Kind::Other) })
         && !matches!(number::<T>(), Some(Number::Unsigned | Number::Signed))
 }
 
-/// Joins `value` into `target` in one indivisible step.
+/// Joins `value` into `target` in one atomic step.
 #[inline(always)]
 pub(crate) fn join_whole<T: Element, S: Shape, C: Scope>(
     reducer: impl Reducer<T, S>,
@@ -141,14 +142,14 @@ pub(crate) fn join_whole<T: Element, S: Shape, C: Scope>(
     lowering::apply::<_, _, _, _, Joins<S>, false>(target.ordered(Unobserved), reducer, value);
 }
 
-/// Tells a [`Reducer`] of whole values, `()`, from one that works on arrays component by component,
-/// [`Each`]. It is always inferred.
+/// Says whether a [`Reducer`] works on whole values, `()`, or on arrays component by component, [`Each`]. The shape is
+/// always inferred. See [`Sum`](crate::Sum) for an example of each.
 ///
-/// It exists because Rust would otherwise see an overlap between "every number" and "every array".
-/// It is sealed. A reducer may still have two shapes for one element, if you implement a second. Those may take the
-/// element apart in different ways, so all contributions to a scatter must have the shape that it was passed with.
+/// The parameter exists because Rust would otherwise see an overlap between the impls for "every number" and "every
+/// array". The trait is sealed. If you implement a reducer with two shapes for one element type, the two may divide the
+/// element differently. So all contributions to a scatter must have the shape that the view was passed with.
 pub trait Shape: Sealed + 'static {
-    /// The number of [`Each`]s, which no two shapes share.
+    /// The number of nested [`Each`]s, which identifies the shape.
     #[doc(hidden)]
     const DEPTH: u8;
 }

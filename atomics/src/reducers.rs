@@ -23,29 +23,104 @@ macro_rules! reducers {
 
 reducers! {
     /// Addition, for any type with [`Zero`], and for arrays by component. Primitive integers wrap.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [3], &[1.0, 2.0, 3.0])?;
+    /// assert_eq!(space.parallel_reduce("sum", 0..3, &x, Sum, |i, x| x[i])?, 6.0);
+    /// assert_eq!(space.parallel_reduce("moments", 0..3, &x, Sum, |i, x| [x[i], x[i] * x[i]])?, [6.0, 14.0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     Sum
     /// Multiplication, for any type with [`One`], and for arrays by component. Primitive integers wrap.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(space.parallel_reduce("factorial", 1..6, (), Prod, |n, ()| n)?, 120);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     Prod
     /// The least value, for primitive numbers, and for arrays by component.
     ///
     /// It ignores NaN and puts −0.0 below 0.0. The minimum of no floats is +∞.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [3], &[2.0, f64::NAN, -1.0])?;
+    /// assert_eq!(space.parallel_reduce("least", 0..3, &x, Min, |i, x| x[i])?, -1.0);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     Min
     /// The greatest value, for primitive numbers, and for arrays by component.
     ///
     /// It ignores NaN and puts 0.0 above −0.0. The maximum of no floats is −∞.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [3], &[2.0_f64, -5.0, 1.0])?;
+    /// assert_eq!(space.parallel_reduce("maximum norm", 0..3, &x, Max, |i, x| x[i].abs())?, 5.0);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     Max
     /// [`Min`] and [`Max`] at once, on `[least, greatest]`. One number `x` is `[x, x]`.
+    ///
+    /// ```
+    /// # use einkorn::{MinMax, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [3], &[2, -5, 1])?;
+    /// assert_eq!(space.parallel_reduce("range", 0..3, &x, MinMax, |i, x| [x[i], x[i]])?, [-5, 2]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     MinMax
     /// `&`, for integers and `bool`, and for arrays by component.
-    And
+    ///
+    /// ```
+    /// # use einkorn::{And, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert!(space.parallel_reduce("all", 2..9, (), And, |n, ()| n * n > n)?);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "BAnd")] And
     /// `|`, for integers and `bool`, and for arrays by component.
-    Or
+    ///
+    /// ```
+    /// # use einkorn::{Or, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(space.parallel_reduce("mask", 1..4, (), Or, |bit, ()| 1_u32 << bit)?, 0b1110);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "BOr")] Or
     /// `^`, for integers and `bool`, and for arrays by component.
+    ///
+    /// ```
+    /// # use einkorn::{Xor, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(space.parallel_reduce("checksum", 4..7, (), Xor, |n, ()| n)?, 4 ^ 5 ^ 6);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     Xor
     /// One if no value is zero, else zero; for integers and `bool`, and for arrays by component.
-    LogicalAnd
+    ///
+    /// ```
+    /// # use einkorn::{LogicalAnd, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(space.parallel_reduce("none is zero", 4..7, (), LogicalAnd, |n, ()| n)?, 1);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "LAnd")] LogicalAnd
     /// One if any value is not zero, else zero; for integers and `bool`, and for arrays by component.
-    LogicalOr
+    ///
+    /// ```
+    /// # use einkorn::{LogicalOr, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(space.parallel_reduce("any is not zero", 0..7, (), LogicalOr, |n, ()| 2 * n)?, 1);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    #[doc(alias = "LOr")] LogicalOr
 }
 
 /// Runs `$body` if `$T` is a complex number whose parts are of the primitive type `$Part`.
@@ -103,7 +178,8 @@ impl<T: Element + Zero> Reducer<T> for Sum {
     unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
         if_complex!(T, Part, {
             let Complex::<Part> { re, im } = cast(value);
-            // SAFETY: a complex number is laid out as its two parts, and the caller promises the rest.
+            // SAFETY: a complex number is laid out as its two parts, and every concurrent access is a call of this
+            // method.
             return unsafe { scatter_each::<_, Part, (), _>(Self, target, &[re, im]) };
         });
         join_whole::<T, (), C>(Self, target, value);
@@ -156,12 +232,12 @@ where
         target: AtomicRef<'_, [T; 2], Relaxed, C>,
         [least, greatest]: [T; 2],
     ) {
-        // SAFETY: an array is its components, and the caller promises the rest.
+        // SAFETY: `k` is 0 or 1, and every concurrent access is a call of this method, which updates each half alone.
+        let part = |k| unsafe { AtomicRef::from_raw(target.target.cast::<T>().add(k), target.mode) };
+        // SAFETY: the first half is only ever scattered to with `Min`, and the second with `Max`.
         unsafe {
-            let part =
-                |k| AtomicRef::from_raw(target.target.cast::<T>().add(k), target.mode).with::<Relaxed, C>();
-            Min.sealed_scatter(Token, part(0), least);
-            Max.sealed_scatter(Token, part(1), greatest);
+            Min.sealed_scatter(Token, part(0).with::<Relaxed, C>(), least);
+            Max.sealed_scatter(Token, part(1).with::<Relaxed, C>(), greatest);
         }
     }
 }
@@ -201,7 +277,7 @@ macro_rules! integers {
         reducer!(And as And, $int, !0, Some(!0), |a, b| a & b);
         reducer!(Or as Or, $int, 0, Some(0), |a, b| a | b);
         reducer!(Xor as Xor, $int, 0, Some(0), |a, b| a ^ b);
-        // Joining any value turns a 5 into a 0 or a 1.
+        // The logical reducers have no blank, since joining any value turns an element of 5 into 0 or 1.
         reducer!(LogicalAnd as LogicalAnd, $int, 1, None, |a, b| (a != 0 && b != 0).into());
         reducer!(LogicalOr as LogicalOr, $int, 0, None, |a, b| (a != 0 || b != 0).into());
     )*};
@@ -215,8 +291,8 @@ reducer!(Xor as Xor, bool, false, Some(false), |a, b| a ^ b);
 reducer!(LogicalAnd as And, bool, true, Some(true), |a, b| a & b);
 reducer!(LogicalOr as Or, bool, false, Some(false), |a, b| a | b);
 
-// Equal floats differ at most in the sign of zero, which `f64::min` leaves unspecified. Each blank is the
-// NaN that a GPU's instruction replaces.
+// Equal floats differ at most in the sign of zero, for which `f64::min` leaves the result unspecified. Each blank is a
+// NaN of the sign that loses in a GPU's integer instruction; see `float_extremum`.
 macro_rules! floats {
     ($($float:ty)*) => {$(
         reducer!(Min as Min, $float, <$float>::INFINITY, Some(<$float>::from_bits(!0 >> 1)), |a, b| match a == b {

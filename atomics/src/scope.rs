@@ -1,5 +1,5 @@
-//! For whom an atomic operation is indivisible and ordered. A narrower scope can be cheaper on a GPU. On a
-//! CPU, every scope is the system's.
+//! The set of threads for which an atomic operation is indivisible and ordered, like CUDA's `thread_scope`. A narrower
+//! scope can be cheaper on a GPU. On a CPU, every scope acts as [`System`]. See [`fence`](crate::fence) for an example.
 
 use einkorn_primitives::instruction;
 
@@ -26,11 +26,11 @@ macro_rules! scopes {
 }
 
 scopes! {
-    /// The lanes of one warp.
+    /// The threads of one warp.
     Subgroup
-    /// The lanes of one block.
+    /// The threads of one block.
     Team
-    /// All iterations on one device. It is the default.
+    /// All threads on one device. It is the default.
     Device
     /// All devices and the host.
     System

@@ -20,13 +20,13 @@ use crate::{AtomicRef, Element};
 #[derive(Clone, Copy)]
 pub struct AtomicSlice<'a, T>(&'a [Cell<T>]);
 
-// SAFETY: the cells are reached only through `AtomicRef`s that expect other threads.
+// SAFETY: the cells are only accessed through `AtomicRef`s in `Mode::Threads`, which synchronise.
 unsafe impl<T: Element> Send for AtomicSlice<'_, T> {}
 // SAFETY: as above.
 unsafe impl<T: Element> Sync for AtomicSlice<'_, T> {}
 
 impl<'a, T: Element> AtomicSlice<'a, T> {
-    /// Shares `elements`.
+    /// Borrows `elements`, so that threads can share them.
     pub fn new(elements: &'a mut [T]) -> Self {
         Self(Cell::from_mut(elements).as_slice_of_cells())
     }
@@ -36,12 +36,12 @@ impl<'a, T: Element> AtomicSlice<'a, T> {
         self.0.len()
     }
 
-    /// Whether there are none.
+    /// Whether the slice has no elements.
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
     }
 
-    /// One element.
+    /// Returns an atomic reference to the element at `index`.
     ///
     /// # Panics
     ///
@@ -49,7 +49,7 @@ impl<'a, T: Element> AtomicSlice<'a, T> {
     #[inline]
     #[track_caller]
     pub fn at(self, index: usize) -> AtomicRef<'a, T> {
-        // SAFETY: the borrow was exclusive, so this is the only way to the element.
+        // SAFETY: `new` borrowed the slice exclusively, so every access to the element goes through this method.
         unsafe { AtomicRef::from_raw(self.0[index].as_ptr(), Mode::Threads) }
     }
 }

@@ -2,11 +2,19 @@
 
 use std::alloc::Layout;
 
-use einkorn_runtime::{ErrorKind, Result, error};
+use einkorn_runtime::Result;
 
-use crate::{Order, invalid};
+use crate::{Order, failure, invalid};
 
-/// The extents of a new view, and how its elements are spaced. An array converts to it, with no gaps.
+/// The extents of a new view, and how its elements are spaced. An array `[n, m]` converts to extents without gaps.
+///
+/// ```
+/// # use einkorn::{Extents, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::<f32, 2>::zeros(&space, Extents::padded([4, 30], 32))?;
+/// assert_eq!((a.extents(), a.strides()), ([4, 30], [32, 1]));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use = "make a view with it"]
 pub struct Extents<const N: usize> {
@@ -16,7 +24,7 @@ pub struct Extents<const N: usize> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Spacing<const N: usize> {
-    /// The fastest axis is padded to a multiple of this.
+    /// The fastest axis is padded to a multiple of this many elements.
     Padded(usize),
     /// No gaps, with the axes in the order of these strides.
     Like([isize; N]),
@@ -30,26 +38,28 @@ impl<const N: usize> From<[usize; N]> for Extents<N> {
 }
 
 impl<const N: usize> Extents<N> {
-    /// Each run along the fastest axis starts at a multiple of this many elements.
+    /// Pads the fastest axis, so that each row (or column) starts at a multiple of `multiple` elements.
+    #[doc(alias("cudaMallocPitch", "AllowPadding"))]
     pub fn padded(extents: [usize; N], multiple: usize) -> Self {
         Self { extents, spacing: Spacing::Padded(multiple) }
     }
 
-    /// These strides, in elements. Making the view is an error if one is negative, if they do not suit the layout, or
-    /// if they may give two indices one element.
+    /// Uses the given strides, in elements. Making the view fails if a stride is negative, if the strides do not suit
+    /// the layout, or if two indices might share an element.
     pub fn strided(extents: [usize; N], strides: [isize; N]) -> Self {
         Self { extents, spacing: Spacing::Strided(strides) }
     }
 
-    /// The strides, and the memory, for elements like `element`. `order` is not native.
+    /// Returns the strides, and the allocation that they need for elements like `element`. `order` must not be
+    /// `Native`.
     pub(crate) fn arrange(&self, order: Order, element: Layout) -> Result<([isize; N], Layout)> {
         let Self { extents, spacing } = self;
+        let size = element.size();
         let too_large = || {
-            let size = element.size();
-            let message = format_args!(
+            failure!(
+                TooLarge,
                 "the size of a view with extents {extents:?} and {size}-byte elements overflows"
-            );
-            error(ErrorKind::TooLarge, message)
+            )
         };
         let mut axes: [usize; N] =
             std::array::from_fn(|depth| if order == Order::Left { depth } else { N - 1 - depth });
@@ -62,18 +72,19 @@ impl<const N: usize> Extents<N> {
                 }
                 packed(extents, &axes, 1)
             }
-            Spacing::Strided(strides) => forwards(strides)?,
+            Spacing::Strided(strides) => non_negative(strides)?,
         };
-        let len = reach(extents, &strides).ok_or_else(too_large)?;
+        let len = memory_len(extents, &strides).ok_or_else(too_large)?;
         let strides = strides.map(|stride| stride as isize);
         check_distinct(extents, &strides)?;
         check_order(order, extents, &strides)?;
-        let size = len.checked_mul(element.size()).ok_or_else(too_large)?;
-        Ok((strides, Layout::from_size_align(size, element.align()).map_err(|_| too_large())?))
+        let bytes = len.checked_mul(size).ok_or_else(too_large)?;
+        Ok((strides, Layout::from_size_align(bytes, element.align()).map_err(|_| too_large())?))
     }
 }
 
-/// The strides that lay `axes` out, fastest first. They saturate, which [`reach`] then refuses.
+/// Returns strides that lay out `axes` from fastest to slowest, with the fastest padded to a multiple of `multiple`.
+/// Strides that overflow saturate, and [`memory_len`] then rejects them.
 pub(crate) fn packed<const N: usize>(
     extents: &[usize; N],
     axes: &[usize; N],
@@ -88,8 +99,14 @@ pub(crate) fn packed<const N: usize>(
     strides
 }
 
-/// The same strides, unless one is negative.
-pub(crate) fn forwards<const N: usize>(strides: [isize; N]) -> Result<[usize; N]> {
+/// Returns the strides of a row-major or column-major array without gaps.
+pub(crate) fn dense<const N: usize>(extents: &[usize; N], row_major: bool) -> [isize; N] {
+    let axes = std::array::from_fn(|depth| if row_major { N - 1 - depth } else { depth });
+    packed(extents, &axes, 1).map(|stride| stride as isize)
+}
+
+/// Returns the strides as unsigned numbers, or an error if one is negative.
+pub(crate) fn non_negative<const N: usize>(strides: [isize; N]) -> Result<[usize; N]> {
     if strides.iter().any(|&stride| stride < 0) {
         return Err(invalid!(
             "one of the strides {strides:?} is negative; to reverse an axis, slice it with `rev()`"
@@ -98,14 +115,15 @@ pub(crate) fn forwards<const N: usize>(strides: [isize; N]) -> Result<[usize; N]
     Ok(strides.map(isize::unsigned_abs))
 }
 
-/// The number of elements, unless it overflows an `isize`.
+/// Returns the number of elements, unless it overflows an `isize`.
 pub(crate) fn count(extents: &[usize]) -> Option<usize> {
     let product = extents.iter().try_fold(1_usize, |n, &extent| n.checked_mul(extent));
     if extents.contains(&0) { Some(0) } else { product.filter(|&n| n <= isize::MAX as usize) }
 }
 
-/// The elements from the first to the last, gaps included; none if that or their number overflows an `isize`.
-pub(crate) fn reach(extents: &[usize], strides: &[usize]) -> Option<usize> {
+/// Returns the length of memory from the first element to the last, gaps included, in elements. Returns `None` if that
+/// length or the number of elements overflows an `isize`.
+pub(crate) fn memory_len(extents: &[usize], strides: &[usize]) -> Option<usize> {
     if count(extents)? == 0 {
         return Some(0);
     }
@@ -113,7 +131,8 @@ pub(crate) fn reach(extents: &[usize], strides: &[usize]) -> Option<usize> {
     extents.iter().zip(strides).try_fold(1, add).filter(|&len| len <= isize::MAX as usize)
 }
 
-/// Checks that each axis steps over all that the faster ones cover. The strides passed [`reach`].
+/// Checks that no two indices share an element: each stride must exceed the distance that the faster axes cover. The
+/// strides must have passed [`memory_len`].
 pub(crate) fn check_distinct(extents: &[usize], strides: &[isize]) -> Result<()> {
     let axes =
         || (0..extents.len()).filter(|&axis| extents[axis] > 1).map(|axis| (strides[axis] as usize, axis));
@@ -127,7 +146,7 @@ pub(crate) fn check_distinct(extents: &[usize], strides: &[isize]) -> Result<()>
     ))
 }
 
-/// Checks that the axis that a layout takes for the fastest has stride one. `order` is not native.
+/// Checks that the axis that `order` makes the fastest has stride one. `order` must not be `Native`.
 pub(crate) fn check_order(order: Order, extents: &[usize], strides: &[isize]) -> Result<()> {
     let (which, axis) = match order {
         Order::Right => ("last", extents.iter().zip(strides).next_back()),
@@ -142,7 +161,7 @@ pub(crate) fn check_order(order: Order, extents: &[usize], strides: &[isize]) ->
     ))
 }
 
-/// Whether the range of indices along each axis can be written in `isize`.
+/// Whether the end of each axis's range of indices fits an `isize`.
 pub(crate) fn ends_fit<const N: usize>(origin: [isize; N], extents: [usize; N]) -> bool {
     origin.into_iter().zip(extents).all(|(first, extent)| first.checked_add_unsigned(extent).is_some())
 }

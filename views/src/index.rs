@@ -1,4 +1,4 @@
-//! The types of indices.
+//! The types of indices. Internally, signed and unsigned indices alike are passed as their bits, in a `usize`.
 
 use std::fmt::Debug;
 
@@ -7,25 +7,26 @@ use einkorn_primitives::each_axis;
 use crate::sealed::Sealed;
 use crate::{LayoutStride, Mapping, WithOrigin};
 
-/// The index along one axis: `usize`, or `isize` for a view with an [origin](crate::WithOrigin).
+/// The type of an index along one axis: `usize`, or `isize` for a view with an origin. See [`WithOrigin`] for an
+/// example.
 pub trait Int: Point {
-    /// What a view keeps of the first index of an axis: nothing, if that is always zero.
+    /// How a view stores the first index of an axis: as `()`, if the first index is always zero.
     #[doc(hidden)]
     type Origin: Copy + Debug + Default + Send + Sync + 'static;
 
-    /// The mapping of any strides that has these indices.
+    /// The mapping that has indices of this type and allows any strides.
     #[doc(hidden)]
     type Strided: Mapping<Int = Self>;
 
-    /// The bits of that first index.
+    /// Returns the bits of an axis's first index.
     #[doc(hidden)]
     fn first(origin: Self::Origin) -> usize;
 
-    /// The index that has these bits.
+    /// Returns the index that has these bits.
     #[doc(hidden)]
     fn from_bits(bits: usize) -> Self;
 
-    /// The number, in a type that holds both kinds.
+    /// Converts the index to a type that holds every `usize` and every `isize`.
     #[doc(hidden)]
     fn wide(self) -> i128;
 }
@@ -36,16 +37,16 @@ pub trait Point: Sealed + Copy + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     const RANK: usize;
 
-    /// The point whose axes have the bits that `axis` gives for their numbers.
+    /// Returns the point whose index along axis `k` has the bits `axis(k)`.
     #[doc(hidden)]
     fn from_fn(axis: impl Fn(usize) -> usize) -> Self;
 
-    /// The bits of one axis.
+    /// Returns the bits of the index along one axis.
     #[doc(hidden)]
     fn axis(self, axis: usize) -> usize;
 }
 
-/// An index into `N` axes: `[X; N]`, or a plain `X` for one axis.
+/// An index into `N` axes: `[X; N]`, or a plain `X` for one axis. See [`Read`](crate::Read) for an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index of rank {N}",
     label = "needs {N} of `{X}`",
@@ -54,7 +55,7 @@ pub trait Point: Sealed + Copy + Debug + Send + Sync + 'static {
     note = "indices are `usize`, or `isize` for a view `with_origin` and a `Signed` range"
 )]
 pub trait Coordinates<const N: usize, X = usize>: Point {
-    /// The bits of each axis.
+    /// Returns the bits of the index along each axis.
     #[doc(hidden)]
     #[inline(always)]
     fn axes(self) -> [usize; N] {
@@ -65,13 +66,14 @@ pub trait Coordinates<const N: usize, X = usize>: Point {
     }
 }
 
-/// An index into all but one of `N` axes, which picks a lane along that one.
+/// An index into all but one of `N` axes, which selects a lane along the omitted axis. See
+/// [`Read::lane`](crate::Read::lane) for an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not pick a lane of a view of rank {N}",
     note = "a lane is picked by an index of one rank less than the view"
 )]
 pub trait Drops<const N: usize, X = usize>: Point {
-    /// The bits of each remaining axis, then a zero.
+    /// Returns the bits of the index along each of the `N - 1` axes, followed by a zero.
     #[doc(hidden)]
     #[inline(always)]
     fn padded(self) -> [usize; N] {

@@ -3,9 +3,7 @@
 //! This crate is internal to einkorn and has no stable interface, apart from the types that
 //! `einkorn` re-exports.
 //!
-//! An argument passes through four types. An [`Arg`], such as `&mut view`, is what the user writes. It becomes
-//! [`Borrowed`], which keeps the borrow on the host. Its [`Raw`] form is plain bytes that travel to the device.
-//! [`Bind`] turns those into the accessor of one iteration, such as `&mut T`.
+//! The module `args` explains how an [`Arg`], such as `&mut view`, becomes the accessor of one iteration.
 
 mod access;
 mod args;
@@ -48,18 +46,35 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// An error of kind `ShapeMismatch`.
+/// Makes an error of the given `ErrorKind`, with a formatted message.
+macro_rules! failure {
+    ($kind:ident, $($message:tt)*) => {
+        einkorn_runtime::error(einkorn_runtime::ErrorKind::$kind, format_args!($($message)*))
+    };
+}
+
+/// Makes an error of kind `ShapeMismatch`.
 macro_rules! mismatch {
-    ($($message:tt)*) => {
-        einkorn_runtime::error(einkorn_runtime::ErrorKind::ShapeMismatch, format_args!($($message)*))
-    };
+    ($($message:tt)*) => { $crate::failure!(ShapeMismatch, $($message)*) };
 }
 
-/// An error of kind `InvalidArgument`.
+/// Makes an error of kind `InvalidArgument`.
 macro_rules! invalid {
-    ($($message:tt)*) => {
-        einkorn_runtime::error(einkorn_runtime::ErrorKind::InvalidArgument, format_args!($($message)*))
+    ($($message:tt)*) => { $crate::failure!(InvalidArgument, $($message)*) };
+}
+
+/// Implements `Copy` and `Clone` with the given bounds. A derive would require every type parameter to be `Copy`.
+macro_rules! always_copy {
+    ([$($generics:tt)*] $Type:ty) => {
+        impl<$($generics)*> Copy for $Type {}
+
+        impl<$($generics)*> Clone for $Type {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
     };
 }
 
-use {invalid, mismatch};
+use {always_copy, failure, invalid, mismatch};

@@ -1,4 +1,4 @@
-//! From indices to addresses.
+//! Maps indices to addresses.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use einkorn_primitives::panics::{out_of_bounds, out_of_range};
 use einkorn_primitives::{each_axis, memory};
 use einkorn_runtime::Form;
 
-use crate::{Int, Mapping, Order, Point};
+use crate::{Int, Mapping, Order, Point, always_copy};
 
-/// Where the elements of a view lie. A *position* is an index less the origin. Every position within the
-/// extents has an element, and no offset overflows.
+/// The address, extents and strides of a view's elements. A *position* is an index minus the origin, and so starts at
+/// zero. Every position within the extents has an element, and no offset overflows.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Map<T, const N: usize, X: Int = usize> {
@@ -23,27 +23,13 @@ pub struct Map<T, const N: usize, X: Int = usize> {
 
 /// A map whose strides suit the layout `L`.
 ///
-/// Accessors do not know their layout. They get the stride that `L` fixes as a constant, which the optimiser
-/// carries into the kernel.
+/// The type of an accessor does not name its layout. Instead, [`with_unit_stride`](Self::with_unit_stride) writes the unit stride of `L` into
+/// the map as a constant, which the optimiser propagates into the kernel.
 #[repr(transparent)]
-pub struct Placed<T, const N: usize, L: Mapping>(pub(crate) Map<T, N, L::Int>);
+pub struct LayoutMap<T, const N: usize, L: Mapping>(pub(crate) Map<T, N, L::Int>);
 
-impl<T, const N: usize, X: Int> Clone for Map<T, N, X> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T, const N: usize, L: Mapping> Clone for Placed<T, N, L> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T, const N: usize, X: Int> Copy for Map<T, N, X> {}
-impl<T, const N: usize, L: Mapping> Copy for Placed<T, N, L> {}
+always_copy!([T, const N: usize, X: Int] Map<T, N, X>);
+always_copy!([T, const N: usize, L: Mapping] LayoutMap<T, N, L>);
 
 impl<T, const N: usize> Map<T, N> {
     #[inline(always)]
@@ -56,12 +42,12 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         let mut len = 1_usize;
-        // It wraps only if a later extent is zero.
+        // The product overflows only if a later extent is zero, and is then still right.
         each_axis!(axis < N, { len = len.wrapping_mul(self.extents[axis]) });
         len
     }
 
-    /// The first index of each axis.
+    /// Returns the first index of each axis.
     #[inline(always)]
     pub(crate) fn first(&self) -> [X; N] {
         Point::from_fn(
@@ -76,14 +62,16 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         index
     }
 
+    /// Returns the address of an element, without checking the bounds.
+    ///
     /// # Safety
     ///
-    /// `index` is the bits of an index in bounds.
+    /// `index` holds the bits of an index that is in bounds.
     #[inline(always)]
     pub(crate) unsafe fn element(&self, index: [usize; N]) -> *mut T {
         let (mut element, position) = (self.start, self.position(index));
         each_axis!(axis < N, {
-            // SAFETY: each partial sum is the offset of an element.
+            // SAFETY: the index is in bounds, so each partial sum is the offset of an element, and cannot overflow.
             element = unsafe { element.offset((position[axis] as isize).unchecked_mul(self.strides[axis])) };
         });
         element
@@ -108,16 +96,17 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         }
     }
 
+    /// Returns the address of an element. Panics if the index is out of bounds.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn checked(&self, index: [usize; N]) -> *mut T {
         let position = self.position(index);
         each_axis!(axis < N, { self.check(axis, position[axis]) });
-        // SAFETY: just checked.
+        // SAFETY: the position was just checked along every axis.
         unsafe { self.element(index) }
     }
 
-    /// The address at `position`, which need not have an element.
+    /// Returns the address of `position`, which may be out of bounds.
     #[inline(always)]
     fn address(&self, position: [usize; N]) -> *mut T {
         let mut address = self.start;
@@ -127,12 +116,14 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         address
     }
 
-    /// The box of these extents at `position`. Its elements are valid if it lies within the map.
+    /// Returns the box that starts at `position` and has these extents. The result is valid only if the box lies within
+    /// the map.
     #[inline(always)]
     pub(crate) fn part(&self, position: [usize; N], extents: [usize; N]) -> Map<T, N> {
         Map::new(self.address(position), extents, self.strides)
     }
 
+    /// Like [`part`](Self::part), but takes an index, and panics unless the box lies within the map.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn window(&self, corner: [usize; N], extents: [usize; N]) -> Map<T, N> {
@@ -149,8 +140,8 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         self.part(position, extents)
     }
 
-    /// The map with one axis moved to the end. Nothing is indexed by `along`, which would force a GPU to keep
-    /// the map in memory.
+    /// Returns the map with the axis `along` moved to the end. No array is indexed by `along`, since a dynamic index
+    /// would force a GPU to keep the map in local memory.
     #[inline(always)]
     pub(crate) fn with_last(mut self, along: usize) -> Self {
         each_axis!(axis < N, {
@@ -163,7 +154,8 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         self
     }
 
-    /// The elements along the last axis, where the others are at `index`. They are valid if those are in bounds.
+    /// Returns the lane along the last axis, with the other axes fixed at `index`. The result is valid only if `index`
+    /// is in bounds along those axes.
     #[inline(always)]
     pub(crate) fn row(&self, index: [usize; N]) -> Map<T, 1, X> {
         let (mut position, last) = (self.position(index), N.wrapping_sub(1));
@@ -172,6 +164,7 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         Map { start: self.address(position), extents, strides, origin }
     }
 
+    /// Returns the lane along the axis `along`. Panics if the axis or `index` is out of bounds.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn lane(&self, along: usize, index: [usize; N]) -> Map<T, 1, X> {
@@ -186,7 +179,7 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         moved.row(index)
     }
 
-    /// Whether the elements follow each other without gaps, with the last axis the fastest, or else the first.
+    /// Whether the elements follow each other without gaps, in row-major or else in column-major order.
     #[inline(always)]
     pub(crate) fn is_contiguous(&self, row_major: bool) -> bool {
         let (mut expected, mut fits) = (1_usize, true);
@@ -198,22 +191,22 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         fits || expected == 0
     }
 
-    /// The elements as one slice, if they are contiguous and row-major.
+    /// Returns the elements as one slice, if they are contiguous and row-major.
     #[inline(always)]
     pub(crate) fn slice(&self) -> Option<*mut [T]> {
-        // An empty part may lie anywhere.
+        // An empty part of a view may have any address, and a slice must not be null.
         let is_slice = self.is_contiguous(true) && !self.start.is_null();
         is_slice.then_some(std::ptr::slice_from_raw_parts_mut(self.start, self.len()))
     }
 
-    /// The addresses that enclose the elements.
+    /// Returns the range of addresses that encloses the elements.
     #[inline]
     pub(crate) fn bytes(&self) -> Range<usize> {
-        let hull = self.hull();
-        self.start.wrapping_offset(hull.start).addr()..self.start.wrapping_offset(hull.end).addr()
+        let offsets = self.offsets();
+        self.start.wrapping_offset(offsets.start).addr()..self.start.wrapping_offset(offsets.end).addr()
     }
 
-    /// What a view must have in common with this one to stand in for it in a replay.
+    /// Returns what another view must have in common with this one to replace it when a graph is replayed.
     pub(crate) fn form(&self) -> Form
     where
         T: 'static,
@@ -227,22 +220,23 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
         }
     }
 
-    /// The offsets from the lowest element to behind the highest.
+    /// Returns the range of offsets from `start`, in elements, that encloses all elements.
     #[inline]
-    pub(crate) fn hull(&self) -> Range<isize> {
-        let mut hull = 0..1_isize;
+    pub(crate) fn offsets(&self) -> Range<isize> {
+        let mut offsets = 0..1_isize;
         each_axis!(axis < N, {
-            let reach = (self.extents[axis] as isize).wrapping_sub(1).wrapping_mul(self.strides[axis]);
-            hull = hull.start.wrapping_add(reach.min(0))..hull.end.wrapping_add(reach.max(0));
+            let memory_len = (self.extents[axis] as isize).wrapping_sub(1).wrapping_mul(self.strides[axis]);
+            offsets =
+                offsets.start.wrapping_add(memory_len.min(0))..offsets.end.wrapping_add(memory_len.max(0));
         });
-        if self.extents.contains(&0) { 0..0 } else { hull }
+        if self.extents.contains(&0) { 0..0 } else { offsets }
     }
 }
 
-impl<T, const N: usize, L: Mapping> Placed<T, N, L> {
-    /// The map, with what the layout says of it.
+impl<T, const N: usize, L: Mapping> LayoutMap<T, N, L> {
+    /// Returns the map, with the stride that the layout fixes set to the constant one.
     #[inline(always)]
-    pub(crate) fn known(self) -> Map<T, N, L::Int> {
+    pub(crate) fn with_unit_stride(self) -> Map<T, N, L::Int> {
         self.assuming(L::ORDER).0
     }
 
@@ -255,27 +249,32 @@ impl<T, const N: usize, L: Mapping> Placed<T, N, L> {
         self
     }
 
+    /// Tells the device compiler that the elements are in global memory, and resolves `Native` for a GPU.
+    ///
     /// # Safety
     ///
-    /// The caller is a lane, and the map is of device memory.
+    /// The caller is a GPU thread, and the elements are in device memory.
     #[inline(always)]
     pub(crate) unsafe fn global(mut self) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller is a GPU thread, and `start` points into device memory.
         self.0.start = unsafe { memory::global(self.0.start.cast()) }.cast();
         self.assuming(const { L::ORDER.on(true) })
     }
 
+    /// Like [`global`](Self::global), and lets the device compiler load through the read-only cache.
+    ///
     /// # Safety
     ///
     /// As for [`global`](Self::global), and the launch does not write the elements.
     #[inline(always)]
     pub(crate) unsafe fn read_only(mut self) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller is a GPU thread, and `start` points into device memory that the launch does not write.
         self.0.start = unsafe { memory::read_only(self.0.start.cast()) }.cast();
         self.assuming(const { L::ORDER.on(true) })
     }
 }
 
+/// Panics unless `position < extent`.
 #[inline(always)]
 #[track_caller]
 pub(crate) fn check(position: usize, extent: usize) {

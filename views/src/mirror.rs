@@ -8,12 +8,25 @@ use crate::extents::Spacing;
 use crate::map::Map;
 use crate::{Extents, LayoutRight, LayoutStride, Mapping, Read, Span, Uninit, View, Write, deep_copy};
 
-/// Pinned host memory that stands in for a view on a GPU, and is reused while the extents stay the same.
+/// Gives the host access to a view that may be on a GPU, through a copy in pinned memory. The memory is reused while
+/// the extents stay the same.
 ///
 /// A view in host memory is accessed in place, so on a CPU space a mirror allocates and copies nothing.
+///
+/// ```
+/// # use einkorn::{Mirror, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut a = View::<f64, 2>::zeros(&space, [2, 2])?;
+/// let mut mirror = Mirror::new();
+/// mirror.modify(&mut a, |mut a| a[[0, 1]] = 3.0)?;
+/// space.parallel_for("double", a.indices(), &mut a, |_, a| *a *= 2.0)?;
+/// assert_eq!(mirror.read(&a)?[[0, 1]], 6.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("create_mirror_view", "create_mirror_view_and_copy", "HostMirror"))]
 #[derive(Debug)]
 pub struct Mirror<T: Element, const N: usize> {
-    /// Its elements are valid after a [`fetch`](Self::fetch).
+    /// The host's copy, which is valid after a [`fetch`](Self::fetch). It is `None` for a view in host memory.
     staging: Option<View<T, N, LayoutStride>>,
 }
 
@@ -24,12 +37,12 @@ impl<T: Element, const N: usize> Default for Mirror<T, N> {
 }
 
 impl<T: Element, const N: usize> Mirror<T, N> {
-    /// A mirror that has no memory yet.
+    /// Makes a mirror, which allocates its memory when it is first used.
     pub const fn new() -> Self {
         Self { staging: None }
     }
 
-    /// Waits for the kernels that write `view`, and shows its elements.
+    /// Waits for the kernels that write `view`, and returns its elements for the host to read.
     ///
     /// # Errors
     ///
@@ -39,7 +52,8 @@ impl<T: Element, const N: usize> Mirror<T, N> {
         self.show(view)
     }
 
-    /// Lets `change` read and write the elements of `view`. The copy back is queued, and not waited for.
+    /// Calls `change` to read and write the elements of `view` on the host. Then queues the copy back to the GPU,
+    /// without waiting for it.
     ///
     /// # Errors
     ///
@@ -54,7 +68,7 @@ impl<T: Element, const N: usize> Mirror<T, N> {
         self.send(view).map(|()| result)
     }
 
-    /// Makes the memory a copy of `view`, unless the host has that.
+    /// Copies `view` to the staging memory and waits for the copy, unless `view` is in host memory.
     fn fetch<L: Mapping>(&mut self, view: &Span<T, N, L>) -> Result<()> {
         let Some(space) = view.device() else {
             self.staging = None;
@@ -75,14 +89,15 @@ impl<T: Element, const N: usize> Mirror<T, N> {
         einkorn_runtime::wait(space)
     }
 
+    /// Queues a copy of the staging memory back to `view`, unless `view` is in host memory.
     fn send<L: Mapping>(&self, view: &mut Span<T, N, L>) -> Result<()> {
         self.staging.as_ref().map_or(Ok(()), |staging| deep_copy(view, staging))
     }
 
-    /// The elements that were fetched of `view`.
+    /// Returns the host's copy of `view`, which must have been fetched.
     fn show<'a, L: Mapping>(&'a self, view: &'a Span<T, N, L>) -> Result<Read<'a, T, N, L::Int>> {
         let Some(staging) = &self.staging else { return view.host() };
-        // SAFETY: the host may read these elements for as long as the mirror is borrowed.
+        // SAFETY: `host` succeeded, so the host may read the staging memory for as long as the mirror is borrowed.
         staging.host().map(|_| unsafe { Read::new(indexed_like(staging, view)) })
     }
 
@@ -92,11 +107,12 @@ impl<T: Element, const N: usize> Mirror<T, N> {
     ) -> Result<Write<'a, T, N, L::Int>> {
         let Some(staging) = &mut self.staging else { return view.host_mut() };
         staging.host_mut()?;
-        // SAFETY: the host may write these elements for as long as the mirror is borrowed.
+        // SAFETY: `host_mut` succeeded, so the host may write the staging memory for as long as the mirror is borrowed.
         Ok(unsafe { Write::new(indexed_like(staging, view)) })
     }
 }
 
+/// Returns the map of `staging` with the origin of `view`.
 fn indexed_like<T: Element, const N: usize, L: Mapping>(
     staging: &Span<T, N, LayoutStride>,
     view: &Span<T, N, L>,
@@ -105,8 +121,19 @@ fn indexed_like<T: Element, const N: usize, L: Mapping>(
     Map { start, extents, strides, origin: view.map().origin }
 }
 
-/// A view with a copy on the host. Asking for one side brings it up to date, and asking for it mutably marks it as
-/// the newer, so there is no `sync` or `modify` to forget. On a CPU space, the two sides are one.
+/// A view together with a copy on the host. Asking for one side brings that side up to date, and asking for it mutably
+/// marks it as the newer. So, unlike in Kokkos, there is no `sync` or `modify` to forget. On a CPU space, both sides
+/// are the same memory.
+///
+/// ```
+/// # use einkorn::{DualView, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = DualView::new(View::<f64, 1>::zeros(&space, [4])?);
+/// x.host_mut()?[2] = 3.0;
+/// space.parallel_for("square", 0..4, x.device_mut()?, |_, x| *x *= *x)?;
+/// assert_eq!(x.host()?[2], 9.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct DualView<T: Element, const N: usize, L: Mapping = LayoutRight> {
     view: View<T, N, L>,
@@ -122,7 +149,7 @@ enum Newer {
 }
 
 impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
-    /// Takes `view` as the device's side. The host's is made when it is first asked for.
+    /// Takes `view` as the device's side. The host's side is allocated when it is first asked for.
     pub fn new(view: View<T, N, L>) -> Self {
         Self { view, mirror: Mirror::new(), newer: Newer::Device }
     }
@@ -132,7 +159,7 @@ impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
         self.view.extents()
     }
 
-    /// The host's side, to read.
+    /// Returns the host's side for reading, after copying from the device if that side is newer.
     ///
     /// # Errors
     ///
@@ -142,7 +169,7 @@ impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
         self.mirror.show(&self.view)
     }
 
-    /// Like [`host`](Self::host), to write.
+    /// Like [`host`](Self::host), for writing.
     pub fn host_mut(&mut self) -> Result<Write<'_, T, N, L::Int>> {
         self.update(Newer::Device)?;
         let elements = self.mirror.show_mut(&mut self.view)?;
@@ -150,7 +177,7 @@ impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
         Ok(elements)
     }
 
-    /// The device's side, to read.
+    /// Returns the device's side for reading, after queuing a copy from the host if that side is newer.
     ///
     /// # Errors
     ///
@@ -160,14 +187,14 @@ impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
         Ok(&self.view)
     }
 
-    /// Like [`device`](Self::device), to write, resize or replace.
+    /// Like [`device`](Self::device), for writing, resizing or replacing the view.
     pub fn device_mut(&mut self) -> Result<&mut View<T, N, L>> {
         self.update(Newer::Host)?;
         self.newer = Newer::Device;
         Ok(&mut self.view)
     }
 
-    /// Copies from `side` if that is the newer.
+    /// Copies `side` to the other side, if `side` is the newer.
     fn update(&mut self, side: Newer) -> Result<()> {
         if self.newer == side {
             if side == Newer::Device {

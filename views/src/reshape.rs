@@ -1,9 +1,9 @@
-//! Other shapes for the same elements. Nothing here copies.
+//! Views of the same elements with another shape. Nothing here copies.
 
 use einkorn_atomics::Element;
 use einkorn_runtime::Result;
 
-use crate::extents::{check_distinct, check_order, count, ends_fit, forwards, packed, reach};
+use crate::extents::{check_distinct, check_order, count, dense, ends_fit, memory_len, non_negative};
 use crate::map::Map;
 use crate::span::Parts;
 use crate::{
@@ -25,12 +25,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
         if count(&extents) != Some(old.len()) {
             return Err(mismatch!("a view with extents {:?} cannot be reshaped to {extents:?}", old.extents));
         }
-        let axes = std::array::from_fn(|depth| if row_major { M - 1 - depth } else { depth });
-        Ok(self.recast(Map::new(
-            old.start,
-            extents,
-            packed(&extents, &axes, 1).map(|stride| stride as isize),
-        )))
+        Ok(self.recast(Map::new(old.start, extents, dense(&extents, row_major))))
     }
 
     fn contiguous(self, row_major: bool) -> Result<Map<T, N>> {
@@ -42,7 +37,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
 
     fn restride<const M: usize>(self, extents: [usize; M], strides: [isize; M]) -> Result<Map<T, M>> {
         let old = self.contiguous(true)?;
-        if reach(&extents, &forwards(strides)?).is_none_or(|needed| needed > old.len()) {
+        if memory_len(&extents, &non_negative(strides)?).is_none_or(|needed| needed > old.len()) {
             let len = old.len();
             return Err(mismatch!(
                 "extents {extents:?} with strides {strides:?} reach beyond {len} elements"
@@ -65,7 +60,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
         Ok(self.recast(self.placed.0))
     }
 
-    /// `M` is `N - 1`, and the last stride is one.
+    /// `M` must be `N - 1`, and the last stride must be one.
     fn into_arrays<const K: usize, const M: usize>(self) -> Result<Parts<[T; K], M, LayoutStride>> {
         const { assert!(K > 0, "an array of no components has no place") };
         let Map { start, extents, strides, .. } = self.placed.0;
@@ -85,7 +80,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
 }
 
 impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> {
-    /// `M` is `N + 1`.
+    /// `M` must be `N + 1`.
     #[track_caller]
     fn into_components<const M: usize>(self) -> Parts<T, M, LayoutRight> {
         const { assert!(size_of::<T>() > 0, "components of no size cannot be told apart") };
@@ -104,85 +99,86 @@ impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> 
 macro_rules! reshapes {
     ($($Borrow:ident)*) => {$(
         impl<'a, T: Element, const N: usize, L: Layout> $Borrow<'a, T, N, L> {
-            /// The view whose axis `k` is this one's `axes[k]`. For a matrix, `[1, 0]` transposes.
+            /// Reorders the axes: axis `k` of the result is axis `axes[k]` of this view. For a matrix, `[1, 0]`
+            /// transposes. See [`ViewRef`] for an example.
             ///
             /// # Errors
             ///
             /// Unless `axes` names each axis once.
             pub fn permute(self, axes: [usize; N]) -> Result<$Borrow<'a, T, N, LayoutStride>> {
-                // SAFETY: the elements are the same.
+                // SAFETY: the result has the same elements, and takes over the borrow.
                 Ok(unsafe { $Borrow::new(self.parts.permute(axes)?) })
             }
 
-            /// The same view, with another layout in its type.
+            /// Returns the same view with the layout `K` in its type.
             ///
             /// # Errors
             ///
-            /// If the strides do not suit that.
+            /// If the strides do not suit `K`.
             pub fn into_layout<K: Layout>(self) -> Result<$Borrow<'a, T, N, K>> {
-                // SAFETY: the elements are the same.
+                // SAFETY: the result has the same elements, and takes over the borrow.
                 Ok(unsafe { $Borrow::new(self.parts.into_layout()?) })
             }
 
             /// Like [`View::with_origin`](crate::View::with_origin).
             #[must_use]
             pub fn with_origin(self, origin: [isize; N]) -> $Borrow<'a, T, N, WithOrigin<L>> {
-                // SAFETY: the elements are the same.
+                // SAFETY: the result has the same elements, and takes over the borrow.
                 unsafe { $Borrow::new(self.parts.with_origin(origin)) }
             }
         }
 
         impl<'a, T: Element, const N: usize> $Borrow<'a, T, N> {
-            /// The same elements, in row-major order, under other extents.
+            /// Gives the same elements other extents, in row-major order. See [`ViewRef`] for an example.
             ///
             /// # Errors
             ///
-            /// If their number differs, or the view has gaps.
+            /// If the number of elements differs, or the view has gaps.
             pub fn reshape<const M: usize>(self, extents: [usize; M]) -> Result<$Borrow<'a, T, M>> {
-                // SAFETY: the elements are the same.
+                // SAFETY: the result has the same elements, and takes over the borrow.
                 Ok(unsafe { $Borrow::new(self.parts.reshape(extents, true)?) })
             }
 
-            /// Makes the last axis, of length `K`, the components of array elements.
+            /// Turns the last axis, of length `K`, into the components of `[T; K]` elements.
             ///
             /// # Errors
             ///
-            /// If its length differs, or the arrays would not follow each other along the axis before it.
+            /// If the last axis has another length, or the arrays would not be adjacent along the axis before it.
             pub fn into_arrays<const K: usize, const M: usize>(self) -> Result<$Borrow<'a, [T; K], M>>
             where
                 [T; K]: Element,
                 [usize; M]: Drops<N>,
             {
-                // SAFETY: the bytes are the same, and an array is aligned as its components.
+                // SAFETY: the result covers the same bytes, and an array has the alignment of its components.
                 Ok(unsafe { $Borrow::new(self.parts.into_arrays()?.into_layout()?) })
             }
         }
 
         impl<'a, T: Element, const N: usize> $Borrow<'a, T, N, LayoutLeft> {
-            /// The same elements, in column-major order, under other extents.
+            /// Gives the same elements other extents, in column-major order.
             ///
             /// # Errors
             ///
-            /// If their number differs, or the view has gaps.
+            /// If the number of elements differs, or the view has gaps.
             pub fn reshape<const M: usize>(self, extents: [usize; M]) -> Result<$Borrow<'a, T, M, LayoutLeft>> {
-                // SAFETY: the elements are the same.
+                // SAFETY: the result has the same elements, and takes over the borrow.
                 Ok(unsafe { $Borrow::new(self.parts.reshape(extents, false)?) })
             }
         }
 
         impl<'a, T: Element, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
-            /// Makes the components of the elements a last axis.
+            /// Turns the components of `[T; K]` elements into a new last axis, of length `K`.
             ///
             /// # Panics
             ///
-            /// If their number overflows, which takes a view that repeats its elements.
+            /// If the number of components overflows, which is possible only in a view that repeats its elements.
             #[must_use]
             #[track_caller]
             pub fn into_components<const M: usize>(self) -> $Borrow<'a, T, M>
             where
                 [usize; N]: Drops<M>,
             {
-                // SAFETY: the bytes are the same.
+                // SAFETY: the result covers the same bytes, and takes over the borrow.
                 unsafe { $Borrow::new(self.parts.into_components()) }
             }
         }
@@ -192,8 +188,16 @@ macro_rules! reshapes {
 reshapes!(ViewRef ViewMut);
 
 impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
-    /// Any extents and strides over the elements of a view without gaps, from its first. They may overlap: stride
-    /// zero repeats an element, and strides `[1, 1]` give sliding windows.
+    /// Lays any extents and strides over a view without gaps, starting at its first element. Indices may share
+    /// elements: stride zero repeats an element, and strides `[1, 1]` give sliding windows.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let x = View::from_slice(&space, [4], &[1, 2, 3, 4])?;
+    /// assert_eq!(x.view().restride([3, 2], [1, 1])?.to_vec()?, [1, 2, 2, 3, 3, 4]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -204,13 +208,13 @@ impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
         strides: [isize; M],
     ) -> Result<ViewRef<'a, T, M, LayoutStride>> {
         let parts = self.parts.recast(self.parts.restride(extents, strides)?);
-        // SAFETY: they are some of the elements.
+        // SAFETY: `restride` checked that the new map stays within the elements that `self` borrows.
         Ok(unsafe { ViewRef::new(parts) })
     }
 }
 
 impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
-    /// Like [`ViewRef::restride`], and it is an error if the strides may overlap.
+    /// Like [`ViewRef::restride`], but it is also an error if two indices might share an element.
     pub fn restride<const M: usize>(
         self,
         extents: [usize; M],
@@ -218,7 +222,7 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
     ) -> Result<ViewMut<'a, T, M, LayoutStride>> {
         let map = self.parts.restride(extents, strides)?;
         check_distinct(&map.extents, &map.strides)?;
-        // SAFETY: they are some of the elements, each once.
+        // SAFETY: the new map stays within the elements that `self` borrowed, and gives each to at most one index.
         Ok(unsafe { ViewMut::new(self.parts.narrow(map)) })
     }
 }

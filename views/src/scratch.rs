@@ -1,4 +1,4 @@
-//! Memory that each team has for itself.
+//! Scratch: temporary memory that belongs to one team.
 
 use std::marker::PhantomData;
 
@@ -11,51 +11,68 @@ use crate::map::Map;
 use crate::sealed::Sealed;
 use crate::{Joint, Part, Write};
 
-/// Every array of scratch starts at a multiple of this, so all can be zeroed in wide stores.
+/// Every scratch array starts at a multiple of this many bytes, so that all can be zeroed with wide stores.
 pub const SCRATCH_GRAIN: usize = 16;
 
 /// Declares a row-major array that each team gets as a [`Part`], zeroed.
 ///
-/// On a GPU it lies in shared memory, which is fast and limited, unless it is [`large`](Self::large).
+/// On a GPU the array is in shared memory, which is fast but small, unless it is [`large`](Self::large).
+///
+/// ```
+/// # use einkorn::{Scratch, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut rows = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// let teams = Teams::new(0..2).scratch(Scratch::<i32, 1>::new([3]));
+/// space.team_for("reverse", teams, rows.lanes_mut(1), |team, _, mut row, mut copy| {
+///     team.for_each(0..3, &mut copy, |j, copy| *copy = row[j]);
+///     team.for_each(0..3, &mut row, |j, x| *x = copy[2 - j]);
+/// })?;
+/// assert_eq!(rows.to_vec()?, [3, 2, 1, 6, 5, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias("__shared__", "set_scratch_size", "team_scratch"))]
 #[derive(Clone, Copy, Debug)]
 #[must_use = "pass it to `Teams::scratch`"]
 pub struct Scratch<T, const N: usize, const IS_LARGE: bool = false> {
     extents: [usize; N],
-    /// In the memory of its level.
+    /// In bytes, from the start of the team's memory at this array's level: small or large.
     offset: usize,
     elements: PhantomData<T>,
 }
 
 impl<T: Element + Zeroable, const N: usize> Scratch<T, N> {
-    /// An array with these extents.
+    /// Declares an array with these extents.
     pub fn new(extents: [usize; N]) -> Self {
         const { assert!(align_of::<T>() <= SHARED_ALIGN, "scratch is aligned to at most 128 bytes") };
         Self { extents, offset: 0, elements: PhantomData }
     }
 
-    /// The same, in the device's global memory, which alone limits its size.
+    /// Moves the array to the device's global memory, whose capacity is then the only limit on its size. Kokkos calls
+    /// this level 1.
     pub fn large(self) -> Scratch<T, N, true> {
         Scratch { extents: self.extents, offset: 0, elements: PhantomData }
     }
 }
 
-/// A [`Scratch`], or a tuple of up to twelve.
+/// A [`Scratch`], or a tuple of up to twelve. See [`Scratch`] for an example.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither a `Scratch` nor a tuple of them")]
 pub trait Scratches: Sealed + Copy + Send + Sync + 'static {
-    /// What a team gets: a [`Part`] for each.
+    /// What a team gets: a [`Part`] for each array.
     type Parts<'k>;
 
-    /// Whether it has any of the small level, and of the large.
+    /// Whether there is an array at the small level, and whether there is one at the large level.
     #[doc(hidden)]
     const HAS: [bool; 2];
 
-    /// Takes its bytes from each level, behind those that are `used`. A sum that overflows stays at the greatest value.
+    /// Assigns each array its offset, after the bytes that are already `used` at its level, and adds its size to
+    /// `used`. A sum that overflows saturates.
     #[doc(hidden)]
     fn place(&mut self, used: &mut [usize; 2]);
 
     /// # Safety
     ///
-    /// Each level is aligned to [`SHARED_ALIGN`], has the bytes that `place` counted, is zeroed, and is the team's for `'k`.
+    /// Each of `levels` is aligned to [`SHARED_ALIGN`], has the bytes that `place` counted, is zeroed, and belongs to
+    /// the team for `'k`.
     #[doc(hidden)]
     unsafe fn bind<'k>(&self, levels: [*mut u8; 2]) -> Self::Parts<'k>;
 }
@@ -84,7 +101,8 @@ impl<T: Element, const N: usize, const IS_LARGE: bool> Scratches for Scratch<T, 
                 strides[N - 1 - depth] = strides[N - depth].wrapping_mul(self.extents[N - depth] as isize);
             }
         });
-        // SAFETY: the caller's promise, and `new` demands that zeros are a `T`.
+        // SAFETY: `place` counted this array within its level, which is zeroed and belongs to the team. `new` requires
+        // that zeros are a valid `T`.
         unsafe {
             let start = levels[usize::from(IS_LARGE)].add(self.offset).cast();
             Joint::new(Write::new(Map::new(start, self.extents, strides)))
@@ -110,7 +128,7 @@ macro_rules! tuples {
             #[inline(always)]
             unsafe fn bind<'k>(&self, _levels: [*mut u8; 2]) -> Self::Parts<'k> {
                 let ($($s,)*) = self;
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: the levels are zeroed and the team's, and `place` gave each member bytes of its own.
                 ($(unsafe { $s.bind(_levels) },)*)
             }
         }

@@ -1,4 +1,4 @@
-//! What selects part of a view.
+//! Slicing: the types that select part of a view.
 
 use std::iter::{Rev, StepBy};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
@@ -10,7 +10,8 @@ use crate::map::Map;
 use crate::sealed::Sealed;
 use crate::{Int, Mapping, mismatch};
 
-/// A tuple with one of these for each of `N` axes, or just one at rank 1, or an array of `a..b`:
+/// Selects part of a view of rank `N`. It is a tuple with one entry of this table for each axis, or a single entry at
+/// rank 1, or an array of `a..b`:
 ///
 /// | For an axis | The slice has |
 /// |---|---|
@@ -19,8 +20,18 @@ use crate::{Int, Mapping, mismatch};
 /// | `(a..b).step_by(k)` | every `k`-th of them |
 /// | `(a..b).rev()`, `(a..b).step_by(k).rev()` | the same, backwards |
 ///
-/// A slice has its view's layout if the fastest axis gets a plain range, and else
-/// [`LayoutStride`](crate::LayoutStride).
+/// A slice has its view's layout if the fastest axis gets a plain range, and [`LayoutStride`](crate::LayoutStride)
+/// otherwise.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// assert_eq!(a.slice((.., 1))?.to_vec()?, [2, 5]);
+/// assert_eq!(a.slice((1, (0..3).rev()))?.to_vec()?, [6, 5, 4]);
+/// assert_eq!(a.slice([0..2, 1..3])?.extents(), [2, 2]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not slice a view of rank {N}",
     note = "give a tuple with an index or a range of `{X}` for each axis, such as `(1..n, .., 0)`"
@@ -37,7 +48,7 @@ pub trait Slice<const N: usize, X = usize>: Sealed {
     fn cuts(self) -> [Cut; N];
 }
 
-/// The layout of the slice `S` of a view with rank `N` and layout `L`.
+/// The layout of the slice `S` of a view with rank `N` and layout `L`. See [`Slice`].
 pub type Sliced<S, const N: usize, L> = <L as Mapping>::Sliced<
     <S as Slice<N, <L as Mapping>::Int>>::First,
     <S as Slice<N, <L as Mapping>::Int>>::Last,
@@ -59,16 +70,16 @@ counts!(0 1, 1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8, 8 8,);
 /// Evenly spaced indices.
 #[derive(Clone, Copy, Debug)]
 pub struct Progression {
-    /// Any number if there is none.
+    /// The first index, or an arbitrary number if `len` is zero.
     pub first: i128,
-    /// One if there are fewer than two.
+    /// The distance between indices, or one if there are fewer than two.
     pub step: i128,
-    /// How many.
+    /// The number of indices.
     pub len: usize,
 }
 
 impl Progression {
-    /// Those of an iterator over a range, which does not show its step.
+    /// Recovers the progression from an iterator over a range, since `StepBy` and `Rev` do not expose their step.
     #[inline]
     pub fn of<X: Int>(mut indices: impl ExactSizeIterator<Item = X>) -> Self {
         let (len, first) = (indices.len(), indices.next().map_or(0, X::wide));
@@ -76,7 +87,7 @@ impl Progression {
     }
 }
 
-/// What a slice takes of one axis.
+/// What a slice selects along one axis.
 #[derive(Clone, Copy)]
 pub enum Cut {
     At(i128),
@@ -84,8 +95,9 @@ pub enum Cut {
     Every(Progression),
 }
 
+/// One entry of a [`Slice`]: an index or a range.
 pub trait Axis<X> {
-    /// The rank, with this axis, of a slice whose others have rank `C`.
+    /// The rank of a slice that has this entry, if its other entries give it rank `C`.
     type Rank<C: Count>: Count;
     type Stride: Keeps;
 
@@ -179,7 +191,7 @@ tuples! {
 }
 
 impl Cut {
-    /// The positions that it takes of an axis whose indices start at `origin`.
+    /// Returns the positions that the cut selects along an axis whose indices start at `origin`.
     pub(crate) fn positions(self, axis: usize, origin: i128, extent: usize) -> Result<Progression> {
         let end = origin + extent as i128;
         let refuse =
@@ -203,7 +215,7 @@ impl Cut {
     }
 }
 
-/// The map of a slice. `M` is the number of cuts that keep their axis.
+/// Returns the map of a slice. `M` must be the number of cuts that keep their axis.
 pub(crate) fn cut<T, const N: usize, const M: usize, X: Int>(
     map: &Map<T, N, X>,
     cuts: [Cut; N],
@@ -212,7 +224,7 @@ pub(crate) fn cut<T, const N: usize, const M: usize, X: Int>(
     for (axis, cut) in cuts.into_iter().enumerate() {
         let Progression { first, step, len } =
             cut.positions(axis, map.first()[axis].wide(), map.extents[axis])?;
-        // The strides of an empty view may be anything.
+        // The arithmetic wraps, since the strides of an empty view may be anything.
         slice.start = slice.start.wrapping_offset((first as isize).wrapping_mul(map.strides[axis]));
         if !matches!(cut, Cut::At(_)) {
             (slice.extents[kept], slice.strides[kept]) =

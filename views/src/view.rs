@@ -6,25 +6,36 @@ use std::ptr::NonNull;
 use bytemuck::Zeroable;
 use einkorn_atomics::Element;
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{Buffer, ErrorKind, ExecutionSpace, Place, Result, error, refuse_while_recording};
+use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, refuse_while_recording};
 
 use crate::copy::{check_len, zero};
 use crate::extents::{Spacing, ends_fit};
-use crate::map::{Map, Placed};
+use crate::map::Map;
 use crate::sealed::Sealed;
 use crate::span::{Parts, holds_span};
 use crate::{
     Extents, Int, Layout, LayoutRight, LayoutStride, Mapping, Span, ViewMut, ViewRef, WithOrigin, deep_copy,
+    failure,
 };
 
 /// An array of rank `N`, from 0 to 8, in the memory of an execution space.
 ///
 /// Kernels reach its elements through the [arguments](crate::Arg) of a pattern, and the host through copies and
 /// [mirrors](crate::Mirror). Most methods are those of [`Span`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [3], &[1.0, 2.0, 3.0])?;
+/// let mut outer = View::<f64, 2>::zeros(&space, [2, 3])?;
+/// space.parallel_for("outer product", [0..2, 0..3], (&x, &mut outer), |[i, j], (x, a)| *a = x[i] * x[j])?;
+/// assert_eq!(outer.to_vec()?, [1.0, 2.0, 3.0, 2.0, 4.0, 6.0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 pub struct View<T, const N: usize, L: Mapping = LayoutRight> {
-    /// It owns their buffer, which is boxed.
+    /// The view owns the buffer in here, which is a leaked box.
     parts: Parts<T, N, L>,
-    /// That of the view that replaces it when it is resized.
+    /// The spacing that a new allocation gets when the view is resized.
     spacing: Spacing<N>,
     elements: PhantomData<T>,
 }
@@ -32,6 +43,7 @@ pub struct View<T, const N: usize, L: Mapping = LayoutRight> {
 holds_span!(View<T, N, L>, mutable, note_variable);
 
 impl<T, const N: usize, L: Mapping> View<T, N, L> {
+    /// Tells the buffer the address of the variable that holds this view, by which a recorded graph identifies it.
     #[inline(always)]
     fn note_variable(&self) {
         // SAFETY: the view owns its buffer.
@@ -39,13 +51,17 @@ impl<T, const N: usize, L: Mapping> View<T, N, L> {
             .buffer
             .inspect(|buffer| unsafe { buffer.as_ref() }.note_variable(std::ptr::from_ref(self).addr()));
     }
+
+    fn own_buffer_mut(&mut self) -> &mut Buffer {
+        // SAFETY: the view owns its buffer, and is borrowed exclusively.
+        unsafe { self.parts.buffer.expect("a view owns a buffer").as_mut() }
+    }
 }
 
-/// Makes `view` part of the container `C`, whose rules for its contents depend on `details`. In a replay, only the same part of
-/// such a container can stand in for it.
-pub fn part_of<C: 'static, T: Element>(view: View<T, 1>, details: [usize; 2]) -> View<T, 1> {
-    // SAFETY: the view owns its buffer, and nothing borrows the view.
-    if let Some(form) = view.parts.buffer.and_then(|mut buffer| unsafe { buffer.as_mut() }.form.as_mut()) {
+/// Marks `view` as part of the container `C`, whose invariants depend on `details`. When a graph is replayed, only the
+/// same part of a container with the same type and details can replace the view.
+pub fn part_of<C: 'static, T: Element>(mut view: View<T, 1>, details: [usize; 2]) -> View<T, 1> {
+    if let Some(form) = &mut view.own_buffer_mut().form {
         form.role = Some((std::any::TypeId::of::<C>(), details));
     }
     view
@@ -60,11 +76,11 @@ impl<T, const N: usize, L: Mapping> Drop for View<T, N, L> {
 
 /// Other layouts have the same functions, through [`NewView`].
 impl<T: Element, const N: usize> View<T, N> {
-    /// A view of zeros.
+    /// Allocates a view of zeros. See [`View`] for an example.
     ///
     /// # Errors
     ///
-    /// If its size overflows, or the space has not enough memory, or given strides do not suit it.
+    /// If the size overflows, the space has too little memory, or the given strides do not suit the view.
     pub fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
     where
         T: Zeroable,
@@ -72,11 +88,11 @@ impl<T: Element, const N: usize> View<T, N> {
         NewView::zeros(space, extents)
     }
 
-    /// A view that holds a copy of `elements`, which are in row-major order.
+    /// Allocates a view that holds a copy of `elements`, which are in row-major order. See [`View`] for an example.
     ///
     /// # Errors
     ///
-    /// If their number is not the product of the extents, or as for [`zeros`](Self::zeros).
+    /// If the number of elements is not the product of the extents, or as for [`zeros`](Self::zeros).
     pub fn from_slice(
         space: &ExecutionSpace,
         extents: impl Into<Extents<N>>,
@@ -85,12 +101,22 @@ impl<T: Element, const N: usize> View<T, N> {
         NewView::from_slice(space, extents, elements)
     }
 
-    /// A view of zeros in host memory, which `space` copies to and from without holding up the host, and at the
-    /// link's full speed. CPU spaces can run kernels on it.
+    /// Allocates a view of zeros in pinned host memory. `space` copies to and from it asynchronously, and at the link's
+    /// full speed. CPU spaces can run kernels on it.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut staging = View::<f64, 1>::pinned(&space, [2])?;
+    /// deep_copy(&mut staging, &View::from_slice(&space, [2], &[1.0, 2.0])?)?;
+    /// assert_eq!(staging.host()?[1], 2.0);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
     /// As for [`zeros`](Self::zeros).
+    #[doc(alias("cudaMallocHost", "cudaHostAlloc", "SharedHostPinnedSpace"))]
     pub fn pinned(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
     where
         T: Zeroable,
@@ -98,20 +124,31 @@ impl<T: Element, const N: usize> View<T, N> {
         NewView::pinned(space, extents)
     }
 
-    /// Memory for a view, which nothing can read before all of it is written.
+    /// Allocates a view without initialising it. Nothing can read the result until all of it is written. See [`Uninit`]
+    /// for an example.
     ///
     /// # Errors
     ///
     /// As for [`zeros`](Self::zeros).
+    #[doc(alias("cudaMalloc", "WithoutInitializing"))]
     pub fn uninit(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Uninit<T, N>> {
         <Self as NewView<T, N, _>>::uninit(space, extents)
     }
 }
 
-/// Makes views of any layout: `View::<f64, 2, LayoutLeft>::zeros(&space, [n, m])`, or `NewView::zeros` where the
-/// type is known. It is in the prelude.
+/// The constructors of views of any layout. Name the layout, or write `NewView::zeros` where the type is known. The
+/// trait is in the prelude.
 ///
-/// Being a trait, it lets a plain `View::zeros` mean row-major.
+/// These functions are in a trait so that a plain `View::zeros` can mean row-major.
+///
+/// ```
+/// # use einkorn::{LayoutLeft, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::<i32, 2, LayoutLeft>::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// assert_eq!(a.strides(), [1, 2]);
+/// assert_eq!(a.slice((0, ..))?.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 pub trait NewView<T: Element, const N: usize, L: Layout>: Sealed + Sized {
     /// Like [`View::zeros`].
     fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
@@ -159,7 +196,8 @@ impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
 }
 
 impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
-    /// The same view, whose indices are `isize` and start at `origin`: `[-2, -2]` for two ghost cells.
+    /// Returns the same view with `isize` indices that start at `origin`, such as `[-2, -2]` for two layers of ghost
+    /// cells. See [`WithOrigin`] for an example.
     ///
     /// # Panics
     ///
@@ -168,11 +206,9 @@ impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
     pub fn with_origin(self, origin: [isize; N]) -> View<T, N, WithOrigin<L>> {
         let Self { parts, spacing, .. } = *std::mem::ManuallyDrop::new(self);
         let parts = Parts { is_recast: false, ..parts.with_origin(origin) };
-        if let Some(mut buffer) = parts.buffer {
-            // SAFETY: the view owns its buffer, and nothing borrows the view.
-            unsafe { buffer.as_mut() }.form = Some(parts.placed.0.form());
-        }
-        View { parts, spacing, elements: PhantomData }
+        let mut view = View { parts, spacing, elements: PhantomData };
+        view.own_buffer_mut().form = Some(parts.placed.0.form());
+        view
     }
 }
 
@@ -186,48 +222,57 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
         self.own_buffer().space()
     }
 
-    /// The same view, with a name that errors and profilers show.
+    /// Returns the same view with a name, which errors and profilers show.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// assert_eq!(View::<f64, 1>::zeros(&space, [8])?.labelled("density").label(), "density");
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     #[must_use = "it takes the view, and returns it"]
-    pub fn labelled(self, label: impl Into<String>) -> Self {
-        if let Some(mut buffer) = self.parts.buffer {
-            // SAFETY: the view owns its buffer, and nothing borrows the view.
-            unsafe { buffer.as_mut() }.relabel(label.into());
-        }
+    pub fn labelled(mut self, label: impl Into<String>) -> Self {
+        self.own_buffer_mut().relabel(label.into());
         self
     }
 
-    /// Gives the view new extents. Elements at indices that it had keep their values, and the others are zero.
+    /// Gives the view new extents. Elements whose indices remain keep their values, and new elements are zero.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut a = View::from_slice(&space, [2, 2], &[1, 2, 3, 4])?;
+    /// a.resize([1, 3])?;
+    /// assert_eq!(a.to_vec()?, [1, 2, 0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// As for [`zeros`](Self::zeros), or if a panic left the view incomplete. It is then untouched.
+    /// As for [`zeros`](Self::zeros), or if a panic left the view incomplete. The view is then unchanged.
     pub fn resize(&mut self, extents: [usize; N]) -> Result<()>
     where
         T: Zeroable,
     {
         let old = *self.map();
         if extents != old.extents {
-            let mut new = self.sibling(extents)?.zeroed()?;
+            let mut new = self.allocate_like(extents)?.zeroed()?;
             let common = std::array::from_fn(|axis| extents[axis].min(old.extents[axis]));
             let to = new.parts.narrow::<N, LayoutStride>(new.map().part([0; N], common));
-            // SAFETY: each box is part of a view that is this function's to use.
-            let (mut to, from) = unsafe {
-                (
-                    ViewMut::new(to),
-                    ViewRef::new(self.parts.narrow::<N, LayoutStride>(old.part([0; N], common))),
-                )
-            };
+            let from = self.parts.narrow::<N, LayoutStride>(old.part([0; N], common));
+            // SAFETY: the boxes lie within `new` and `self`, which are distinct, and which only this function uses.
+            let (mut to, from) = unsafe { (ViewMut::new(to), ViewRef::new(from)) };
             deep_copy(&mut to, &from)?;
             std::mem::swap(self, &mut new);
         }
         Ok(())
     }
 
-    /// Makes it a view of zeros with new extents. It keeps its space, label, origin and padding.
+    /// Gives the view new extents, and sets every element to zero. The view keeps its space, label, origin and padding.
     ///
     /// # Errors
     ///
-    /// As for [`zeros`](Self::zeros). The view is then untouched.
+    /// As for [`zeros`](Self::zeros). The view is then unchanged.
     pub fn realloc(&mut self, extents: [usize; N]) -> Result<()>
     where
         T: Zeroable,
@@ -236,17 +281,18 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
         if extents == self.extents() {
             return zero(self);
         }
-        *self = self.sibling(extents)?.zeroed()?;
+        *self = self.allocate_like(extents)?.zeroed()?;
         Ok(())
     }
 
-    fn sibling(&self, extents: [usize; N]) -> Result<Uninit<T, N, L>> {
+    /// Allocates a view with these extents, and with this view's space, label, origin and spacing.
+    fn allocate_like(&self, extents: [usize; N]) -> Result<Uninit<T, N, L>> {
         if size_of::<<L::Int as Int>::Origin>() > 0
             && !ends_fit(self.map().origin.map(|origin| L::Int::first(origin) as isize), extents)
         {
-            return Err(error(
-                ErrorKind::TooLarge,
-                format_args!("the indices of {self:?} would overflow with extents {extents:?}"),
+            return Err(failure!(
+                TooLarge,
+                "the indices of {self:?} would overflow with extents {extents:?}"
             ));
         }
         let (buffer, extents) = (self.own_buffer(), Extents { extents, spacing: self.spacing });
@@ -255,7 +301,16 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
     }
 }
 
-/// The memory of a view, from [`View::uninit`]. `parallel_init` computes its elements.
+/// A view whose elements are not yet initialised, from [`View::uninit`]. The pattern `parallel_init` computes its
+/// elements, and [`fill`](Self::fill) and [`copy_from`](Self::copy_from) set them.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let squares = space.parallel_init("squares", 0..4, View::uninit(&space, [4])?, (), |i, ()| i * i)?;
+/// assert_eq!(squares.to_vec()?, [0, 1, 4, 9]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "initialise it to get the view"]
 pub struct Uninit<T: Element, const N: usize, L: Mapping = LayoutRight>(pub(crate) View<T, N, L>);
@@ -269,23 +324,15 @@ impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
         let (strides, layout) = shape.arrange(L::ORDER.on(space.is_gpu()), std::alloc::Layout::new::<T>())?;
-        let mut buffer = if place == Place::Pinned {
-            Buffer::pinned(space, layout)
-        } else {
-            Buffer::allocate(space, layout)
-        }?;
-        let placed = Placed(Map { start: buffer.start().cast(), extents: shape.extents, strides, origin });
-        buffer.form = Some(placed.0.form());
-        let parts = Parts {
-            placed,
-            buffer: Some(NonNull::from(Box::leak(Box::new(buffer)))),
-            is_whole: true,
-            is_recast: false,
-        };
+        let allocate = if place == Place::Pinned { Buffer::pinned } else { Buffer::allocate };
+        let mut buffer = allocate(space, layout)?;
+        let map = Map { start: buffer.start().cast(), extents: shape.extents, strides, origin };
+        buffer.form = Some(map.form());
+        let parts = Parts::new(map, Some(NonNull::from(Box::leak(Box::new(buffer)))));
         let spacing =
             if let Spacing::Strided(_) = shape.spacing { Spacing::Like(strides) } else { shape.spacing };
         let mut view = View { parts, spacing, elements: PhantomData };
-        // An atomic operation on a small element reads the gaps beside it.
+        // An atomic operation on an element of under four bytes reads the enclosing word, so gaps must be initialised.
         if size_of::<T>() < 4 && view.len() * size_of::<T>() < layout.size() {
             zero(&mut view)?;
         }
@@ -299,7 +346,7 @@ impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
         zero(&mut self.0).map(|()| self.0)
     }
 
-    /// The view, with `value` in every element.
+    /// Sets every element to `value`, and returns the view.
     ///
     /// # Errors
     ///
@@ -309,17 +356,17 @@ impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
         self.0.fill(value).map(|()| self.0)
     }
 
-    /// The view, as a [`deep_copy`] of `source`.
+    /// Makes a [`deep_copy`] of `source`, and returns the view.
     ///
     /// # Errors
     ///
-    /// As for that.
+    /// As for [`deep_copy`].
     pub fn copy_from<K: Mapping>(mut self, source: &Span<T, N, K>) -> Result<View<T, N, L>> {
         refuse_while_recording("initialising a view")?;
         deep_copy(&mut self.0, source).map(|()| self.0)
     }
 
-    /// The view, with whatever the memory holds.
+    /// Returns the view, with whatever its memory holds.
     ///
     /// # Safety
     ///

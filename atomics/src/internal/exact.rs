@@ -1,33 +1,34 @@
-//! A sum of floats without rounding: a fixed-point number that spans their whole range.
+//! Exact sums of floats, in a fixed-point accumulator that spans their whole range.
 //!
-//! Its unit is the least `f64`. It is cut into digits of 32 bits, each in an `i64`, so a term is added with up to
-//! three integer additions and no carry. Integer additions commute, and so the order of the terms cannot matter.
+//! The accumulator's unit is the least positive `f64`. It is cut into digits of 32 bits, each stored in an `i64`
+//! *word*, so adding a term takes up to three integer additions and no carry. Integer additions commute, so the order
+//! of the terms cannot matter.
 
 use einkorn_primitives::Mode;
 
 use crate::sealed::Sealed;
 use crate::{AtomicRef, Element};
 
-/// A word of this size is carried into the next. Millions of lanes may add to it before that is done, and it still
-/// stays below 2^56.
-const CROWDED: u64 = 1 << 55;
+/// The magnitude at which a word's excess is carried into the next word. Millions of threads may add to the word before
+/// the carry is done, and it still stays below 2^56.
+const CARRY_THRESHOLD: u64 = 1 << 55;
 
 const DIGIT: i64 = u32::MAX as i64;
 
 /// `f32` or `f64`.
 #[diagnostic::on_unimplemented(message = "`ExactSum` adds `f32` and `f64`, not `{Self}`")]
 pub trait Float: Sealed + Element + Into<f64> {
-    /// The words of a sum: its digits, with room for 2^64 terms, and then the counts of +∞ and of −∞.
+    /// The number of words in a sum: its digits, with room for 2^64 terms, followed by the counts of +∞ and of −∞.
     #[doc(hidden)]
     const WORDS: usize;
-    /// The bit of the fixed-point number that stands for the least positive value.
+    /// The position, in the accumulator, of the bit that stands for the least positive value of this type.
     #[doc(hidden)]
     const LEAST: u32;
-    /// The bits of the fraction.
+    /// The number of bits in the fraction.
     #[doc(hidden)]
     const FRACTION: u32;
 
-    /// The float with these bits and this sign, or infinity if the bits are beyond it.
+    /// Returns the float with this magnitude and sign. Bits above those of infinity give infinity.
     #[doc(hidden)]
     fn compose(bits: u64, is_negative: bool) -> Self;
 
@@ -56,7 +57,8 @@ macro_rules! floats {
 
 floats!(f32 u32 f64 u64);
 
-/// A term as three numbers, and the word to which the first is added. Words that a `T` lacks get zeros.
+/// Splits a term into three digits, and returns them with the index of the word to which the first is added. A digit is
+/// zero if a sum of `T`s has no word for it.
 #[inline(always)]
 fn split<T: Float>(term: f64) -> (usize, [i64; 3]) {
     if !term.is_finite() {
@@ -76,16 +78,16 @@ fn split<T: Float>(term: f64) -> (usize, [i64; 3]) {
 /// The words of a sum, which many threads may add to.
 #[derive(Clone, Copy, Debug)]
 pub struct Words {
-    /// The first.
+    /// The first word.
     pub start: *mut i64,
-    /// The distance between them.
+    /// The distance between consecutive words, in words.
     pub stride: usize,
-    /// Who else may add.
+    /// Which other threads may add to the words.
     pub mode: Mode,
 }
 
 impl Words {
-    /// The words behind the first `count`.
+    /// Returns the words that follow the first `count`.
     #[inline(always)]
     pub fn skip(self, count: usize) -> Self {
         Self { start: self.start.wrapping_add(count.wrapping_mul(self.stride)), ..self }
@@ -95,41 +97,44 @@ impl Words {
     ///
     /// # Safety
     ///
-    /// There are [`Float::WORDS`], which began as zeros, and which others meanwhile access in this way only. The term is
-    /// a sum of up to 2^64 `T`s.
+    /// [`Float::WORDS`] words are valid and began as zeros, and other threads access them only through this method. The
+    /// term is a sum of up to 2^64 `T`s.
     #[inline(always)]
     pub unsafe fn add<T: Float>(self, term: f64) {
         let (first, digits) = split::<T>(term);
-        // SAFETY: the caller's promise, by which a digit that is not zero has a word.
-        let add = |k: usize| unsafe {
+        let add = |k: usize| {
             let word = self.skip(first.wrapping_add(k));
-            digits[k] != 0 && word.first().fetch_add(digits[k]).unsigned_abs() >= CROWDED
+            // SAFETY: the term is a sum of `T`s, so a digit that is not zero falls in one of the valid words.
+            digits[k] != 0 && unsafe { word.first() }.fetch_add(digits[k]).unsigned_abs() >= CARRY_THRESHOLD
         };
-        // A GPU starts all three before it waits for one.
+        // With `|` in place of `||`, a GPU issues all three additions before it waits for one.
         if (add(0) | add(1) | add(2)) && term.is_finite() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the digits are the first `WORDS - 2` words, which are valid and only ever accessed atomically.
             unsafe { carry(self.start, self.stride, self.mode, T::WORDS - 2) }
         }
     }
 
+    /// # Safety
+    ///
+    /// The first word is valid for `'a`, and is only accessed atomically.
     #[inline(always)]
     unsafe fn first<'a>(self) -> AtomicRef<'a, i64> {
-        // SAFETY: the caller is a method whose own caller promises it.
+        // SAFETY: the word is valid, and every access to it is atomic with this mode.
         unsafe { AtomicRef::from_raw(self.start, self.mode) }
     }
 }
 
-/// Moves what is beyond 32 bits of each digit into the next.
+/// Propagates carries: moves the bits of each word above the low 32 into the next word.
 ///
 /// # Safety
 ///
-/// As for [`Words::add`].
+/// The first `digits` words are valid, and are only accessed atomically.
 #[cold]
 #[inline(never)]
 unsafe fn carry(start: *mut i64, stride: usize, mode: Mode, digits: usize) {
     for k in 1..digits {
         let words = Words { start, stride, mode }.skip(k - 1);
-        // SAFETY: the caller's promise.
+        // SAFETY: words `k - 1` and `k` are among the first `digits`.
         let (word, next) = unsafe { (words.first(), words.skip(1).first()) };
         let held = word.swap(0);
         word.fetch_add(held & DIGIT);
@@ -137,9 +142,9 @@ unsafe fn carry(start: *mut i64, stride: usize, mode: Mode, digits: usize) {
     }
 }
 
-/// The sum of some words and of the terms `more`, rounded to the nearest `T`, and to the even one at a tie.
+/// Returns the sum that the words hold plus the terms `more`, rounded to the nearest `T`, with ties to even.
 ///
-/// No word is beyond ±2^62.
+/// `word(k)` returns word `k`, which must be within ±2^62.
 #[inline(always)]
 pub fn round<T: Float, const K: usize>(word: impl Fn(usize) -> i64, more: [f64; K]) -> T {
     let (more, digits) = (more.map(split::<T>), T::WORDS - 2);
@@ -160,7 +165,8 @@ pub fn round<T: Float, const K: usize>(word: impl Fn(usize) -> i64, more: [f64; 
     }
     let is_negative = (0..digits).fold(0, |carry: i64, k| carry.wrapping_add(word(k)) >> 32) < 0;
 
-    // The three digits of the magnitude that end with its highest, whether any below is set, and where that highest is.
+    // Find the magnitude's highest nonzero digit. `top` holds the three digits that end with it, whether any lower bit
+    // is set (the sticky bit), and the digit's index.
     let (mut carry, mut window, mut is_above, mut top) = (0_i64, 0_u128, false, (0, false, 0));
     for k in 0..digits {
         let sum = carry.wrapping_add(if is_negative { word(k).wrapping_neg() } else { word(k) });
@@ -188,11 +194,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_crowded_word_is_carried_and_the_sum_stays() {
+    fn a_full_word_is_carried_and_the_sum_stays() {
         for sign in [1, -1] {
             // Bit 1074 stands for one, so word 33 counts in units of 2^-18.
             let mut words = [0; f64::WORDS];
-            words[33] = sign * CROWDED as i64;
+            words[33] = sign * CARRY_THRESHOLD as i64;
             let all = Words { start: words.as_mut_ptr(), stride: 1, mode: Mode::Serial };
             // SAFETY: the words are this thread's.
             unsafe { all.add::<f64>(0.5) };

@@ -14,22 +14,16 @@ use crate::scope::Scope;
 
 pub(super) struct Cpu;
 
-/// Evaluates `$body` with `$word` as the atomic integer at `$at`.
+/// Evaluates `$body` with `$word` bound to the atomic integer at `$at` that has the size of `$T`.
 macro_rules! on_word {
     ($T:ty, $at:ident, |$word:ident| $body:expr) => {
-        if const { size_of::<$T>() == 1 } {
-            let $word = AtomicU8::from_ptr($at.cast());
+        on_word!($T, $at, |$word| $body, AtomicU8 AtomicU16 AtomicU32 AtomicU64)
+    };
+    ($T:ty, $at:ident, |$word:ident| $body:expr, $($Atomic:ident)*) => {
+        $(if const { size_of::<$T>() == size_of::<$Atomic>() } {
+            let $word = $Atomic::from_ptr($at.cast());
             $body
-        } else if const { size_of::<$T>() == 2 } {
-            let $word = AtomicU16::from_ptr($at.cast());
-            $body
-        } else if const { size_of::<$T>() == 4 } {
-            let $word = AtomicU32::from_ptr($at.cast());
-            $body
-        } else if const { size_of::<$T>() == 8 } {
-            let $word = AtomicU64::from_ptr($at.cast());
-            $body
-        } else {
+        } else)* {
             let $word = AtomicU128::from_ptr($at.cast());
             simt::on_host(move || $body)
         }
@@ -38,7 +32,7 @@ macro_rules! on_word {
 
 #[allow(clippy::unnecessary_cast, reason = "it is necessary for the other sizes")]
 impl Hardware for Cpu {
-    /// An element's `Add` can reach a leaked `AtomicSlice`.
+    /// An element type's own `Add` can reach a leaked `AtomicSlice`.
     const CAN_NEST: bool = true;
 
     #[inline(always)]
@@ -60,13 +54,13 @@ impl Hardware for Cpu {
 
     #[inline(always)]
     unsafe fn load<T, O: Ordering, S: Scope>(at: *mut T) -> u128 {
-        // SAFETY: the caller's promise.
+        // SAFETY: `at` is valid and aligned to its size, and every concurrent access is an atomic of that size.
         unsafe { on_word!(T, at, |word| word.load(on_host::<O>()) as u128) }
     }
 
     #[inline(always)]
     unsafe fn store<T, O: Ordering, S: Scope>(at: *mut T, bits: u128) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `at` is valid and aligned to its size, and every concurrent access is an atomic of that size.
         unsafe { on_word!(T, at, |word| word.store(bits as _, on_host::<O>())) }
     }
 
@@ -77,7 +71,7 @@ impl Hardware for Cpu {
         new: u128,
     ) -> Result<u128, u128> {
         let (success, failure) = (on_host::<O>(), on_host::<Failure<O>>());
-        // SAFETY: the caller's promise.
+        // SAFETY: `at` is valid and aligned to its size, and every concurrent access is an atomic of that size.
         unsafe {
             on_word!(T, at, |word| {
                 let outcome = match WEAK {
@@ -99,7 +93,7 @@ impl Hardware for Cpu {
         operand: u128,
     ) -> Option<u128> {
         let order = on_host::<O>();
-        // SAFETY: the caller's promise.
+        // SAFETY: `at` is valid and aligned to its size, and every concurrent access is an atomic of that size.
         unsafe {
             on_word!(T, at, |word| Some(match const { P::KIND } {
                 Kind::Swap => word.swap(operand as _, order),
@@ -114,7 +108,7 @@ impl Hardware for Cpu {
 
     #[inline(always)]
     fn locked<T, O: Ordering, S: Scope, R>(at: *mut T, access: impl Fn() -> R) -> R {
-        // The lock acquires and releases by itself.
+        // The lock itself acquires and releases. Only `SeqCst` needs fences as well.
         let join_total_order = || {
             if const { matches!(O::ORDER, Order::SeqCst) } {
                 fence(on_host::<O>());

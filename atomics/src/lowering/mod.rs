@@ -1,7 +1,7 @@
-//! The one place that chooses between an instruction, a compare-and-swap loop and a lock.
+//! Chooses how to implement an atomic operation: with an instruction, a compare-and-swap loop or a lock.
 //!
-//! Whether an element is a word or has a lock depends on its size, its address and the hardware, and never
-//! on the operation. So the two never meet on one element.
+//! Whether an element is accessed as a machine word or under a lock depends on its size, its address and the hardware,
+//! and never on the operation. So lock-free and locked accesses never mix on one element.
 
 mod device;
 mod host;
@@ -18,7 +18,7 @@ use crate::{AtomicRef, Element};
 use device::Gpu;
 use host::Cpu;
 
-/// How an atomic operation is carried out, from [`AtomicRef::lowering`].
+/// How an atomic operation is implemented, from [`AtomicRef::lowering`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, bytemuck::NoUninit)]
 #[non_exhaustive]
 #[repr(u8)]
@@ -27,26 +27,27 @@ pub enum Lowering {
     Plain,
     /// With the hardware's own atomic instruction.
     Instruction,
-    /// With a loop that compares and swaps the four bytes around the element.
+    /// With a compare-and-swap loop on the aligned four bytes that enclose the element.
     MaskedCas,
-    /// With a loop that compares and swaps the element.
+    /// With a compare-and-swap loop on the element.
     CasLoop,
-    /// Under one of a hashed table of locks.
+    /// Under a lock, from a table that is indexed by a hash of the element's address.
     Lock,
 }
 
-/// The atomics of a CPU or of a GPU. Values travel as the low bytes of a `u128`.
+/// The atomics of a CPU or of a GPU. Values are passed in the low bytes of a `u128`.
 ///
-/// The `unsafe` methods need the target of a live [`AtomicRef`] of this hardware's mode, for which
-/// [`is_word`] holds.
+/// The `unsafe` methods require that `at` is the target of a live [`AtomicRef`] whose mode is this hardware's, and that
+/// [`is_word`] holds for `at`.
 trait Hardware {
-    /// Whether code that runs under a lock could reach that lock again.
+    /// Whether an operation that runs under a lock could try to take the same lock again.
     const CAN_NEST: bool;
 
-    /// Whether it can compare and swap 16 bytes.
+    /// Whether the hardware can compare and swap 16 bytes.
     fn has_wide_words() -> bool;
 
-    /// How it applies `kind` to a word. `number` is what an instruction may take that for.
+    /// Returns how the hardware applies `kind` to a word of `bytes`. `number` is the word's type, if it is a primitive
+    /// number.
     fn lowering(kind: Kind, number: Option<Number>, bytes: usize) -> Lowering;
 
     unsafe fn load<T, O: Ordering, S: Scope>(at: *mut T) -> u128;
@@ -59,15 +60,16 @@ trait Hardware {
         new: u128,
     ) -> Result<u128, u128>;
 
-    /// Replaces the word by `new` of it, and returns what it held.
+    /// Replaces the word by `new(old)`, and returns `old`.
     #[inline(always)]
     unsafe fn update<T, O: Ordering, S: Scope>(at: *mut T, new: impl Fn(u128) -> u128) -> u128 {
-        // SAFETY: the caller's promise.
+        // SAFETY: `swap_loop` has the same requirements on `at` as this method.
         unsafe { swap_loop::<Self, T, O, S>(at, new) }
     }
 
-    /// Applies `P`, whose lowering is an instruction, and returns the old value if asked to. None if the
-    /// instruction does not suit these values, and nothing has changed. A subtraction's operand is negated.
+    /// Applies `P`, whose lowering is an instruction. The result is the old value if `RETURNS`. It is `None`, and the
+    /// element is unchanged, if the instruction does not suit these values. For a subtraction, the caller has already
+    /// negated `operand`.
     unsafe fn instruction<T: Element, O: Ordering, S: Scope, P: Apply<T, K>, K, const RETURNS: bool>(
         at: *mut T,
         number: Option<Number>,
@@ -82,21 +84,24 @@ const fn has_word_size<T>() -> bool {
     size_of::<T>().is_power_of_two() && size_of::<T>() <= 16
 }
 
-/// Whether an element of a word's size can be treated as one. `[f32; 2]` may lie at offset 4.
+/// Whether an element that has the size of a machine word can be accessed as one. It may be misaligned, like a
+/// `[f32; 2]` at offset 4, and not all hardware has atomics of 16 bytes.
 #[inline(always)]
 fn is_word<H: Hardware, T>(at: *mut T) -> bool {
     (const { align_of::<T>() >= size_of::<T>() } || at.addr() & size_of::<T>().wrapping_sub(1) == 0)
         && if const { size_of::<T>() == 16 } { H::has_wide_words() } else { true }
 }
 
-/// What an instruction may take `T` for. Only bitwise ones keep a `bool` valid.
+/// Returns the number type as which an instruction of this kind may treat `T`. A `bool` counts as unsigned only for
+/// bitwise operations, since others could leave it invalid.
 #[inline(always)]
 fn number_for<T: 'static>(kind: Kind) -> Option<Number> {
     let is_bitwise = matches!(kind, Kind::And | Kind::Or | Kind::Xor);
     if is_bitwise && is::<T, bool>() { Some(Number::Unsigned) } else { number::<T>() }
 }
 
-/// Compares bits, so that it ends on NaN too.
+/// Replaces the word by `new(old)` in a compare-and-swap loop, and returns `old`. The loop compares bits, so it ends
+/// even if the element is a NaN.
 ///
 /// # Safety
 ///
@@ -106,19 +111,18 @@ unsafe fn swap_loop<H: Hardware + ?Sized, T, O: Ordering, S: Scope>(
     at: *mut T,
     new: impl Fn(u128) -> u128,
 ) -> u128 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let mut seen = H::load::<T, Failure<O>, S>(at);
-        loop {
-            let wanted = new(seen);
-            // Most minima change nothing.
-            if O::MAY_SKIP && wanted == seen {
-                return seen;
-            }
-            match H::compare_swap::<T, O, S, true>(at, seen, wanted) {
-                Ok(_) => return seen,
-                Err(now) => seen = now,
-            }
+    // SAFETY: `at` is the target of a live `AtomicRef` of `H`'s mode, and is a word.
+    let mut seen = unsafe { H::load::<T, Failure<O>, S>(at) };
+    loop {
+        let wanted = new(seen);
+        // Most updates of a minimum or a maximum change nothing.
+        if O::MAY_SKIP && wanted == seen {
+            return seen;
+        }
+        // SAFETY: as for the load above.
+        match unsafe { H::compare_swap::<T, O, S, true>(at, seen, wanted) } {
+            Ok(_) => return seen,
+            Err(now) => seen = now,
         }
     }
 }
@@ -131,15 +135,15 @@ pub fn same_bits<T: Element>(a: &T, b: &T) -> bool {
     words && a_tail.iter().zip(b_tail).all(|(a, b)| a == b)
 }
 
-/// A GPU's code stays out of the loops of a CPU. The host's optimiser, which does not know what a vote among
-/// lanes is, then cannot move one either.
+/// Calls `work` out of line, which keeps GPU code out of the CPU's loops. It also keeps the host's optimiser, which
+/// does not know that a warp vote is convergent, from moving one.
 #[inline(never)]
 fn outlined<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Evaluates `$plain` if one thread has the element. Otherwise it evaluates `$word` or `$locked`, in which
-/// `$H` is the hardware.
+/// Evaluates `$plain` in serial mode, `$word` if the element is a machine word, and `$locked` otherwise. In these,
+/// `$at` is the element's address, and `$H` is its [`Hardware`].
 macro_rules! choose {
     ($element:ident: $T:ty, $at:ident, $H:ident, plain: $plain:expr, word: $word:expr, locked: $locked:expr $(,)?) => {{
         let $at = $element.target;
@@ -168,8 +172,8 @@ pub(crate) fn of<T: Element, O, S>(element: AtomicRef<'_, T, O, S>, kind: Kind) 
 
 #[inline(always)]
 pub(crate) fn load<T: Element, O: Ordering, S: Scope>(element: AtomicRef<'_, T, O, S>) -> T {
-    // SAFETY: an `AtomicRef` is valid, and all accesses to its element make the same choice: none is
-    // concurrent, or all are atomic on one word, or all hold one lock. The word only ever holds a `T`.
+    // SAFETY: the target of an `AtomicRef` is valid, and `choose!` picks the same branch for every access to it. So no
+    // access is concurrent, or all are atomic on one word, or all hold one lock. The word only ever holds a `T`.
     unsafe {
         choose!(element: T, at, H,
             plain: at.read(),
@@ -181,7 +185,7 @@ pub(crate) fn load<T: Element, O: Ordering, S: Scope>(element: AtomicRef<'_, T, 
 
 #[inline(always)]
 pub(crate) fn store<T: Element, O: Ordering, S: Scope>(element: AtomicRef<'_, T, O, S>, value: T) {
-    // SAFETY: as in `load`.
+    // SAFETY: the target is valid, and every access to it takes the same branch of `choose!`, as in `load`.
     unsafe {
         choose!(element: T, at, H,
             plain: at.write(value),
@@ -191,12 +195,14 @@ pub(crate) fn store<T: Element, O: Ordering, S: Scope>(element: AtomicRef<'_, T,
     }
 }
 
+/// Compares and exchanges with plain loads and stores.
+///
 /// # Safety
 ///
-/// The caller has the element to itself.
+/// `at` is valid, and no other thread accesses it during the call.
 #[inline(always)]
 unsafe fn exchange<T: Element>(at: *mut T, current: &T, new: &T) -> Result<T, T> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `at` is valid, and this thread has exclusive access.
     unsafe { if same_bits(&*at, current) { Ok(at.replace(*new)) } else { Err(at.read()) } }
 }
 
@@ -206,7 +212,7 @@ pub(crate) fn compare_exchange<T: Element, O: Ordering, S: Scope, const WEAK: bo
     current: T,
     new: T,
 ) -> Result<T, T> {
-    // SAFETY: as in `load`.
+    // SAFETY: the target is valid, and every access to it takes the same branch of `choose!`, as in `load`.
     unsafe {
         choose!(element: T, at, H,
             plain: exchange(at, &current, &new),
@@ -219,14 +225,14 @@ pub(crate) fn compare_exchange<T: Element, O: Ordering, S: Scope, const WEAK: bo
     }
 }
 
-/// Returns the old value if `RETURNS`, and else any.
+/// Applies `operation`. The result is the old value if `RETURNS`, and an arbitrary value otherwise.
 #[inline(always)]
 pub(crate) fn apply<T: Element, O: Ordering, S: Scope, P: Apply<T, K>, K, const RETURNS: bool>(
     element: AtomicRef<'_, T, O, S>,
     operation: P,
     operand: T,
 ) -> T {
-    // SAFETY: as in `load`.
+    // SAFETY: the target is valid, and every access to it takes the same branch of `choose!`, as in `load`.
     unsafe {
         choose!(element: T, at, H,
             plain: at.replace(operation.apply(at.read(), operand)),
@@ -253,23 +259,23 @@ unsafe fn apply_to_word<
     operation: P,
     operand: T,
 ) -> T {
-    // SAFETY: the caller's promise. The word holds a `T`, and an instruction leaves one.
-    unsafe {
-        if const { !matches!(P::KIND, Kind::Other) } {
-            let (number, bits) = (number_for::<T>(P::KIND), to_bits(operand));
-            let bits = match (P::KIND, number) {
-                (Kind::Sub, Some(Number::Float | Number::BrainFloat)) => bits ^ sign_bit::<T>(),
-                (Kind::Sub, _) => bits.wrapping_neg() & (sign_bit::<T>() << 1).wrapping_sub(1),
-                _ => bits,
-            };
-            if H::lowering(P::KIND, number, size_of::<T>()) == Lowering::Instruction
-                && let Some(old) = H::instruction::<T, O, S, P, K, RETURNS>(at, number, bits)
-            {
-                return if RETURNS { from_bits(old) } else { operand };
-            }
+    if const { !matches!(P::KIND, Kind::Other) } {
+        let (number, bits) = (number_for::<T>(P::KIND), to_bits(operand));
+        let bits = match (P::KIND, number) {
+            (Kind::Sub, Some(Number::Float | Number::BrainFloat)) => bits ^ sign_bit::<T>(),
+            (Kind::Sub, _) => bits.wrapping_neg() & (sign_bit::<T>() << 1).wrapping_sub(1),
+            _ => bits,
+        };
+        if H::lowering(P::KIND, number, size_of::<T>()) == Lowering::Instruction
+            // SAFETY: `at` is a word of a live `AtomicRef`, and the lowering of `P` is an instruction.
+            && let Some(old) = unsafe { H::instruction::<T, O, S, P, K, RETURNS>(at, number, bits) }
+        {
+            // SAFETY: the word held a `T`, since every instruction leaves one.
+            return if RETURNS { unsafe { from_bits(old) } } else { operand };
         }
-        from_bits(H::update::<T, O, S>(at, |old| to_bits(operation.apply(from_bits(old), operand))))
     }
+    // SAFETY: `at` is a word of a live `AtomicRef`, and only ever holds a `T`.
+    unsafe { from_bits(H::update::<T, O, S>(at, |old| to_bits(operation.apply(from_bits(old), operand)))) }
 }
 
 /// # Safety
@@ -281,19 +287,19 @@ unsafe fn apply_locked<H: Hardware, T: Element, O: Ordering, S: Scope, P: Apply<
     operation: P,
     operand: T,
 ) -> T {
-    // SAFETY: the caller's promise, and each access holds the lock.
-    unsafe {
-        if !H::CAN_NEST || is::<P, Swap>() {
-            return H::locked::<T, O, S, _>(at, || at.replace(operation.apply(at.read(), operand)));
-        }
-        // The operation may be the user's code, so it runs between two turns at the lock.
-        let mut seen = H::locked::<T, Failure<O>, S, _>(at, || at.read());
-        loop {
-            let new = operation.apply(seen, operand);
-            match H::locked::<T, O, S, _>(at, || exchange(at, &seen, &new)) {
-                Ok(old) => return old,
-                Err(now) => seen = now,
-            }
+    if !H::CAN_NEST || is::<P, Swap>() {
+        // SAFETY: `at` is valid, and every access to it holds its lock.
+        return H::locked::<T, O, S, _>(at, || unsafe { at.replace(operation.apply(at.read(), operand)) });
+    }
+    // The operation may be the user's code, so it runs outside the lock, between a read and a compare-and-swap.
+    // SAFETY: `at` is valid, and every access to it holds its lock.
+    let mut seen = H::locked::<T, Failure<O>, S, _>(at, || unsafe { at.read() });
+    loop {
+        let new = operation.apply(seen, operand);
+        // SAFETY: the lock gives this thread exclusive access.
+        match H::locked::<T, O, S, _>(at, || unsafe { exchange(at, &seen, &new) }) {
+            Ok(old) => return old,
+            Err(now) => seen = now,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `view.append(&mut len)`: iterations add elements at the end.
+//! `view.append(&mut len)`: any iteration may add elements at the end.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -7,16 +7,33 @@ use einkorn_atomics::{AtomicRef, Element};
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, overflow, refuse_while_recording};
 
-use super::{Arg, Bind, Borrowed, Raw, SealedArg, plain_bytes};
-use crate::map::{Map, Placed};
+use super::{Arg, Bind, Borrowed, SealedArg, impl_raw};
+use crate::map::{LayoutMap, Map};
 use crate::sealed::Sealed;
 use crate::{Layout, LayoutRight, Mapping, Point, Span, View, mismatch};
 
-/// What a kernel gets for [`Span::append`].
+/// Adds elements to the end of a view, in a kernel. A kernel gets it for the argument [`Span::append`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let (mut multiples, mut len) = (View::<usize, 1>::zeros(&space, [10])?, 0);
+/// space.parallel_for("filter", 1..10, multiples.append(&mut len), |n, multiples| {
+///     if n % 3 == 0 {
+///         multiples.push(n);
+///     }
+/// })?;
+/// let mut found = multiples.slice(..len)?.to_vec()?;
+/// found.sort();
+/// assert_eq!(found, [3, 6, 9]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Append<'k, T> {
-    room: Map<T, 1>,
-    tickets: AtomicRef<'k, usize>,
+    /// The elements after the first `len`.
+    spare: Map<T, 1>,
+    /// The number of calls of `push`, including those that did not fit.
+    counter: AtomicRef<'k, usize>,
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
@@ -24,10 +41,10 @@ impl<T: Element> Append<'_, T> {
     /// Adds an element. The order of the new elements varies from run to run, unless the space is `serial`.
     #[inline(always)]
     pub fn push(&self, value: T) {
-        let ticket = self.tickets.fetch_inc();
-        if ticket < self.room.extents[0] {
-            // SAFETY: the element is in bounds, and no other call has its ticket.
-            unsafe { self.room.element([ticket]).write(value) }
+        let slot = self.counter.fetch_inc();
+        if slot < self.spare.extents[0] {
+            // SAFETY: `slot` is in bounds, and the counter gives it to no other call.
+            unsafe { self.spare.element([slot]).write(value) }
         }
     }
 }
@@ -41,23 +58,22 @@ pub struct AppendArg<'a, T: Element, L: Mapping = LayoutRight> {
 }
 
 impl<T: Element, L: Layout> Span<T, 1, L> {
-    /// An argument that lets each iteration [`push`](Append::push) elements behind the first `len`. The launch waits
-    /// for its kernel, and then adds their number to `len`.
+    /// Makes an argument that lets each iteration [`push`](Append::push) elements after the first `len`. The launch
+    /// waits for its kernel, and then adds the number of new elements to `len`. See [`Append`] for an example.
     ///
-    /// If they do not fit, the kernel still runs to its end. The launch is then an error that has the
-    /// [`needed_capacity`](einkorn_runtime::Error::needed_capacity), and each `len` of the launch, and the elements below it, are unchanged.
+    /// If the new elements do not fit, the kernel still runs to its end, and the launch returns an error that has the
+    /// [`needed_capacity`](einkorn_runtime::Error::needed_capacity). Every `len` of the launch is then unchanged, and
+    /// so are the first `len` elements.
     pub fn append<'a>(&'a mut self, len: &'a mut usize) -> AppendArg<'a, T, L> {
         AppendArg { view: self, len }
     }
 }
 
-/// The argument, the count of its tickets, and the new length once that is known.
+/// The argument, its counter of pushes, and the new length once [`Borrowed::verify`] has read the counter.
 pub struct BorrowedAppend<'a, T: Element, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
 
-/// The elements behind `len`, and the count.
-pub struct RawAppend<T, L: Mapping>(Placed<T, 1, L>, Placed<usize, 0, LayoutRight>);
-
-plain_bytes!(RawAppend<T, L: Mapping>);
+/// The elements after the first `len`, and the counter of pushes.
+pub struct RawAppend<T, L: Mapping>(LayoutMap<T, 1, L>, LayoutMap<usize, 0, LayoutRight>);
 
 impl<T: Element, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
@@ -82,8 +98,8 @@ impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
     type Raw = RawAppend<T, L>;
 
     fn raw(&self) -> Self::Raw {
-        let Self(AppendArg { view, len }, tickets, _) = self;
-        RawAppend(Placed(view.map().part([**len], [view.len() - **len])), tickets.parts.placed)
+        let Self(AppendArg { view, len }, counter, _) = self;
+        RawAppend(LayoutMap(view.map().part([**len], [view.len() - **len])), counter.parts.placed)
     }
 
     fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
@@ -92,13 +108,11 @@ impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
     }
 
     fn verify(&mut self, label: &str) -> Result<()> {
-        let Self(AppendArg { view, len }, tickets, _) = self;
-        let needed = len.saturating_add(tickets.value()?);
+        let Self(AppendArg { view, len }, counter, _) = self;
+        let needed = len.saturating_add(counter.value()?);
         if needed > view.len() {
-            return Err(overflow(
-                needed,
-                format_args!("kernel {label:?} needs room for {needed} elements in {view:?}"),
-            ));
+            let message = format_args!("kernel {label:?} needs room for {needed} elements in {view:?}");
+            return Err(overflow(needed, message));
         }
         self.2 = needed;
         Ok(())
@@ -109,22 +123,16 @@ impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
     }
 }
 
-impl<T: Element, L: Layout> Raw for RawAppend<T, L> {
-    type Item<'k> = Append<'k, T>;
-
-    crate::in_teams!(joint);
-
-    #[inline(always)]
-    fn map_views(self, change: &impl crate::MapView) -> Self {
-        Self(change.written(self.0), change.written(self.1))
-    }
+impl_raw! {
+    [T: Element, L: Layout] RawAppend<T, L> => Append<'k, T>, joint;
+    map_views: |self, change| Self(change.written(self.0), change.written(self.1));
 }
 
 impl<T: Element, L: Layout, I: Point> Bind<I> for RawAppend<T, L> {
     #[inline(always)]
     unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
-        // SAFETY: the launch reaches the count only through this type.
-        let tickets = unsafe { AtomicRef::from_raw(self.1.0.start, mode) };
-        Append { room: self.0.known(), tickets, elements: PhantomData }
+        // SAFETY: the counter lives for the launch, which only accesses it through these `AtomicRef`s.
+        let counter = unsafe { AtomicRef::from_raw(self.1.0.start, mode) };
+        Append { spare: self.0.with_unit_stride(), counter, elements: PhantomData }
     }
 }

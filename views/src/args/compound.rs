@@ -9,7 +9,7 @@ use super::{Arg, Bind, Borrowed, Raw, SealedArg, Store};
 use crate::sealed::Sealed;
 use crate::{Order, Point, Visit};
 
-/// The first that is some.
+/// Returns the first order that is `Some`.
 const fn first(orders: &[Option<Order>]) -> Option<Order> {
     match orders {
         [] => None,
@@ -86,7 +86,7 @@ macro_rules! tuple {
             #[inline(always)]
             unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {
                 let ($($a,)*) = self;
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `step` was made for the launch of the whole tuple, and so of each member.
                 ($(unsafe { $a.each_scatter(_step) },)*);
             }
 
@@ -109,7 +109,7 @@ macro_rules! tuple {
             #[inline(always)]
             unsafe fn bind<'k>(self, _mode: Mode, _index: Index) -> Self::Item<'k> {
                 let ($($a,)*) = self;
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `check` of the tuple checked each member, and each is bound once for this index.
                 ($(unsafe { $a.bind(_mode, _index) },)*)
             }
         }
@@ -122,7 +122,7 @@ macro_rules! stores {
             #[inline(always)]
             unsafe fn store(self, ($($t,)*): ($($T,)*)) {
                 let ($($a,)*) = self;
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: the only thread that stores the tuple is also the only one that stores each member.
                 ($(unsafe { $a.store($t) },)*);
             }
         }
@@ -147,13 +147,12 @@ tuples!(
 #[inline(always)]
 fn array_of<T, const K: usize>(member: impl Fn(usize) -> T) -> [T; K] {
     let mut array = MaybeUninit::<[T; K]>::uninit();
-    // SAFETY: each member is written.
-    unsafe {
-        for k in 0..K {
-            array.as_mut_ptr().cast::<T>().add(k).write(member(k));
-        }
-        array.assume_init()
+    for k in 0..K {
+        // SAFETY: `k` is within the array.
+        unsafe { array.as_mut_ptr().cast::<T>().add(k).write(member(k)) };
     }
+    // SAFETY: the loop has written every member.
+    unsafe { array.assume_init() }
 }
 
 impl<A, const K: usize> SealedArg for [A; K] {}
@@ -181,7 +180,8 @@ impl<A: Arg> Arg for Option<A> {
     }
 }
 
-/// Implements the rest for a container that has `iter`, given how to apply a function to each member.
+/// Implements [`Borrowed`], [`Raw`] and [`Bind`] for a container that has `iter`. `$mapped` must apply the function
+/// `$each` to every member of `$all`, and collect the results in the same kind of container.
 macro_rules! containers {
     ($([$($K:tt)*] $Of:ty, $Raw:ty, $Item:ty, $Joint:ty, |$all:ident, $member:ident, $each:ident| $mapped:expr;)*) => {$(
         impl<A: Borrowed, $($K)*> Borrowed for $Of {
@@ -224,7 +224,7 @@ macro_rules! containers {
             #[inline(always)]
             unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
                 for member in self.iter_mut() {
-                    // SAFETY: the caller's promise covers each member.
+                    // SAFETY: `step` was made for the launch of the whole container, and so of each member.
                     unsafe { member.each_scatter(step) }
                 }
             }
@@ -243,7 +243,7 @@ macro_rules! containers {
 
             #[inline(always)]
             unsafe fn bind<'k>(self, mode: Mode, index: I) -> Self::Item<'k> {
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `check` of the container checked each member, and each is bound once for this index.
                 let ($all, $each) = (&self, |$member: &A| unsafe { $member.bind(mode, index) });
                 $mapped
             }

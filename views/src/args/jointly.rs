@@ -1,28 +1,23 @@
-//! The arguments of a league of teams.
+//! The adapter through which a launch of teams binds its arguments.
 
 use einkorn_primitives::Mode;
 use einkorn_runtime::Result;
 
-use super::{Bind, Raw};
-use crate::sealed::Sealed;
+use super::{Bind, Raw, impl_raw};
 use crate::{Order, Point, Visit};
 
-/// Binds what a team gets of `A`.
+/// Binds the argument `A`, and converts the accessor to the form that a team's body gets, with [`Raw::joint`].
 ///
-/// So no function that contains a team's body has a parameter `&mut T`, from which the optimiser would conclude that no
-/// other lane writes the element.
-#[derive(Clone, Copy)]
+/// Converting during `bind` ensures that no function that contains a team's body has a `&mut T` parameter. From such a
+/// parameter, the optimiser would conclude that no other thread writes the element.
 pub struct Jointly<A>(pub A);
 
-impl<A> Sealed for Jointly<A> {}
-
-impl<A: Raw> Raw for Jointly<A> {
-    type Item<'k> = A::Joint<'k>;
+impl_raw! {
+    [A: Raw] Jointly<A> => A::Joint<'k>, unchanged;
+    map_views: |self, change| Self(self.0.map_views(change));
 
     const SCATTERS: bool = A::SCATTERS;
     const ORDER: Option<Order> = A::ORDER;
-
-    crate::in_teams!(unchanged);
 
     #[inline(always)]
     fn stride(&self, axis: usize) -> Option<isize> {
@@ -30,13 +25,8 @@ impl<A: Raw> Raw for Jointly<A> {
     }
 
     #[inline(always)]
-    fn map_views(self, change: &impl crate::MapView) -> Self {
-        Self(self.0.map_views(change))
-    }
-
-    #[inline(always)]
     unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `step` was made for this launch, whose scatters are those of the inner argument.
         unsafe { self.0.each_scatter(step) }
     }
 }
@@ -49,7 +39,7 @@ impl<I: Point, A: Bind<I>> Bind<I> for Jointly<A> {
 
     #[inline(always)]
     unsafe fn bind<'k>(self, mode: Mode, index: I) -> Self::Item<'k> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `check` forwards to the inner argument, and `index` is bound for one team only.
         A::joint(unsafe { self.0.bind(mode, index) })
     }
 }

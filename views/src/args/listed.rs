@@ -1,16 +1,16 @@
-//! Arguments of which each iteration owns the part that a checked list names.
+//! Arguments that give each iteration the part of a view that a validated list of offsets or indices names.
 
 use einkorn_atomics::Element;
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, Result};
 
-use super::{Bind, Passed, Raw, plain_bytes};
-use crate::map::Placed;
+use super::{Bind, Passed, impl_raw};
+use crate::map::LayoutMap;
 use crate::{Coordinates, LaneMut, Layout, LayoutRight, Mapping, Span, Write, mismatch};
 
-/// The element of a list of offsets or indices: `u32` or `usize`.
+/// The element of a list of offsets or indices: `u32` or `usize`. See [`Span::segments_mut`] for an example.
 pub trait Position: Element + sealed::Position {
-    /// Its value, as an index.
+    /// Converts the value to an index.
     fn get(self) -> usize;
 }
 
@@ -33,41 +33,34 @@ macro_rules! positions {
 
 positions!(u32 usize);
 
-/// A list of at least one position, none of which is below the one before.
+/// Marks a list that has at least one position, and whose positions never decrease.
 pub struct Ascending;
 
-/// A list in which no position occurs twice.
+/// Marks a list in which no position occurs twice.
 pub struct Distinct;
 
-/// A list of the kind `K`. The types that check one need the patterns, and so live above this crate.
+/// A list with the property `K`, which is [`Ascending`] or [`Distinct`]. Validating a list takes a pattern, so the
+/// types that implement this are in the crate `einkorn`.
 ///
 /// # Safety
 ///
-/// The list is of that kind, and never changes.
+/// The list has the property `K`, and never changes.
 pub unsafe trait Listed<K, P> {
-    /// The list, and the length that a view needs for it.
+    /// Returns the list, and the least length of a view that has all its positions.
     fn list(&self) -> (&Span<P, 1>, usize);
 }
 
-/// The view, and a list that suits it.
-pub struct RawSegments<T, L: Mapping, P>(Placed<T, 1, L>, Placed<P, 1, LayoutRight>);
+/// A view, and ascending offsets that lie within it.
+pub struct RawSegments<T, L: Mapping, P>(LayoutMap<T, 1, L>, LayoutMap<P, 1, LayoutRight>);
 
-/// The same.
-pub struct RawSelect<T, L: Mapping, P>(Placed<T, 1, L>, Placed<P, 1, LayoutRight>);
+/// A view, and distinct indices that lie within it.
+pub struct RawSelect<T, L: Mapping, P>(LayoutMap<T, 1, L>, LayoutMap<P, 1, LayoutRight>);
 
 macro_rules! listed {
     ($($Raw:ident, $Item:ty, $spare:literal, $parts:literal, |$view:ident, $at:ident| $item:expr;)*) => {$(
-        plain_bytes!($Raw<T, L: Mapping, P>);
-
-        impl<T: Element, L: Layout, P: Position> Raw for $Raw<T, L, P> {
-            type Item<'k> = $Item;
-
-            crate::in_teams!(joint);
-
-            #[inline(always)]
-            fn map_views(self, change: &impl crate::MapView) -> Self {
-                Self(change.written(self.0), change.read(self.1))
-            }
+        impl_raw! {
+            [T: Element, L: Layout, P: Position] $Raw<T, L, P> => $Item, joint;
+            map_views: |self, change| Self(change.written(self.0), change.read(self.1));
         }
 
         impl<T: Element, L: Layout, P: Position, I: Coordinates<1>> Bind<I> for $Raw<T, L, P> {
@@ -81,10 +74,10 @@ macro_rules! listed {
 
             #[inline(always)]
             unsafe fn bind<'k>(self, _: Mode, index: I) -> Self::Item<'k> {
-                // SAFETY: `check` put the index within the list. That lies within the view, and by its kind gives
-                // no other iteration the same part.
+                // SAFETY: `check` put the index within the list, and `pass_listed` put the list's positions within the
+                // view. The list is ascending or distinct, so no other iteration gets the same elements.
                 unsafe {
-                    let ($view, $at) = (self.0.known(), |k: usize| self.1.known().element([index.axis(0).wrapping_add(k)]).read().get());
+                    let ($view, $at) = (self.0.with_unit_stride(), |k: usize| self.1.with_unit_stride().element([index.axis(0).wrapping_add(k)]).read().get());
                     $item
                 }
             }
@@ -104,10 +97,22 @@ pub type SegmentsArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSegments
 pub type SelectArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSelect<T, L, P>>;
 
 impl<T: Element, L: Layout> Span<T, 1, L> {
-    /// An argument that gives iteration `i` the elements from `offsets[i]` up to `offsets[i + 1]`, as a
-    /// [`LaneMut`]: a row of a CSR matrix, or the particles of a cell. It takes an `Offsets`.
+    /// Makes an argument that gives iteration `i` the elements from `offsets[i]` up to `offsets[i + 1]`, as a
+    /// [`LaneMut`]: a row of a CSR matrix, or the particles of a cell. `offsets` is an `einkorn::Offsets`.
     ///
     /// Offsets beyond the view are an error at the launch.
+    ///
+    /// ```
+    /// # use einkorn::{Offsets, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let offsets = Offsets::new(&space, &View::from_slice(&space, [3], &[0_u32, 2, 5])?)?;
+    /// let mut cell_of = View::<usize, 1>::zeros(&space, [5])?;
+    /// space.parallel_for("label", 0..2, cell_of.segments_mut(&offsets), |cell, mut particles| {
+    ///     particles.iter_mut().for_each(|particle| *particle = cell);
+    /// })?;
+    /// assert_eq!(cell_of.to_vec()?, [0, 0, 1, 1, 1]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     pub fn segments_mut<'a, P: Position>(
         &'a mut self,
         offsets: &'a impl Listed<Ascending, P>,
@@ -115,9 +120,20 @@ impl<T: Element, L: Layout> Span<T, 1, L> {
         self.pass_listed(offsets.list(), RawSegments)
     }
 
-    /// An argument that gives iteration `i` the element at `indices[i]`. It takes a `UniqueIndices`.
+    /// Makes an argument that gives iteration `i` the element at `indices[i]`. `indices` is an
+    /// `einkorn::UniqueIndices`.
     ///
     /// An index beyond the view is an error at the launch.
+    ///
+    /// ```
+    /// # use einkorn::{UniqueIndices, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let boundary = UniqueIndices::new(&space, &View::from_slice(&space, [2], &[3_u32, 0])?)?;
+    /// let mut u = View::<f64, 1>::zeros(&space, [4])?;
+    /// space.parallel_for("boundary", 0..2, u.select_mut(&boundary), |_, u| *u = 1.0)?;
+    /// assert_eq!(u.to_vec()?, [1.0, 0.0, 0.0, 1.0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     pub fn select_mut<'a, P: Position>(
         &'a mut self,
         indices: &'a impl Listed<Distinct, P>,
@@ -128,18 +144,10 @@ impl<T: Element, L: Layout> Span<T, 1, L> {
     fn pass_listed<'a, P: Position, R>(
         &'a mut self,
         (list, needed): (&'a Span<P, 1>, usize),
-        raw: fn(Placed<T, 1, L>, Placed<P, 1, LayoutRight>) -> R,
+        raw: fn(LayoutMap<T, 1, L>, LayoutMap<P, 1, LayoutRight>) -> R,
     ) -> Passed<'a, R> {
-        let flaw = match self.len() {
-            len if len < needed => {
-                Err(mismatch!("the listed positions need {needed} elements, but the view has {len}"))
-            }
-            _ => Ok(()),
-        };
-        Passed {
-            list: Some(list.usage(Access::Read)),
-            flaw,
-            ..self.pass(raw(self.parts.placed, list.parts.placed))
-        }
+        let (len, raw) = (self.len(), raw(self.parts.placed, list.parts.placed));
+        let too_short = || mismatch!("the listed positions need {needed} elements, but the view has {len}");
+        Passed { list: Some(list.usage(Access::Read)), ..self.pass(raw) }.require(needed <= len, too_short)
     }
 }

@@ -1,4 +1,23 @@
-//! The steps from a borrow on the host to the accessor of one iteration.
+//! Kernel arguments: how a borrow on the host becomes the accessor of one iteration.
+//!
+//! An argument passes through four traits. Take `&mut y` in `space.parallel_for("f", 0..n, &mut y, |i, y| ..)`:
+//!
+//! 1. [`Arg`] is what the user writes, here `&mut View`. The launch starts by calling [`Arg::borrow_views`].
+//! 2. [`Borrowed`] is the result, here a [`Passed`]. It stays on the host, and keeps the borrow for the whole call. It
+//!    tells the runtime which bytes the launch reads and writes, from which the runtime orders streams and poisons
+//!    views after a panic. After the launch it hands any results to the user, such as the new `len` of an append.
+//! 3. [`Raw`] is what [`Borrowed::raw`] returns, here a `RawOwn`: the address, extents and strides, as plain bytes
+//!    without a lifetime. It is copied to every CPU thread, or passed to a GPU kernel as a parameter.
+//! 4. [`Bind<I>`](Bind) is implemented by the raw forms that suit a range with indices of type `I`. The host calls
+//!    [`Bind::check`] once for the whole range. Each iteration then calls [`Bind::bind`], which needs no bounds check,
+//!    and gets its accessor: the [`Item`], here the `&mut T` at index `i`.
+//!
+//! Kernels are free of data races because the borrow checker keeps a launch's arguments apart, and `bind` gives each
+//! iteration only elements that it alone writes, that none writes, or that all access atomically.
+//!
+//! All threads of a team bind the same index, so [`Raw::joint`] converts their accessors to a form that cannot write;
+//! see `nested`. Tuples, arrays, options (`compound`) and structs (`named`) implement all four traits member by
+//! member. Each other submodule defines some ways to pass one view.
 
 mod append;
 mod atomic;
@@ -12,22 +31,24 @@ mod shared;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, BufferUse, Relocation, Result, UseList};
+use einkorn_runtime::{Access, BufferUse, Error, Relocation, Result, UseList};
 
-use crate::map::Placed;
+use crate::map::LayoutMap;
 use crate::sealed::Sealed;
-use crate::{Mapping, Order, Point, Span, Visit};
+use crate::{Mapping, Order, Point, Span, View, ViewMut, ViewRef, Visit};
 pub use append::{Append, AppendArg};
 pub use atomic::{Atomic, AtomicArg, Relaxed, RelaxedArg, Scalar};
 pub use jointly::Jointly;
 pub use listed::{Ascending, Distinct, Listed, Position, SegmentsArg, SelectArg};
 pub use named::{Named, Names};
 pub use nested::{Joint, Nested, Once, Part, TeamArg};
-pub use owned::{ChunksArg, InitArg, LanesArg, Store, init_arg};
+use owned::RawOwn;
+pub use owned::{ChunksArg, LanesArg, Store, init_arg};
+use shared::RawRead;
 pub use shared::SharedArg;
 
-/// What a pattern can pass to its kernel: a view in one of these ways, or a tuple of up to 16 arguments, an array or
-/// an `Option` of them, or a struct from [`arguments!`](crate::arguments).
+/// What a pattern can pass to its kernel: a view, in one of the ways below; a tuple of up to 16 arguments; an array or
+/// an `Option` of arguments; or a struct from [`arguments!`](crate::arguments).
 ///
 /// | Passed as | The kernel gets |
 /// |---|---|
@@ -41,167 +62,187 @@ pub use shared::SharedArg;
 /// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`](crate::Scatter): contributions to every element |
 /// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element, on the caller's promise |
 ///
-/// It is sealed: only that macro implements it for a type of yours.
+/// The trait is sealed: only `arguments!` can implement it for a type of yours.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let x = View::from_slice(&space, [3], &[1.0, 2.0, 3.0])?;
+/// let mut y = View::from_slice(&space, [3], &[0.5; 3])?;
+/// // Every iteration may read all of `x`, and write its own element of `y`.
+/// space.parallel_for("axpy", 0..3, (&x, &mut y), |i, (x, y)| *y += 2.0 * x[i])?;
+/// assert_eq!(y.to_vec()?, [2.5, 4.5, 6.5]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
     note = "pass `&view`, `&mut view`, `view.atomic()` or their kind, a tuple of these, or a struct from \
             `einkorn::arguments!`; plain values are captured by a `move` closure instead"
 )]
 pub trait Arg: SealedArg + Sized {
-    /// The bytes that travel to the device.
+    /// The argument as plain bytes, which are copied to the device.
     #[doc(hidden)]
     type Raw: Raw;
 
+    /// The form that keeps the borrows on the host during the launch.
     #[doc(hidden)]
     type Borrowed: Borrowed<Raw = Self::Raw>;
 
+    /// Validates the argument, and allocates anything else that it needs for a launch.
     #[doc(hidden)]
     fn borrow_views(self) -> Result<Self::Borrowed>;
 }
 
-/// Seals [`Arg`]. `einkorn` does not re-export it, so its users reach it only through [`arguments!`](crate::arguments).
+/// Seals [`Arg`]. `einkorn` does not re-export this trait, so only [`arguments!`](crate::arguments) can implement it
+/// for a user's type.
 #[doc(hidden)]
 pub trait SealedArg {}
 
-/// An argument that is ready for a launch, and has its borrows.
+/// An argument that is ready for a launch. It stays on the host, and keeps the borrows of its views.
 pub trait Borrowed: Sealed {
-    /// The bytes that travel to the device.
+    /// The argument as plain bytes, which are copied to the device.
     type Raw: Raw;
 
-    /// Those bytes, valid while `self` lives and until the launches queued meanwhile end.
+    /// Returns the raw form. It is valid while `self` lives, and until the launches that were queued meanwhile end.
     fn raw(&self) -> Self::Raw;
 
-    /// Names all memory that the raw form addresses.
+    /// Calls `visit` for each range of memory that the raw form addresses.
     fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>));
 
-    /// Learns how the launch went, if that is due once it is queued.
+    /// Does the work that is due once the kernel is queued, and that can fail. An append waits for the kernel and
+    /// checks its capacity, and an exact scatter rounds its sums.
     #[inline(always)]
     fn verify(&mut self, _label: &str) -> Result<()> {
         Ok(())
     }
 
-    /// Hands that to the user, after every argument of the launch has passed.
+    /// Hands the results of [`verify`](Self::verify) to the user, once every argument of the launch has passed it.
     #[inline(always)]
     fn commit(&mut self) {}
 
-    /// Does both.
+    /// Calls [`verify`](Self::verify), and on success [`commit`](Self::commit).
     #[inline(always)]
     fn finish(&mut self, label: &str) -> Result<()> {
         self.verify(label).map(|()| self.commit())
     }
 }
 
-/// An argument as plain bytes.
+/// An argument as plain bytes, without a lifetime: what a CPU thread or a GPU kernel receives.
 pub trait Raw: Sealed + Copy + 'static {
-    /// What one iteration gets.
+    /// The accessor that one iteration gets.
     type Item<'k>;
 
-    /// What one team gets.
+    /// The accessor that a team's body gets.
     type Joint<'k>;
 
-    /// Whether it has a scatter, which a pattern must route before it binds an iteration.
+    /// Whether the argument contains a scatter, for which a pattern must choose a route before it binds an iteration.
     const SCATTERS: bool = false;
 
-    /// The memory order of the first view whose elements the iterations own by their index.
+    /// The memory order of the first view of which each iteration owns the part at its index. A pattern uses it to give
+    /// adjacent elements to adjacent iterations.
     const ORDER: Option<Order> = None;
 
-    /// Takes from an item the means to write, until a nested call gives them back.
+    /// Converts an accessor to the form that a team's body gets. That form can only be written by passing it to a
+    /// nested call, such as `team.for_each`.
     fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k>;
 
-    /// The stride of that view along an axis of the range.
+    /// Returns the stride, along one axis of the range, of the view that [`ORDER`](Self::ORDER) describes.
     #[inline(always)]
     fn stride(&self, _axis: usize) -> Option<isize> {
         None
     }
 
-    /// The same argument, with `change` applied to each of its views.
+    /// Returns the same argument, with `change` applied to each of its views.
     fn map_views(self, change: &impl MapView) -> Self;
 
-    /// The same argument, with what the device compiler may assume of its pointers.
+    /// Returns the same argument, with its pointers marked for the device compiler as global or read-only memory.
     ///
     /// # Safety
     ///
-    /// The caller is a lane of a launch of this argument.
+    /// The caller is a GPU thread of a launch of this argument.
     #[inline(always)]
     unsafe fn on_device(self) -> Self {
         self.map_views(&OnDevice(()))
     }
 
-    /// Shows each scatter to `step`.
+    /// Calls `step` on each scatter within the argument.
     ///
     /// # Safety
     ///
-    /// As for [`Visit::visit`].
+    /// `step` was made for the launch of this argument, and the launch is at that step.
     #[inline(always)]
     unsafe fn each_scatter(&mut self, _step: &mut impl Visit) {}
 }
 
-/// A change of where the views of an argument lie.
+/// Changes the address of each view in an argument; see [`Raw::map_views`].
 pub trait MapView {
     /// Changes a view that the launch may write.
-    fn written<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L>;
+    fn written<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L>;
 
     /// Changes a view that the launch only reads.
     #[inline(always)]
-    fn read<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
+    fn read<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
         self.written(view)
     }
 }
 
-/// Only [`Raw::on_device`] makes one.
+/// Marks views as device memory. Only [`Raw::on_device`] makes one.
 struct OnDevice(());
 
 impl MapView for OnDevice {
     #[inline(always)]
-    fn written<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
-        // SAFETY: the caller of `on_device` is a lane, and the view is an argument of its launch.
+    fn written<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
+        // SAFETY: the caller of `on_device` is a GPU thread, and the view is an argument of its launch.
         unsafe { view.global() }
     }
 
     #[inline(always)]
-    fn read<T, const N: usize, L: Mapping>(&self, view: Placed<T, N, L>) -> Placed<T, N, L> {
-        // SAFETY: as above, and a view that is read is borrowed from the arguments that write.
+    fn read<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
+        // SAFETY: as in `written`, and the borrow checker keeps every argument that writes away from this view.
         unsafe { view.read_only() }
     }
 }
 
 impl MapView for Relocation {
-    fn written<T, const N: usize, L: Mapping>(&self, mut view: Placed<T, N, L>) -> Placed<T, N, L> {
+    fn written<T, const N: usize, L: Mapping>(&self, mut view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
         view.0.start = self.apply(view.0.start);
         view
     }
 }
 
-/// An argument that suits a range whose indices are `I`.
+/// A raw argument that can make accessors for a range whose indices have the type `I`.
 pub trait Bind<I: Point>: Raw {
-    /// Checks that the indices from `first` to `last`, which is not below it on any axis, may be bound.
+    /// Checks on the host that all indices from `first` to `last`, inclusive, may be bound. `last` must not be below
+    /// `first` along any axis.
     #[inline(always)]
     fn check(&self, _label: &str, _first: I, _last: I) -> Result<()> {
         Ok(())
     }
 
-    /// Like [`check`](Self::check), in a kernel, for the forms that a team can make. It panics.
+    /// Like [`check`](Self::check), but runs in a kernel and panics on failure. Only the arguments that a team can pass
+    /// to a nested call implement it.
     #[inline(always)]
     #[track_caller]
     fn assert(&self, _first: I, _last: I) {}
 
-    /// The accessor of iteration `index`.
+    /// Returns the accessor of the iteration `index`.
     ///
     /// # Safety
     ///
-    /// `index` is in a range that passed [`check`](Self::check), and is bound once in the launch. `'k`
-    /// ends with the iteration, and `mode` is that of the launch.
+    /// `index` is in a range that passed [`check`](Self::check), and is bound once in the launch. `'k` ends with the
+    /// iteration, and `mode` is the launch's mode.
     unsafe fn bind<'k>(self, mode: Mode, index: I) -> Self::Item<'k>;
 }
 
-/// What a kernel gets for the argument `A`. `'k` ends with the iteration.
+/// The accessor that a kernel gets for the argument `A`. `'k` ends with the iteration. Use it to name the parameters of
+/// a helper function; see [`arguments!`](crate::arguments) for an example.
 pub type Item<'k, A> = <<A as Arg>::Raw as Raw>::Item<'k>;
 
-/// What the body of a team gets for the argument `A`: a [`Read`](crate::Read) for each view that it reads, and a
-/// [`Joint`](crate::Joint) of the [`Item`] for each other.
+/// What a team's body gets for the argument `A`: a [`Read`](crate::Read) for each view that it only reads, and a
+/// [`Joint`](crate::Joint) of the [`Item`] for every other view.
 pub type TeamItem<'k, A> = <<A as Arg>::Raw as Raw>::Joint<'k>;
 
-/// Shows an argument to the runtime.
+/// Presents a [`Borrowed`] argument to the runtime, as a list of buffer uses.
 pub struct UsesOf<'a, H>(pub &'a H);
 
 impl<H: Borrowed> UseList for UsesOf<'_, H> {
@@ -211,20 +252,22 @@ impl<H: Borrowed> UseList for UsesOf<'_, H> {
     }
 }
 
-/// One view, passed in the way `R`. Its aliases, such as [`AtomicArg`], name the ways.
+/// The argument that a method such as [`Span::atomic`] makes of one view. `R` says how the view is passed. Name it by
+/// an alias, such as [`AtomicArg`]; see [`arguments!`](crate::arguments) for an example.
 #[must_use = "pass it to a pattern"]
 pub struct Passed<'a, R> {
     pub(crate) raw: R,
     usage: BufferUse<'a>,
-    /// The view that lists its parts.
+    /// The use of the list of offsets or indices, if the argument has one.
     list: Option<BufferUse<'a>>,
-    /// Why it cannot be passed.
-    flaw: Result<()>,
+    /// The error that the launch returns if the argument is invalid.
+    validity: Result<()>,
 }
 
 impl<R> Passed<'_, R> {
-    fn unless(self, flaw: Result<()>) -> Self {
-        Self { flaw, ..self }
+    /// Makes the launch fail with `error` unless `holds`.
+    fn require(self, holds: bool, error: impl FnOnce() -> Error) -> Self {
+        Self { validity: if holds { Ok(()) } else { Err(error()) }, ..self }
     }
 }
 
@@ -235,10 +278,10 @@ impl<R> std::fmt::Debug for Passed<'_, R> {
 }
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
-    /// An argument that has the mutable borrow. `raw` addresses these elements.
+    /// Makes an argument that borrows this view mutably. `raw` must address this view's elements.
     #[inline(always)]
     pub(crate) fn pass<R>(&mut self, raw: R) -> Passed<'_, R> {
-        Passed { raw, usage: self.usage(Access::Write), list: None, flaw: Ok(()) }
+        Passed { raw, usage: self.usage(Access::Write), list: None, validity: Ok(()) }
     }
 }
 
@@ -251,7 +294,7 @@ impl<R: Raw> Arg for Passed<'_, R> {
 
     #[inline(always)]
     fn borrow_views(self) -> Result<Self> {
-        self.flaw.clone().map(|()| self)
+        self.validity.clone().map(|()| self)
     }
 }
 
@@ -271,50 +314,83 @@ impl<R: Raw> Borrowed for Passed<'_, R> {
     }
 }
 
-/// Defines the raw form of a view that every iteration gets in the same way.
-macro_rules! raw_view {
-    ($Raw:ident, $marker:ident, $Item:ident, $joint:ident, |$map:ident, $mode:pat_param| $item:expr) => {
-        pub struct $Raw<T, const N: usize, L: Mapping>(pub(crate) $crate::map::Placed<T, N, L>);
+/// Implements [`Arg`] for plain borrows of views: `&view` is read, and `&mut view` gives each iteration its element.
+macro_rules! view_args {
+    // The double references let `&x` and `&mut y` work where `x` and `y` are a function's reference parameters.
+    (Read: $($View:ty),*) => {$(view_args!(RawRead, Read: &'a $View, &'a &$View, &'a &mut $View);)*};
+    (Write: $($View:ty),*) => {$(view_args!(RawOwn, Write: &'a mut $View, &'a mut &mut $View);)*};
+    ($Raw:ident, $access:ident: $($Borrow:ty),*) => {$(
+        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
 
-        $crate::args::plain_bytes!($Raw<T, const N, L: Mapping>);
-
-        impl<T: Element, const N: usize, L: Mapping> $crate::Raw for $Raw<T, N, L> {
-            type Item<'k> = $Item<'k, T, N, L::Int>;
-
-            $crate::in_teams!($joint);
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
+            type Raw = $Raw<T, N, L>;
+            type Borrowed = Passed<'a, Self::Raw>;
 
             #[inline(always)]
-            fn map_views(self, change: &impl $crate::MapView) -> Self {
-                Self(change.$marker(self.0))
+            fn borrow_views(self) -> Result<Self::Borrowed> {
+                // SAFETY: the argument borrows the elements and their buffer for `'a`.
+                let usage = unsafe { self.parts.usage(Access::$access) };
+                Ok(Passed { raw: $Raw(self.parts.placed), usage, list: None, validity: Ok(()) })
             }
+        }
+    )*};
+}
+
+view_args!(Read: Span<T, N, L>, View<T, N, L>, ViewRef<'_, T, N, L>, ViewMut<'_, T, N, L>);
+view_args!(RawRead, Read: ViewRef<'a, T, N, L>);
+view_args!(Write: Span<T, N, L>, View<T, N, L>, ViewMut<'_, T, N, L>);
+view_args!(RawOwn, Write: ViewMut<'a, T, N, L>);
+
+/// Implements [`Raw`] and its supertraits for `$Raw`, whose accessor is `$Item`. `$in_teams` is the argument of
+/// [`in_teams!`](crate::in_teams), and any further items override the trait's defaults.
+macro_rules! impl_raw {
+    (
+        [$($generics:tt)*] $Raw:ty => $Item:ty, $in_teams:ident;
+        map_views: |$self:ident, $change:ident| $mapped:expr;
+        $($overrides:item)*
+    ) => {
+        $crate::always_copy!([$($generics)*] $Raw);
+        impl<$($generics)*> $crate::sealed::Sealed for $Raw {}
+
+        impl<$($generics)*> $crate::Raw for $Raw {
+            type Item<'k> = $Item;
+
+            $crate::in_teams!($in_teams);
+
+            #[inline(always)]
+            fn map_views($self, $change: &impl $crate::MapView) -> Self {
+                $mapped
+            }
+
+            $($overrides)*
+        }
+    };
+}
+
+/// Defines the raw form of a view for which every iteration gets the same accessor. `$access` is the method of
+/// [`MapView`] that applies to the view.
+macro_rules! raw_view {
+    ($Raw:ident, $access:ident, $Item:ident, $in_teams:ident, |$map:ident, $mode:pat_param| $item:expr) => {
+        pub struct $Raw<T, const N: usize, L: Mapping>(pub(crate) $crate::map::LayoutMap<T, N, L>);
+
+        $crate::args::impl_raw! {
+            [T: Element, const N: usize, L: Mapping] $Raw<T, N, L> => $Item<'k, T, N, L::Int>, $in_teams;
+            map_views: |self, change| Self(change.$access(self.0));
         }
 
         impl<T: Element, const N: usize, L: Mapping, I: $crate::Point> $crate::Bind<I> for $Raw<T, N, L> {
             #[inline(always)]
             unsafe fn bind<'k>(self, $mode: einkorn_primitives::Mode, _: I) -> Self::Item<'k> {
-                let $map = self.0.known();
+                let $map = self.0.with_unit_stride();
                 $item
             }
         }
     };
 }
 
-/// Seals a raw form and makes it `Copy`, which a derive would demand of its parameters too.
-macro_rules! plain_bytes {
-    ($Raw:ident<T $(, const $N:ident)?, L: Mapping $(, $P:ident)?>) => {
-        impl<T, $(const $N: usize,)? L: Mapping, $($P)?> $crate::sealed::Sealed for $Raw<T, $($N,)? L, $($P)?> {}
-        impl<T, $(const $N: usize,)? L: Mapping, $($P)?> Copy for $Raw<T, $($N,)? L, $($P)?> {}
-
-        impl<T, $(const $N: usize,)? L: Mapping, $($P)?> Clone for $Raw<T, $($N,)? L, $($P)?> {
-            #[inline(always)]
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
-    };
-}
-
-/// The items of [`Raw`] that say what a team gets.
+/// Defines the items of [`Raw`] that say what a team's body gets: the accessor `unchanged`, if it can only read, or
+/// else wrapped in a [`Joint`].
 #[doc(hidden)]
 #[macro_export]
 macro_rules! in_teams {
@@ -331,10 +407,10 @@ macro_rules! in_teams {
 
         #[inline(always)]
         fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k> {
-            // SAFETY: all lanes of a team bind its index.
+            // SAFETY: all threads of a team bind the same index, and so get the same accessor.
             unsafe { $crate::Joint::new(item) }
         }
     };
 }
 
-pub(crate) use {plain_bytes, raw_view};
+pub(crate) use {impl_raw, raw_view};

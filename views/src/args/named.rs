@@ -1,4 +1,5 @@
-//! A user's struct as an argument: a nested pair of its fields, and the means to give those their names back.
+//! A user's struct as an argument. Its fields travel as nested pairs, `(a, (b, ()))`, and get their names back when an
+//! iteration binds them.
 
 use std::marker::PhantomData;
 
@@ -7,15 +8,38 @@ use einkorn_runtime::{BufferUse, Result};
 
 use super::{Arg, Bind, Borrowed, Raw};
 use crate::sealed::Sealed;
-use crate::{Order, Point, Visit};
+use crate::{Order, Point, Visit, always_copy};
 
-/// Defines a struct that is one kernel argument. The kernel gets a struct with the same field names, each field as
-/// it would get that on its own. A helper function names it as [`Item`](crate::Item)`<'_, &State>`.
+/// Defines a struct that is one kernel argument. The kernel gets a struct with the same field names, in which each
+/// field is the accessor that the field would give as an argument of its own. A helper function names that type as
+/// [`Item`](crate::Item)`<'_, &State>`.
 ///
 /// A struct without a lifetime holds views, or other such structs. `&state` reads them all, and `&mut state` gives
 /// each iteration its own element of each. A struct with one lifetime holds arguments, and is passed by value.
 ///
 /// The struct cannot have type parameters.
+///
+/// ```
+/// # use einkorn::{AtomicArg, Item, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// einkorn::arguments! {
+///     struct State { mass: View<f64, 1>, speed: View<f64, 1> }
+///     struct Tally<'a> { state: &'a State, energy: AtomicArg<'a, f64, 0> }
+/// }
+///
+/// fn kinetic_energy(state: Item<'_, &State>, i: usize) -> f64 {
+///     0.5 * state.mass[i] * state.speed[i].powi(2)
+/// }
+///
+/// let mut state = State { mass: View::zeros(&space, [4])?, speed: View::zeros(&space, [4])? };
+/// space.parallel_for("start", 0..4, &mut state, |i, own| (*own.mass, *own.speed) = (2.0, i as f64))?;
+///
+/// let mut energy = View::zeros(&space, [])?;
+/// let tally = Tally { state: &state, energy: energy.atomic() };
+/// space.parallel_for("tally", 0..4, tally, |i, tally| tally.energy.at([]).add(kinetic_energy(tally.state, i)))?;
+/// assert_eq!(energy.value()?, 14.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[macro_export]
 macro_rules! arguments {
     ($(
@@ -38,7 +62,7 @@ macro_rules! arguments {
 
             pub struct KernelFieldNames;
 
-            // SAFETY: each field becomes its own joint form.
+            // SAFETY: `joint` converts each field with the field's own `Raw::joint`.
             unsafe impl<$($field: $crate::Raw),+> $crate::Names<$crate::nested!($([$field])+)> for KernelFieldNames {
                 type Item<'k> = KernelFields<$($field::Item<'k>),+>;
                 type Joint<'k> = KernelFields<$($field::Joint<'k>),+>;
@@ -61,7 +85,7 @@ macro_rules! arguments {
     )+};
 }
 
-/// `(a, (b, ()))`, as a type, a pattern or an expression.
+/// Builds `(a, (b, ()))` from `[a] [b]`, as a type, a pattern or an expression.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! nested {
@@ -96,45 +120,38 @@ macro_rules! passed_as {
     };
 }
 
-/// Makes a struct of the items of `R`.
+/// Turns the accessors of the raw argument `R` into a struct with named fields.
 ///
 /// # Safety
 ///
-/// Every lane of a team gets the result of [`joint`](Self::joint), so that can write only what [`Raw::joint`] of the
-/// items could.
+/// The result of [`joint`](Self::joint) can write only what the result of [`Raw::joint`] on the same accessors could,
+/// since every thread of a team gets a copy.
 pub unsafe trait Names<R: Raw>: 'static {
-    /// The struct.
+    /// The struct that one iteration gets.
     type Item<'k>;
 
-    /// The same, for a team.
+    /// The struct that a team's body gets.
     type Joint<'k>;
 
     /// As [`Raw::joint`].
     fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k>;
 
-    /// Makes the struct.
+    /// Moves the accessors into the struct.
     fn name<'k>(items: R::Item<'k>) -> Self::Item<'k>;
 }
 
-/// The held or the raw form `F` of a struct's fields, whose names `S` has.
+/// The [`Borrowed`] or the [`Raw`] form `F` of a struct's fields. `S` implements [`Names`] for the struct.
 pub struct Named<F, S>(F, PhantomData<S>);
 
 impl<F, S> Named<F, S> {
-    /// Holds the fields.
+    /// Calls [`Arg::borrow_views`] on the fields.
     #[inline(always)]
     pub fn borrow_views(fields: impl Arg<Borrowed = F>) -> Result<Self> {
         Ok(Self(fields.borrow_views()?, PhantomData))
     }
 }
 
-impl<F: Copy, S> Clone for Named<F, S> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<F: Copy, S> Copy for Named<F, S> {}
+always_copy!([F: Copy, S] Named<F, S>);
 impl<F, S> Sealed for Named<F, S> {}
 
 impl<H: Borrowed, S: Names<H::Raw>> Borrowed for Named<H, S> {
@@ -185,7 +202,7 @@ impl<R: Raw, S: Names<R>> Raw for Named<R, S> {
 
     #[inline(always)]
     unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `step` was made for this launch, whose scatters are those of the fields.
         unsafe { self.0.each_scatter(step) }
     }
 }
@@ -198,7 +215,8 @@ impl<I: Point, R: Bind<I>, S: Names<R>> Bind<I> for Named<R, S> {
 
     #[inline(always)]
     unsafe fn bind<'k>(self, mode: Mode, index: I) -> Self::Item<'k> {
-        // SAFETY: the caller's promise. `name` is generic over the lifetime, so it cannot keep an item.
+        // SAFETY: `check` forwards to the fields, which are bound once for this index. `name` is generic over the
+        // lifetime, so it cannot keep an accessor beyond the iteration.
         S::name(unsafe { self.0.bind(mode, index) })
     }
 }

@@ -1,7 +1,8 @@
-//! What a team holds together, and how its nested calls get to write it.
+//! The accessors of a team, and how its nested calls write through them.
 //!
-//! Every lane of a team runs the team's body, each with its own copy of the accessors. So the body may only read. A
-//! nested call borrows an accessor, and hands its parts out as a launch does with a view.
+//! Every thread of a team runs the team's body, each with its own copy of the accessors, so the body may only read. A
+//! nested call, such as `team.for_each`, borrows an accessor and gives each of its iterations a part, as a launch does
+//! with a view.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,26 +16,36 @@ use super::atomic::{RawAtomic, RawRelaxed};
 use super::owned::{RawChunks, RawLanes, RawOwn};
 use super::shared::RawShared;
 use super::{Bind, Raw, Scalar};
-use crate::map::{Placed, check};
+use crate::access::{extents_method, len_methods};
+use crate::map::{LayoutMap, check};
 use crate::sealed::Sealed;
-use crate::{Coordinates, Int, Point, Read, Write};
+use crate::{Coordinates, Int, Point, Read, Write, always_copy};
 
-/// The accessor `A`, held by a whole team or vector. It is written by passing it to a nested call, as a [`TeamArg`].
+/// The accessor `A`, shared by all threads of a team or of a vector. To write through it, pass it to a nested call as a
+/// [`TeamArg`].
 ///
 /// A `Joint<&mut T>` and a [`Part`] can be read, also by a nested closure that captures a reference to one.
-// In a `MaybeUninit`, a `&mut T` does not tell the optimiser that no other lane has it.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let a = View::from_slice(&space, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// let mut sums = View::<i32, 1>::zeros(&space, [2])?;
+/// space.team_for("row sums", Teams::new(0..2), (&a, &mut sums), |team, i, (a, mut sum), ()| {
+///     // `sum` is a `Joint<&mut i32>`, which only `single` can write.
+///     let total = team.reduce(0..3, (), Sum, |j, ()| a[[i, j]]);
+///     team.single(&mut sum, |sum| *sum = total);
+/// })?;
+/// assert_eq!(sums.to_vec()?, [6, 15]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+// `MaybeUninit` hides a `&mut T` from the optimiser, which would otherwise assume that no other thread has it.
 pub struct Joint<A>(MaybeUninit<A>);
 
-impl<A: Copy> Clone for Joint<A> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
+always_copy!([A: Copy] Joint<A>);
 
-impl<A: Copy> Copy for Joint<A> {}
-
-/// A team's own elements: its scratch, or its chunk, lane or segment of a view.
+/// A team's own elements: its scratch, or its chunk, lane or segment of a view. The team's body can index it to read,
+/// and passes it to a nested call to write. See [`Scratch`](crate::Scratch) and [`TeamArg`] for examples.
 pub type Part<'k, T, const N: usize, X = usize> = Joint<Write<'k, T, N, X>>;
 
 // SAFETY: through a shared reference, the elements can only be read.
@@ -49,7 +60,7 @@ impl<A> fmt::Debug for Joint<A> {
 impl<A> Joint<A> {
     /// # Safety
     ///
-    /// The lanes that hold it together all have the same accessor.
+    /// All threads of the team or vector wrap the same accessor.
     #[doc(hidden)]
     #[inline(always)]
     pub unsafe fn new(accessor: A) -> Self {
@@ -60,7 +71,7 @@ impl<A> Joint<A> {
 impl<T> Joint<&mut T> {
     #[inline(always)]
     fn element(&self) -> *mut T {
-        // SAFETY: it holds a reference, which is laid out as a pointer.
+        // SAFETY: `new` stored a reference, which has the layout of a pointer.
         unsafe { self.0.as_ptr().cast::<*mut T>().read() }
     }
 }
@@ -70,7 +81,7 @@ impl<T> Deref for Joint<&mut T> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: only a nested call writes it, which borrows `self` mutably and waits for the other lanes.
+        // SAFETY: only a nested call writes the element. It borrows `self` mutably, and waits for the other threads.
         unsafe { &*self.element() }
     }
 }
@@ -85,7 +96,8 @@ impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> Index<I> for Part
     }
 }
 
-/// A [`Part`], passed to a nested call in the way `R`.
+/// The argument that a method such as [`Part::atomic`] makes for a nested call. `R` says how the [`Part`] is passed.
+/// See [`TeamArg`] for an example.
 #[must_use = "pass it to a nested call"]
 pub struct Nested<'a, R>(R, PhantomData<&'a mut ()>);
 
@@ -98,40 +110,25 @@ impl<R> fmt::Debug for Nested<'_, R> {
 impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
     #[inline(always)]
     fn accessor(&self) -> &Write<'k, T, N, X> {
-        // SAFETY: `new` initialised it.
+        // SAFETY: `new` is the only constructor, and initialises the accessor.
         unsafe { self.0.assume_init_ref() }
     }
 
     #[inline(always)]
-    fn placed(&self) -> Placed<T, N, X::Strided> {
-        Placed(self.accessor().map)
+    fn placed(&self) -> LayoutMap<T, N, X::Strided> {
+        LayoutMap(self.accessor().map)
     }
 
-    /// The length of each axis.
-    #[inline(always)]
-    pub fn extents(&self) -> [usize; N] {
-        self.accessor().extents()
-    }
+    extents_method!(accessor().map);
+    len_methods!(accessor().map);
 
-    /// The number of elements.
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.accessor().len()
-    }
-
-    /// Whether an extent is zero.
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.accessor().is_empty()
-    }
-
-    /// The same elements, to read.
+    /// Borrows the same elements for reading.
     #[inline(always)]
     pub fn as_read(&self) -> Read<'_, T, N, X> {
         self.accessor().as_read()
     }
 
-    /// Like [`Read::window`], to write.
+    /// Like [`Read::window`], for writing.
     #[inline(always)]
     #[track_caller]
     pub fn window_mut(
@@ -139,7 +136,8 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
         corner: impl Coordinates<N, X>,
         extents: impl Coordinates<N>,
     ) -> Part<'_, T, N> {
-        // SAFETY: they are some of the elements.
+        // SAFETY: `Map::window` checked the bounds, the window borrows `self` exclusively, and all threads of the team
+        // make this call alike.
         unsafe { Joint::new(Write::new(self.accessor().map.window(corner.axes(), extents.axes()))) }
     }
 
@@ -186,18 +184,18 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
     ///
     /// # Safety
     ///
-    /// As for that, among the iterations of the nested call.
+    /// As for [`Span::shared_mut`](crate::Span::shared_mut), among the iterations of the nested call.
     #[inline(always)]
     pub unsafe fn shared_mut(&mut self) -> Nested<'_, RawShared<T, N, X::Strided>> {
         Nested(RawShared(self.placed()), PhantomData)
     }
 }
 
-/// The index of `single`, which has one iteration.
+/// The index of the nested call `single`, which has one iteration. See [`Joint`] for an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Once;
 
-/// What a nested call with indices `I` can write: one of these, or a tuple of up to twelve.
+/// An argument of a nested call whose indices have the type `I`: one of the following, or a tuple of up to twelve.
 ///
 /// | Passed as | An iteration gets | `single` gets |
 /// |---|---|---|
@@ -207,20 +205,33 @@ pub struct Once;
 /// | `&mut element`, of a `Joint<&mut T>` | | `&mut T` |
 /// | the [`Joint`] of an atomic, relaxed, scatter or append argument | that accessor | the same |
 ///
-/// An iteration that is a vector gets each as a [`Joint`] again.
+/// If the iterations are a team's vectors, each gets its accessor as a [`Joint`] again.
+///
+/// ```
+/// # use einkorn::{Scratch, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut counts = View::<u32, 2>::zeros(&space, [1, 3])?;
+/// let teams = Teams::new(0..1).scratch(Scratch::<u32, 1>::new([3]));
+/// space.team_for("remainders", teams, counts.lanes_mut(1), |team, _, mut counts, mut bins| {
+///     team.for_each(0..10, bins.atomic(), |n, bins| bins.at(n % 3).inc());
+///     team.for_each(0..3, &mut counts, |k, count| *count = bins[k]);
+/// })?;
+/// assert_eq!(counts.to_vec()?, [4, 3, 3]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument of this nested call",
     note = "pass `&mut part` to a range of its rank, or `part.atomic()` and its kind, or a tuple of these",
     note = "`single` writes a team's own element; what is only read is captured instead"
 )]
 pub trait TeamArg<I>: Sealed {
-    /// What one iteration gets.
+    /// The accessor that one iteration gets.
     type Item<'k>;
 
-    /// What one vector gets.
+    /// The accessor that one vector gets.
     type Joint<'k>;
 
-    /// Whether the call writes anything, and so must wait for the other lanes.
+    /// Whether the call writes anything, and so needs barriers before and after it.
     #[doc(hidden)]
     const WRITES: bool = true;
 
@@ -230,7 +241,8 @@ pub trait TeamArg<I>: Sealed {
     #[track_caller]
     fn assert(&self, _first: I, _last: I) {}
 
-    /// Shows the words that say which elements it has to itself.
+    /// Calls `visit` on each word that describes the elements that the argument borrows exclusively. The emulator
+    /// hashes the words, to check that all threads of a team pass the same elements.
     #[doc(hidden)]
     #[inline(always)]
     fn identify(&self, _visit: &mut impl FnMut(usize)) {}
@@ -239,12 +251,12 @@ pub trait TeamArg<I>: Sealed {
     #[doc(hidden)]
     unsafe fn bind<'k>(&self, mode: Mode, index: I) -> Self::Item<'k>;
 
-    /// The same, for all lanes of a vector.
+    /// Like [`bind`](Self::bind), for an iteration that all lanes of a vector run together.
     #[doc(hidden)]
     unsafe fn share<'k>(&self, mode: Mode, index: I) -> Self::Joint<'k>;
 }
 
-/// The method [`TeamArg::identify`] of an argument whose elements `$words` describes.
+/// Defines [`TeamArg::identify`] for an argument whose elements the value `$words` describes.
 macro_rules! identified_by {
     (|$this:ident| $words:expr) => {
         #[inline(always)]
@@ -252,14 +264,14 @@ macro_rules! identified_by {
             let $this = self;
             let words = $words;
             for k in 0..size_of_val(&words) / size_of::<usize>() {
-                // SAFETY: it is made of addresses, extents, strides and origins, and so has no padding.
+                // SAFETY: the value consists of addresses, extents, strides and origins, so it has no padding.
                 visit(unsafe { (&raw const words).cast::<usize>().add(k).read() });
             }
         }
     };
 }
 
-/// The items of an argument that is one accessor.
+/// Defines the types and the binding methods of a [`TeamArg`] that is one accessor.
 macro_rules! accessor {
     ($Item:ty, |$this:ident, $mode:pat_param, $index:tt: $I:ty| $item:expr) => {
         type Item<'k> = $Item;
@@ -268,13 +280,14 @@ macro_rules! accessor {
         #[inline(always)]
         unsafe fn bind<'k>(&self, $mode: Mode, $index: $I) -> Self::Item<'k> {
             let $this = self;
-            // SAFETY: the argument has the borrow, and the caller binds each index once.
+            // SAFETY: the argument borrows the elements, and the caller binds each index once, from a range that passed
+            // `assert`.
             unsafe { $item }
         }
 
         #[inline(always)]
         unsafe fn share<'k>(&self, mode: Mode, index: $I) -> Self::Joint<'k> {
-            // SAFETY: the caller's promise.
+            // SAFETY: the index passed `assert`, and only the lanes of one vector bind it, all to the same accessor.
             unsafe { Joint::new(TeamArg::<$I>::bind(self, mode, index)) }
         }
     };
@@ -284,7 +297,8 @@ impl<A> Sealed for Joint<A> {}
 impl<A> Sealed for &mut Joint<A> {}
 impl<R> Sealed for Nested<'_, R> {}
 
-// What may be copied is not exclusive, and so may go to every iteration. It is not `Send`, so it cannot leave one.
+// An accessor that is `Copy` claims no exclusive access, so every iteration may get it. It is not `Send`, so it cannot
+// escape from an iteration.
 impl<I, A: Copy> TeamArg<I> for Joint<A> {
     accessor!(A, |this, _, _: I| this.0.assume_init());
 }
@@ -350,14 +364,14 @@ macro_rules! tuples {
             #[inline(always)]
             unsafe fn bind<'k>(&self, _mode: Mode, _index: Index) -> Self::Item<'k> {
                 let ($($a,)*) = self;
-                // SAFETY: the caller's promise covers each member.
+                // SAFETY: `assert` of the tuple checked each member, and each is bound once for this index.
                 ($(unsafe { $a.bind(_mode, _index) },)*)
             }
 
             #[inline(always)]
             unsafe fn share<'k>(&self, _mode: Mode, _index: Index) -> Self::Joint<'k> {
                 let ($($a,)*) = self;
-                // SAFETY: as above.
+                // SAFETY: as in `bind`, with one vector for each index.
                 ($(unsafe { $a.share(_mode, _index) },)*)
             }
         }

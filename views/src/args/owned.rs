@@ -1,16 +1,15 @@
-//! Arguments of which each iteration owns the part at its index: an element, a lane or a chunk.
+//! Arguments that give each iteration exclusive access to the part at its index: an element, a lane or a chunk.
 
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::{Mode, each_axis};
-use einkorn_runtime::{Access, Result};
+use einkorn_runtime::{Error, Result};
 
-use super::{Arg, Bind, Passed, Raw, SealedArg, plain_bytes};
-use crate::map::{Map, Placed, check};
+use super::{Bind, Passed, Raw, impl_raw};
+use crate::map::{LayoutMap, Map, check};
 use crate::{
-    Coordinates, Drops, Int, LaneMut, LayoutRight, Mapping, Order, Point, Span, View, ViewMut, Write,
-    invalid, mismatch,
+    Coordinates, Drops, Int, LaneMut, LayoutRight, Mapping, Order, Point, Span, Write, invalid, mismatch,
 };
 
 /// Checks that the indices from `first` to `last` lie within the leading axes of `map`.
@@ -27,16 +26,11 @@ fn check_range<T, const N: usize, X: Int, I: Point>(
         return Ok(());
     }
     let wide = |index: I| (0..I::RANK).map(|axis| X::from_bits(index.axis(axis)).wide()).collect::<Vec<_>>();
-    Err(beyond(
-        label,
-        &wide(first),
-        &wide(last),
-        &map.first().map(X::wide)[..I::RANK],
-        &map.extents[..I::RANK],
-    ))
+    let origin = map.first().map(X::wide);
+    Err(range_error(label, &wide(first), &wide(last), &origin[..I::RANK], &map.extents[..I::RANK]))
 }
 
-/// The same, in a kernel.
+/// Like [`check_range`], but runs in a kernel and panics on failure.
 #[inline(always)]
 #[track_caller]
 fn assert_range<T, const N: usize, X: Int, I: Point>([first, last]: [I; 2], map: &Map<T, N, X>) {
@@ -47,13 +41,7 @@ fn assert_range<T, const N: usize, X: Int, I: Point>([first, last]: [I; 2], map:
 }
 
 #[cold]
-fn beyond(
-    label: &str,
-    first: &[i128],
-    last: &[i128],
-    origin: &[i128],
-    extents: &[usize],
-) -> einkorn_runtime::Error {
+fn range_error(label: &str, first: &[i128], last: &[i128], origin: &[i128], extents: &[usize]) -> Error {
     let end: Vec<_> = last.iter().map(|last| last + 1).collect();
     if first.iter().all(|&index| index >= 0) && origin.iter().all(|&index| index == 0) {
         return mismatch!(
@@ -66,48 +54,57 @@ fn beyond(
     )
 }
 
-/// The items of a raw form that its first field, a [`Placed`], decides.
-macro_rules! owned_raw {
-    () => {
-        crate::in_teams!(joint);
+/// A view of which each iteration gets the element at its index.
+pub struct RawOwn<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>);
 
-        const ORDER: Option<Order> = Some(L::ORDER);
+/// Like [`RawOwn`], for elements that are not yet initialised.
+pub struct RawInit<T, const N: usize, L: Mapping>(LayoutMap<T, N, L>);
 
-        #[inline(always)]
-        fn map_views(self, change: &impl crate::MapView) -> Self {
-            let mut moved = self;
-            moved.0 = change.written(self.0);
-            moved
-        }
+/// A view, and the axis along which its lanes run. The axis is below `N`.
+pub struct RawLanes<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>, pub(super) usize);
 
-        #[inline]
-        fn stride(&self, axis: usize) -> Option<isize> {
-            self.map().strides.get(axis).copied()
-        }
-    };
-}
+/// A view, and the extents of a chunk, none of which is zero.
+pub struct RawChunks<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>, pub(super) [usize; N]);
 
-/// Defines a raw form that gives an iteration the element at its index.
-macro_rules! elements {
-    ($($Raw:ident, $Element:ty;)*) => {$(
-        pub struct $Raw<T, const N: usize, L: Mapping>(pub(super) Placed<T, N, L>);
-
-        plain_bytes!($Raw<T, const N, L: Mapping>);
-
+/// Implements [`Raw`] for the forms above. `$map` is the view's map, with the axes of the range first.
+macro_rules! owned {
+    ($($Raw:ident => $Item:ty, |$self:ident| $map:expr;)*) => {$(
         impl<T, const N: usize, L: Mapping> $Raw<T, N, L> {
             #[inline(always)]
-            fn map(&self) -> Map<T, N, L::Int> {
-                self.0.known()
+            fn map(&$self) -> Map<T, N, L::Int> {
+                $map
             }
         }
 
-        impl<T: Element, const N: usize, L: Mapping> Raw for $Raw<T, N, L> {
-            type Item<'k> = &'k mut $Element;
+        impl_raw! {
+            [T: Element, const N: usize, L: Mapping] $Raw<T, N, L> => $Item, joint;
+            map_views: |self, change| {
+                let mut moved = self;
+                moved.0 = change.written(self.0);
+                moved
+            };
 
-            owned_raw!();
+            const ORDER: Option<Order> = Some(L::ORDER);
+
+            #[inline]
+            fn stride(&self, axis: usize) -> Option<isize> {
+                self.map().strides.get(axis).copied()
+            }
         }
+    )*};
+}
 
-        impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N, L::Int>> Bind<I> for $Raw<T, N, L> {
+owned! {
+    RawOwn => &'k mut T, |self| self.0.with_unit_stride();
+    RawInit => &'k mut MaybeUninit<T>, |self| self.0.with_unit_stride();
+    RawLanes => LaneMut<'k, T, L::Int>, |self| self.0.with_unit_stride().with_last(self.1);
+    RawChunks => Write<'k, T, N>, |self| self.0.with_unit_stride();
+}
+
+/// Implements [`Bind`] for a form whose range indexes the leading axes of its map.
+macro_rules! bind_by_index {
+    ($($Raw:ident, $Index:ident, |$self:ident, $index:ident| $item:expr;)*) => {$(
+        impl<T: Element, const N: usize, L: Mapping, I: $Index<N, L::Int>> Bind<I> for $Raw<T, N, L> {
             #[inline(always)]
             fn check(&self, label: &str, first: I, last: I) -> Result<()> {
                 check_range(label, [first, last], &self.map())
@@ -119,58 +116,32 @@ macro_rules! elements {
             }
 
             #[inline(always)]
-            unsafe fn bind<'k>(self, _: Mode, index: I) -> Self::Item<'k> {
-                // SAFETY: `check` put the index in bounds, and no other iteration has it.
-                unsafe { &mut *self.map().element(index.axes()).cast() }
+            unsafe fn bind<'k>($self, _: Mode, $index: I) -> Self::Item<'k> {
+                // SAFETY: `check` put the index in bounds, and no other iteration binds the same index.
+                unsafe { $item }
             }
         }
     )*};
 }
 
-elements! {
-    RawOwn, T;
-    RawInit, MaybeUninit<T>;
+bind_by_index! {
+    RawOwn, Coordinates, |self, index| &mut *self.map().element(index.axes());
+    RawInit, Coordinates, |self, index| &mut *self.map().element(index.axes()).cast();
+    RawLanes, Drops, |self, index| Write::new(self.map().row(index.padded()));
 }
 
-// The double references let `&mut y` work where `y` is a function's parameter.
-macro_rules! own_args {
-    ($($Holder:ty),*) => {$(own_args!(@ &'a mut $Holder, &'a mut &mut $Holder);)*};
-    (@ $($Borrow:ty),*) => {$(
-        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
-
-        #[diagnostic::do_not_recommend]
-        impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
-            type Raw = RawOwn<T, N, L>;
-            type Borrowed = Passed<'a, Self::Raw>;
-
-            #[inline(always)]
-            fn borrow_views(self) -> Result<Self::Borrowed> {
-                // SAFETY: the argument borrows the elements and their buffer for `'a`.
-                let usage = unsafe { self.parts.usage(Access::Write) };
-                Ok(Passed { raw: RawOwn(self.parts.placed), usage, list: None, flaw: Ok(()) })
-            }
-        }
-    )*};
-}
-
-own_args!(Span<T, N, L>, View<T, N, L>, ViewMut<'_, T, N, L>);
-own_args!(@ ViewMut<'a, T, N, L>);
-
-/// What [`init_arg`] makes.
-pub type InitArg<'a, T, const N: usize, L> = Passed<'a, RawInit<T, N, L>>;
-
-/// An argument that gives each iteration the place of its element.
+/// Makes an argument that gives each iteration its element as a `&mut MaybeUninit<T>`.
 ///
 /// # Safety
 ///
-/// The kernel writes a valid value to each place that it gets.
+/// The kernel writes a valid value to each element that it gets.
 pub unsafe fn init_arg<T: Element, const N: usize, L: Mapping>(
     view: &mut Span<T, N, L>,
-) -> InitArg<'_, T, N, L> {
+) -> Passed<'_, RawInit<T, N, L>> {
     view.pass(RawInit(view.parts.placed))
 }
 
-/// The raw form of where a reduction leaves a `T`: `&mut view` of rank 0, or a tuple of such.
+/// The raw form of an argument that receives a reduction's result: `&mut view` of rank 0, or a tuple of those.
 #[diagnostic::on_unimplemented(
     message = "this cannot take a result of type `{T}`",
     note = "pass `&mut view` of rank 0, or for a tuple of reducers a tuple of such"
@@ -180,75 +151,22 @@ pub trait Store<T>: Raw {
     ///
     /// # Safety
     ///
-    /// The caller is the one thread of a launch of this argument that does so.
+    /// The caller is a thread of a launch of this argument, and no other thread of the launch calls this method.
     unsafe fn store(self, value: T);
 }
 
 impl<T: Element, L: Mapping> Store<T> for RawOwn<T, 0, L> {
     #[inline(always)]
     unsafe fn store(self, value: T) {
-        // SAFETY: the caller's promise, and rank 0 has one element.
+        // SAFETY: a view of rank 0 has one element, and only this thread writes it.
         unsafe { self.0.0.start.write(value) }
     }
 }
 
-/// A result that nobody wants.
+/// Discards the result.
 impl<T> Store<T> for () {
     #[inline(always)]
     unsafe fn store(self, _: T) {}
-}
-
-/// The view, and the axis of its lanes, which is one of its own.
-pub struct RawLanes<T, const N: usize, L: Mapping>(pub(super) Placed<T, N, L>, pub(super) usize);
-
-/// The view, and the extents of a chunk, none of which is zero.
-pub struct RawChunks<T, const N: usize, L: Mapping>(pub(super) Placed<T, N, L>, pub(super) [usize; N]);
-
-plain_bytes!(RawLanes<T, const N, L: Mapping>);
-plain_bytes!(RawChunks<T, const N, L: Mapping>);
-
-impl<T, const N: usize, L: Mapping> RawLanes<T, N, L> {
-    #[inline(always)]
-    fn map(&self) -> Map<T, N, L::Int> {
-        self.0.known().with_last(self.1)
-    }
-}
-
-impl<T, const N: usize, L: Mapping> RawChunks<T, N, L> {
-    #[inline(always)]
-    fn map(&self) -> Map<T, N, L::Int> {
-        self.0.known()
-    }
-}
-
-impl<T: Element, const N: usize, L: Mapping> Raw for RawLanes<T, N, L> {
-    type Item<'k> = LaneMut<'k, T, L::Int>;
-
-    owned_raw!();
-}
-
-impl<T: Element, const N: usize, L: Mapping> Raw for RawChunks<T, N, L> {
-    type Item<'k> = Write<'k, T, N>;
-
-    owned_raw!();
-}
-
-impl<T: Element, const N: usize, L: Mapping, I: Drops<N, L::Int>> Bind<I> for RawLanes<T, N, L> {
-    #[inline(always)]
-    fn check(&self, label: &str, first: I, last: I) -> Result<()> {
-        check_range(label, [first, last], &self.map())
-    }
-
-    #[inline(always)]
-    fn assert(&self, first: I, last: I) {
-        assert_range([first, last], &self.map());
-    }
-
-    #[inline(always)]
-    unsafe fn bind<'k>(self, _: Mode, index: I) -> Self::Item<'k> {
-        // SAFETY: `check` put the index in bounds, and no other iteration has its lane.
-        unsafe { Write::new(self.map().row(index.padded())) }
-    }
 }
 
 impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawChunks<T, N, L> {
@@ -275,7 +193,8 @@ impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawC
             position[axis] = position[axis].wrapping_mul(extents[axis]);
             extents[axis] = extents[axis].min(map.extents[axis].wrapping_sub(position[axis]));
         });
-        // SAFETY: `check` put the chunk's first element in bounds, and no other iteration has its box.
+        // SAFETY: `check` put the chunk's first element in bounds, its extents are clipped to the view, and chunks of
+        // different indices do not overlap.
         unsafe { Write::new(map.part(position, extents)) }
     }
 }
@@ -287,29 +206,43 @@ pub type LanesArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawLanes<
 pub type ChunksArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawChunks<T, N, L>>;
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
-    /// An argument that gives each iteration one lane along `axis`, as a [`LaneMut`].
+    /// Makes an argument that gives each iteration one lane along `axis`, as a [`LaneMut`].
     ///
     /// The range covers the other axes, in their order, so its rank is `N - 1`. For a matrix, axis 1
     /// gives rows and axis 0 columns. An axis that does not exist is an error at the launch.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut a = View::from_slice(&space, [2, 2], &[1.0, 3.0, 2.0, 2.0])?;
+    /// space.parallel_for("normalise rows", 0..2, a.lanes_mut(1), |_, mut row| {
+    ///     let sum: f64 = row.iter().sum();
+    ///     row.iter_mut().for_each(|x| *x /= sum);
+    /// })?;
+    /// assert_eq!(a.to_vec()?, [0.25, 0.75, 0.5, 0.5]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     pub fn lanes_mut(&mut self, axis: usize) -> LanesArg<'_, T, N, L> {
-        let flaw = if axis < N {
-            Ok(())
-        } else {
-            Err(mismatch!("`lanes_mut({axis})` names no axis of a view of rank {N}"))
-        };
-        self.pass(RawLanes(self.parts.placed, axis)).unless(flaw)
+        let no_axis = || mismatch!("`lanes_mut({axis})` names no axis of a view of rank {N}");
+        self.pass(RawLanes(self.parts.placed, axis)).require(axis < N, no_axis)
     }
 
-    /// An argument that cuts the view into boxes of these extents, and gives each iteration one as a [`Write`].
+    /// Makes an argument that cuts the view into boxes of these extents, and gives each iteration one as a [`Write`].
     ///
-    /// The range counts chunks. The last along an axis may be shorter. An extent of zero is an error at the launch.
+    /// The range counts chunks. The last chunk along an axis may be shorter. An extent of zero is an error at the
+    /// launch.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut x = View::<usize, 1>::zeros(&space, [5])?;
+    /// space.parallel_for("number", 0..3, x.chunks_mut(2), |k, mut chunk| chunk.iter_mut().for_each(|x| *x = k))?;
+    /// assert_eq!(x.to_vec()?, [0, 0, 1, 1, 2]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     pub fn chunks_mut(&mut self, extents: impl Coordinates<N>) -> ChunksArg<'_, T, N, L> {
         let extents = extents.axes();
-        let flaw = if extents.contains(&0) {
-            Err(invalid!("a chunk with extents {extents:?} is empty"))
-        } else {
-            Ok(())
-        };
-        self.pass(RawChunks(self.parts.placed, extents)).unless(flaw)
+        let is_empty = || invalid!("a chunk with extents {extents:?} is empty");
+        self.pass(RawChunks(self.parts.placed, extents)).require(!extents.contains(&0), is_empty)
     }
 }

@@ -1,51 +1,36 @@
 //! Arguments that give every iteration plain access to every element.
 
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, Result};
 
-use super::{Arg, Passed, SealedArg, raw_view};
-use crate::{LayoutRight, Mapping, Read, Span, View, ViewMut, ViewRef, Write};
+use super::{Passed, raw_view};
+use crate::{LayoutRight, Mapping, Read, Span, Write};
 
 raw_view!(RawRead, read, Read, unchanged, |map, _| {
-    // SAFETY: nothing writes the view during the launch.
+    // SAFETY: the launch holds a shared borrow of the view, so nothing writes it.
     unsafe { Read::new(map) }
 });
 
 raw_view!(RawShared, written, Write, joint, |map, _| {
-    // SAFETY: the promise of the call to `shared_mut`.
+    // SAFETY: the caller of `shared_mut` ensures that no iteration accesses an element that another writes.
     unsafe { Write::new(map) }
 });
-
-// The double references let `(&x, &y)` work where `x` and `y` are a function's parameters.
-macro_rules! read_args {
-    ($($Holder:ty),*) => {$(read_args!(@ &'a $Holder, &'a &$Holder, &'a &mut $Holder);)*};
-    (@ $($Borrow:ty),*) => {$(
-        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
-
-        #[diagnostic::do_not_recommend]
-        impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
-            type Raw = RawRead<T, N, L>;
-            type Borrowed = Passed<'a, Self::Raw>;
-
-            #[inline(always)]
-            fn borrow_views(self) -> Result<Self::Borrowed> {
-                // SAFETY: the argument borrows the elements and their buffer for `'a`.
-                let usage = unsafe { self.parts.usage(Access::Read) };
-                Ok(Passed { raw: RawRead(self.parts.placed), usage, list: None, flaw: Ok(()) })
-            }
-        }
-    )*};
-}
-
-read_args!(Span<T, N, L>, View<T, N, L>, ViewRef<'_, T, N, L>, ViewMut<'_, T, N, L>);
-read_args!(@ ViewRef<'a, T, N, L>);
 
 /// The argument that [`Span::shared_mut`] makes.
 pub type SharedArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawShared<T, N, L>>;
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
-    /// An argument that lets each iteration read and write any element, as in Kokkos, through a [`Write`]. Indices
-    /// are still bounds-checked.
+    /// Makes an argument that lets each iteration read and write any element through a [`Write`], as in Kokkos or CUDA.
+    /// Indices are still bounds-checked.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut x = View::<usize, 1>::zeros(&space, [4])?;
+    /// // SAFETY: iteration `i` accesses only element `3 - i`.
+    /// space.parallel_for("reverse", 0..4, unsafe { x.shared_mut() }, |i, mut x| x[3 - i] = i)?;
+    /// assert_eq!(x.to_vec()?, [3, 2, 1, 0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     ///
     /// # Safety
     ///

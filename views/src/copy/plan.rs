@@ -1,12 +1,12 @@
-//! A copy without its types: as few axes as its strides allow, cut into tiles.
+//! Plans a copy in terms of bytes: merges axes as far as the strides allow, and cuts the result into tiles.
 
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::BufferUse;
 
-/// A view's axes, and the words of an element.
+/// A view's axes, and one more for the bytes or words within an element.
 const MAX_AXES: usize = MAX_RANK + 1;
 
-/// What both sides of a copy have. Axes beyond the rank have extent one.
+/// The extents and the element size, which source and target share. Axes beyond the rank have extent one.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub extents: [usize; MAX_RANK],
@@ -15,12 +15,12 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// It saturates, since a source may repeat its elements.
+    /// Returns the size of all elements. It saturates, since a source that repeats its elements can be of any size.
     pub(super) fn bytes(&self) -> usize {
         self.extents.iter().fold(self.element, |bytes, &extent| bytes.saturating_mul(extent))
     }
 
-    /// The strides without gaps whose order is that of `like`.
+    /// Returns byte strides without gaps, with the axes in the same order as in the strides `like`.
     pub(super) fn packed(&self, like: &[isize; MAX_RANK]) -> [isize; MAX_RANK] {
         let mut axes: [usize; MAX_RANK] = std::array::from_fn(|axis| axis);
         axes.sort_by_key(|&axis| like[axis].unsigned_abs());
@@ -31,22 +31,22 @@ impl Shape {
 
 /// The source or the target of a copy.
 #[derive(Clone)]
-pub(super) struct Side<'a> {
+pub(super) struct Operand<'a> {
     pub start: *mut u8,
     /// In bytes.
     pub strides: [isize; MAX_RANK],
     pub usage: BufferUse<'a>,
 }
 
-impl Side<'_> {
-    /// Whether its elements follow each other from its start, in some order of the axes.
+impl Operand<'_> {
+    /// Whether the elements follow each other without gaps from `start`, in some order of the axes.
     pub(super) fn is_packed(&self, shape: &Shape) -> bool {
         let packed = shape.packed(&self.strides);
         (0..MAX_RANK).all(|axis| shape.extents[axis] == 1 || packed[axis] == self.strides[axis])
     }
 }
 
-/// One axis, with its strides in bytes.
+/// One axis of a copy: its length, and its strides in the target and in the source, in bytes.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(super) struct Axis {
@@ -55,9 +55,10 @@ pub(super) struct Axis {
     pub from: isize,
 }
 
-const POINT: Axis = Axis { len: 1, to: 0, from: 0 };
+const UNIT_AXIS: Axis = Axis { len: 1, to: 0, from: 0 };
 
-/// A copy of at least one byte. The first axis is a run of bytes, and the others follow in the target's order.
+/// A copy of at least one byte. The first axis is a contiguous run of bytes, and the others follow by increasing stride
+/// in the target.
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
     pub to: *mut u8,
@@ -69,11 +70,11 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(
         shape: &Shape,
-        target: &Side<'_>,
+        target: &Operand<'_>,
         source: *const u8,
         source_strides: &[isize; MAX_RANK],
     ) -> Self {
-        let mut plan = Self { to: target.start, from: source, axes: [POINT; MAX_AXES], rank: 1 };
+        let mut plan = Self { to: target.start, from: source, axes: [UNIT_AXIS; MAX_AXES], rank: 1 };
         plan.axes[0] = Axis { len: shape.element, to: 1, from: 1 };
         let mut axes: [Axis; MAX_RANK] = std::array::from_fn(|k| Axis {
             len: shape.extents[k],
@@ -100,18 +101,18 @@ impl Plan {
         plan
     }
 
-    /// The length, if it is one run of bytes on both sides.
+    /// Returns the length in bytes, if the copy is one contiguous run in both source and target.
     pub(super) fn run(&self) -> Option<usize> {
         (self.rank == 1).then_some(self.axes[0].len)
     }
 
-    /// The largest word, of up to 16 bytes, that every run is made of and aligned to.
+    /// Returns the size of the largest word, of up to 16 bytes, that divides the length and the address of every run.
     pub(super) fn word(&self) -> usize {
         let strides = self.axes[1..].iter().fold(0, |bits, axis| bits | axis.to | axis.from) as usize;
         1 << (strides | self.axes[0].len | self.to.addr() | self.from.addr() | 16).trailing_zeros()
     }
 
-    /// Cuts the copy into tiles of `2^bits` words of this size.
+    /// Cuts the copy into tiles of `2^bits` words of `word` bytes.
     pub(super) fn tiles(&self, word: usize, bits: u32) -> Tiles {
         let mut axes = self.axes;
         axes[0] = Axis { len: axes[0].len / word, to: word as isize, from: word as isize };
@@ -154,7 +155,8 @@ impl Plan {
     }
 }
 
-/// A copy as rectangles. Along `x` the target is the most compact. If `transposes`, the source is along `y`.
+/// A copy, cut into rectangular tiles. `x` is the target's fastest axis. If `transposes` is set, `y` is the source's
+/// fastest.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Tiles {
@@ -164,11 +166,12 @@ pub(super) struct Tiles {
     pub y_bits: u32,
     pub transposes: bool,
     pub count: usize,
-    /// From one tile to the next, along `x`, `y` and the rest. Each has the reciprocal of its length, times 2^64.
+    /// The grid of tiles, along `x`, `y` and the other axes. Each axis comes with 2^64 over its length, which replaces
+    /// a division by a multiplication.
     steps: [(Axis, u64); MAX_AXES],
 }
 
-/// The offsets of a tile's first word, and its extents.
+/// The byte offsets of a tile's first word in the target and in the source, and the tile's extents in words.
 pub(super) struct Tile {
     pub to: isize,
     pub from: isize,
@@ -177,7 +180,7 @@ pub(super) struct Tile {
 }
 
 impl Tiles {
-    /// `number` is below the count.
+    /// Returns the tile with this number, which must be below `count`.
     #[inline(always)]
     pub(super) fn tile(&self, mut number: usize) -> Tile {
         let (mut to, mut from, mut corner) = (0_isize, 0_isize, [0; 2]);
@@ -208,7 +211,7 @@ impl Tiles {
         }
     }
 
-    /// The offsets of a word within its tile, in the target and in the source.
+    /// Returns the byte offsets of a word from the start of its tile, in the target and in the source.
     #[inline(always)]
     pub(super) fn within(&self, x: u32, y: u32) -> (isize, isize) {
         let offset = |along_x: isize, along_y: isize| {

@@ -1,4 +1,4 @@
-//! Kernels of einkorn on the buffers of a program that uses cust.
+//! Runs einkorn's kernels on the buffers of a program that uses cust.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -8,41 +8,38 @@ use std::rc::Rc;
 use cust::memory::{DeviceBuffer, DeviceCopy};
 use cust::stream::Stream;
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, Buffer, ErrorKind, ExecutionSpace, RawStream, Result, error, family, queue};
+use einkorn_runtime::{Access, Buffer, ExecutionSpace, RawStream, Result, family, queue};
 
-use crate::{ViewMut, ViewRef};
+use crate::{ViewMut, ViewRef, failure};
 
 /// Lends cust's buffers as views, within [`scope`].
 pub struct Scope<'env> {
     space: &'env ExecutionSpace,
     uses: RefCell<Vec<Rc<Buffer>>>,
-    /// It keeps `'env` from shrinking, so that a buffer stays borrowed until the scope has waited.
+    /// Makes `'env` invariant, so that a buffer stays borrowed until the scope has waited for its work.
     borrows: PhantomData<&'env mut &'env ()>,
 }
 
-/// Calls `work`, whose launches on `space` come behind all that `stream` and the default stream have queued. It then waits
-/// for the launches that use the buffers.
+/// Calls `work`, whose launches on `space` run after all work that is queued on `stream` and on the default stream.
+/// Then waits for the launches that use the lent buffers.
 ///
 /// The program must use the GPU's primary context, as `cust::quick_init` and `Context::new` do.
 ///
 /// # Errors
 ///
-/// Those of `work`. Also if `space` is not `cuda`, or a panic left a buffer incomplete.
+/// If `work` fails, `space` is not `cuda`, or a panic left a buffer incomplete.
 pub fn scope<'env, R>(
     space: &'env ExecutionSpace,
     stream: &Stream,
     work: impl FnOnce(&Scope<'env>) -> Result<R>,
 ) -> Result<R> {
     let (Some(queue), ("cuda", _)) = (queue(space), family(space.name())) else {
-        return Err(error(
-            ErrorKind::WrongSpace,
-            format_args!("cust's buffers need a `cuda` space, not {space}"),
-        ));
+        return Err(failure!(WrongSpace, "cust's buffers need a `cuda` space, not {space}"));
     };
     let own = queue.raw_stream().expect("CUDA has streams");
     // cust's plain uploads use the default stream, and may return before they end.
     for other in [stream.as_inner().cast(), null_mut()] {
-        // SAFETY: both are live streams. CUDA refuses one of another context.
+        // SAFETY: both streams are live, and CUDA rejects a stream of another context.
         unsafe { queue.join(RawStream::from_ptr(other), own) }?;
     }
     let scope = Scope { space, uses: RefCell::default(), borrows: PhantomData };
@@ -51,11 +48,12 @@ pub fn scope<'env, R>(
 }
 
 impl<'env> Scope<'env> {
-    /// The elements, as a view of rank one. Slice or reshape that: a slice of cust does not borrow its buffer.
+    /// Returns the elements as a view of rank one. To use part of a buffer, slice or reshape the view: cust's own
+    /// slices do not borrow their buffer, and so are not accepted.
     ///
     /// # Errors
     ///
-    /// If they are on another GPU, or in another context.
+    /// If the elements are on another GPU, or in another context.
     pub fn view<T: Element + DeviceCopy>(
         &self,
         elements: &'env DeviceBuffer<T>,
@@ -64,7 +62,7 @@ impl<'env> Scope<'env> {
         unsafe { self.lend(elements).map(|view| ViewRef::new(view.parts)) }
     }
 
-    /// Like [`view`](Self::view), to write.
+    /// Like [`view`](Self::view), for writing.
     pub fn view_mut<T: Element + DeviceCopy>(
         &self,
         elements: &'env mut DeviceBuffer<T>,
@@ -75,17 +73,16 @@ impl<'env> Scope<'env> {
 
     /// # Safety
     ///
-    /// The elements may be used as the view is, until the scope is dropped.
+    /// Until the scope is dropped, the elements may be accessed in every way in which the result is used.
     unsafe fn lend<T: Element + DeviceCopy>(&self, elements: &DeviceBuffer<T>) -> Result<ViewMut<'_, T, 1>> {
         let start = without_provenance_mut(elements.as_device_ptr().as_raw() as usize);
         let start = NonNull::new(start).filter(|_| elements.len() * size_of::<T>() > 0);
-        // SAFETY: the caller's promise. The scope keeps the buffer in place, and dropping that waits for its work.
-        unsafe {
-            let buffer = Rc::new(Buffer::foreign(self.space, start, 0..0, Box::new(()))?);
-            let view = super::over(&*Rc::as_ptr(&buffer), [elements.len()]);
-            self.uses.borrow_mut().push(buffer);
-            Ok(view)
-        }
+        // SAFETY: the elements outlive the scope, and dropping the `Buffer` with the scope waits for its work.
+        let buffer = Rc::new(unsafe { Buffer::foreign(self.space, start, 0..0, Box::new(())) }?);
+        // SAFETY: the buffer has these initialised elements, and `self.uses` keeps it in place while the view lives.
+        let view = unsafe { super::over(&*Rc::as_ptr(&buffer), [elements.len()]) };
+        self.uses.borrow_mut().push(buffer);
+        Ok(view)
     }
 }
 

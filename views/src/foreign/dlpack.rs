@@ -1,6 +1,7 @@
 //! DLPack 1, by which NumPy, PyTorch, JAX and CuPy exchange arrays without copying them.
 //!
-//! A tensor has one of two forms: versioned, or the older unversioned one, which is all that JAX makes and takes.
+//! A tensor has one of two forms: the versioned one, or the older unversioned one, which is the only form that JAX
+//! produces and accepts.
 
 use std::ffi::c_void;
 use std::fmt;
@@ -8,10 +9,11 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use einkorn_atomics::Element;
-use einkorn_runtime::{Access, ErrorKind, ExecutionSpace, Result, error, family, queue};
+use einkorn_runtime::{Access, ExecutionSpace, Result, family, queue};
 
-use super::{Foreign, row_major};
-use crate::{Layout, Mapping, View, invalid, mismatch};
+use super::Foreign;
+use crate::extents::dense;
+use crate::{Layout, Mapping, View, failure, invalid, mismatch};
 
 const CPU: i32 = 1;
 const CUDA: i32 = 2;
@@ -96,25 +98,27 @@ unsafe impl Send for Tensor {}
 
 impl Drop for Tensor {
     fn drop(&mut self) {
-        // SAFETY: the tensor is valid, and this is its one owner. Every version starts with these fields.
+        // SAFETY: the tensor is valid, and `self` is its only owner. Every DLPack version has the deleter at this
+        // offset.
         unsafe { (*self.0.as_ptr()).deleter.inspect(|delete| delete(self.0.as_ptr())) };
     }
 }
 
 impl Tensor {
-    /// Takes a tensor over from its producer.
+    /// Takes ownership of a tensor from its producer.
     ///
     /// # Errors
     ///
-    /// If its major version is not 1. It is then deleted.
+    /// If the tensor's major version is not 1. The tensor is then deleted.
     ///
     /// # Safety
     ///
-    /// It is a valid `DLManagedTensorVersioned`, which nothing else will delete. Its elements meet the terms of
-    /// [`Foreign::from_raw_parts`] for the space that imports it: for a GPU, give the producer that space's stream.
+    /// `managed` is a valid `DLManagedTensorVersioned`, which nothing else will delete. Its elements meet the
+    /// requirements of [`Foreign::from_raw_parts`] for the space that imports it. For a GPU, that means giving the
+    /// producer the space's stream.
     pub unsafe fn from_raw(managed: NonNull<c_void>) -> Result<Self> {
         let tensor = Self(managed.cast());
-        // SAFETY: every version starts with its number.
+        // SAFETY: the tensor is valid, and every DLPack version starts with the version number.
         match unsafe { (*tensor.0.as_ptr()).version } {
             [1, _] => Ok(tensor),
             [major, minor] => {
@@ -128,9 +132,9 @@ impl Tensor {
         ManuallyDrop::new(self).0.cast()
     }
 
-    /// Takes over a `DLManagedTensor`, which is what a Python capsule named `dltensor` holds.
+    /// Takes ownership of a `DLManagedTensor`, which is what a Python capsule named `dltensor` holds.
     ///
-    /// The tensor is read-only, as in NumPy: this form cannot say that an array is immutable, and JAX's are.
+    /// The result is read-only, as in NumPy: this form cannot mark an array as immutable, and JAX's arrays are.
     ///
     /// # Safety
     ///
@@ -143,7 +147,7 @@ impl Tensor {
                 (*inner).deleter.inspect(|delete| delete(inner));
             }
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller ensures that `managed` is a valid `DLManagedTensor`.
         let array = unsafe { managed.cast::<Unversioned>().as_ref() }.array;
         let wrapper = Managed {
             version: [1, 0],
@@ -159,7 +163,7 @@ impl Tensor {
     ///
     /// # Errors
     ///
-    /// If the tensor is read-only, which this form cannot say. It is then deleted.
+    /// If the tensor is read-only, which the unversioned form cannot express. The tensor is then deleted.
     pub fn into_unversioned(self) -> Result<NonNull<c_void>> {
         unsafe extern "C" fn delete(wrapper: *mut Unversioned) {
             // SAFETY: the wrapper is the box that was leaked below, and owns the tensor in its context.
@@ -174,11 +178,11 @@ impl Tensor {
     }
 
     fn managed(&self) -> &Managed {
-        // SAFETY: it is valid, and of version 1.
+        // SAFETY: the tensor is valid, and every constructor ensures that its major version is 1.
         unsafe { self.0.as_ref() }
     }
 
-    /// Its `DLDeviceType` and the number of its device, as Python's `__dlpack_device__` returns them.
+    /// Returns the tensor's `DLDeviceType` and device number, as Python's `__dlpack_device__` does.
     pub fn device(&self) -> (i32, i32) {
         self.managed().array.device.into()
     }
@@ -190,20 +194,18 @@ impl fmt::Debug for Tensor {
     }
 }
 
-/// The name of the back end that can use a tensor on this [device](Tensor::device), such as `threads` or `cuda:1`.
+/// Returns the name of the back end that can use a tensor on this [device](Tensor::device), such as `threads` or
+/// `cuda:1`.
 ///
 /// # Errors
 ///
-/// If there is none.
+/// If no back end can use that device's memory.
 pub fn backend_of((kind, number): (i32, i32)) -> Result<String> {
     match kind {
         CPU | CUDA_HOST | ROCM_HOST => Ok("threads".to_owned()),
         CUDA => Ok(format!("cuda:{number}")),
         ROCM => Ok(format!("hip:{number}")),
-        _ => Err(error(
-            ErrorKind::WrongSpace,
-            format_args!("no back end has the memory of DLPack's device type {kind}"),
-        )),
+        _ => Err(failure!(WrongSpace, "no back end has the memory of DLPack's device type {kind}")),
     }
 }
 
@@ -213,12 +215,12 @@ fn type_name(code: u8, bits: impl fmt::Display) -> String {
 }
 
 impl<T: DataType, const N: usize, L: Layout> Foreign<T, N, L> {
-    /// The elements of `tensor`, which is deleted once einkorn's last use of them has ended.
+    /// Imports the elements of `tensor`, which is deleted once einkorn's last use of them has ended.
     ///
     /// # Errors
     ///
-    /// If the tensor has another element or rank, is not in the memory of `space`, or has strides that do not suit the
-    /// layout. [`LayoutStride`](crate::LayoutStride) takes any.
+    /// If the tensor has another element type or rank, is not in the memory of `space`, or has strides that do not suit
+    /// the layout. [`LayoutStride`](crate::LayoutStride) accepts any strides.
     pub fn from_dlpack(space: &ExecutionSpace, tensor: Tensor) -> Result<Self> {
         let Managed { flags, array, .. } = *tensor.managed();
         let Array { data, rank, code, bits, lanes, shape, strides, byte_offset, .. } = array;
@@ -232,22 +234,24 @@ impl<T: DataType, const N: usize, L: Layout> Foreign<T, N, L> {
         }
         let home = backend_of(tensor.device())?;
         if home != if space.is_gpu() { space.name() } else { "threads" } {
-            let message = format_args!("the tensor is in the memory of `{home}`, which {space} cannot use");
-            return Err(error(ErrorKind::WrongSpace, message));
+            return Err(failure!(
+                WrongSpace,
+                "the tensor is in the memory of `{home}`, which {space} cannot use"
+            ));
         }
-        // SAFETY: a valid tensor has a number for each axis, and `Tensor::from_raw` has the promise about its elements.
-        unsafe {
-            let extents = std::array::from_fn(|axis| shape.add(axis).read() as usize);
-            let given = || std::array::from_fn(|axis| strides.add(axis).read() as isize);
-            let strides = if strides.is_null() { row_major(&extents) } else { given() };
-            let start = data.wrapping_add(byte_offset as usize).cast();
-            let array = Self::from_raw_parts(space, start, extents, strides, tensor)?;
-            Ok(Self { is_read_only: flags & READ_ONLY != 0, ..array })
-        }
+        // SAFETY: a valid tensor of rank `N` has `N` extents.
+        let extents = std::array::from_fn(|axis| unsafe { shape.add(axis).read() } as usize);
+        // SAFETY: it also has `N` strides, and this closure is only called if their pointer is not null.
+        let given = || std::array::from_fn(|axis| unsafe { strides.add(axis).read() } as isize);
+        let strides = if strides.is_null() { dense(&extents, true) } else { given() };
+        let start = data.wrapping_add(byte_offset as usize).cast();
+        // SAFETY: `Tensor::from_raw` requires that the elements meet the requirements of `from_raw_parts`.
+        let array = unsafe { Self::from_raw_parts(space, start, extents, strides, tensor) }?;
+        Ok(Self { is_read_only: flags & READ_ONLY != 0, ..array })
     }
 }
 
-/// All that an exported tensor points to.
+/// An exported tensor, together with everything that it points to.
 #[repr(C)]
 struct Exported<V, const N: usize> {
     managed: Managed,
@@ -258,16 +262,16 @@ struct Exported<V, const N: usize> {
 
 /// # Safety
 ///
-/// The tensor starts a leaked box of this type.
+/// `managed` is the first field of a leaked `Box<Exported<V, N>>`.
 unsafe extern "C" fn delete<V, const N: usize>(managed: *mut Managed) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `Exported` is `repr(C)`, so `managed` has the address of the leaked box.
     drop(unsafe { Box::from_raw(managed.cast::<Exported<V, N>>()) });
 }
 
 impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
-    /// Waits for the work on the view, and makes it a tensor that any stream may use at once.
+    /// Waits for the work on the view, and turns it into a tensor that any stream may use immediately.
     ///
-    /// Deleting a tensor on a GPU waits for all streams of that GPU, since any of them may still use it.
+    /// Deleting a tensor on a GPU waits for all streams of that GPU, since any of them may still use the tensor.
     ///
     /// # Errors
     ///
@@ -277,9 +281,7 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
             None => [CPU, 0],
             Some(("cuda", number)) => [CUDA, number as i32],
             Some(("hip", number)) => [ROCM, number as i32],
-            Some(_) => {
-                return Err(error(ErrorKind::WrongSpace, format_args!("DLPack has no device for {self:?}")));
-            }
+            Some(_) => return Err(failure!(WrongSpace, "DLPack has no device for {self:?}")),
         };
         self.buffer().expect("a view owns a buffer").acquire(Access::Write)?;
         let array = Array {
@@ -293,11 +295,11 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
             strides: std::ptr::null(),
             byte_offset: 0,
         };
-        let deleter = Some(delete::<Lent<T, N, L>, N> as unsafe extern "C" fn(_));
+        let deleter = Some(delete::<ExportedView<T, N, L>, N> as unsafe extern "C" fn(_));
         let managed = Managed { version: [1, 0], context: std::ptr::null_mut(), deleter, flags: 0, array };
         let (shape, strides) = (self.extents().map(|n| n as i64), self.strides().map(|n| n as i64));
-        let all = Box::into_raw(Box::new(Exported { managed, shape, strides, _view: Lent(self) }));
-        // SAFETY: the box was just leaked, and the deleter frees it.
+        let all = Box::into_raw(Box::new(Exported { managed, shape, strides, _view: ExportedView(self) }));
+        // SAFETY: `all` is the box that was just leaked, so it is valid and not null. The deleter frees it.
         unsafe {
             (*all).managed.array.shape = (&raw const (*all).shape).cast();
             (*all).managed.array.strides = (&raw const (*all).strides).cast();
@@ -306,10 +308,11 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
     }
 }
 
-/// A view that a consumer has. That may delete its tensor while its own stream still works on it.
-struct Lent<T: Element, const N: usize, L: Mapping>(View<T, N, L>);
+/// A view that was exported. The consumer may delete the tensor while its own stream still uses the elements, so
+/// dropping this waits for all streams.
+struct ExportedView<T: Element, const N: usize, L: Mapping>(View<T, N, L>);
 
-impl<T: Element, const N: usize, L: Mapping> Drop for Lent<T, N, L> {
+impl<T: Element, const N: usize, L: Mapping> Drop for ExportedView<T, N, L> {
     fn drop(&mut self) {
         if let Some(queue) = queue(self.0.space()) {
             queue.await_all_streams();

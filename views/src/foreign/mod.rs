@@ -12,44 +12,58 @@ use std::ptr::NonNull;
 
 use einkorn_atomics::Element;
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{Access, Buffer, ErrorKind, ExecutionSpace, Result, error};
+use einkorn_runtime::{Access, Buffer, ExecutionSpace, Result};
 
-use crate::extents::{check_distinct, check_order, packed, reach};
-use crate::map::{Map, Placed};
+use crate::extents::{check_distinct, check_order, dense, memory_len};
+use crate::map::{LayoutMap, Map};
 use crate::span::Parts;
-use crate::{Layout, LayoutRight, ViewMut, ViewRef, invalid};
+use crate::{Layout, LayoutRight, ViewMut, ViewRef, failure, invalid};
 
-/// An array in the memory of a space that another library allocated. It lends views, which go wherever others do.
+/// An array that another library allocated in the memory of a space. It lends views, which work like any others.
 ///
-/// Dropping it waits for the work that uses it. [`release`](Self::release) also says how that work went.
+/// Dropping it waits for the work that uses it. [`release`](Self::release) also reports whether that work succeeded.
+///
+/// ```
+/// # use einkorn::{interop::Foreign, prelude::*};
+/// let space = ExecutionSpace::open("serial")?;
+/// let mut theirs = [1.0, 2.0, 3.0];
+/// // SAFETY: the elements are on the host, and nothing else uses them until `release`.
+/// let mut x = unsafe { Foreign::<f64, 1>::from_raw_parts(&space, theirs.as_mut_ptr(), [3], [1], ()) }?;
+/// space.parallel_for("double", 0..3, x.view_mut()?, |_, x| *x *= 2.0)?;
+/// x.release()?;
+/// assert_eq!(theirs, [2.0, 4.0, 6.0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "Unmanaged")]
 pub struct Foreign<T, const N: usize, L: Layout = LayoutRight> {
     buffer: Buffer,
-    placed: Placed<T, N, L>,
+    placed: LayoutMap<T, N, L>,
     is_read_only: bool,
 }
 
-// SAFETY: it owns or borrows its elements as a `View` does, and its owner is `Send`.
+// SAFETY: a `Foreign` owns or borrows its elements as a `View` does, and its `owner` is `Send`.
 unsafe impl<T: Element, const N: usize, L: Layout> Send for Foreign<T, N, L> {}
-// SAFETY: a shared one can only be read.
+// SAFETY: a shared `Foreign` can only be read.
 unsafe impl<T: Element, const N: usize, L: Layout> Sync for Foreign<T, N, L> {}
 
 impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
-    /// The array whose first element is at `start`. `strides` count elements. `owner` is dropped when einkorn's last
-    /// use has ended; pass `()` if there is none.
+    /// Wraps the array whose first element is at `start`. `strides` count elements. `owner` is dropped when einkorn's
+    /// last use has ended; pass `()` if there is none.
     ///
     /// # Errors
     ///
-    /// If the strides do not suit the layout or overflow, `start` is null or misaligned, or CUDA says that it is not on
-    /// the space's GPU.
+    /// If the strides do not suit the layout or overflow, `start` is null or misaligned, or CUDA reports that `start`
+    /// is not on the space's GPU.
     ///
     /// # Safety
     ///
-    /// The elements are initialised, and in the memory of `space` until the result is dropped. They are ready behind what
-    /// `space` has queued so far. Other code does not write what a view borrows, or read what one borrows mutably, until
-    /// the work on that view has ended. Elements that [`view_mut`](Self::view_mut) lends are writable.
+    /// The elements are initialised, and stay in the memory of `space` until the result is dropped. They are ready once
+    /// the work that `space` has queued so far has ended. Other code does not write what a view borrows, or read what a
+    /// view borrows mutably, until the work on that view has ended. Elements that [`view_mut`](Self::view_mut) lends
+    /// are writable.
     ///
-    /// On a GPU, an atomic operation or a scatter on one or two bytes accesses the aligned four around them. If a kernel
-    /// makes one, all four are in memory that it may read and write, also at the ends of the array.
+    /// On a GPU, an atomic operation or a scatter on one or two bytes accesses the aligned four bytes that enclose
+    /// them. If a kernel does so, all four must be in memory that it may read and write, even at the ends of the array.
     pub unsafe fn from_raw_parts(
         space: &ExecutionSpace,
         start: *mut T,
@@ -58,14 +72,14 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
         owner: impl Send + 'static,
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
-        let len = reach(&extents, &strides.map(isize::unsigned_abs));
+        let len = memory_len(&extents, &strides.map(isize::unsigned_abs));
         let Some(bytes) =
             len.and_then(|len| len.checked_mul(size_of::<T>())).filter(|&n| n <= isize::MAX as usize)
         else {
-            let message = format_args!(
+            return Err(failure!(
+                TooLarge,
                 "the size of an array with extents {extents:?} and strides {strides:?} overflows"
-            );
-            return Err(error(ErrorKind::TooLarge, message));
+            ));
         };
         check_order(L::ORDER.on(space.is_gpu()), &extents, &strides)?;
         let start = if bytes == 0 { std::ptr::dangling_mut() } else { start };
@@ -75,38 +89,34 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
         }
         let (map, first) =
             (Map::new(start, extents, strides), NonNull::new(start.cast()).filter(|_| bytes > 0));
-        // SAFETY: the caller's promise.
+        // SAFETY: the elements stay in the memory of `space` until the buffer is dropped, and other code respects
+        // views.
         let mut buffer = unsafe { Buffer::foreign(space, first, map.bytes(), Box::new(owner)) }?;
         buffer.form = Some(map.form());
-        Ok(Self { buffer, placed: Placed(map), is_read_only: false })
+        Ok(Self { buffer, placed: LayoutMap(map), is_read_only: false })
     }
 
     fn parts(&self) -> Parts<T, N, L> {
-        Parts {
-            placed: self.placed,
-            buffer: Some(NonNull::from(&self.buffer)),
-            is_whole: true,
-            is_recast: false,
-        }
+        Parts::new(self.placed.0, Some(NonNull::from(&self.buffer)))
     }
 
-    /// All elements.
+    /// Borrows all elements for reading.
     pub fn view(&self) -> ViewRef<'_, T, N, L> {
-        // SAFETY: it borrows the elements and their buffer.
+        // SAFETY: the result borrows `self`, which keeps the elements and their buffer alive.
         unsafe { ViewRef::new(self.parts()) }
     }
 
-    /// All elements, to write.
+    /// Borrows all elements for writing.
     ///
     /// # Errors
     ///
-    /// If the array is read-only, or its strides may give two indices one element.
+    /// If the array is read-only, or two of its indices might share an element.
     pub fn view_mut(&mut self) -> Result<ViewMut<'_, T, N, L>> {
         if self.is_read_only {
             return Err(invalid!("{self:?} is read-only"));
         }
         check_distinct(&self.placed.0.extents, &self.placed.0.strides.map(isize::wrapping_abs))?;
-        // SAFETY: it borrows the elements, which are distinct, and their buffer.
+        // SAFETY: the result borrows `self` exclusively, and `check_distinct` found no shared elements.
         Ok(unsafe { ViewMut::new(self.parts()) })
     }
 
@@ -114,7 +124,7 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
     ///
     /// # Errors
     ///
-    /// If a panic left it incomplete.
+    /// If a panic left the array incomplete.
     pub fn release(self) -> Result<()> {
         self.buffer.acquire(Access::Write)
     }
@@ -126,21 +136,15 @@ impl<T: Element, const N: usize, L: Layout> fmt::Debug for Foreign<T, N, L> {
     }
 }
 
-/// The strides of a row-major array without gaps.
-fn row_major<const N: usize>(extents: &[usize; N]) -> [isize; N] {
-    packed(extents, &std::array::from_fn(|depth| N - 1 - depth), 1).map(|stride| stride as isize)
-}
-
-/// The start of `buffer`, as a row-major view that stands for all of it.
+/// Returns a row-major view of the start of `buffer`, which dependency tracking treats as covering the whole buffer.
 ///
 /// # Safety
 ///
-/// The buffer is large and aligned enough, and is the view's alone. What the view reads is initialised.
+/// The buffer is large and aligned enough, and nothing but the view accesses it. Whatever the view reads is
+/// initialised.
 pub unsafe fn over<T: Element, const N: usize>(buffer: &Buffer, extents: [usize; N]) -> ViewMut<'_, T, N> {
     let start = if extents.contains(&0) { std::ptr::dangling_mut() } else { buffer.start().cast() };
-    let placed = Placed(Map::new(start, extents, row_major(&extents)));
-    // SAFETY: the caller's promise.
-    unsafe {
-        ViewMut::new(Parts { placed, buffer: Some(NonNull::from(buffer)), is_whole: true, is_recast: false })
-    }
+    let map = Map::new(start, extents, dense(&extents, true));
+    // SAFETY: the buffer has room for these elements, which dense strides keep distinct, and only the view uses it.
+    unsafe { ViewMut::new(Parts::new(map, Some(NonNull::from(buffer)))) }
 }

@@ -7,30 +7,38 @@ use einkorn_atomics::internal::exact::{Float, Words};
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, refuse_while_recording};
 
-use crate::args::plain_bytes;
-use crate::map::{Map, Placed};
+use crate::access::extents_method;
+use crate::args::impl_raw;
+use crate::map::{LayoutMap, Map};
 use crate::sealed::Sealed;
 use crate::{
-    Arg, Bind, Borrowed, Coordinates, Int, LayoutStride, Mapping, Point, Raw, SealedArg, Span, View, ViewMut,
+    Arg, Bind, Borrowed, Coordinates, Int, LayoutStride, Mapping, Point, SealedArg, Span, View, ViewMut,
 };
 
-/// What a kernel gets for `view.scatter(ExactSum)`.
+/// Adds to any element of a view without rounding, so that the result does not depend on the order of the additions. A
+/// kernel gets it for the argument `view.scatter(ExactSum)`.
+///
+/// ```
+/// # use einkorn::{ExactSum, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let terms = View::from_slice(&space, [3], &[1e100, 1.0, -1e100])?;
+/// let mut total = View::<f64, 1>::zeros(&space, [1])?;
+/// space.parallel_for("add", 0..3, (&terms, total.scatter(ExactSum)), |i, (terms, total)| total.add(0, terms[i]))?;
+/// assert_eq!(total.to_vec()?, [1.0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ExactScatter<'k, T, const N: usize, X: Int = usize> {
-    /// The first word of each element's sum. The next is as many words on as the view has elements.
+    /// The first word of each element's accumulator. The stride between its words is the view's number of elements.
     words: Map<i64, N, X>,
     mode: Mode,
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
 impl<T: Float, const N: usize, X: Int> ExactScatter<'_, T, N, X> {
-    /// The length of each axis.
-    #[inline(always)]
-    pub fn extents(&self) -> [usize; N] {
-        self.words.extents
-    }
+    extents_method!(words);
 
-    /// Adds `value` to the element at `index`, by the time that the launch ends.
+    /// Adds `value` to the element at `index`. The view holds the result once the launch has ended.
     ///
     /// # Panics
     ///
@@ -40,13 +48,13 @@ impl<T: Float, const N: usize, X: Int> ExactScatter<'_, T, N, X> {
     pub fn add(&self, index: impl Coordinates<N, X>, value: T) {
         let words =
             Words { start: self.words.checked(index.axes()), stride: self.words.len(), mode: self.mode };
-        // SAFETY: the words were zeroed, and the launch reaches them only through this type.
+        // SAFETY: `borrow_views` allocated `T::WORDS` zeroed words for each element, which only this method accesses.
         unsafe { words.add::<T>(value.into()) }
     }
 }
 
-/// Rounds each element's sum into it, given a space, a label, and the words by number and by element. That takes a
-/// pattern, and those live above this crate.
+/// A function that rounds each element's accumulator into the element. It takes a space, a label, the view, and the
+/// words, indexed by `[word, element]`. Rounding takes a pattern, so the crate `einkorn` supplies the function.
 type Round<T, const N: usize> =
     fn(&ExecutionSpace, &str, &mut Span<T, N, LayoutStride>, &Span<i64, 2>) -> Result<()>;
 
@@ -65,12 +73,14 @@ impl<'a, T: Float, const N: usize, L: Mapping> ExactArg<'a, T, N, L> {
     }
 }
 
-/// The argument, and its words.
+/// The argument, and the words of its accumulators.
 pub struct BorrowedExact<'a, T: Float, const N: usize, L: Mapping>(ExactArg<'a, T, N, L>, View<i64, 2>);
 
-pub struct RawExact<T, const N: usize, L: Mapping>(Placed<i64, N, <L::Int as Int>::Strided>, PhantomData<T>);
-
-plain_bytes!(RawExact<T, const N, L: Mapping>);
+/// The first word of each element's accumulator.
+pub struct RawExact<T, const N: usize, L: Mapping>(
+    LayoutMap<i64, N, <L::Int as Int>::Strided>,
+    PhantomData<T>,
+);
 
 impl<T: Float, const N: usize, L: Mapping> SealedArg for ExactArg<'_, T, N, L> {}
 
@@ -98,7 +108,7 @@ impl<T: Float, const N: usize, L: Mapping> Borrowed for BorrowedExact<'_, T, N, 
         let behind =
             |axis: usize| extents[axis + 1..].iter().fold(1, |len: usize, &extent| len.wrapping_mul(extent));
         let strides = std::array::from_fn(|axis| behind(axis) as isize);
-        RawExact(Placed(Map { start: self.1.map().start, extents, strides, origin }), PhantomData)
+        RawExact(LayoutMap(Map { start: self.1.map().start, extents, strides, origin }), PhantomData)
     }
 
     fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
@@ -108,21 +118,15 @@ impl<T: Float, const N: usize, L: Mapping> Borrowed for BorrowedExact<'_, T, N, 
 
     fn verify(&mut self, label: &str) -> Result<()> {
         let Self(ExactArg { view, round }, words) = self;
-        // SAFETY: they are the elements of the view, which is borrowed.
+        // SAFETY: `all` has the elements of `view`, which the argument borrows exclusively.
         let mut all = unsafe { ViewMut::new(view.parts.recast(view.map().part([0; N], view.extents()))) };
         round(words.space(), label, &mut all, words)
     }
 }
 
-impl<T: Float, const N: usize, L: Mapping> Raw for RawExact<T, N, L> {
-    type Item<'k> = ExactScatter<'k, T, N, L::Int>;
-
-    crate::in_teams!(joint);
-
-    #[inline(always)]
-    fn map_views(self, change: &impl crate::MapView) -> Self {
-        Self(change.written(self.0), PhantomData)
-    }
+impl_raw! {
+    [T: Float, const N: usize, L: Mapping] RawExact<T, N, L> => ExactScatter<'k, T, N, L::Int>, joint;
+    map_views: |self, change| Self(change.written(self.0), PhantomData);
 }
 
 impl<T: Float, const N: usize, L: Mapping, I: Point> Bind<I> for RawExact<T, N, L> {

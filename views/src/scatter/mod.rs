@@ -1,6 +1,7 @@
 //! `view.scatter(op)`: every iteration contributes to any element, and none can read.
 //!
-//! A pattern chooses each scatter's [`Route`], and prepares and merges its copies. The accessor follows it.
+//! The pattern chooses a [`Route`] for each scatter, prepares any private copies before the kernel, and merges them
+//! after it. This module has the accessor, which sends each contribution along the chosen route.
 
 mod cache;
 mod exact;
@@ -15,33 +16,46 @@ use einkorn_atomics::scope::Team;
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape, Sum};
 use einkorn_primitives::{Mode, simt};
 
-use crate::map::{Map, Placed};
-use crate::sealed::Sealed;
-use crate::{Arg, Bind, Coordinates, Int, LayoutRight, Mapping, Passed, Point, Raw, Span};
+use crate::access::extents_method;
+use crate::args::impl_raw;
+use crate::map::{LayoutMap, Map};
+use crate::{Arg, Bind, Coordinates, Int, LayoutRight, Mapping, Passed, Point, Span};
 pub use cache::Cache;
 pub use exact::{ExactArg, ExactScatter};
 pub use strategy::{MAX_MOVED_BYTES, Route, Strategy};
 
-/// What a kernel gets for [`Span::scatter_add`] and [`Span::scatter`].
+/// Contributes to any element of a view, and cannot read. That restriction lets einkorn choose between atomics and
+/// private copies; see [`Strategy`]. A kernel gets it for the arguments [`Span::scatter_add`] and [`Span::scatter`].
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// // Each of three cells gives half of its mass to the node at either end.
+/// let mass = View::from_slice(&space, [3], &[2.0, 4.0, 6.0])?;
+/// let mut nodes = View::<f64, 1>::zeros(&space, [4])?;
+/// space.parallel_for("deposit", 0..3, (&mass, nodes.scatter_add()), |i, (mass, nodes)| {
+///     nodes.add(i, mass[i] / 2.0);
+///     nodes.add(i + 1, mass[i] / 2.0);
+/// })?;
+/// assert_eq!(nodes.to_vec()?, [1.0, 3.0, 5.0, 3.0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "ScatterView")]
 #[derive(Clone, Copy, Debug)]
 pub struct Scatter<'k, T, const N: usize, R = Sum, X: Int = usize> {
     map: Map<T, N, X>,
     reducer: R,
     route: Route,
-    /// What [`deliver`] takes.
+    /// The parameter `memory` of [`deliver`].
     memory: *mut u8,
     mode: Mode,
-    /// That of the launch's [`Shape`]. It is a constant wherever the kernel is inlined.
+    /// The `DEPTH` of the [`Shape`] that the view was passed with. It is a constant wherever the kernel is inlined.
     depth: u8,
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
 impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
-    /// The length of each axis.
-    #[inline(always)]
-    pub fn extents(&self) -> [usize; N] {
-        self.map.extents
-    }
+    extents_method!(map);
 
     /// The strategy that this launch uses. It is never [`Strategy::Automatic`].
     #[inline(always)]
@@ -49,7 +63,7 @@ impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
         self.route.strategy
     }
 
-    /// Joins `value` into the element at `index`, by the time that the launch ends.
+    /// Joins `value` into the element at `index`. The view holds the result once the launch has ended.
     ///
     /// # Panics
     ///
@@ -62,23 +76,22 @@ impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
     {
         assert!(self.depth == S::DEPTH, "the view was passed with another `Shape` of this reducer");
         let at = self.map.checked(index.axes());
-        // SAFETY: the launch reaches the view, and its copies, only with this type of reducer and this shape. In
-        // the serial mode, no other thread has this map.
-        unsafe {
-            if self.mode == Mode::Serial {
-                at.write(self.reducer.join(at.read(), value));
-            } else {
-                deliver(self.reducer, self.mode, self.route, self.memory, at, value);
-            }
+        if self.mode == Mode::Serial {
+            // SAFETY: `at` is in bounds, and in serial mode no other thread accesses this view or private copy.
+            unsafe { at.write(self.reducer.join(at.read(), value)) };
+        } else {
+            // SAFETY: the launch prepared the route, and accesses the view only with this reducer and, as
+            // asserted above, this shape.
+            unsafe { deliver(self.reducer, self.mode, self.route, self.memory, at, value) };
         }
     }
 }
 
-/// Takes a contribution to `at` along its route. `memory` is a thread's cache, or for a block's copies the
-/// view's lowest element.
+/// Sends a contribution along `route` to the element `at`. `memory` is the thread's [`Cache`] for `ThreadCache`, and
+/// the view's lowest element for `BlockCopies`.
 ///
-/// It is not inlined on the host. A loop with only the plain update in it is short enough for the optimiser
-/// to take the test of the mode out.
+/// This function is not inlined on the host. The caller's loop then holds only the plain update, and is short enough
+/// for the optimiser to hoist the test of the mode out of it.
 ///
 /// # Safety
 ///
@@ -93,58 +106,61 @@ unsafe fn deliver<T: Element, S: Shape>(
     at: *mut T,
     value: T,
 ) {
-    // SAFETY: the caller's promise. The cache is this thread's, and a reducer cannot reach it.
-    unsafe {
-        if mode == Mode::Device {
-            return deliver_from_lane(reducer, route, memory.cast(), at, value);
-        }
-        simt::on_host(move || {
-            if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
-                (*memory.cast::<Cache<T>>()).add(reducer, at, value);
-            } else {
-                reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value);
-            }
-        });
+    if mode == Mode::Device {
+        // SAFETY: the route is prepared, and in this mode the caller is a GPU thread.
+        return unsafe { deliver_on_gpu(reducer, route, memory.cast(), at, value) };
     }
+    simt::on_host(move || {
+        if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::ThreadCache {
+            // SAFETY: with this strategy `memory` is this thread's cache, which a reducer cannot reach.
+            unsafe { (*memory.cast::<Cache<T>>()).add(reducer, at, value) };
+        } else {
+            // SAFETY: `at` is an element of the view, and every access to it is a scatter with this reducer.
+            unsafe { reducer.scatter(AtomicRef::from_raw(at, Mode::Threads), value) };
+        }
+    });
 }
 
 /// # Safety
 ///
-/// As for [`deliver`], and the caller is a lane.
+/// As for [`deliver`], and the caller is a GPU thread.
 #[inline(never)]
-unsafe fn deliver_from_lane<T: Element, S: Shape>(
+unsafe fn deliver_on_gpu<T: Element, S: Shape>(
     reducer: impl Reducer<T, S>,
     route: Route,
     start: *mut T,
     at: *mut T,
     mut value: T,
 ) {
-    // SAFETY: the caller's promise. Only this block has its shared memory.
-    unsafe {
-        if route.strategy == Strategy::BlockCopies {
-            let own_copy = simt::thread_index() & !(!0_u32).wrapping_shl(route.copy_bits.into());
-            let bytes = (at.addr().wrapping_sub(start.addr()) as u32)
-                .wrapping_shl(route.copy_bits.into())
-                .wrapping_add(own_copy.wrapping_mul(size_of::<T>() as u32))
-                .wrapping_add(route.offset);
-            let place = AtomicRef::from_raw(simt::shared_memory().add(bytes as usize).cast(), Mode::Device);
-            return reducer.scatter(place.scoped(Team), value);
-        }
-        if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::WarpCombine {
-            let Some(all) = warp::combine(reducer, at.addr(), value) else { return };
-            value = all;
-        }
-        reducer.scatter(AtomicRef::from_raw(at, Mode::Device), value);
+    if route.strategy == Strategy::BlockCopies {
+        let own_copy = simt::thread_index() & !(!0_u32).wrapping_shl(route.copy_bits.into());
+        let bytes = (at.addr().wrapping_sub(start.addr()) as u32)
+            .wrapping_shl(route.copy_bits.into())
+            .wrapping_add(own_copy.wrapping_mul(size_of::<T>() as u32))
+            .wrapping_add(route.offset);
+        // SAFETY: the launch reserved the copies at `route.offset` in shared memory, and only scatters to them.
+        let place =
+            unsafe { AtomicRef::from_raw(simt::shared_memory().add(bytes as usize).cast(), Mode::Device) };
+        // SAFETY: only this block's threads access its shared memory, all with this reducer and shape.
+        return unsafe { reducer.scatter(place.scoped(Team), value) };
     }
+    if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::WarpCombine {
+        // SAFETY: the caller is a GPU thread.
+        let Some(all) = (unsafe { warp::combine(reducer, at.addr(), value) }) else { return };
+        value = all;
+    }
+    // SAFETY: `at` is an element of the view, and every access to it is a scatter with this reducer and shape.
+    unsafe { reducer.scatter(AtomicRef::from_raw(at, Mode::Device), value) };
 }
 
-/// The argument that [`Span::scatter_add`] and [`Span::scatter`] make. `S` is `Each<()>` for elements that are arrays of
+/// The argument that [`Span::scatter_add`] and [`Span::scatter`] make. `S` is `Each<()>` if the elements are arrays of
 /// numbers.
 pub type ScatterArg<'a, T, const N: usize, R = Sum, S = (), L = LayoutRight> =
     Passed<'a, RawScatter<T, N, R, S, L>>;
 
 impl<T, const N: usize, R, S, L: Mapping> ScatterArg<'_, T, N, R, S, L> {
-    /// Asks for a strategy, on the back ends and at the sizes where it applies.
+    /// Requests a strategy. It takes effect on the back ends and at the sizes where it applies. See [`Strategy`] for an
+    /// example.
     pub fn using(mut self, strategy: Strategy) -> Self {
         self.raw.route.strategy = strategy;
         self
@@ -152,11 +168,12 @@ impl<T, const N: usize, R, S, L: Mapping> ScatterArg<'_, T, N, R, S, L> {
 }
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
-    /// An argument that lets each iteration add to any element, through a [`Scatter`].
+    /// Makes an argument that lets each iteration add to any element. See [`Scatter`] for an example.
     ///
     /// Arrays and complex numbers are added component by component, with hardware instructions where the
     /// components have them. For a struct, pass [`Sum::by_component`] to [`scatter`](Self::scatter). The order
     /// of the additions varies, and with it the rounding of a float sum.
+    #[doc(alias("atomicAdd", "create_scatter_view", "contribute"))]
     pub fn scatter_add<S: Shape>(&mut self) -> ScatterArg<'_, T, N, Sum, S, L>
     where
         Sum: Reducer<T, S>,
@@ -165,15 +182,25 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     }
 
     /// Like [`scatter_add`](Self::scatter_add), with any reducer, or with `ExactSum`.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut last = View::<usize, 1>::zeros(&space, [3])?;
+    /// space.parallel_for("last of each class", 0..8, last.scatter(Max), |n, last| last.add(n % 3, n))?;
+    /// assert_eq!(last.to_vec()?, [6, 7, 5]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
     pub fn scatter<R: ScatterOp<T, S>, S>(&mut self, operation: R) -> R::Arg<'_, N, L> {
         operation.pass(self)
     }
 }
 
-/// What [`Span::scatter`] takes: a [`Reducer`], or `ExactSum`. It is sealed, and `S` is always inferred.
+/// The operation of [`Span::scatter`], which has an example: a [`Reducer`], or `ExactSum`. The trait is sealed, and `S`
+/// is always inferred.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot combine values of type `{T}`")]
 pub trait ScatterOp<T: Element, S>: SealedOp<T, S> {
-    /// The argument that it makes.
+    /// The argument that [`Span::scatter`] makes with this operation.
     type Arg<'a, const N: usize, L: Mapping>: Arg;
 
     #[doc(hidden)]
@@ -190,19 +217,20 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> ScatterOp<T, S> for R {
     type Arg<'a, const N: usize, L: Mapping> = ScatterArg<'a, T, N, R, S, L>;
 
     fn pass<const N: usize, L: Mapping>(self, view: &mut Span<T, N, L>) -> Self::Arg<'_, N, L> {
-        let (mut placed, hull) = (view.parts.placed, view.map().hull());
-        placed.0.start = placed.0.start.wrapping_offset(hull.start);
+        let (mut placed, offsets) = (view.parts.placed, view.map().offsets());
+        placed.0.start = placed.0.start.wrapping_offset(offsets.start);
         let (first, len, route, cache) =
-            (hull.start.unsigned_abs(), hull.len(), Route::default(), std::ptr::null_mut());
+            (offsets.start.unsigned_abs(), offsets.len(), Route::default(), std::ptr::null_mut());
         view.pass(RawScatter { placed, first, len, reducer: self, route, cache, shape: PhantomData })
     }
 }
 
 /// The raw form of [`ScatterArg`].
 pub struct RawScatter<T, const N: usize, R, S, L: Mapping> {
-    /// It starts at the lowest element, and position zero is `first` elements further.
-    placed: Placed<T, N, L>,
+    /// The view's map, with `start` moved to the lowest element. Position zero is `first` elements further on.
+    placed: LayoutMap<T, N, L>,
     first: usize,
+    /// The length of memory from the lowest element to the highest, gaps included, in elements.
     len: usize,
     reducer: R,
     route: Route,
@@ -210,60 +238,44 @@ pub struct RawScatter<T, const N: usize, R, S, L: Mapping> {
     shape: PhantomData<S>,
 }
 
-impl<T, const N: usize, R: Copy, S, L: Mapping> Clone for RawScatter<T, N, R, S, L> {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T, const N: usize, R: Copy, S, L: Mapping> Copy for RawScatter<T, N, R, S, L> {}
-
-/// A scatter, as a pattern sees it: `len` places in a row.
+/// A scatter as a pattern sees it: a flat array of `len` elements.
 pub struct Target<'a, T, R> {
-    /// The first place. A pattern may point a thread at a copy.
+    /// The lowest element. A pattern may change it to point a thread at a private copy.
     pub start: &'a mut *mut T,
-    /// The number of places.
+    /// The length of the array, gaps included.
     pub len: usize,
-    /// Whether some places are not the view's. Those must not be accessed, so it can have no copies.
+    /// Whether the array has gaps, which are not the view's and must not be accessed. It can then have no copies.
     pub has_gaps: bool,
-    /// What joins the contributions.
+    /// The reducer that joins the contributions.
     pub reducer: R,
-    /// How they travel.
+    /// How the contributions reach their elements.
     pub route: &'a mut Route,
     /// The running thread's [`Cache`], if the route has one.
     pub cache: &'a mut *mut u8,
 }
 
-/// One step of a pattern's work on each scatter among its arguments.
+/// One step of a pattern's work on each scatter among its arguments, such as choosing routes or merging copies.
 pub trait Visit {
-    /// Does it for one.
+    /// Does the step for one scatter.
     ///
     /// # Safety
     ///
-    /// The scatter is one of the launch that this value was made for, which is at this step.
+    /// The scatter belongs to the launch for which `self` was made, and that launch is at this step.
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>);
 }
 
-impl<T, const N: usize, R, S, L: Mapping> Sealed for RawScatter<T, N, R, S, L> {}
-
-impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping> Raw for RawScatter<T, N, R, S, L> {
-    type Item<'k> = Scatter<'k, T, N, R, L::Int>;
-
-    crate::in_teams!(joint);
+impl_raw! {
+    [T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping]
+    RawScatter<T, N, R, S, L> => Scatter<'k, T, N, R, L::Int>, joint;
+    map_views: |self, change| Self { placed: change.written(self.placed), ..self };
 
     const SCATTERS: bool = true;
 
     #[inline(always)]
-    fn map_views(self, change: &impl crate::MapView) -> Self {
-        Self { placed: change.written(self.placed), ..self }
-    }
-
-    #[inline(always)]
     unsafe fn each_scatter(&mut self, step: &mut impl Visit) {
-        let Self { placed: Placed(map), len, reducer, route, cache, .. } = self;
+        let Self { placed: LayoutMap(map), len, reducer, route, cache, .. } = self;
         let (len, has_gaps, reducer) = (*len, *len != map.len(), *reducer);
-        // SAFETY: the caller's promise.
+        // SAFETY: `step` was made for the launch of this argument, and the launch is at that step.
         unsafe { step.visit(Target { start: &mut map.start, len, has_gaps, reducer, route, cache }) }
     }
 }
@@ -275,7 +287,7 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping, I: Poin
     unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
         let is_private = mode == Mode::Threads && self.route.strategy == Strategy::ThreadCopies;
         let mode = if is_private { Mode::Serial } else { mode };
-        let (mut map, Self { first, reducer, route, cache, .. }) = (self.placed.known(), self);
+        let (mut map, Self { first, reducer, route, cache, .. }) = (self.placed.with_unit_stride(), self);
         let memory = if route.strategy == Strategy::BlockCopies { map.start.cast() } else { cache };
         map.start = map.start.wrapping_add(first);
         Scatter { map, reducer, route, memory, mode, depth: S::DEPTH, elements: PhantomData }
