@@ -137,6 +137,14 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
     /// and as `Err` if not. Since bits are compared, −0.0 differs from 0.0, and a NaN equals itself.
     ///
     /// A failed comparison has the ordering `O` without its release part.
+    ///
+    /// ```
+    /// # use einkorn::AtomicSlice;
+    /// let mut owners = [0_u32];
+    /// let owner = AtomicSlice::new(&mut owners).at(0);
+    /// assert_eq!(owner.compare_exchange(0, 7), Ok(0));
+    /// assert_eq!(owner.compare_exchange(0, 9), Err(7));
+    /// ```
     #[doc(alias("atomicCAS", "atomic_compare_exchange"))]
     #[inline(always)]
     pub fn compare_exchange(self, current: T, new: T) -> Result<T, T> {
@@ -179,6 +187,14 @@ impl<'a, T: Element, O: Ordering, S: Scope> AtomicRef<'a, T, O, S> {
     ///
     /// `update` runs again whenever another thread has changed the element meanwhile. It never runs under a lock, so it
     /// may panic, and may use any atomic.
+    ///
+    /// ```
+    /// # use einkorn::AtomicSlice;
+    /// let mut stock = [5_u32];
+    /// let stock = AtomicSlice::new(&mut stock).at(0);
+    /// assert_eq!(stock.fetch_update(|n| n.checked_sub(3)), Ok(5));
+    /// assert_eq!(stock.fetch_update(|n| n.checked_sub(3)), Err(2));
+    /// ```
     #[inline(always)]
     pub fn fetch_update(self, mut update: impl FnMut(T) -> Option<T>) -> Result<T, T> {
         let mut seen = self.with::<Failure<O>, S>().load();

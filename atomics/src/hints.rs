@@ -8,6 +8,22 @@ use crate::scope::Scope;
 
 /// Orders the calling thread's memory accesses before and after the call, as seen by all threads within `scope`. The
 /// meaning is that of [`std::sync::atomic::fence`]. With the scope `Device`, it serves as CUDA's `__threadfence`.
+///
+/// ```
+/// # use einkorn::{AtomicSlice, fence, order::*, scope::Device};
+/// let mut cells = [0_u32; 2];
+/// let cells = AtomicSlice::new(&mut cells);
+/// std::thread::scope(|threads| {
+///     threads.spawn(|| {
+///         cells.at(0).store(42);
+///         fence(Release, Device);
+///         cells.at(1).store(1);
+///     });
+///     while cells.at(1).load() == 0 {}
+///     fence(Acquire, Device);
+///     assert_eq!(cells.at(0).load(), 42);
+/// });
+/// ```
 #[doc(alias("__threadfence", "__threadfence_block", "__threadfence_system", "memory_fence"))]
 #[inline(always)]
 pub fn fence<O: FenceOrdering, S: Scope>(_ordering: O, _scope: S) {
@@ -26,6 +42,18 @@ pub(crate) fn any_fence<O: Ordering, S: Scope>() {
 ///
 /// An x86-64 CPU fetches the value past its outer caches, and a GPU with an x86-64 host fetches it into L2. With other
 /// hosts the call does nothing.
+///
+/// ```
+/// # use einkorn::prefetch_for_load;
+/// let (x, order) = ([1.0, 2.0, 3.0], [2, 0, 1]);
+/// let mut sum = 0.0;
+/// for k in 0..3 {
+///     prefetch_for_load(&x[order[(k + 1) % 3]]);
+///     sum += x[order[k]];
+/// }
+/// assert_eq!(sum, 6.0);
+/// ```
+#[doc(alias = "KOKKOS_NONTEMPORAL_PREFETCH_LOAD")]
 #[inline(always)]
 pub fn prefetch_for_load<T>(value: &T) {
     prefetch::<false>(std::ptr::from_ref(value).cast());

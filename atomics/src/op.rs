@@ -2,6 +2,13 @@
 //!
 //! Each operation computes the new element from the old one and an operand of the same type. Primitive integers wrap,
 //! and arrays are handled component by component.
+//!
+//! ```
+//! # use einkorn::{AtomicSlice, op::IncWrap};
+//! let mut hours = [23_u32];
+//! assert_eq!(AtomicSlice::new(&mut hours).at(0).fetch_apply(IncWrap, 23), 23);
+//! assert_eq!(hours, [0]);
+//! ```
 
 use std::marker::PhantomData;
 use std::ops;
@@ -14,6 +21,15 @@ pub(crate) use private::{Apply, Joins, Kind};
 ///
 /// `K` is always inferred. The trait is sealed; for an update of your own, implement `Reducer` or use
 /// [`fetch_update`](crate::AtomicRef::fetch_update).
+///
+/// ```
+/// # use einkorn::{AtomicSlice, Max, op::Sub};
+/// let mut levels = [5_i32];
+/// let level = AtomicSlice::new(&mut levels).at(0);
+/// assert_eq!(level.fetch_apply(Max, 8), 5);
+/// level.apply(Sub, 2);
+/// assert_eq!(level.load(), 6);
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an operation on elements of type `{T}`")]
 pub trait Operation<T: Element, K>: Apply<T, K> {}
 

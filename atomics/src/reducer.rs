@@ -154,7 +154,7 @@ pub trait Shape: Sealed + 'static {
     const DEPTH: u8;
 }
 
-/// The [`Shape`] of a reducer that is applied to each component of an array.
+/// The [`Shape`] of a reducer that is applied to each component of an array. See [`Sum`](crate::Sum) for an example.
 #[derive(Debug)]
 pub struct Each<S>(PhantomData<S>);
 

@@ -22,7 +22,7 @@ pub struct AtomicSlice<'a, T>(&'a [Cell<T>]);
 
 // SAFETY: the cells are only accessed through `AtomicRef`s in `Mode::Threads`, which synchronise.
 unsafe impl<T: Element> Send for AtomicSlice<'_, T> {}
-// SAFETY: as above.
+// SAFETY: the cells are only accessed through `AtomicRef`s in `Mode::Threads`, which synchronise.
 unsafe impl<T: Element> Sync for AtomicSlice<'_, T> {}
 
 impl<'a, T: Element> AtomicSlice<'a, T> {

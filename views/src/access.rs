@@ -21,6 +21,7 @@ use crate::{Coordinates, Drops, Int};
 /// assert_eq!(trace, 5.0);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
+#[doc(alias("RandomAccess", "__ldg"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Read<'k, T, const N: usize, X: Int = usize> {
     pub(crate) map: Map<T, N, X>,

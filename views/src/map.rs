@@ -23,8 +23,8 @@ pub struct Map<T, const N: usize, X: Int = usize> {
 
 /// A map whose strides suit the layout `L`.
 ///
-/// The type of an accessor does not name its layout. Instead, [`with_unit_stride`](Self::with_unit_stride) writes the unit stride of `L` into
-/// the map as a constant, which the optimiser propagates into the kernel.
+/// The type of an accessor does not name its layout. Instead, [`with_unit_stride`](Self::with_unit_stride) writes the
+/// unit stride of `L` into the map as a constant, which the optimiser propagates into the kernel.
 #[repr(transparent)]
 pub struct LayoutMap<T, const N: usize, L: Mapping>(pub(crate) Map<T, N, L::Int>);
 
@@ -225,9 +225,8 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
     pub(crate) fn offsets(&self) -> Range<isize> {
         let mut offsets = 0..1_isize;
         each_axis!(axis < N, {
-            let memory_len = (self.extents[axis] as isize).wrapping_sub(1).wrapping_mul(self.strides[axis]);
-            offsets =
-                offsets.start.wrapping_add(memory_len.min(0))..offsets.end.wrapping_add(memory_len.max(0));
+            let last = (self.extents[axis] as isize).wrapping_sub(1).wrapping_mul(self.strides[axis]);
+            offsets = offsets.start.wrapping_add(last.min(0))..offsets.end.wrapping_add(last.max(0));
         });
         if self.extents.contains(&0) { 0..0 } else { offsets }
     }

@@ -19,6 +19,12 @@ use device::Gpu;
 use host::Cpu;
 
 /// How an atomic operation is implemented, from [`AtomicRef::lowering`].
+///
+/// ```
+/// # use einkorn::{AtomicSlice, Lowering, Sum};
+/// assert_eq!(AtomicSlice::new(&mut [0_u32]).at(0).lowering(Sum), Lowering::Instruction);
+/// assert_eq!(AtomicSlice::new(&mut [[0.0_f64; 3]]).at(0).lowering(Sum), Lowering::Lock);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, bytemuck::NoUninit)]
 #[non_exhaustive]
 #[repr(u8)]

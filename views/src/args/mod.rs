@@ -54,13 +54,15 @@ pub use shared::SharedArg;
 /// |---|---|
 /// | `&view`, a `ViewRef` | [`Read`](crate::Read): every element |
 /// | `&mut view`, a `ViewMut` | `&mut T`: the element at this iteration's index |
-/// | [`lanes_mut`](Span::lanes_mut), [`chunks_mut`](Span::chunks_mut), [`segments_mut`](Span::segments_mut) | [`Write`](crate::Write): its own part |
+/// | [`lanes_mut`](Span::lanes_mut) | [`Write`](crate::Write): its own lane, such as a row |
+/// | [`chunks_mut`](Span::chunks_mut) | [`Write`](crate::Write): its own box |
+/// | [`segments_mut`](Span::segments_mut) | [`Write`](crate::Write): the elements between two listed offsets |
 /// | [`select_mut`](Span::select_mut) | `&mut T`: the element that is listed at its index |
 /// | [`append`](Span::append) | [`Append`]: new elements at the end |
 /// | [`relaxed`](Span::relaxed) | [`Relaxed`]: every element, to get and set |
 /// | [`atomic`](Span::atomic) | [`Atomic`]: every element, atomically |
-/// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`](crate::Scatter): contributions to every element |
-/// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element, on the caller's promise |
+/// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`]: contributions to every element |
+/// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element; `unsafe` |
 ///
 /// The trait is sealed: only `arguments!` can implement it for a type of yours.
 ///
@@ -74,6 +76,8 @@ pub use shared::SharedArg;
 /// assert_eq!(y.to_vec()?, [2.5, 4.5, 6.5]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
+///
+/// [`Scatter`]: crate::Scatter
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
     note = "pass `&view`, `&mut view`, `view.atomic()` or their kind, a tuple of these, or a struct from \

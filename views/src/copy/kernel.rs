@@ -215,7 +215,7 @@ unsafe impl Sync for Shared {}
 /// The plan's addresses are valid on the host, and its source and target share no byte.
 pub(super) unsafe fn on_host(host: &Host, plan: &Plan, bytes: usize) -> Result<()> {
     if let Some(len) = plan.run() {
-        // SAFETY: the plan is one run of `len` bytes, valid on the host, and the two sides do not overlap.
+        // SAFETY: the plan is one run of `len` bytes, valid on the host, and source and target do not overlap.
         return unsafe { host.copy(plan.to, plan.from, len) };
     }
     let (word, shared) = (plan.word(), &Shared(*plan));

@@ -170,7 +170,8 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// Copies one [slice](Self::slice) of the view to another. Slices that overlap are copied through a temporary, so
     /// the target gets the source's old values.
     ///
-    /// The source comes first, as in `std`'s [`copy_within`](prim@slice#method.copy_within) and unlike in [`deep_copy`].
+    /// The source comes first, as in `std`'s [`copy_within`](prim@slice#method.copy_within) and unlike in
+    /// [`deep_copy`].
     ///
     /// ```
     /// # use einkorn::prelude::*;
