@@ -117,7 +117,7 @@ pub trait Mapping: Sealed + Copy + Debug + Default + Send + Sync + 'static {
 }
 
 /// [`LayoutRight`], [`LayoutLeft`], [`LayoutStride`] or [`Native`]. The layout affects speed, and never results. See
-/// [`Span`] for a function that takes any layout.
+/// [`Span`] for an example that takes any layout.
 ///
 /// [`Span`]: crate::Span
 pub trait Layout: Mapping<Int = usize> {}

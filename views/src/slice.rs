@@ -48,7 +48,7 @@ pub trait Slice<const N: usize, X = usize>: Sealed {
     fn cuts(self) -> [Cut; N];
 }
 
-/// The layout of the slice `S` of a view with rank `N` and layout `L`. See [`Slice`].
+/// The layout of the slice `S` of a view with rank `N` and layout `L`. See [`Slice`] for an example.
 pub type Sliced<S, const N: usize, L> = <L as Mapping>::Sliced<
     <S as Slice<N, <L as Mapping>::Int>>::First,
     <S as Slice<N, <L as Mapping>::Int>>::Last,

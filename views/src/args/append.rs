@@ -49,7 +49,7 @@ impl<T: Element> Append<'_, T> {
     }
 }
 
-/// The argument that [`Span::append`] makes.
+/// The argument that [`Span::append`] makes. See [`Append`] for an example.
 #[derive(Debug)]
 #[must_use = "pass it to a pattern"]
 pub struct AppendArg<'a, T: Element, L: Mapping = LayoutRight> {

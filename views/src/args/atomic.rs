@@ -98,7 +98,7 @@ impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
 }
 
 /// An element that every CPU and GPU loads and stores in one piece: a `bool`, or a primitive number of up to eight
-/// bytes. [`Relaxed`] needs one.
+/// bytes. [`Relaxed`] needs one, and has an example.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a scalar of up to eight bytes",
     note = "`view.atomic()` loads and stores elements of any size"
@@ -118,10 +118,10 @@ scalars!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize f32 f64);
 raw_view!(RawAtomic, written, Atomic, joint, |map, mode| Atomic::new(map, mode));
 raw_view!(RawRelaxed, written, Relaxed, joint, |map, mode| Relaxed(Atomic::new(map, mode)));
 
-/// The argument that [`Span::atomic`] makes.
+/// The argument that [`Span::atomic`] makes. See [`Atomic`] for an example.
 pub type AtomicArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawAtomic<T, N, L>>;
 
-/// The argument that [`Span::relaxed`] makes.
+/// The argument that [`Span::relaxed`] makes. See [`Relaxed`] for an example.
 pub type RelaxedArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawRelaxed<T, N, L>>;
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {

@@ -90,10 +90,10 @@ listed! {
     RawSelect, &'k mut T, 0, "indices", |view, at| &mut *view.element([at(0)]);
 }
 
-/// The argument that [`Span::segments_mut`] makes.
+/// The argument that [`Span::segments_mut`] makes. The method has an example.
 pub type SegmentsArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSegments<T, L, P>>;
 
-/// The argument that [`Span::select_mut`] makes.
+/// The argument that [`Span::select_mut`] makes. The method has an example.
 pub type SelectArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSelect<T, L, P>>;
 
 impl<T: Element, L: Layout> Span<T, 1, L> {

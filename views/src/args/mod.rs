@@ -244,6 +244,8 @@ pub type Item<'k, A> = <<A as Arg>::Raw as Raw>::Item<'k>;
 
 /// What a team's body gets for the argument `A`: a [`Read`](crate::Read) for each view that it only reads, and a
 /// [`Joint`](crate::Joint) of the [`Item`] for every other view.
+///
+/// See [`Joint`] for an example.
 pub type TeamItem<'k, A> = <<A as Arg>::Raw as Raw>::Joint<'k>;
 
 /// Presents a [`Borrowed`] argument to the runtime, as a list of buffer uses.

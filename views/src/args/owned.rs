@@ -199,10 +199,10 @@ impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawC
     }
 }
 
-/// The argument that [`Span::lanes_mut`] makes.
+/// The argument that [`Span::lanes_mut`] makes. The method has an example.
 pub type LanesArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawLanes<T, N, L>>;
 
-/// The argument that [`Span::chunks_mut`] makes.
+/// The argument that [`Span::chunks_mut`] makes. The method has an example.
 pub type ChunksArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawChunks<T, N, L>>;
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {

@@ -15,7 +15,7 @@ raw_view!(RawShared, written, Write, joint, |map, _| {
     unsafe { Write::new(map) }
 });
 
-/// The argument that [`Span::shared_mut`] makes.
+/// The argument that [`Span::shared_mut`] makes. The method has an example.
 pub type SharedArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawShared<T, N, L>>;
 
 impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {

@@ -58,7 +58,7 @@ impl<T: Float, const N: usize, X: Int> ExactScatter<'_, T, N, X> {
 type Round<T, const N: usize> =
     fn(&ExecutionSpace, &str, &mut Span<T, N, LayoutStride>, &Span<i64, 2>) -> Result<()>;
 
-/// The argument that `view.scatter(ExactSum)` makes.
+/// The argument that `view.scatter(ExactSum)` makes. See [`ExactScatter`] for an example.
 #[derive(Debug)]
 #[must_use = "pass it to a pattern"]
 pub struct ExactArg<'a, T: Float, const N: usize, L: Mapping = crate::LayoutRight> {

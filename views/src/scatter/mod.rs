@@ -155,6 +155,8 @@ unsafe fn deliver_on_gpu<T: Element, S: Shape>(
 
 /// The argument that [`Span::scatter_add`] and [`Span::scatter`] make. `S` is `Each<()>` if the elements are arrays of
 /// numbers.
+///
+/// See [`Scatter`] for an example.
 pub type ScatterArg<'a, T, const N: usize, R = Sum, S = (), L = LayoutRight> =
     Passed<'a, RawScatter<T, N, R, S, L>>;
 
