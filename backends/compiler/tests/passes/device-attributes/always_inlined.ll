@@ -1,6 +1,6 @@
 ; The library's loop and each function that never returns are always inlined.
 
-define void @fn_einkorn_body_run() {
+define void @fn_einkorn_launch_body_run() {
   ret void
 }
 
@@ -9,6 +9,6 @@ define void @fn_core_panicking_panic() noreturn {
 }
 
 ; check: Function Attrs: alwaysinline
-; nextln: @fn_einkorn_body_run
+; nextln: @fn_einkorn_launch_body_run
 ; check: Function Attrs: alwaysinline
 ; nextln: @fn_core_panicking_panic

@@ -2,7 +2,7 @@
 
 @table = constant ptr @closure
 
-define void @fn_einkorn_body_nested(ptr %cell) {
+define void @fn_einkorn_launch_body_nested(ptr %cell) {
   call void %cell(ptr %cell)
   ret void
 }

@@ -1,6 +1,6 @@
 ; No nested closure reaches the update.
 
-define void @fn_einkorn_body_run(ptr %cell) {
+define void @fn_einkorn_launch_body_run(ptr %cell) {
   call void @closure(ptr %cell)
   ret void
 }

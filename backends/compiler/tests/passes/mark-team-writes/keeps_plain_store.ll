@@ -1,6 +1,6 @@
 ; Safe code cannot write a shared variable with a plain store.
 
-define void @fn_einkorn_body_nested(ptr %cell) {
+define void @fn_einkorn_launch_body_nested(ptr %cell) {
   call void @closure(ptr %cell)
   ret void
 }

@@ -1,6 +1,6 @@
 ; An atomic store and a compare-and-exchange are marked too.
 
-define void @fn_einkorn_body_nested(ptr %cell) {
+define void @fn_einkorn_launch_body_nested(ptr %cell) {
   call void @closure(ptr %cell)
   ret void
 }

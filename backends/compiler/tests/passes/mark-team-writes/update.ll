@@ -1,6 +1,6 @@
 ; An atomic update in a nested closure is marked, and so is the closure's own variable.
 
-define void @fn_einkorn_body_nested(ptr %cell) {
+define void @fn_einkorn_launch_body_nested(ptr %cell) {
   call void @closure(ptr %cell)
   ret void
 }

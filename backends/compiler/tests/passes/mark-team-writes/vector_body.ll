@@ -1,6 +1,6 @@
 ; A closure that makes a nested call itself is the body of a vector, so its variables are not private.
 
-define void @fn_einkorn_body_nested(ptr %cell) {
+define void @fn_einkorn_launch_body_nested(ptr %cell) {
   call void @closure(ptr %cell)
   ret void
 }
