@@ -44,47 +44,6 @@ impl<P: Policy, T> Tile<P, T> {
     };
     pub(super) const LEN: usize = Self::THREADS * Self::ITEMS_PER_THREAD;
     pub(super) const BYTES: usize = (HEAD + Self::LEN) * size_of::<T>();
-
-    /// The place in the tile of this thread's `k`-th iteration.
-    #[inline(always)]
-    fn own(k: usize) -> usize {
-        k.wrapping_mul(Self::THREADS).wrapping_add(simt::thread_index() as usize)
-    }
-
-    /// Fills the tile at `places` with `left` terms, and pads it with the identity. `term` writes the term of a place to an
-    /// address.
-    ///
-    /// # Safety
-    ///
-    /// Every thread of the block calls it, on the block's tile, which no thread is still reading.
-    #[inline(always)]
-    unsafe fn fill(places: *mut T, left: u32, neutral: impl Fn() -> T, term: impl Fn(usize, *mut T)) {
-        if const { Self::ITEMS_PER_THREAD > 1 } && left == Self::LEN as u32 {
-            // A batch goes through registers, so that all its loads start before one is awaited.
-            // SAFETY: a batch fits the array, `term` initialises it, and the places are this thread's.
-            let batch = |first: usize, len: usize| unsafe {
-                let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
-                let terms = terms.as_mut_ptr().cast::<T>();
-                for k in 0..simt::opaque(len as u32) as usize {
-                    term(Self::own(first.wrapping_add(k)), terms.add(k));
-                }
-                (0..len).for_each(|k| places.add(Self::own(first + k)).write(terms.add(k).read()));
-            };
-            batch(0, Self::ITEMS_PER_THREAD.min(BATCH));
-            if const { Self::ITEMS_PER_THREAD > BATCH } {
-                batch(BATCH, Self::ITEMS_PER_THREAD.wrapping_sub(BATCH));
-            }
-        } else {
-            for k in 0..Self::ITEMS_PER_THREAD {
-                match Self::own(k) {
-                    // SAFETY: the place is in the tile, and this thread's.
-                    at if at < left as usize => term(at, unsafe { places.add(at) }),
-                    // SAFETY: as above.
-                    at => unsafe { places.add(at).write(neutral()) },
-                }
-            }
-        }
-    }
 }
 
 /// The loop indices of the launch.
@@ -116,7 +75,7 @@ where
         (range, index_map, args, look_back, spill, sink): &Self::Args,
         ops: &Self::Captures,
     ) {
-        let (run, len) = (Tile::<P, T>::ITEMS_PER_THREAD, Tile::<P, T>::LEN);
+        let (threads, run, len) = (Tile::<P, T>::THREADS, Tile::<P, T>::ITEMS_PER_THREAD, Tile::<P, T>::LEN);
         // SAFETY: `on_gpu` sized the memory of the tiles. Every thread clears the scatters and takes part in each step of the
         // look-back.
         let (head, places, mut args, mut taken) = unsafe {
@@ -132,19 +91,41 @@ where
         while let Some(tile) = unsafe { look_back.announce(taken) } {
             let done = tile as usize * len;
             let left = range.count.wrapping_sub(done).min(len) as u32;
+            let own = |k: usize| k.wrapping_mul(threads).wrapping_add(simt::thread_index() as usize);
             let index = |at: usize| {
                 index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
             };
-            // SAFETY: each index is in the checked range and in one tile, where one thread binds it. A barrier separates each
-            // write of a place from other threads' reads.
+            if const { Tile::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
+                // A batch goes through registers, so that all its loads start before one is awaited.
+                // SAFETY: each index is in the checked range and in one tile, where one thread binds it. A batch fits the
+                // array, and its places are this thread's.
+                let batch = |first: usize, len: usize| unsafe {
+                    let mut terms = MaybeUninit::<[T; BATCH]>::uninit();
+                    let terms = terms.as_mut_ptr().cast::<T>();
+                    for k in 0..simt::opaque(len as u32) as usize {
+                        let index = index(own(first.wrapping_add(k)));
+                        body::run(&args, &ops.term, Mode::Device, index, 1, 1, terms.add(k));
+                    }
+                    (0..len).for_each(|k| places.add(own(first + k)).write(terms.add(k).read()));
+                };
+                batch(0, run.min(BATCH));
+                if const { Tile::<P, T>::ITEMS_PER_THREAD > BATCH } {
+                    batch(BATCH, run.wrapping_sub(BATCH));
+                }
+            } else {
+                for k in 0..run {
+                    match own(k) {
+                        // SAFETY: as for a batch.
+                        at if at < left as usize => unsafe {
+                            body::run(&args, &ops.term, Mode::Device, index(at), 1, 1, places.add(at))
+                        },
+                        // SAFETY: the place is in the tile, and this thread's.
+                        at => unsafe { places.add(at).write(ops.reducer.neutral()) },
+                    }
+                }
+            }
+            // SAFETY: all threads of the block are here. A barrier separates each write of a place from other threads' reads.
             unsafe {
-                Tile::<P, T>::fill(
-                    places,
-                    left,
-                    || ops.reducer.neutral(),
-                    #[inline(always)]
-                    |at, out| body::run(&args, &ops.term, Mode::Device, index(at), 1, 1, out),
-                );
                 BLOCK.barrier();
                 scan_tile(ops.reducer, ops.start, *look_back, tile, head, run);
                 taken = look_back.take();
@@ -155,9 +136,9 @@ where
                 body::emit(&args, &ops.emit, Mode::Device, index(at), 1, places.add(at).sub(1))
             };
             if left == len as u32 {
-                (0..simt::opaque(run as u32) as usize).for_each(|k| emit(Tile::<P, T>::own(k)));
+                (0..simt::opaque(run as u32) as usize).for_each(|k| emit(own(k)));
             } else {
-                (simt::thread_index() as usize..left as usize).step_by(Tile::<P, T>::THREADS).for_each(emit);
+                (simt::thread_index() as usize..left as usize).step_by(threads).for_each(emit);
             }
             if simt::thread_index() == 0 && tile.wrapping_add(1) == look_back.tiles {
                 // SAFETY: one thread has the last tile, whose last result is the total.
