@@ -8,11 +8,11 @@ define void @fn_einkorn_launch_body_nested(ptr %cell) {
 define void @closure(ptr %cell) {
   %own = alloca i32
   atomicrmw add ptr %cell, i32 1 monotonic
-  call void @fn1_einkorn_body_nested()
+  call void @fn1_einkorn_launch_body_nested()
   ret void
 }
 
-define void @fn1_einkorn_body_nested() {
+define void @fn1_einkorn_launch_body_nested() {
   ret void
 }
 

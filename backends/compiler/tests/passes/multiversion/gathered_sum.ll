@@ -1,6 +1,6 @@
 ; A running sum of gathered terms is fused, since such a loop is bound by its instruction count.
 
-define double @_ZN7einkorn4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
+define double @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
 start:
   call void asm sideeffect "/* einkorn: fused */", ""()
   br label %loop

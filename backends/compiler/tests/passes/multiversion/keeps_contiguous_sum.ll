@@ -1,6 +1,6 @@
 ; Any other running sum is not fused, since each iteration would wait longer for the last.
 
-define double @_ZN7einkorn4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
+define double @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
 start:
   call void asm sideeffect "/* einkorn: fused */", ""()
   br label %loop

@@ -1,6 +1,6 @@
 ; The loop also reads the running sum, so its order shows.
 
-define double @_ZN7einkorn4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
+define double @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
 start:
   call void asm sideeffect "/* einkorn: regrouped */", ""()
   br label %loop

@@ -1,6 +1,6 @@
 ; In a `regrouped()` kernel, the vectoriser may split a running sum.
 
-define double @_ZN7einkorn4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
+define double @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %columns, ptr %x, i1 %again) {
 start:
   call void asm sideeffect "/* einkorn: regrouped */", ""()
   br label %loop
