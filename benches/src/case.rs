@@ -2,7 +2,7 @@
 
 use einkorn::{ExecutionSpace, Result};
 
-use crate::data::{Digest, Output};
+use crate::data::{Digest, Output, TOLERANCE};
 use crate::group::Group;
 
 /// The numbers that set a case's size, or any other parameter. Both sides receive them.
@@ -72,7 +72,11 @@ pub fn size_label(size: &[usize]) -> String {
 }
 
 /// einkorn's side of a trial: an output, and a call that writes it.
-pub struct Workload(Box<dyn Repeat>);
+pub struct Workload {
+    call: Box<dyn Repeat>,
+    /// How far the two sides' outputs may differ, relative to their norm.
+    pub tolerance: f64,
+}
 
 impl Workload {
     /// `call` is what is timed. It owns the inputs.
@@ -80,17 +84,22 @@ impl Workload {
         output: O,
         call: impl FnMut(&ExecutionSpace, &mut O) -> Result<()> + 'static,
     ) -> Self {
-        Self(Box::new((output, call)))
+        Self { call: Box::new((output, call)), tolerance: TOLERANCE }
+    }
+
+    /// For a kernel that computes in `f32`, where two compilers that fuse differently agree to about seven digits.
+    pub fn in_single_precision(self) -> Self {
+        Self { tolerance: 1e-5, ..self }
     }
 
     /// Makes `calls` calls, and then waits once.
     pub fn run(&mut self, space: &ExecutionSpace, calls: usize) -> Result<()> {
-        self.0.repeat(space, calls)?;
+        self.call.repeat(space, calls)?;
         space.fence()
     }
 
     pub fn digest(&self) -> Result<Digest> {
-        self.0.digest()
+        self.call.digest()
     }
 }
 

@@ -8,7 +8,7 @@ use einkorn::{Element, Layout, Result};
 /// The largest accepted distance between two outputs, relative to their Euclidean norm.
 ///
 /// Reordering a sum of 2^27 terms moves it by about 1e-12. Dropping one term moves it by about 1e-8.
-const TOLERANCE: f64 = 1e-10;
+pub const TOLERANCE: f64 = 1e-10;
 
 /// Scrambles the low 32 bits of an index.
 ///
@@ -44,6 +44,15 @@ pub fn noise(space: &ExecutionSpace, n: usize, seed: usize) -> Result<View<f64, 
     Ok(view)
 }
 
+/// A view whose element with the row-major number `i` is `value(i)`, which the host computes.
+pub fn filled<T: Element, const N: usize>(
+    space: &ExecutionSpace,
+    extents: [usize; N],
+    value: impl Fn(usize) -> T,
+) -> Result<View<T, N>> {
+    View::from_slice(space, extents, &Vec::from_iter((0..extents.iter().product()).map(value)))
+}
+
 /// A checksum of an output: a random projection, and the sum of squares.
 ///
 /// Each value enters the projection with a pseudo-random weight between 1 and 2, of either sign. So two
@@ -57,9 +66,9 @@ pub struct Digest {
 
 impl Digest {
     /// NaN agrees with nothing. Nor does an output of zeros, which is one that nobody wrote.
-    pub fn agrees_with(self, reference: Self) -> bool {
+    pub fn agrees_with(self, reference: Self, tolerance: f64) -> bool {
         let norm = reference.squares.sqrt();
-        let close = |a: f64, b: f64| (a - b).abs() < TOLERANCE * norm;
+        let close = |a: f64, b: f64| (a - b).abs() < tolerance * norm;
         close(self.projection, reference.projection) && close(self.squares.sqrt(), norm)
     }
 }
@@ -94,7 +103,7 @@ macro_rules! as_f64 {
     )*};
 }
 
-as_f64!(f32 u32 u64);
+as_f64!(f32 u8 i32 u32 u64);
 
 impl<T: Scalars, const K: usize> Scalars for [T; K]
 where
@@ -115,6 +124,13 @@ impl Output for f64 {
     fn digest(&self) -> Result<Digest> {
         let (projection, squares) = self.terms(0);
         Ok(Digest { projection, squares })
+    }
+}
+
+impl<A: Output, B: Output> Output for (A, B) {
+    fn digest(&self) -> Result<Digest> {
+        let (a, b) = (self.0.digest()?, self.1.digest()?);
+        Ok(Digest { projection: a.projection + 2.0 * b.projection, squares: a.squares + b.squares })
     }
 }
 
@@ -142,12 +158,12 @@ mod tests {
             View::from_slice(&space, [values.len()], &values)?.digest()
         };
         let reference = digest(|_| ())?;
-        assert!(digest(|x| x.iter_mut().for_each(|x| *x = x.next_up()))?.agrees_with(reference));
-        assert!(!digest(|x| x[77_777] += 1e-6)?.agrees_with(reference));
-        assert!(!digest(|x| x.swap(5, 6))?.agrees_with(reference));
-        assert!(!digest(|x| x[0] = f64::NAN)?.agrees_with(reference));
+        assert!(digest(|x| x.iter_mut().for_each(|x| *x = x.next_up()))?.agrees_with(reference, TOLERANCE));
+        assert!(!digest(|x| x[77_777] += 1e-6)?.agrees_with(reference, TOLERANCE));
+        assert!(!digest(|x| x.swap(5, 6))?.agrees_with(reference, TOLERANCE));
+        assert!(!digest(|x| x[0] = f64::NAN)?.agrees_with(reference, TOLERANCE));
         let zeros = digest(|x| x.fill(0.0))?;
-        assert!(!zeros.agrees_with(zeros));
+        assert!(!zeros.agrees_with(zeros, TOLERANCE));
         Ok(())
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Pair<'a> {
     fn check(&mut self, after: &str) -> Result<()> {
         let (einkorn, native) = (self.einkorn.digest()?, self.native.digest()?);
         ensure!(
-            einkorn.agrees_with(native),
+            einkorn.agrees_with(native, self.einkorn.tolerance),
             "outputs differ after {after}: einkorn {einkorn:?}, native {native:?}"
         );
         Ok(())

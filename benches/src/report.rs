@@ -124,7 +124,21 @@ impl fmt::Display for Report {
         writeln!(f, "Results (speed = native time / einkorn time, so above 1 einkorn is faster)\n")?;
         for Setting { group, space, host, native } in &self.groups {
             writeln!(f, "{group}: {space} on {host}\nagainst {native}\n")?;
-            table(f, self.results.iter().filter(|row| row.group == *group))?;
+            let rows = self.results.iter().filter(|row| row.group == *group);
+            table(f, rows.clone())?;
+            for (name, prefixes) in [("wide suite", &["wide_", "aside_"][..]), ("set aside", &["aside_"])] {
+                let rows =
+                    rows.clone().filter(|row| prefixes.iter().any(|prefix| row.case.starts_with(prefix)));
+                if let Some(slowest) = rows.clone().min_by(|a, b| a.speed.total_cmp(&b.speed)) {
+                    let count = rows.clone().count();
+                    let mean = (rows.map(|row| row.speed.ln()).sum::<f64>() / count as f64).exp();
+                    let Row { case, speed, .. } = slowest;
+                    writeln!(
+                        f,
+                        "{name}: geometric mean {mean:.3} over {count} kernels; slowest {speed:.3}, {case}\n"
+                    )?;
+                }
+            }
         }
         for (state, problems) in [("skipped", &self.skipped), ("FAILED", &self.failed)] {
             for Problem { name, reason } in problems {

@@ -1,6 +1,7 @@
 //! The cases. Each is a Rust file, with its native sources beside it.
 
 mod algorithms;
+mod aside;
 mod atomics;
 mod black_scholes;
 mod cg;
@@ -17,8 +18,25 @@ mod stencil;
 mod stream;
 mod sum;
 mod transpose;
+mod wide;
 
 use crate::case::{Case, Trial};
+
+/// Defines a case of the wide suite. `$source` has both baselines, and each group has one size.
+macro_rules! wide_case {
+    ($name:literal, $prepare:expr, $source:literal, gpu: $gpu:expr, cpu: $cpu:expr) => {
+        $crate::case::Case {
+            name: $name,
+            prepare: $prepare,
+            bytes: None,
+            baselines: &[
+                $crate::case::Baseline::cuda(include_str!($source), &[&$gpu]),
+                $crate::case::Baseline::openmp(include_str!($source), &[&$cpu]),
+            ],
+        }
+    };
+}
+use wide_case;
 
 /// In the order of the report.
 const CASES: &[Case] = &[
@@ -72,10 +90,14 @@ const CASES: &[Case] = &[
     algorithms::EXACT_SUM,
 ];
 
+fn all() -> impl Iterator<Item = &'static Case> {
+    CASES.iter().chain(wide::CASES).chain(aside::CASES)
+}
+
 /// Every case, in each of its groups, at each of its sizes.
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
-    for case in CASES {
+    for case in all() {
         for baseline in case.baselines {
             let (group, source) = (baseline.group, baseline.source);
             trials.extend(baseline.sizes.iter().map(|&size| Trial { case, group, source, size }));
@@ -100,15 +122,16 @@ mod tests {
 
     #[test]
     fn small_cases_agree_on_serial_and_the_emulator() -> Result<()> {
-        for case in CASES {
+        for case in all() {
             let size = &*case.baselines[0].sizes[0].iter().map(|&n| n.min(13)).collect::<Vec<_>>().leak();
             let digest = |backend| {
                 let space = ExecutionSpace::open(backend)?;
                 let mut workload = (case.prepare)(&space, size)?;
                 workload.run(&space, 2)?;
-                workload.digest()
+                Result::Ok((workload.digest()?, workload.tolerance))
             };
-            assert!(digest("emulator")?.agrees_with(digest("serial")?), "{}", case.name);
+            let (serial, tolerance) = digest("serial")?;
+            assert!(digest("emulator")?.0.agrees_with(serial, tolerance), "{}", case.name);
         }
         Ok(())
     }

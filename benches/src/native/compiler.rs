@@ -11,11 +11,13 @@ use tempfile::TempDir;
 use crate::case::{Source, Trial};
 use crate::threads::cores;
 
-const HEADERS: [(&str, &str); 4] = [
+const HEADERS: [(&str, &str); 6] = [
+    ("bench_portable.h", include_str!("bench_portable.h")),
     ("bench_stream.h", include_str!("bench_stream.h")),
     ("bench.h", include_str!("bench.h")),
     ("bench_cuda.h", include_str!("bench_cuda.h")),
     ("bench_openmp.h", include_str!("bench_openmp.h")),
+    ("bench_wide.h", include_str!("bench_wide.h")),
 ];
 
 /// nvcc or a C++ compiler, known to start.
