@@ -383,7 +383,7 @@ impl<P: Policy, C: Change> Policy for With<P, C> {
     const VECTOR_LANES: Option<u32> =
         if C::VECTOR_LANES.is_some() { C::VECTOR_LANES } else { P::VECTOR_LANES };
     const TUNING: Tuning = {
-        let tuning = Tuning { fused: P::TUNING.fused | C::FUSES as u64, ..P::TUNING };
+        let tuning = Tuning { fused: P::TUNING.fused | C::FUSES as u32, ..P::TUNING };
         if let Some([block, min_blocks]) = C::BOUNDS {
             Tuning { block, min_blocks, ..tuning }
         } else {

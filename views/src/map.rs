@@ -252,11 +252,14 @@ impl<T, const N: usize, L: Mapping> LayoutMap<T, N, L> {
     ///
     /// # Safety
     ///
-    /// The caller is a GPU thread, and the elements are in device memory.
+    /// The caller is a GPU thread, and the elements are in device memory. No other view of the launch has them.
     #[inline(always)]
     pub(crate) unsafe fn global(mut self) -> Self {
-        // SAFETY: the caller is a GPU thread, and `start` points into device memory.
-        self.0.start = unsafe { memory::global(self.0.start.cast()) }.cast();
+        // SAFETY: the caller is a GPU thread, and `start` points into device memory that no other view of the launch has.
+        self.0.start = unsafe {
+            memory::exclusive(memory::global(self.0.start.cast()), self.0.start.addr(), align_of::<T>())
+        }
+        .cast();
         self.assuming(const { L::ORDER.on(true) })
     }
 
@@ -264,7 +267,7 @@ impl<T, const N: usize, L: Mapping> LayoutMap<T, N, L> {
     ///
     /// # Safety
     ///
-    /// As for [`global`](Self::global), and the launch does not write the elements.
+    /// The caller is a GPU thread, and the elements are in device memory that the launch does not write.
     #[inline(always)]
     pub(crate) unsafe fn read_only(mut self) -> Self {
         // SAFETY: the caller is a GPU thread, and `start` points into device memory that the launch does not write.

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use bytemuck::Zeroable;
 use einkorn_atomics::Element;
-use einkorn_primitives::each_axis;
 use einkorn_primitives::simt::SHARED_ALIGN;
+use einkorn_primitives::{each_axis, memory};
 
 use crate::map::Map;
 use crate::sealed::Sealed;
@@ -104,7 +104,12 @@ impl<T: Element, const N: usize, const IS_LARGE: bool> Scratches for Scratch<T, 
         // SAFETY: `place` counted this array within its level, which is zeroed and belongs to the team. `new` requires
         // that zeros are a valid `T`.
         unsafe {
-            let start = levels[usize::from(IS_LARGE)].add(self.offset).cast();
+            let start = memory::exclusive(
+                levels[usize::from(IS_LARGE)].add(self.offset),
+                self.offset,
+                align_of::<T>(),
+            )
+            .cast();
             Joint::new(Write::new(Map::new(start, self.extents, strides)))
         }
     }

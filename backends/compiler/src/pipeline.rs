@@ -14,8 +14,8 @@ use crate::passes::legalize::*;
 use crate::passes::optimize::*;
 use crate::passes::validate::*;
 
-/// The passes that all targets share. Unless they refuse the kernel, the [target's own](Target::passes) follow.
-pub const SHARED_PASSES: &[Pass] = &[
+/// The passes that every kernel starts with.
+pub const EARLY_PASSES: &[Pass] = &[
     // Turn the host's IR into a whole program for a GPU.
     Pass::required("number-lines", number_lines::run),
     Pass::required("merge-barriers", merge_barriers::run),
@@ -28,6 +28,8 @@ pub const SHARED_PASSES: &[Pass] = &[
     Pass::required("link-maths", link_maths::run),
     // Inline, and decide what needs the callers in sight.
     Pass::required("simplify", simplify::run),
+    Pass::optional("separate-views", separate_views::run),
+    Pass::required("lower-exclusive", lower_exclusive::run),
     Pass::required("check-team-writes", check_team_writes::run),
     Pass::required("expand-messages", expand_messages::run),
     Pass::optional("unroll-small-kernels", unroll_small_kernels::run),
@@ -36,13 +38,31 @@ pub const SHARED_PASSES: &[Pass] = &[
     Pass::required("lower-std-atomics", lower_std_atomics::run),
     // Optimise.
     Pass::required("llvm-O3", llvm_o3::run),
+    Pass::required("fuse", fuse::run),
+];
+
+/// The passes that make a [fast copy](einkorn_primitives::bundle::FastCopy) of what the early ones have left.
+pub const FAST_COPY_PASSES: &[Pass] = &[
+    Pass::optional("fix-block-size", fix_block_size::run),
+    Pass::optional("drop-proven-checks", drop_proven_checks::run),
+    Pass::optional("assume-aligned", assume_aligned::run),
+    Pass::required("reoptimise", reoptimise::run),
+    // An index that came from a local array may now come from a register.
+    Pass::optional("drop-proven-checks", drop_proven_checks::run),
+    Pass::required("reoptimise", reoptimise::run),
+    Pass::optional("plain-barriers", plain_barriers::run),
+];
+
+/// The passes that each copy then goes through. Unless they refuse it, the [target's own](Target::passes) follow.
+pub const LATE_PASSES: &[Pass] = &[
     Pass::optional("mark-read-only", mark_read_only::run),
+    Pass::optional("restore-alignment", restore_alignment::run),
     Pass::optional("sink-past-checks", sink_past_checks::run),
     Pass::optional("delay-index-checks", delay_index_checks::run),
     Pass::optional("drop-implied-checks", drop_implied_checks::run),
     Pass::optional("share-addresses", share_addresses::run),
     Pass::optional("drop-fault-check", drop_fault_check::run),
-    Pass::required("lower-fault-check", lower_fault_check::run),
+    Pass::required("lower-markers", lower_markers::run),
     // Refuse what a GPU cannot do.
     Pass::required("measure", measure::run),
     Pass::required("unsupported", unsupported::run),
@@ -50,9 +70,14 @@ pub const SHARED_PASSES: &[Pass] = &[
     Pass::required("size-limits", size_limits::run),
 ];
 
+/// The passes that all targets share.
+pub fn shared_passes() -> impl Iterator<Item = &'static Pass> {
+    [EARLY_PASSES, FAST_COPY_PASSES, LATE_PASSES].into_iter().flatten()
+}
+
 /// All passes that a kernel for `target` goes through.
 pub fn passes_for(target: &dyn Target) -> impl Iterator<Item = &'static Pass> + use<> {
-    SHARED_PASSES.iter().chain(target.passes())
+    shared_passes().chain(target.passes())
 }
 
 /// Runs the passes on one module.

@@ -15,7 +15,7 @@ macro_rules! path {
 pub const CRATE: &str = "einkorn_primitives";
 
 /// The static that every kernel's descriptor points to.
-pub const VERSION_MARK: &str = path!(kernel::ABI_2);
+pub const VERSION_MARK: &str = path!(kernel::ABI_3);
 
 /// The modules whose functions get their bodies from the compiler. `simt::NAME` becomes `einkorn.simt.NAME` in IR.
 pub const PRIMITIVES: [&str; 2] = [path!(simt), path!(memory)];

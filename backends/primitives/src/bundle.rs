@@ -8,12 +8,12 @@ use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::kernel::KernelId;
+use crate::kernel::{BLOCK, KernelId};
 
 /// The ELF section that holds the bundle.
 pub const SECTION: &str = "einkorn_device";
 
-const MAGIC: [u8; 8] = *b"einkorn1";
+const MAGIC: [u8; 8] = *b"einkorn2";
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -37,6 +37,8 @@ struct Row {
     target: Span,
     symbol: Span,
     code: Span,
+    /// The code and the fields of each fast copy. Both are empty if there is no such copy.
+    fast: [[Span; 2]; 2],
     stack_bytes: u64,
     is_long: u32,
     is_uniform: u32,
@@ -59,7 +61,56 @@ pub struct Image<'a> {
     pub is_long: bool,
     /// Whether the compiler has proven that no nested closure of a team can write a variable of the team's body.
     pub is_uniform: bool,
+    /// The kernel's fast copies: one for any block size, and one for blocks of [`BLOCK`] threads only.
+    pub fast: [Option<FastCopy<'a>>; 2],
 }
+
+impl<'a> Image<'a> {
+    /// The best fast copy for blocks of this size.
+    pub fn fast_copy(&self, threads: u32) -> Option<FastCopy<'a>> {
+        self.fast[1].filter(|_| threads == BLOCK).or(self.fast[0])
+    }
+}
+
+/// A copy of a kernel that lacks each check whose outcome depends only on the launch's parameters and its grid.
+///
+/// It may run only behind a launch of the ordinary code with the same grid and the same [`Field::PROOF`] fields, in the
+/// same fault domain. Either that launch has passed those checks, or it has faulted and this one exits at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FastCopy<'a> {
+    /// Like [`Image::code`], with the same symbol.
+    pub code: &'a [u8],
+    /// The parts of the parameters that matter to it.
+    pub fields: &'a [Field],
+}
+
+/// An integer or a pointer of up to eight bytes in a kernel's parameters, and its role in the [`FastCopy`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Field {
+    /// Zero if it lies in the arguments, and one if in the captures.
+    pub parameter: u8,
+    /// Where it starts in that parameter.
+    pub offset: u16,
+    /// Its size.
+    pub bytes: u8,
+    /// [`PROOF`](Self::PROOF), [`CONSTANT`](Self::CONSTANT), or else the alignment that the copy requires of it.
+    pub role: u8,
+}
+
+impl Field {
+    /// The checks that the copy lacks depend on the field.
+    pub const PROOF: u8 = 0;
+    /// The copy loads the field in one line of its text, which the runtime may replace by a constant. The line ends in
+    /// [`CONSTANT_COMMENT`] and the field's position among those of this role.
+    pub const CONSTANT: u8 = 1;
+}
+
+/// See [`Field::CONSTANT`].
+pub const CONSTANT_COMMENT: &str = "// constant ";
+
+/// The line of a [`FastCopy`] at which it can wait for the kernel before it, if it is launched before that has ended.
+pub const OVERLAP_COMMENT: &str = "// wait for the previous kernel";
 
 /// Lays `images` out as a bundle, which must be placed at a multiple of eight bytes.
 pub fn write(images: &[Image<'_>]) -> Vec<u8> {
@@ -77,13 +128,18 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
             span
         })
     };
-    for Image { kernel, target, symbol, code, stack_bytes, is_long, is_uniform } in images {
+    for Image { kernel, target, symbol, code, stack_bytes, is_long, is_uniform, fast } in images {
+        let fast = fast.map(|copy| {
+            let FastCopy { code, fields } = copy.unwrap_or(FastCopy { code: &[], fields: &[] });
+            [code, bytemuck::cast_slice(fields)].map(&mut store)
+        });
         let [target, symbol, code] = [target.as_bytes(), symbol.as_bytes(), code].map(&mut store);
         table.extend(bytemuck::bytes_of(&Row {
             kernel,
             target,
             symbol,
             code,
+            fast,
             stack_bytes,
             is_long: is_long.into(),
             is_uniform: is_uniform.into(),
@@ -131,6 +187,10 @@ impl<'a> Bundle<'a> {
             stack_bytes: row.stack_bytes,
             is_long: row.is_long != 0,
             is_uniform: row.is_uniform != 0,
+            fast: row.fast.map(|[code, fields]| {
+                (code.len > 0)
+                    .then(|| FastCopy { code: bytes(code), fields: bytemuck::cast_slice(bytes(fields)) })
+            }),
         }
     }
 }
@@ -176,6 +236,13 @@ mod tests {
             stack_bytes: 7,
             is_long: true,
             is_uniform: false,
+            fast: [
+                (id == 2).then_some(FastCopy {
+                    code: b"d",
+                    fields: &[Field { parameter: 1, offset: 300, bytes: 8, role: 16 }],
+                }),
+                None,
+            ],
         };
         let images = [image(9, "sm_90", &b"a"[..]), image(2, "sm_70", b"bc"), image(9, "sm_70", b"")];
         let bytes = write(&images);

@@ -15,7 +15,9 @@ pub const MAX_BLOCK: u32 = 1024;
 #[repr(C)]
 pub struct Tuning {
     /// One if a multiplication and an addition may be fused, else zero.
-    pub fused: u64,
+    pub fused: u32,
+    /// One if the compiler may add a [fast copy](crate::bundle::FastCopy), else zero.
+    pub has_fast_copy: u32,
     /// The threads of a block: a power of two, from 64 to [`MAX_BLOCK`]. Zero lets each launch choose.
     pub block: u32,
     /// The blocks that a multiprocessor must have registers for; zero leaves it to the GPU's compiler.
@@ -23,8 +25,9 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// The tuning of a range that sets no options.
-    pub const DEFAULT: Self = Self { fused: 0, block: BLOCK, min_blocks: 0 };
+    /// The tuning of a range that sets no options. A debug build saves the time to compile fast copies.
+    pub const DEFAULT: Self =
+        Self { fused: 0, has_fast_copy: !cfg!(debug_assertions) as u32, block: BLOCK, min_blocks: 0 };
 }
 
 /// The most bytes of arguments and captures in one launch: CUDA's 4 KiB, less einkorn's own
@@ -34,7 +37,7 @@ pub const MAX_PARAMETER_BYTES: usize = 4000;
 /// Every [`Descriptor`] points here, and the compiler finds descriptors as the users of this symbol.
 ///
 /// The number in the name is the version of the interface between this crate and the device compiler.
-pub static ABI_2: u8 = 1;
+pub static ABI_3: u8 = 1;
 
 /// Code that each GPU thread of a launch runs, like a `__global__` function.
 pub trait Kernel: 'static {
@@ -78,7 +81,7 @@ impl Parameter {
 #[derive(Debug)]
 #[repr(C)]
 pub struct Descriptor {
-    /// Always [`ABI_2`].
+    /// Always [`ABI_3`].
     pub abi: &'static u8,
     /// Runs one thread, given the addresses of the arguments and the captures.
     pub entry: unsafe extern "C-unwind" fn(*const u8, *const u8),
@@ -105,7 +108,7 @@ impl Descriptor {
         std::hint::black_box(
             const {
                 &Self {
-                    abi: &ABI_2,
+                    abi: &ABI_3,
                     entry: entry::<K>,
                     name: type_name::<K::Body>,
                     id: TypeId::of::<K>(),

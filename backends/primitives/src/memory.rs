@@ -26,6 +26,18 @@ pub unsafe extern "C" fn read_only(pointer: *mut u8) -> *mut u8 {
     black_box((pointer, "read_only")).0
 }
 
+/// Returns `pointer`, and tells the compiler that only the result leads to its memory. `key` is a field of the kernel's
+/// parameters, which names that memory. A CPU may call it too.
+///
+/// # Safety
+///
+/// Within a launch, no byte is accessed through the results for two different fields, unless it is only read. `pointer` is a
+/// multiple of `align`, which is a power of two.
+#[inline(never)]
+pub unsafe extern "C" fn exclusive(pointer: *mut u8, key: usize, align: usize) -> *mut u8 {
+    black_box((pointer, key, align, "exclusive")).0
+}
+
 /// Executes the [`Instruction`] with this code, which must be a constant: use [`atomic!`](crate::atomic).
 /// The operands and the result lie in the low bytes, and the others are zero.
 ///

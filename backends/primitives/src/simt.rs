@@ -38,6 +38,9 @@ properties! {
         if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { feature::COARSE_FLOAT_ADD };
     /// The index of this thread's block: `blockIdx.x`.
     block_index: u32 = context().block;
+    /// Like [`block_index`], but every other launch counts from the last block. Such a launch starts on the data that the
+    /// launch before it has left in the L2 cache.
+    block_index_in_any_order: u32 = if sequence() & 1 == 0 { block_index() } else { block_count() - 1 - block_index() };
     /// The number of blocks in the launch: `gridDim.x`.
     block_count: u32 = context().grid.blocks;
     /// The block's dynamic shared memory: as many bytes as the launch asked for, uninitialised.
@@ -59,7 +62,8 @@ pub extern "C-unwind" fn barrier() {
     }
 }
 
-/// Like [`barrier`], and returns the number of threads that arrived. It may count too few, but never too many.
+/// Like [`barrier`], and returns [`block_size`] unless a thread has faulted. It may also return less for another
+/// reason.
 #[inline(never)]
 pub extern "C-unwind" fn barrier_count() -> u32 {
     suspend(Request::Barrier) as u32

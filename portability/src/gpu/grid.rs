@@ -105,6 +105,12 @@ pub trait ThreadMap: Copy + 'static {
         self.locate(item)
     }
 
+    /// Whether its items have several rows.
+    #[inline(always)]
+    fn has_rows(&self) -> bool {
+        false
+    }
+
     /// Calls `launch` with grids that cover a domain that is not empty, in row-major order.
     fn cover(
         domain: &Domain,
@@ -242,6 +248,11 @@ impl<const N: usize> ThreadMap for Grid<N> {
             index[axis] = self.start[N.wrapping_sub(depth + 1)].wrapping_add(offsets[axis] as usize);
         });
         Some((trailing(&index), rows as usize))
+    }
+
+    #[inline(always)]
+    fn has_rows(&self) -> bool {
+        self.item_rows > 1
     }
 
     #[inline(always)]

@@ -50,6 +50,7 @@ mod recipes;
 mod reducers;
 mod reductions;
 mod refused;
+mod repeats;
 mod scans;
 mod scatter;
 mod scratch;

@@ -4,7 +4,9 @@ pub mod call_chains;
 pub mod failing;
 pub mod load_bound;
 pub mod loops;
+pub mod parameters;
 pub mod provenance;
+pub mod repeatable;
 pub mod stack;
 
 use std::hash::Hash;

@@ -9,6 +9,7 @@ use einkorn_primitives::bundle;
 use einkorn_primitives::kernel::KernelId;
 use serde::{Deserialize, Serialize};
 
+use super::kernel::FAST_SUFFIXES;
 use crate::interface::Code;
 use crate::interface::settings::Settings;
 use crate::targets;
@@ -49,6 +50,12 @@ impl Images {
             stack_bytes: code.stack_bytes,
             is_long: code.is_long,
             is_uniform: code.is_uniform,
+            fast: [0, 1].map(|k| {
+                code.fast.get(k).map(|copy| bundle::FastCopy {
+                    code: &copy.bytes,
+                    fields: bytemuck::cast_slice(&copy.fields),
+                })
+            }),
         });
         bundle::write(&borrowed.collect::<Vec<_>>())
     }
@@ -68,6 +75,9 @@ impl Images {
                     *uses.entry((symbol, &code.architecture)).and_modify(|count| *count += 1).or_insert(1);
                 let prefix =
                     if instance > 1 { format!("{symbol}-{instance}.") } else { format!("{symbol}.") };
+                for (copy, suffix) in code.fast.iter().zip(FAST_SUFFIXES) {
+                    write(format!("{prefix}{suffix}."), &code.architecture, &copy.bytes)?;
+                }
                 write(prefix, &code.architecture, &code.bytes)?;
             }
         }

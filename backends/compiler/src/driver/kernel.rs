@@ -9,9 +9,13 @@ use crate::cache::Cache;
 use crate::interface::settings::Settings;
 use crate::interface::{Code, Facts, Job, PassContext, Target, Violation};
 use crate::ir::lines;
+use crate::ir::symbols::{self, marker};
 use crate::llvm::{Context, Module};
-use crate::pipeline::{Runner, SHARED_PASSES};
+use crate::pipeline::{EARLY_PASSES, FAST_COPY_PASSES, LATE_PASSES, Runner};
 use crate::targets;
+
+/// What the files of the fast copies have in their names.
+pub const FAST_SUFFIXES: [&str; 2] = ["fast", "fast-256"];
 
 pub enum Outcome {
     /// The code for each architecture, except those that an earlier one's code serves.
@@ -102,8 +106,13 @@ impl<'a> Compiler<'a> {
         let mut context = self.context(job, targets[0], attempt, Facts::default())?;
         let mut module = targets[0].read(&llvm, &context.machine, job)?;
         let mut runner = Runner::new(&self.settings.disabled_passes);
-        self.emit_ir(&mut runner, &mut module, &context)?;
-        runner.run(SHARED_PASSES, &mut module, &mut context)?;
+        self.emit_ir(&mut runner, &mut module, &context, "")?;
+        runner.run(EARLY_PASSES, &mut module, &mut context)?;
+        let has_fast_copy = job.kernel.tuning.has_fast_copy != 0 && targets[0].intrinsics().is_some()
+            // Only a kernel that exits after an earlier fault can rely on an earlier launch.
+            && !symbols::calls(&module, marker::SKIPS).is_empty();
+        let fast = has_fast_copy.then(|| (module.duplicate(), runner.clone(), context.facts.clone()));
+        runner.run(LATE_PASSES, &mut module, &mut context)?;
         if !context.violations.is_empty() {
             // The unsupported operation may only be needed to format a panic's arguments, so try again without those.
             return match context.facts.has_messages && attempt.formats_arguments {
@@ -112,30 +121,74 @@ impl<'a> Compiler<'a> {
             };
         }
 
+        let mut codes = self.generate(module, &runner, &context, targets, "")?;
+
+        // A kernel that may recurse needs a stack of a size that the runtime sets for its first copy.
+        let Some((mut module, runner, facts)) =
+            fast.filter(|_| codes.iter().all(|code| code.stack_bytes == 0))
+        else {
+            return Ok(Outcome::Compiled(codes));
+        };
+        // A team has a block size of its launch's choice, which is mostly the default.
+        let copies = if job.kernel.tuning.block == 0 { 2 } else { 1 };
+        for (suffix, has_default_block) in FAST_SUFFIXES.into_iter().zip([false, true]).take(copies) {
+            let (mut module, mut runner, suffix) = (module.duplicate(), runner.clone(), format!(".{suffix}"));
+            let facts = Facts { is_fast_copy: true, has_default_block, ..facts.clone() };
+            let mut context = self.context(job, targets[0], attempt, facts)?;
+            self.emit_ir(&mut runner, &mut module, &context, &suffix)?;
+            runner.run(FAST_COPY_PASSES, &mut module, &mut context)?;
+            runner.run(LATE_PASSES, &mut module, &mut context)?;
+            if !context.violations.is_empty() {
+                break;
+            }
+            for (code, copy) in
+                codes.iter_mut().zip(self.generate(module, &runner, &context, targets, &suffix)?)
+            {
+                code.is_long |= copy.is_long;
+                code.fast.push(copy);
+            }
+        }
+        Ok(Outcome::Compiled(codes))
+    }
+
+    /// Runs each target's own passes on a module that the shared ones have left, and generates its code.
+    fn generate(
+        &self,
+        mut module: Module<'_>,
+        runner: &Runner<'_>,
+        shared: &PassContext<'_>,
+        targets: &[&'static dyn Target],
+        suffix: &str,
+    ) -> Result<Vec<Code>> {
+        let attempt =
+            Attempt { tracks_lines: shared.tracks_lines, formats_arguments: shared.formats_arguments };
         let mut modules: Vec<_> = targets[1..].iter().map(|_| module.duplicate()).collect();
         modules.push(module);
         let mut codes = Vec::new();
         for (&target, mut module) in targets.iter().zip(modules) {
             let (mut runner, mut context) =
-                (runner.clone(), self.context(job, target, attempt, context.facts.clone())?);
+                (runner.clone(), self.context(shared.job, target, attempt, shared.facts.clone())?);
             if !codes.is_empty() {
-                self.emit_ir(&mut runner, &mut module, &context)?;
+                self.emit_ir(&mut runner, &mut module, &context, suffix)?;
             }
             runner.run(target.passes(), &mut module, &mut context)?;
             let lines = if attempt.tracks_lines { lines::flatten(&module) } else { Vec::new() };
             module.verify()?;
             let (bytes, stack_bytes) = target.emit(module, &context)?;
-            let Facts { is_long, may_diverge, .. } = context.facts;
+            let Facts { is_long, may_diverge, fields, .. } = context.facts;
+            let (architecture, fields) = (target.name(), bytemuck::cast_slice(&fields).to_vec());
             codes.push(Code {
-                architecture: target.name(),
+                architecture,
                 bytes,
                 lines,
                 stack_bytes,
                 is_long,
                 is_uniform: !may_diverge,
+                fields,
+                fast: Vec::new(),
             });
         }
-        Ok(Outcome::Compiled(codes))
+        Ok(codes)
     }
 
     fn context<'c>(
@@ -163,10 +216,11 @@ impl<'a> Compiler<'a> {
         runner: &mut Runner<'_>,
         module: &mut Module<'_>,
         context: &PassContext<'_>,
+        suffix: &str,
     ) -> Result<()> {
         let Some(root) = &self.settings.emit_ir else { return Ok(()) };
         runner.emit_ir(
-            root.join(self.program).join(format!("{}.{}", context.job.symbol, context.target.name())),
+            root.join(self.program).join(format!("{}.{}{suffix}", context.job.symbol, context.target.name())),
             module,
         )
     }

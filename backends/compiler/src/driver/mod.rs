@@ -22,7 +22,7 @@ use crate::extract::split::{self, Extract};
 use crate::extract::{descriptor, reachable};
 use crate::interface::report::Diagnostic;
 use crate::interface::settings::Settings;
-use crate::interface::{Job, Kernel};
+use crate::interface::{Code, Job, Kernel};
 use crate::ir::inputs::CodegenUnit;
 use crate::ir::source_map::SourceMap;
 use crate::ir::symbols::identifier;
@@ -130,9 +130,14 @@ fn finish(
         Outcome::Refused(violations) => finished.errors = explain::explain(kernel, &violations, &sources),
         Outcome::Compiled(codes) => {
             for mut code in codes {
-                let symbol;
-                (symbol, code.bytes) = targets::find(&code.architecture)?.finalize(&code, job, &sources);
-                code.lines.clear();
+                let target = targets::find(&code.architecture)?;
+                let finalize = |code: &mut Code| {
+                    let (symbol, bytes) = target.finalize(code, job, &sources);
+                    (code.bytes, code.lines) = (bytes, Vec::new());
+                    symbol
+                };
+                code.fast.iter_mut().for_each(|copy| _ = finalize(copy));
+                let symbol = finalize(&mut code);
                 finished.images.push(Image { kernel: kernel.id, symbol, code });
             }
         }

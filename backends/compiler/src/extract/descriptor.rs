@@ -81,7 +81,8 @@ fn read<'p>(program: &'p Program<'_>, unit: usize, constant: Value<'p>) -> Optio
         args: parameter(offset_of!(Descriptor, args))?,
         captures: parameter(offset_of!(Descriptor, captures))?,
         tuning: Tuning {
-            fused: tuning(offset_of!(Tuning, fused))?.into(),
+            fused: tuning(offset_of!(Tuning, fused))?,
+            has_fast_copy: tuning(offset_of!(Tuning, has_fast_copy))?,
             block: tuning(offset_of!(Tuning, block))?,
             min_blocks: tuning(offset_of!(Tuning, min_blocks))?,
         },

@@ -50,6 +50,10 @@ pub struct Code {
     pub is_long: bool,
     /// Whether all threads of a team are proven to compute the same values in its body.
     pub is_uniform: bool,
+    /// The bytes of the [`Field`](einkorn_primitives::bundle::Field)s, if this is a fast copy.
+    pub fields: Vec<u8>,
+    /// The kernel's [fast copies](einkorn_primitives::bundle::Image::fast), as far as it has them.
+    pub fast: Vec<Code>,
 }
 
 /// An operation in a kernel that a GPU cannot do.

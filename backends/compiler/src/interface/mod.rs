@@ -9,4 +9,4 @@ pub mod toolchain;
 
 pub use code::{Cause, Code, Job, Kernel, PanicLocation, Violation};
 pub use pass::{Facts, Pass, PassContext};
-pub use target::{Backend, Target};
+pub use target::{Backend, Intrinsics, Target};

@@ -1,6 +1,7 @@
 //! What a pass is, and what it may use.
 
 use anyhow::Result;
+use einkorn_primitives::bundle::Field;
 
 use super::{Job, Target, Violation};
 use crate::analysis::load_bound::LoadBound;
@@ -56,6 +57,13 @@ pub struct Facts {
     pub may_diverge: bool,
     /// See [`Code::is_long`](super::Code::is_long).
     pub is_long: bool,
+    pub is_fast_copy: bool,
+    /// Whether this copy of a kernel without a fixed block size is only for the default size.
+    pub has_default_block: bool,
+    /// Whether a pass has removed checks or assumed alignment since LLVM last optimised the fast copy.
+    pub needs_optimising: bool,
+    /// The parts of the parameters that matter to a fast copy.
+    pub fields: Vec<Field>,
     pub load_bound: Option<LoadBound>,
     pub stack: Stack,
     /// Textual IR that the target links in late, so that its earlier passes do not change it.

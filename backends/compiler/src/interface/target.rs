@@ -11,6 +11,18 @@ use crate::llvm::{Context, Instruction, Machine, Module};
 
 pub use crate::llvm::Backend;
 
+/// The names of the intrinsics behind a target's primitives.
+pub struct Intrinsics {
+    pub thread_index: &'static str,
+    pub block_index: &'static str,
+    pub block_size: &'static str,
+    /// The others that give a thread's indices or the size of its grid.
+    pub other_indices: &'static [&'static str],
+    /// Both take the barrier's number first.
+    pub barrier: &'static str,
+    pub barrier_count: &'static str,
+}
+
 /// One architecture, such as `sm_90`. The methods that have defaults suit a target with one file for each kernel.
 pub trait Target: Sync {
     /// The name that `--gpu` takes.
@@ -58,6 +70,11 @@ pub trait Target: Sync {
 
     /// The intrinsic that says whether a pointer is into the thread's own stack.
     fn is_local_intrinsic(&self) -> &'static str;
+
+    /// What the passes of a fast copy must know. A target without an answer gets no fast copies.
+    fn intrinsics(&self) -> Option<&'static Intrinsics> {
+        None
+    }
 
     /// The most bytes of local variables that a thread may have.
     fn max_local_bytes(&self) -> u64;

@@ -30,6 +30,11 @@ pub mod marker {
     pub const GLOBAL: &str = "einkorn.marker.global";
     /// Returns its pointer, which addresses global memory that does not change during the launch.
     pub const READ_ONLY: &str = "einkorn.marker.read_only";
+    /// Returns its pointer, through which alone some memory is accessed. Its second argument names that memory, and
+    /// its third is the pointer's alignment.
+    pub const EXCLUSIVE: &str = "einkorn.marker.exclusive";
+    /// Returns its argument, which takes the value of each block index in one block.
+    pub const ANY_BLOCK: &str = "einkorn.marker.any_block";
     /// Return the kernel's first two parameters.
     pub const STATUS: &str = "einkorn.marker.status";
     pub const SEQUENCE: &str = "einkorn.marker.sequence";

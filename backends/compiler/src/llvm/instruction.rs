@@ -224,6 +224,74 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// Promises that this call returns a multiple of `bytes`, which is a power of two.
+    pub fn assume_aligned(self, bytes: u64) {
+        assert!(self.opcode() == Opcode::Call && self.ty().is_pointer() && bytes.is_power_of_two());
+        // SAFETY: just checked, and the kind exists.
+        unsafe {
+            let align = call!(LLVMCreateEnumAttribute(self.module.context.raw, kind("align"), bytes));
+            call!(LLVMAddCallSiteAttribute(self.raw, sys::LLVMAttributeReturnIndex, align));
+        }
+    }
+
+    /// Promises that this call returns an integer from zero up to `end`, which is not zero.
+    pub fn assume_below(self, end: u64) {
+        let bits =
+            self.ty().integer_bits().filter(|&bits| bits <= 64 && end > 0 && self.opcode() == Opcode::Call);
+        let (context, bits) = (self.module.context.raw, bits.expect("the call returns an integer"));
+        // SAFETY: just checked, the kind exists, and each bound has one word.
+        unsafe {
+            let range = call!(LLVMCreateConstantRangeAttribute(context, kind("range"), bits, &0, &end));
+            call!(LLVMAddCallSiteAttribute(self.raw, sys::LLVMAttributeReturnIndex, range));
+        }
+    }
+
+    /// The alignment that a load or a store claims.
+    pub fn alignment(self) -> u64 {
+        assert!(matches!(self.opcode(), Opcode::Load | Opcode::Store));
+        // SAFETY: just checked.
+        unsafe { call!(LLVMGetAlignment(self.raw)) }.into()
+    }
+
+    /// Raises the alignment that a load or a store claims.
+    pub fn set_alignment(self, bytes: u64) {
+        assert!(bytes.is_power_of_two() && bytes >= self.alignment());
+        // SAFETY: `alignment` has checked the kind.
+        unsafe { call!(LLVMSetAlignment(self.raw, bytes as u32)) }
+    }
+
+    /// Promises that this load or store shares no memory with an access of another class, unless both only read.
+    pub fn set_alias_class(self, name: &str) {
+        let context = self.module.context.raw;
+        // SAFETY: each length is that of its string or list, and any instruction takes metadata.
+        unsafe {
+            let text = |text: &str| call!(LLVMMDStringInContext2(context, text.as_ptr().cast(), text.len()));
+            let node = |all: &mut [_]| call!(LLVMMDNodeInContext2(context, all.as_mut_ptr(), all.len()));
+            let zero = call!(LLVMValueAsMetadata(Type::integer(self.module, 64).constant(0).raw));
+            let class = node(&mut [text(name), node(&mut [text("einkorn")]), zero]);
+            let tag = call!(LLVMMetadataAsValue(context, node(&mut [class, class, zero])));
+            call!(LLVMSetMetadata(self.raw, self.metadata_kind("tbaa"), tag));
+        }
+    }
+
+    /// Replaces one operand by a value of the same type.
+    pub fn set_operand(self, position: usize, value: Value<'m>) {
+        assert!(self.operand(position).ty() == value.ty());
+        // SAFETY: the position and the type are checked.
+        unsafe { call!(LLVMSetOperand(self.raw, position as u32, value.raw)) }
+    }
+
+    /// If this is a logical `and` or `or`, returns the positions of its two inputs, and whether it is an `and`.
+    pub fn logic(self) -> Option<([usize; 2], bool)> {
+        use sys::LLVMOpcode::{LLVMAnd, LLVMOr};
+        match self.opcode() {
+            _ if self.ty().integer_bits() != Some(1) => None,
+            Opcode::Select if self.operand(2).as_integer() == Some(0) => Some(([0, 1], true)),
+            Opcode::Select if self.operand(1).as_integer() == Some(-1) => Some(([0, 2], false)),
+            _ => (self.is(LLVMAnd) || self.is(LLVMOr)).then(|| ([0, 1], self.is(LLVMAnd))),
+        }
+    }
+
     fn metadata_kind(self, name: &str) -> u32 {
         // SAFETY: the length is the string's.
         unsafe {

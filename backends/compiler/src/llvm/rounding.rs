@@ -1,6 +1,6 @@
 //! Fused multiply-adds and reassociation of float sums.
 
-use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFMul, LLVMFSub};
+use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFDiv, LLVMFMul, LLVMFSub};
 use super::api::{call, sys};
 use super::{Instruction, Opcode, Value};
 
@@ -59,15 +59,53 @@ impl<'m> Instruction<'m> {
                 return;
             }
         }
-        let negated = |value: Value<'m>, is_negated: bool| match is_negated {
+        self.replace_by_fma(side, product, bits);
+    }
+
+    /// Whether this is float arithmetic that [may be fused](Self::allow_fusion). Rust's algebraic operations may be too.
+    pub fn may_fuse(self) -> bool {
+        (self.opcode() == Opcode::Fusable || self.is(LLVMFDiv))
+            // SAFETY: float arithmetic has these flags.
+            && unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowContract != 0
+    }
+
+    /// Replaces this operation by one that no later step may fuse or regroup. `LLVMSetFastMathFlags` cannot clear a flag.
+    pub fn forbid_fusion(self) {
+        let opcode = [LLVMFAdd, LLVMFSub, LLVMFMul, LLVMFDiv].into_iter().find(|&each| self.is(each));
+        let (opcode, [a, b]) = (opcode.expect("it may be fused"), [0, 1].map(|side| self.operand(side).raw));
+        // SAFETY: the opcode and the operands are those of this instruction.
+        self.replace(
+            self.beside(unsafe { call!(LLVMBuildBinOp(self.builder().raw, opcode, a, b, c"".as_ptr())) }),
+        );
+    }
+
+    /// Replaces this addition or subtraction by `llvm.fma`, if it and a product among its operands may be fused. Of two
+    /// products it takes the one with fewer users, which is the likelier to become dead.
+    pub fn contract(self) {
+        let is_sum = self.may_fuse() && (self.is(LLVMFAdd) || self.is(LLVMFSub));
+        let Some(bits) = self.ty().float_bits().filter(|_| is_sum) else { return };
+        let products = [0, 1].into_iter().filter_map(|side| {
+            Some((
+                side,
+                self.operand(side).as_instruction().filter(|each| each.is(LLVMFMul) && each.may_fuse())?,
+            ))
+        });
+        if let Some((side, product)) = products.min_by_key(|(_, product)| product.users().len()) {
+            self.replace_by_fma(side, product, bits);
+        }
+    }
+
+    /// `product` is the operand `side` of this addition or subtraction.
+    fn replace_by_fma(self, side: usize, product: Self, bits: u32) {
+        let negated = |value: Value<'m>, is_negated: bool| match is_negated && self.is(LLVMFSub) {
             // SAFETY: the value is a float.
             true => self.beside(unsafe { call!(LLVMBuildFNeg(self.builder().raw, value.raw, c"".as_ptr())) }),
             false => value,
         };
         let arguments = [
-            negated(product.operand(0), subtracts && side == 1),
+            negated(product.operand(0), side == 1),
             product.operand(1),
-            negated(addend, subtracts && side == 0),
+            negated(self.operand(1 - side), side == 0),
         ];
         self.replace_by_call(&format!("llvm.fma.f{bits}"), &arguments);
     }

@@ -2,6 +2,8 @@
 
 declare ptr @einkorn.marker.global(ptr) nounwind willreturn nosync nofree speculatable memory(none)
 declare ptr @einkorn.marker.read_only(ptr) nounwind willreturn nosync nofree speculatable memory(none)
+declare ptr @einkorn.marker.exclusive(ptr, i64, i64) nounwind willreturn nosync nofree speculatable memory(none)
+declare i32 @einkorn.marker.any_block(i32) nounwind willreturn nosync nofree speculatable memory(none)
 declare i1 @einkorn.marker.skips(i1) nounwind willreturn nosync nofree speculatable memory(none)
 declare i1 @einkorn.marker.is_small(i32) nounwind willreturn nosync nofree speculatable memory(none)
 declare ptr @einkorn.marker.status() nounwind willreturn nosync nofree speculatable memory(none)

@@ -70,7 +70,9 @@ fn an_unknown_or_required_pass_is_an_error_that_lists_the_choices() {
         let (printed, success) = attempt(&mut tool(&format!("build --disable-pass share-addresses,{name}")));
         assert!(!success && printed.contains(problem), "{printed}");
         assert!(
-            printed.contains("delay-index-checks, drop-fault-check") && printed.contains("or all"),
+            ["delay-index-checks, ", "drop-fault-check, ", "or all"]
+                .iter()
+                .all(|choice| printed.contains(choice)),
             "{printed}"
         );
     }

@@ -14,6 +14,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use einkorn_primitives::bundle::Field;
 use einkorn_primitives::kernel::{MAX_PARAMETER_BYTES, Parameter, Tuning};
 use filecheck::{CheckerBuilder, NO_VARIABLES};
 
@@ -45,6 +46,16 @@ fn prelude_for(text: &str) -> String {
     include_str!("../passes/prelude.ll").split_inclusive('\n').filter(is_used).collect()
 }
 
+/// For example `proof args+8:4`, for four bytes at offset 8 of the arguments.
+fn describe_field(&Field { parameter, offset, bytes, role }: &Field) -> String {
+    let role = match role {
+        Field::PROOF => "proof".to_owned(),
+        Field::CONSTANT => "constant".to_owned(),
+        alignment => format!("align{alignment}"),
+    };
+    format!("{role} {}+{offset}:{bytes}", ["args", "captures"][usize::from(parameter)])
+}
+
 /// The module, and all that passes have noted of it.
 fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
     let (mut text, facts) = (module.text(), &context.facts);
@@ -55,13 +66,22 @@ fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
         (facts.load_bound == Some(LoadBound::Loop), "load_bound_loop"),
         (facts.load_bound == Some(LoadBound::Straight), "load_bound_straight"),
         (facts.stack.limit().is_some(), "unbounded_stack"),
+        (facts.needs_optimising, "needs_optimising"),
     ];
     flags.iter().filter(|flag| flag.0).for_each(|(_, name)| _ = writeln!(text, "; fact: {name}"));
+    if !facts.fields.is_empty() {
+        _ = writeln!(
+            text,
+            "; fields: [{}]",
+            Vec::from_iter(facts.fields.iter().map(describe_field)).join(", ")
+        );
+    }
     context.violations.iter().for_each(|each| _ = writeln!(text, "; violation: {:?}", each.cause));
     text
 }
 
-const OPTIONS: [&str; 9] = [
+const OPTIONS: [&str; 12] = [
+    "default_block",
     "fused",
     "launch_bounds",
     "any_block",
@@ -71,6 +91,8 @@ const OPTIONS: [&str; 9] = [
     "lines",
     "no_arguments",
     "maths",
+    "fast_copy",
+    "needs_optimising",
 ];
 
 /// Returns the descriptions before and after the pass.
@@ -82,6 +104,7 @@ const OPTIONS: [&str; 9] = [
 /// | `large_captures`, `most_captures` | The kernel's parameters are one byte over the limit, or just at it |
 /// | `lines`, `no_arguments` | Sets `tracks_lines`, or clears `formats_arguments` |
 /// | `maths` | The vendor's maths library is `tests/passes/maths.ll` |
+/// | `fast_copy`, `default_block`, `needs_optimising` | Sets `is_fast_copy`, `has_default_block` or that fact |
 /// | The name of a target | The file is compiled for that target |
 /// | The name of another pass | That pass runs first |
 fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 2]> {
@@ -103,6 +126,7 @@ fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 
         },
         tuning: Tuning {
             fused: has("fused").into(),
+            has_fast_copy: has("fast_copy").into(),
             min_blocks: has("launch_bounds").into(),
             block: choose([("any_block", 0), ("large_block", 512)], 256) as u32,
         },
@@ -120,7 +144,12 @@ fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 
         recursion_bytes: 8192,
         tracks_lines: has("lines"),
         formats_arguments: !has("no_arguments"),
-        facts: Facts::default(),
+        facts: Facts {
+            is_fast_copy: has("fast_copy"),
+            has_default_block: has("default_block"),
+            needs_optimising: has("needs_optimising"),
+            ..Facts::default()
+        },
         violations: Vec::new(),
     };
     for &word in &words {
@@ -156,6 +185,9 @@ fn check(pass: &Pass, target: &'static dyn Target, file: &Path) -> Result<()> {
 /// `PASS=NAME` in the environment selects one pass.
 #[test]
 fn each_pass_fires_and_holds_back_as_its_files_say() {
+    if let Ok(name) = std::env::var("PASS") {
+        assert!(Path::new(FOLDER).join(&name).is_dir(), "there is no folder tests/passes/{name}");
+    }
     let (mut seen, mut failures) = (Vec::new(), String::new());
     let all = targets::all().flat_map(|target| pipeline::passes_for(target).map(move |pass| (target, pass)));
     for (target, pass) in all.chain(targets::all().take(1).map(|target| (target, &HOST_PASS))) {

@@ -47,6 +47,6 @@ fn the_manual_shows_the_passes_in_their_order() {
     let shown: Vec<_> = rows.map(|(name, rest)| (name, rest.contains("| yes |"))).collect();
     let all = Vec::from_iter(targets::all());
     let own = targets::by_vendor(&all).flat_map(|targets| targets[0].passes());
-    let passes = pipeline::SHARED_PASSES.iter().chain(own);
+    let passes = pipeline::shared_passes().chain(own);
     assert_eq!(shown, Vec::from_iter(passes.map(|pass| (pass.name, pass.is_optional))));
 }

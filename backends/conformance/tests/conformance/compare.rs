@@ -21,11 +21,16 @@ pub fn both<T: Element + bytemuck::Zeroable>(
     // The other back ends run the host's own code, so a few inputs say as much as all.
     let stride = if is_hardware(space) { 1 } else { 331 };
     let inputs: Vec<_> = inputs().iter().step_by(stride).copied().collect();
-    let (from, mut to) =
-        (View::from_slice(space, [inputs.len()], &inputs)?, View::zeros(space, [inputs.len()])?);
-    space
-        .parallel_for(label, 0..inputs.len(), (&from, &mut to), move |i, (from, to)| *to = kernel(from[i]))?;
-    Ok(inputs.into_iter().zip(to.to_vec()?).map(|(input, found)| (input, found, kernel(input))).collect())
+    let (from, mut all) = (View::from_slice(space, [inputs.len()], &inputs)?, Vec::new());
+    // Under `EINKORN_SPECIALISE=always`, these launches run the checked, the fast and the specialised copy.
+    for _ in 0..if is_hardware(space) { 3 } else { 1 } {
+        let mut to = View::zeros(space, [inputs.len()])?;
+        space.parallel_for(label, 0..inputs.len(), (&from, &mut to), move |i, (from, to)| {
+            *to = kernel(from[i])
+        })?;
+        all.extend(inputs.iter().zip(to.to_vec()?).map(|(&input, found)| (input, found, kernel(input))));
+    }
+    Ok(all)
 }
 
 pub fn same_bits<T: Words>(space: &ExecutionSpace, label: &str, kernel: impl Kernel<T>) -> Result<()> {

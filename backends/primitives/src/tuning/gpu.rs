@@ -24,7 +24,7 @@ pub const MANY_REGISTERS_LOADS: usize = 24;
 
 // ---- Loops
 
-/// The iterations of a thread in a large launch of a small kernel, at most 15. They share index arithmetic and bounds checks,
+/// The iterations of a thread in a large launch of a small kernel, at most 4. They share index arithmetic and bounds checks,
 /// and their loads are in flight together.
 pub const ITEM_ROWS: usize = 4;
 /// A block's columns, rows and planes in two dimensions, as powers of two. Its threads find each other's loads in the L1 cache.
@@ -38,7 +38,7 @@ pub const SMALL_LOOP_INSTRUCTIONS: [u32; 2] = [200, 1500];
 // ---- Reductions and scans
 
 /// The most instructions of a reduction whose threads load four terms at a time. They count its five copies of the body.
-pub const SMALL_REDUCTION_INSTRUCTIONS: u32 = 400;
+pub const SMALL_REDUCTION_INSTRUCTIONS: u32 = 1200;
 /// One block reduces this many cheap terms for each thread in less time than several need to combine their results (*grouping*).
 pub const SINGLE_BLOCK_TERMS: usize = 8;
 /// The most terms that a thread adds in sequence, which bounds the rounding error (*grouping*).
@@ -73,3 +73,15 @@ pub const HISTOGRAM_THREAD_KEYS: usize = 8;
 pub const SEGMENT_TEAM_VALUES: usize = 2048;
 /// A segment that would take a vector more rounds would keep the others waiting, so the whole team takes it (*grouping*).
 pub const SEGMENT_VECTOR_ROUNDS: usize = 64;
+
+// ---- Fast copies
+
+/// The fewest threads of a launch that may use a fast copy. A smaller launch is bound by its latency, and would not repay
+/// the time that the driver takes to compile the copy.
+pub const FAST_COPY_THREADS: u64 = 1 << 12;
+/// The launches of one shape after which a copy with its integers as constants is compiled. They show which integers vary.
+pub const SPECIALISE_AFTER_LAUNCHES: u32 = 4;
+/// The most such copies of one kernel, since each takes the driver about a tenth of a second, and is never unloaded.
+pub const SPECIALISED_COPIES: usize = 16;
+/// The most shapes of launch that are remembered for one kernel. That is enough for the boxes of an adaptive mesh.
+pub const REMEMBERED_SHAPES: usize = 1 << 12;

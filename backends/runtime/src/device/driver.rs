@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
+use einkorn_primitives::bundle::FastCopy;
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
@@ -18,6 +19,8 @@ macro_rules! handles {
 
         // SAFETY: only the driver interprets a handle, and the driver works from any thread.
         unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
     )*};
 }
 
@@ -38,6 +41,20 @@ pub(crate) struct Function {
     pub code: Code,
     /// Whether an iteration loops or is large, according to the kernel's [`Image`](einkorn_primitives::bundle::Image).
     pub is_long: bool,
+    /// Whether [`Driver::load_fast_copy`] has something to load.
+    pub has_fast_copy: bool,
+    /// Whether it waits for the kernel before it by itself, and so may be launched before that has ended.
+    pub overlaps: bool,
+}
+
+/// Which fast copy of a kernel is wanted.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Variant {
+    /// The threads per block.
+    pub threads: u32,
+    /// For a specialised copy, the value of each [`Field::CONSTANT`](einkorn_primitives::bundle::Field::CONSTANT), unless
+    /// that stays a parameter.
+    pub constants: Option<Vec<Option<u64>>>,
 }
 
 /// One launch of a kernel.
@@ -185,6 +202,15 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Loads a kernel's code, unless it is loaded already.
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
+
+    /// Loads a kernel's fast copy, with or without constants. Returns `None` if it has none, or too many specialised ones.
+    fn load_fast_copy(
+        &self,
+        _: &'static Descriptor,
+        _: Variant,
+    ) -> Result<Option<(Function, FastCopy<'static>)>> {
+        Ok(None)
+    }
 
     /// The number of a kernel's blocks that can be resident on the whole device at once, or zero if a block is too
     /// large. The call also allows the kernel `shared_bytes` of shared memory, which must be within the

@@ -205,7 +205,12 @@ impl Driver for Emulator {
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
-        Ok(Function { code: Code(std::ptr::from_ref(kernel).cast_mut().cast()), is_long: false })
+        Ok(Function {
+            code: Code(std::ptr::from_ref(kernel).cast_mut().cast()),
+            is_long: false,
+            has_fast_copy: false,
+            overlaps: false,
+        })
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, _: usize) -> Result<u32> {

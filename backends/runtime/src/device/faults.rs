@@ -9,6 +9,7 @@
 //! not depend on which thread finds a fault, or when.
 
 use std::mem::offset_of;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use einkorn_primitives::fault::{REPLAYED, Report};
@@ -70,6 +71,7 @@ impl Device {
     /// Waits for all streams, turns the fault of each domain into a [`Failure`], and makes the domains usable again.
     #[cold]
     fn recover(&self, state: &mut DeviceState) -> Result<()> {
+        self.recoveries.fetch_add(1, Relaxed);
         self.sync_streams(state)?;
         let faults = (0..state.domains.len()).map(|domain| self.take_fault(state, domain));
         let faults = faults.collect::<Result<Vec<_>>>()?;

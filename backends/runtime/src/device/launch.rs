@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 use std::collections::btree_map::Entry;
 use std::sync::MutexGuard;
+use std::sync::atomic::Ordering::Relaxed;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, MAX_PARAMETER_BYTES};
 use einkorn_primitives::{memory, simt};
@@ -171,13 +172,28 @@ impl Launch<'_> {
         {
             return Ok(());
         }
-        // SAFETY: this driver loaded the function, and the call points to its parameters, which use only the checked
-        // buffers.
-        let enqueue = |status, sequence| unsafe {
-            queue.driver().launch(queue.stream, &Call { status, sequence, ..call })
-        };
+        let mut copies = std::mem::take(&mut self.lock.fast_copies);
         let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
-        queue.submit(&mut self.lock, label, uses, operation, enqueue)
+        // SAFETY: this driver loaded the function, and the call points to its parameters.
+        let outcome = unsafe { copies.choose(&queue.device, &call) }.and_then(|choice| {
+            queue.submit(&mut self.lock, label, uses, operation, |status, sequence| {
+                // SAFETY: the parameters use only the checked buffers, and `choice` gives a copy only where it is valid.
+                let launch = |fast: Option<Function>| unsafe {
+                    queue.driver().launch(
+                        queue.stream,
+                        &Call { function: fast.unwrap_or(call.function), status, sequence, ..call },
+                    )
+                };
+                match choice {
+                    Some(choice) => {
+                        choice.launch((status.addr(), queue.device.recoveries.load(Relaxed)), launch)
+                    }
+                    None => launch(None),
+                }
+            })
+        });
+        self.lock.fast_copies = copies;
+        outcome
     }
 
     /// Like [`Queue::wait`].

@@ -10,6 +10,7 @@ mod domain;
 mod driver;
 mod emulator;
 mod exit;
+mod fast;
 mod faults;
 mod foreign;
 mod graph;

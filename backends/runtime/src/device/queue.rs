@@ -10,6 +10,7 @@ use einkorn_primitives::status::Status;
 
 use super::dependencies::{Entry, Launches};
 use super::driver::{Driver, Function, Memory, Stream};
+use super::fast::FastCopies;
 use super::growable::GrowableBuffer;
 use super::output;
 use super::state::{Device, DeviceState, refuse_in_kernel};
@@ -33,15 +34,13 @@ pub struct Queue {
     state: Mutex<QueueState>,
 }
 
-// SAFETY: the stream is only handed to the driver, which works from any thread.
-unsafe impl Sync for Queue {}
-
 /// The state that a host thread locks while it queues work or waits. It is locked before the device's state.
 pub(super) struct QueueState {
     /// The loaded kernels, by key. The key is held as a number, which compares faster than its bytes.
     pub functions: BTreeMap<u128, Function>,
     /// The results of occupancy queries, by function, threads per block, and bytes of shared memory.
     pub resident_blocks: BTreeMap<(Function, u32, usize), u32>,
+    pub fast_copies: FastCopies,
     /// Temporary device memory, for one launch at a time.
     pub workspace: GrowableBuffer,
     /// Pinned memory in which a launch leaves its result for the host.
@@ -64,12 +63,13 @@ pub(super) enum Operation<'a> {
 impl Queue {
     /// Opens a queue with a stream of its own on `device`.
     pub(crate) fn new(device: Arc<Device>) -> Result<Self> {
+        let fast_copies = FastCopies::from_env()?;
         let number = device.open_stream(&mut *device.state()?)?;
         let stream = device.state()?.streams[number].handle;
         let [workspace, mailbox] =
             [Memory::Pooled, Memory::Pinned].map(|kind| GrowableBuffer::new(stream, kind));
         let (functions, resident_blocks) = Default::default();
-        let state = Mutex::new(QueueState { functions, resident_blocks, workspace, mailbox });
+        let state = Mutex::new(QueueState { functions, resident_blocks, fast_copies, workspace, mailbox });
         Ok(Self { device, number, stream, state })
     }
 

@@ -3,6 +3,7 @@
 //! Work is queued and tracked under the lock of this state. A wait that finds no fault blocks without holding the lock.
 //! A stream outlives its queue and is reused by the next, so its events and fault domains live as long as the device.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use einkorn_primitives::emulator;
@@ -23,6 +24,8 @@ const EVENTS: usize = 64;
 pub(crate) struct Device {
     pub(super) driver: Box<dyn Driver>,
     state: Mutex<DeviceState>,
+    /// How often the device has recovered from faults. It changes only while the state is locked.
+    pub(super) recoveries: AtomicU64,
 }
 
 /// The tracker numbers the streams and the domains as these vectors do.
@@ -57,7 +60,7 @@ pub(super) struct StreamState {
 
 impl Device {
     pub(crate) fn new(driver: Box<dyn Driver>) -> Arc<Self> {
-        let device = Arc::new(Self { driver, state: Mutex::default() });
+        let device = Arc::new(Self { driver, state: Mutex::default(), recoveries: AtomicU64::new(0) });
         exit::watch(&device);
         device
     }

@@ -106,5 +106,14 @@ pub(super) fn text(buffer: &[u8]) -> String {
 /// An image without code, for tests.
 #[cfg(test)]
 pub(super) fn empty_image(target: &'static str) -> Image<'static> {
-    Image { kernel: [0; 16], target, symbol: "", code: &[], stack_bytes: 0, is_long: false, is_uniform: true }
+    Image {
+        kernel: [0; 16],
+        target,
+        symbol: "",
+        code: &[],
+        stack_bytes: 0,
+        is_long: false,
+        is_uniform: true,
+        fast: [None; 2],
+    }
 }

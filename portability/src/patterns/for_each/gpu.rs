@@ -9,7 +9,7 @@ use einkorn_primitives::{Mode, simt};
 use einkorn_views::{Bind, Point};
 
 use crate::Policy;
-use crate::gpu::grid::{FOLD, ThreadMap, first_item, own_items};
+use crate::gpu::grid::{FOLD, ThreadMap, own_items};
 use crate::launch::body::{self, NOWHERE};
 use crate::launch::index_map::IndexMap;
 use crate::patterns::scatter::gpu::{Clear, Merge};
@@ -55,7 +55,8 @@ where
                 return args.1.each_scatter(&mut Merge);
             }
         }
-        let item = first_item();
+        let block = simt::block_index_in_any_order();
+        let item = block.wrapping_mul(simt::block_size()).wrapping_add(simt::thread_index());
         let is_small = simt::is_small(const { small(P::Index::RANK) });
         let locate = || if is_small { grid.locate_rows::<P::Index>(item) } else { grid.locate(item) };
         let Some((start, rows)) = (item < grid.items()).then(locate).flatten() else { return };

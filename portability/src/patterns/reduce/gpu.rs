@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
 use einkorn_primitives::simt;
-use einkorn_primitives::tuning::gpu::SMALL_REDUCTION_INSTRUCTIONS;
-use einkorn_views::Bind;
+use einkorn_primitives::tuning::gpu::{ITEM_ROWS, SMALL_REDUCTION_INSTRUCTIONS};
+use einkorn_views::{Bind, Point};
 
 use super::across_blocks::AcrossBlocks;
 use crate::Policy;
@@ -50,20 +50,29 @@ where
         let mut part = unsafe { across.open(*reducer, is_shared) };
         // SAFETY: every thread of the block clears, before its first iteration.
         unsafe { args.1.each_scatter(&mut Clear) };
-        // SAFETY: the grid lies in the checked range, and each of its items is one iteration and goes to one thread.
+        // SAFETY: the grid lies in the checked range, and each of its items goes to one thread.
         let term = |at| unsafe { body::run_one(&args, body, index_map.index(true, at)) };
         // SAFETY: `open` gave spill words that suit the reducer.
         let absorb = |sum, term| unsafe { reducer.absorb(sum, term, part.spill) };
         let [mut item, step] = own_items();
         if (const { R::SPILL > 0 } || simt::is_small(SMALL)) && !*is_empty {
-            // Four terms come first, so that their loads are in flight together. None could pass a test whether to spill.
-            while item.wrapping_add(step.wrapping_mul(3)) < grid.items() {
+            // Four terms come first, so that their loads are in flight together. None could pass a test whether to
+            // spill. They are the rows of one item, which share their index arithmetic, or else four items.
+            let has_rows = P::Index::RANK > 1 && grid.has_rows();
+            while item.wrapping_add(if has_rows { 0 } else { step.wrapping_mul(3) }) < grid.items() {
                 let mut next = || {
-                    let at = grid.locate(item);
+                    let at = grid.locate::<P::Index>(item);
                     item = item.wrapping_add(step);
-                    at.map(|(at, _)| term(at))
+                    at
                 };
-                let (a, b, c, d) = (next(), next(), next(), next());
+                let first = next();
+                let mut row = |row: usize| match first {
+                    _ if !has_rows => next().map(|(at, _)| at),
+                    Some((at, rows)) if row < rows => Some(below(at, row)),
+                    _ => None,
+                };
+                let (a, b) = (first.map(|(at, _)| term(at)), row(1).map(term));
+                let (c, d) = (row(2).map(term), row(3).map(term));
                 let add = |sum, term: Option<T>| term.map_or(sum, |term| absorb(sum, term));
                 part.mine = add(add(add(add(part.mine, a), b), c), d);
             }
@@ -77,4 +86,11 @@ where
             across.close(*reducer, part);
         }
     }
+}
+
+/// The loop indices `rows` rows below `at`.
+#[inline(always)]
+fn below<I: Point>(at: I, rows: usize) -> I {
+    const { assert!(ITEM_ROWS <= 4, "a reduction takes the rows of an item as its four terms") };
+    I::from_fn(|axis| at.axis(axis).wrapping_add(if axis.wrapping_add(2) == I::RANK { rows } else { 0 }))
 }

@@ -9,7 +9,7 @@ use std::alloc::Layout;
 use einkorn_primitives::tuning::gpu::SINGLE_BLOCK_TERMS;
 use einkorn_runtime::profile::Kind;
 use einkorn_runtime::{Host, Launch, Result};
-use einkorn_views::Bind;
+use einkorn_views::{Bind, Point};
 
 use super::scatter;
 use crate::gpu::{ThreadMap, enqueue};
@@ -56,12 +56,15 @@ where
             R::SPILL == 0 && !launch.is_long() && extent.count <= SINGLE_BLOCK_TERMS * block as usize;
         let wanted = if is_tiny { 1 } else { blocks_for(extent.count, block, routed.resident_blocks) };
         let max_blocks = AcrossBlocks::<R, T, S, O>::limit(wanted, global_tree);
+        // Only a small kernel has the code for items of several rows, and a kernel that is not small is long.
+        let has_rows = P::Index::RANK > 1 && !launch.is_long();
+        let enough_items = if has_rows { max_blocks as usize * block as usize } else { usize::MAX };
         let queue = |launch: &mut Launch<'_>, sink| {
             let (mut across, _) =
                 AcrossBlocks::new(launch, label, [max_blocks, global_tree], Layout::new::<()>(), sink)?;
             P::ThreadMap::cover(
                 if is_empty { &Domain::POINT } else { &extent.domain },
-                usize::MAX,
+                enough_items,
                 &mut |grid| {
                     let (args, blocks) =
                         ((*grid, index_map, args, across, is_empty), grid.items().div_ceil(block));

@@ -7,6 +7,8 @@ attributes #2 = { nounwind alwaysinline convergent }
 
 declare ptr @einkorn.marker.global(ptr) #0
 declare ptr @einkorn.marker.read_only(ptr) #0
+declare ptr @einkorn.marker.exclusive(ptr, i64, i64) #0
+declare range(i32 0, 2147483647) i32 @einkorn.marker.any_block(i32) #0
 declare i1 @einkorn.marker.skips(i1) #0
 declare i1 @einkorn.marker.is_small(i32) #0
 declare ptr @einkorn.marker.status() #0
@@ -47,6 +49,23 @@ define ptr @einkorn.memory.global(ptr %pointer) #1 {
 define ptr @einkorn.memory.read_only(ptr %pointer) #1 {
   %marked = call ptr @einkorn.marker.read_only(ptr %pointer)
   ret ptr %marked
+}
+
+define ptr @einkorn.memory.exclusive(ptr %pointer, i64 %key, i64 %align) #1 {
+  %marked = call ptr @einkorn.marker.exclusive(ptr %pointer, i64 %key, i64 %align)
+  ret ptr %marked
+}
+
+define i32 @einkorn.simt.block_index_in_any_order() #1 {
+  %sequence = call i32 @einkorn.marker.sequence()
+  %is_reversed = trunc i32 %sequence to i1
+  %forward = call i32 @einkorn.simt.block_index()
+  %count = call i32 @einkorn.simt.block_count()
+  %negated = xor i32 %forward, -1
+  %backward = add i32 %count, %negated
+  %index = select i1 %is_reversed, i32 %backward, i32 %forward
+  %marked = call i32 @einkorn.marker.any_block(i32 %index)
+  ret i32 %marked
 }
 
 ; These replace the functions by which the libm crate chooses its `fma` at run time.

@@ -9,6 +9,7 @@
 //!
 //! After a fault, the kernel may then run on incomplete data. That is legal if it only does plain loads and stores, and
 //! no loaded value decides an address or a branch: it cannot hang or fault anew, and its output is poisoned anyway.
+//! A fast copy keeps the test, since it must not run behind a launch that has failed the checks which it lacks.
 //!
 //! Requires: `llvm-O3` has inlined all that it will.
 
@@ -22,8 +23,8 @@ use crate::interface::PassContext;
 use crate::ir::symbols::{self, marker};
 use crate::llvm::{Function, Instruction, Module, Opcode, Value};
 
-pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
-    if is_data_independent(symbols::kernel(module)) {
+pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
+    if !context.facts.is_fast_copy && is_data_independent(symbols::kernel(module)) {
         symbols::calls(module, marker::SKIPS)
             .into_iter()
             .for_each(|call| call.replace(call.ty().constant(0)));

@@ -5,7 +5,9 @@ mod avoid_flag_casts;
 mod entry;
 mod errata;
 mod lower_atomics;
+mod mark_constants;
 mod open_frame;
+mod overlap_launches;
 mod ptx;
 mod register_hints;
 
@@ -15,7 +17,7 @@ use anyhow::Result;
 use einkorn_primitives::instruction::feature;
 
 use super::maths::Search;
-use crate::interface::{Backend, Code, Job, Pass, PassContext, Target};
+use crate::interface::{Backend, Code, Intrinsics, Job, Pass, PassContext, Target};
 use crate::ir::source_map::Sources;
 use crate::ir::symbols::{self, hook};
 use crate::llvm::{Context, Instruction, Machine, Module, Piece};
@@ -45,6 +47,8 @@ pub const OLDEST_CAPABILITY: u32 = ALL[0].0;
 
 const PASSES: &[Pass] = &[
     Pass::optional("register-hints", register_hints::run),
+    Pass::optional("mark-constants", mark_constants::run),
+    Pass::optional("overlap-launches", overlap_launches::run),
     Pass::required("lower-atomics", lower_atomics::run),
     Pass::required("guard-stack", guard_stack::run),
     Pass::required("pass-parameters", pass_parameters::run),
@@ -140,6 +144,17 @@ impl Target for Capability {
 
     fn is_local_intrinsic(&self) -> &'static str {
         "llvm.nvvm.isspacep.local"
+    }
+
+    fn intrinsics(&self) -> Option<&'static Intrinsics> {
+        Some(&Intrinsics {
+            thread_index: "llvm.nvvm.read.ptx.sreg.tid.x",
+            block_index: "llvm.nvvm.read.ptx.sreg.ctaid.x",
+            block_size: "llvm.nvvm.read.ptx.sreg.ntid.x",
+            other_indices: &["llvm.nvvm.read.ptx.sreg.nctaid.x", "llvm.nvvm.read.ptx.sreg.laneid"],
+            barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
+            barrier_count: "llvm.nvvm.barrier.cta.red.popc.aligned.all",
+        })
     }
 
     /// CUDA's limit of 512 KiB, less room for spilled registers.

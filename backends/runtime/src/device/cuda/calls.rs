@@ -17,6 +17,26 @@ pub(super) unsafe fn launch(stream: sys::CUstream, call: &Call) -> Result<()> {
     let (function, mut addresses) = (call.function.code.0.cast(), addresses(call));
     let (blocks, threads, shared) = (call.blocks, call.threads, call.shared_bytes as u32);
     let parameters = addresses.as_mut_ptr();
+    if call.function.overlaps {
+        // SAFETY: zeros are a valid attribute.
+        let mut attribute: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
+        attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+        attribute.value.programmaticStreamSerializationAllowed = 1;
+        let config = sys::CUlaunchConfig {
+            gridDimX: blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: shared,
+            hStream: stream,
+            attrs: &raw mut attribute,
+            numAttrs: 1,
+        };
+        // SAFETY: as below, and the kernel waits for the one before it.
+        return unsafe { call!(cuLaunchKernelEx(&config, function, parameters, null_mut())) };
+    }
     // SAFETY: the stream and the function are this context's, and `parameters` points to the kernel's parameters.
     unsafe {
         call!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, null_mut()))

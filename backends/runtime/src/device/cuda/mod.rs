@@ -5,6 +5,7 @@ mod api;
 mod calls;
 mod modules;
 mod probe;
+mod ptx;
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
@@ -12,10 +13,10 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdeviceptr};
-use einkorn_primitives::bundle::Bundle;
-use einkorn_primitives::kernel::Descriptor;
+use einkorn_primitives::bundle::{Bundle, FastCopy};
+use einkorn_primitives::kernel::{Descriptor, KernelId};
 
-use super::driver::{Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Stream};
+use super::driver::{Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Stream, Variant};
 use super::vendor::{self, ALIGNMENT, FunctionCache, RESERVED_SHARED_BYTES, call, get};
 use crate::{Result, locked};
 use api::{check, status};
@@ -40,6 +41,8 @@ pub(crate) struct Cuda {
     events: Mutex<Vec<sys::CUevent>>,
     modules: Mutex<Vec<sys::CUmodule>>,
     functions: FunctionCache,
+    /// The fast copies that have been loaded, by their kernel and their constants.
+    fast_copies: Mutex<BTreeMap<KernelId, BTreeMap<Variant, Function>>>,
     /// For each allocation that was aligned to an [`L2_BLOCK`]: the address that CUDA returned, by the aligned address.
     bases: Mutex<BTreeMap<CUdeviceptr, CUdeviceptr>>,
 }
@@ -69,9 +72,20 @@ impl Cuda {
         // SAFETY: `Device::open` loaded the driver and gave the handle. Dropping `cuda` releases the context.
         let context = unsafe { get!(cuDevicePrimaryCtxRetain(_, device.handle)) }?;
         let (name, pool) = (format!("cuda:{id}"), null_mut());
-        let (streams, events, modules, functions, bases) = Default::default();
-        let mut cuda =
-            Self { name, device, bundle, context, pool, streams, events, modules, functions, bases };
+        let (streams, events, modules, functions, fast_copies, bases) = Default::default();
+        let mut cuda = Self {
+            name,
+            device,
+            bundle,
+            context,
+            pool,
+            streams,
+            events,
+            modules,
+            functions,
+            fast_copies,
+            bases,
+        };
         let _current = cuda.enter()?;
         if cuda.device.has_pools {
             // SAFETY: the context is current, and the properties outlive the call.
@@ -234,6 +248,14 @@ impl Driver for Cuda {
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
         self.functions.get(kernel, || self.load_function(kernel))
+    }
+
+    fn load_fast_copy(
+        &self,
+        kernel: &'static Descriptor,
+        variant: Variant,
+    ) -> Result<Option<(Function, FastCopy<'static>)>> {
+        self.load_copy(kernel, variant)
     }
 
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {

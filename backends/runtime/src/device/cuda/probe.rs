@@ -75,7 +75,7 @@ pub(super) struct Device {
     pub handle: sys::CUdevice,
     pub model: String,
     /// The compute capability, as the 90 in `sm_90`.
-    capability: u32,
+    pub capability: u32,
     pub multiprocessors: u32,
     pub memory_bytes: usize,
     /// The most shared memory of a block.

@@ -53,7 +53,12 @@ impl Hip {
             let own_frame = unsafe { get!(hipFuncGetAttribute(_, local, function)) }?;
             self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
         }
-        Ok(Function { code: Code(function.cast()), is_long: image.is_long })
+        Ok(Function {
+            code: Code(function.cast()),
+            is_long: image.is_long,
+            has_fast_copy: false,
+            overlaps: false,
+        })
     }
 
     /// Raises the stack size of each GPU thread to at least `bytes`, which includes the kernel's own frame. The limit

@@ -1,0 +1,10 @@
+; Atomic accesses are never merged.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+  %start = load ptr, ptr %args
+  %view = call ptr @einkorn.marker.global(ptr %start)
+  %i = load i64, ptr %captures
+  %at = getelementptr [4 x float], ptr %view, i64 %i
+  store atomic float 0.0, ptr %at monotonic, align 4
+  ret void
+}

@@ -1,0 +1,25 @@
+; The address of a view is a field like any other.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %view.at = getelementptr i8, ptr %args, i64 8
+  %view = load ptr, ptr %view.at
+  %marked = call ptr @einkorn.marker.global(ptr %view)
+  %i = ptrtoint ptr %marked to i64
+  %ok = icmp ult i64 %i, %len
+  br i1 %ok, label %done, label %fail
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}
+
+; check: br i1 true, label %done, label %fail
+; check: fact: needs_optimising
+; nextln: fields: [proof args+0:8, proof args+8:8]

@@ -1,0 +1,19 @@
+; The frames of the copies differ.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %local = alloca i64
+  %i = ptrtoint ptr %local to i64
+  %ok = icmp ult i64 %i, %len
+  br i1 %ok, label %done, label %fail
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}

@@ -1,0 +1,24 @@
+; The first launch may have passed because of its data alone.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %view.at = getelementptr i8, ptr %args, i64 8
+  %view = load ptr, ptr %view.at
+  %data = load i64, ptr %view
+  %n.at = getelementptr i8, ptr %args, i64 16
+  %n = load i64, ptr %n.at
+  %fits = icmp ult i64 %data, %n
+  %ok = icmp ult i64 7, %len
+  %both = select i1 %fits, i1 %ok, i1 false
+  br i1 %both, label %fail, label %done
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}

@@ -1,0 +1,34 @@
+; A loop with a fixed bound may have been left early, behind the check.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %view.at = getelementptr i8, ptr %args, i64 8
+  %view = load ptr, ptr %view.at
+  %data = load i64, ptr %view
+  %n.at = getelementptr i8, ptr %args, i64 16
+  %n = load i64, ptr %n.at
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %work ], [ %next, %latch ]
+  %ok = icmp ult i64 %i, %len
+  br i1 %ok, label %test, label %fail
+test:
+  %found = icmp eq i64 %data, %i
+  br i1 %found, label %after, label %latch
+latch:
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, %n
+  br i1 %again, label %loop, label %after
+after:
+  br label %done
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}

@@ -1,0 +1,29 @@
+; The counter of such a loop varies behind it, even without a phi there.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %view.at = getelementptr i8, ptr %args, i64 8
+  %view = load ptr, ptr %view.at
+  %data = load i64, ptr %view
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %work ], [ %next, %latch ]
+  br label %latch
+latch:
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, %data
+  br i1 %again, label %loop, label %after
+after:
+  %ok = icmp ult i64 %next, %len
+  br i1 %ok, label %done, label %fail
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}

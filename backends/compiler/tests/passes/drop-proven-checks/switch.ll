@@ -1,0 +1,26 @@
+; So is the field of a switch.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %n.at = getelementptr i8, ptr %args, i64 16
+  %n = load i64, ptr %n.at
+  switch i64 %n, label %done [ i64 1, label %inside i64 2, label %fail ]
+inside:
+  %ok = icmp ult i64 7, %len
+  br i1 %ok, label %done, label %fail
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}
+
+; check: i64 2, label %fail
+; check: br i1 true, label %done, label %fail
+; check: fact: needs_optimising
+; nextln: fields: [proof args+0:8, proof args+16:8]

@@ -1,0 +1,13 @@
+; The users of the marker get its pointer.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+  %a.start.at = getelementptr i8, ptr %args, i64 8
+  %a.start = load ptr, ptr %a.start.at
+  %a.key = ptrtoint ptr %a.start to i64
+  %a = call ptr @einkorn.marker.exclusive(ptr %a.start, i64 %a.key, i64 4)
+  store i32 0, ptr %a
+  ret void
+}
+
+; not: call ptr @einkorn.marker.exclusive
+; check: store i32 0, ptr %a.start

@@ -1,0 +1,26 @@
+; No access of a separate view moves across a barrier.
+; with: separate-views lower-exclusive needs_optimising
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+  %a.start.at = getelementptr i8, ptr %args, i64 8
+  %a.start = load ptr, ptr %a.start.at
+  %a.key = ptrtoint ptr %a.start to i64
+  %a = call ptr @einkorn.marker.exclusive(ptr %a.start, i64 %a.key, i64 4)
+  %b.start.at = getelementptr i8, ptr %args, i64 16
+  %b.start = load ptr, ptr %b.start.at
+  %b.key = ptrtoint ptr %b.start to i64
+  %b = call ptr @einkorn.marker.exclusive(ptr %b.start, i64 %b.key, i64 4)
+  store i32 1, ptr %a
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  %x = load i32, ptr %a
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  store i32 2, ptr %a
+  store i32 %x, ptr %b
+  ret void
+}
+
+; check: store i32 1
+; nextln: barrier.cta.sync
+; nextln: %x = load i32
+; nextln: barrier.cta.sync
+; nextln: store i32 2

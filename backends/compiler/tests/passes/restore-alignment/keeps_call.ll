@@ -1,0 +1,11 @@
+; The call may not return.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %p = load ptr, ptr %args
+  %c = load i1, ptr %captures
+  %x = load i64, ptr %p, align 1
+  call void (...) @opaque()
+  store i64 %x, ptr %p, align 8
+  ret void
+}

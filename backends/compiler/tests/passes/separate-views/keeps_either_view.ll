@@ -1,0 +1,16 @@
+; The pointer may be that of either view.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+  %a.start.at = getelementptr i8, ptr %args, i64 8
+  %a.start = load ptr, ptr %a.start.at
+  %a.key = ptrtoint ptr %a.start to i64
+  %a = call ptr @einkorn.marker.exclusive(ptr %a.start, i64 %a.key, i64 4)
+  %b.start.at = getelementptr i8, ptr %args, i64 16
+  %b.start = load ptr, ptr %b.start.at
+  %b.key = ptrtoint ptr %b.start to i64
+  %b = call ptr @einkorn.marker.exclusive(ptr %b.start, i64 %b.key, i64 4)
+  %which = load i1, ptr %captures
+  %at = select i1 %which, ptr %a, ptr %b
+  store i32 0, ptr %at
+  ret void
+}
