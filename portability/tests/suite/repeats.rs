@@ -1,40 +1,28 @@
 //! A GPU runs faster copies of a kernel that is launched again and again. No launch may tell.
 
-use std::time::Duration;
-
 use einkorn::interop::Foreign;
 use einkorn::prelude::*;
 use einkorn::{Result, Scratch};
 
-use crate::support::{assert_same, bounds_of, is_hardware, panic_of, scaled};
+use crate::support::{assert_same, bounds_of, panic_of, scaled};
 
 /// Enough iterations for a fast copy, which a GPU gives only to a large launch.
 fn len(space: &ExecutionSpace) -> usize {
     scaled(space, 1 << 16, 300, 300)
 }
 
-/// Calls `launch` often enough for each copy of its kernel to run, and leaves time to compile the last.
-fn repeat(space: &ExecutionSpace, mut launch: impl FnMut(usize) -> Result<()>) -> Result<()> {
-    (0..5).try_for_each(&mut launch)?;
-    if is_hardware(space) {
-        std::thread::sleep(Duration::from_millis(500));
-    }
-    (5..8).try_for_each(launch)
+/// Calls `launch` often enough for each copy of its kernel to run.
+fn repeat(launch: impl FnMut(usize) -> Result<()>) -> Result<()> {
+    (0..8).try_for_each(launch)
 }
 
 fn numbers(space: &ExecutionSpace, n: usize) -> Result<View<u32, 1>> {
     View::from_slice(space, [n], &Vec::from_iter(0..n as u32))
 }
 
-/// `y[i] = x[i + by] + extra`. Only `by` matters to the bounds check.
-fn shift(
-    space: &ExecutionSpace,
-    y: &mut Span<u32, 1>,
-    x: &Span<u32, 1>,
-    by: usize,
-    extra: u32,
-) -> Result<()> {
-    space.parallel_for("shift", 0..y.len(), (y, x), move |i, (y, x)| *y = x[i + by] + extra)
+/// `y[i] = x[i + by]`.
+fn shift(space: &ExecutionSpace, y: &mut Span<u32, 1>, x: &Span<u32, 1>, by: usize) -> Result<()> {
+    space.parallel_for("shift", 0..y.len(), (y, x), move |i, (y, x)| *y = x[i + by])
 }
 
 on_every_space!(
@@ -43,20 +31,24 @@ on_every_space!(
         let x = numbers(space, n + 1)?;
         for (y_len, x_len, by) in [(n, n + 1, 2), (n, n, 1), (n + 1, n + 1, 1)] {
             let mut y = numbers(space, n + 1)?;
-            repeat(space, |_| shift(space, &mut y.slice_mut(0..n)?, &x, 1, 0))?;
-            let launch = shift(space, &mut y.slice_mut(0..y_len)?, &x.slice(0..x_len)?, by, 0);
+            repeat(|_| shift(space, &mut y.slice_mut(0..n)?, &x, 1))?;
+            let launch = shift(space, &mut y.slice_mut(0..y_len)?, &x.slice(0..x_len)?, by);
             assert_eq!(bounds_of(&panic_of(space, launch)), Some((x_len, x_len)));
         }
         Ok(())
     }
 
-    fn a_capture_that_was_constant_may_change(space: &ExecutionSpace) -> Result<()> {
-        let n = len(space);
-        let (x, mut y) = (numbers(space, n + 1)?, numbers(space, n)?);
-        repeat(space, |_| shift(space, &mut y, &x, 1, 7))?;
-        for extra in [7, 8, 7] {
-            shift(space, &mut y, &x, 1, extra)?;
-            assert_same(&y.to_vec()?, &Vec::from_iter((0..n as u32).map(|i| i + 1 + extra)), extra);
+    fn a_capture_or_a_stride_may_change(space: &ExecutionSpace) -> Result<()> {
+        let n = len(space) / 4;
+        let mut y = View::<u32, 2>::zeros(space, [n, 4])?;
+        for (width, extra) in [(5, 7), (5, 8), (6, 8), (5, 7)] {
+            let all = View::from_slice(space, [n, width], &Vec::from_iter(0..(n * width) as u32))?;
+            let x = all.slice((.., 0..4))?;
+            repeat(|_| {
+                space.parallel_for("add", [0..n, 0..4], (&mut y, &x), move |at, (y, x)| *y = x[at] + extra)
+            })?;
+            let expected = Vec::from_iter((0..4 * n).map(|k| (k / 4 * width + k % 4) as u32 + extra));
+            assert_same(&y.to_vec()?, &expected, (width, extra));
         }
         Ok(())
     }
@@ -67,7 +59,7 @@ on_every_space!(
         let x = numbers(space, n)?;
         for _ in 0..3 {
             let mut outputs = (0..8).map(|_| numbers(space, n)).collect::<Result<Vec<_>>>()?;
-            let launches = outputs.iter_mut().try_for_each(|y| shift(space, y, &x, far, 0));
+            let launches = outputs.iter_mut().try_for_each(|y| shift(space, y, &x, far));
             assert!(bounds_of(&panic_of(space, launches)).is_some_and(|(index, _)| index >= far));
         }
         assert_eq!(x.to_vec()?[n - 1], n as u32 - 1);
@@ -87,7 +79,7 @@ on_every_space!(
                     *y += (0..data[i] as usize).map(|k| x[i + k]).sum::<u32>();
                 })
             };
-            repeat(space, |_| launch(&data))?;
+            repeat(|_| launch(&data))?;
             data.slice_mut(n - 1..)?.fill(last)?;
             assert_eq!(bounds_of(&panic_of(space, launch(&data))), Some((index, n)));
         }
@@ -97,10 +89,12 @@ on_every_space!(
     fn every_launch_gives_the_same_bits(space: &ExecutionSpace) -> Result<()> {
         let (n, mut first) = (len(space), None);
         let x = View::from_slice(space, [n + 4], &Vec::from_iter((0..n + 4).map(|i| (i as f64).sin())))?;
-        let (mut y, k) = (View::<[f64; 2], 1>::zeros(space, [n])?, std::hint::black_box(7_u32));
-        repeat(space, |launch| {
+        let mut y = View::<[f64; 2], 1>::zeros(space, [n])?;
+        repeat(|launch| {
             space.parallel_for("round", (0..n).fused(), (&mut y, &x), move |i, (y, x)| {
                 let products: [f64; 5] = std::array::from_fn(|j| x[i + j] * x[i + 4 - j]);
+                // A specialised copy has this extent as a constant.
+                let k = x.len() as u32 % 13 + 1;
                 let small = k as f32;
                 y[0] = products.iter().enumerate().fold(x[i], |sum, (j, p)| sum * x[i + j] - p);
                 y[1] =
@@ -125,8 +119,8 @@ on_every_space!(
             space.parallel_for("add", 0..n, quads.view_mut()?, |_, quad| *quad = quad.map(|x| x + 1))?;
             space.fence()
         };
-        repeat(space, |_| add(0))?;
-        repeat(space, |_| add(1))?;
+        repeat(|_| add(0))?;
+        repeat(|_| add(1))?;
         expected[..4 * n].iter_mut().for_each(|x| *x += 8);
         expected[1..].iter_mut().for_each(|x| *x += 8);
         assert_same(&all.to_vec()?, &expected, ());
@@ -139,7 +133,7 @@ on_every_space!(
         let (mut old, mut new, mut expected) =
             (numbers(space, n)?, numbers(space, n)?, Vec::from_iter(0..n as u32));
         let step = |own: u32, far: u32| own.wrapping_mul(3) ^ far.rotate_left(5);
-        repeat(space, |_| {
+        repeat(|_| {
             for _ in 0..steps {
                 space.parallel_for("step", 0..n, (&mut new, &old), move |i, (new, old)| {
                     *new = step(old[i], old[n - 1 - i])
@@ -165,7 +159,7 @@ on_every_space!(
                 (0..m).map(move |j| (0..3).map(|k| (t * m + (j + k) % m) as u32).sum::<u32>()).rev()
             };
             let expected = Vec::from_iter((0..teams).flat_map(row));
-            repeat(space, |launch| {
+            repeat(|launch| {
                 let league =
                     Teams::new(0..teams).scratch((Scratch::<u32, 1>::new([m]), Scratch::<u32, 1>::new([m])));
                 space.team_for(
@@ -191,7 +185,7 @@ on_every_space!(
         let term = |[i, j, k]: [usize; 3]| ((i * 1000 + j) * 1000 + k) as u64;
         let plane = |i| (2..rows).flat_map(move |j| (3..columns).map(move |k| term([i, j, k])));
         let expected: u64 = (1..planes).flat_map(plane).sum();
-        repeat(space, |_| {
+        repeat(|_| {
             let range = [1..planes, 2..rows, 3..columns];
             assert_eq!(space.parallel_reduce("rows", range, (), Sum, move |at, ()| term(at))?, expected);
             Ok(())

@@ -13,7 +13,7 @@ use crate::llvm::{Block, Function, Instruction};
 /// Whether an iteration is long because it loops. In a kernel with barriers, each thread already runs its iterations in
 /// a loop, so only an inner loop counts, or a call that may hide one. In other kernels, only a load-bound loop counts.
 ///
-/// In a fast copy, the loops of a constant length have been unrolled, so any loop counts that accesses memory.
+/// In a fast copy, the loops of a constant length have been unrolled, so any inner loop counts that accesses memory.
 pub fn is_looping(kernel: Function<'_>, load_bound: Option<LoadBound>, is_fast_copy: bool) -> bool {
     let calls = |block: &Block<'_>, is_wanted: fn(Function<'_>) -> bool| {
         block.instructions().into_iter().any(|each| each.called_function().is_some_and(is_wanted))
@@ -23,7 +23,7 @@ pub fn is_looping(kernel: Function<'_>, load_bound: Option<LoadBound>, is_fast_c
         .into_iter()
         .partition(|block| calls(block, |callee| callee.name().contains("barrier")));
     if with_barriers.is_empty() {
-        return load_bound == Some(LoadBound::Loop) || is_fast_copy && has_inner_loop(kernel);
+        return if is_fast_copy { has_inner_loop(kernel) } else { load_bound == Some(LoadBound::Loop) };
     }
     let rest = &HashSet::from_iter(rest) - &failing_blocks(kernel);
     let headers: Vec<_> = headers(kernel)

@@ -79,9 +79,7 @@ pub const SEGMENT_VECTOR_ROUNDS: usize = 64;
 /// The fewest threads of a launch that may use a fast copy. A smaller launch is bound by its latency, and would not repay
 /// the time that the driver takes to compile the copy.
 pub const FAST_COPY_THREADS: u64 = 1 << 12;
-/// The launches of one shape after which a copy with its integers as constants is compiled. They show which integers vary.
-pub const SPECIALISE_AFTER_LAUNCHES: u32 = 4;
-/// The most such copies of one kernel, since each takes the driver about a tenth of a second, and is never unloaded.
+/// The most specialised copies of one kernel, since each takes the driver up to a tenth of a second, and is never unloaded.
 pub const SPECIALISED_COPIES: usize = 16;
 /// The most shapes of launch that are remembered for one kernel. That is enough for the boxes of an adaptive mesh.
 pub const REMEMBERED_SHAPES: usize = 1 << 12;

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::ptr::NonNull;
 
-use einkorn_primitives::bundle::FastCopy;
+use einkorn_primitives::bundle::Field;
 use einkorn_primitives::fault::Report;
 use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::status::Status;
@@ -52,7 +52,7 @@ pub(crate) struct Function {
 pub(crate) struct Variant {
     /// The threads per block.
     pub threads: u32,
-    /// For a specialised copy, the value of each [`Field::CONSTANT`](einkorn_primitives::bundle::Field::CONSTANT), unless
+    /// For a specialised copy, the value of each [`Field::CONSTANT`], unless
     /// that stays a parameter.
     pub constants: Option<Vec<Option<u64>>>,
 }
@@ -203,12 +203,13 @@ pub(crate) trait Driver: Send + Sync {
     /// Loads a kernel's code, unless it is loaded already.
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
 
+    /// The fields of the kernel's fast copy for blocks of this size.
+    fn fast_fields(&self, _: &'static Descriptor, _threads: u32) -> &'static [Field] {
+        &[]
+    }
+
     /// Loads a kernel's fast copy, with or without constants. Returns `None` if it has none, or too many specialised ones.
-    fn load_fast_copy(
-        &self,
-        _: &'static Descriptor,
-        _: Variant,
-    ) -> Result<Option<(Function, FastCopy<'static>)>> {
+    fn load_fast_copy(&self, _: &'static Descriptor, _: Variant) -> Result<Option<Function>> {
         Ok(None)
     }
 

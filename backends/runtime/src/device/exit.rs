@@ -6,7 +6,6 @@
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::fast::finish_compiling;
 use super::output;
 use super::state::Device;
 use crate::{Error, family, locked};
@@ -111,7 +110,6 @@ mod system {
 
     /// The exit handler. A process that is failing anyway keeps its status, and does not wait for the devices.
     extern "C" fn handler(status: c_int, _: *mut c_void) {
-        super::finish_compiling();
         if status == 0 && super::must_fail() {
             // SAFETY: glibc lets a handler call `exit`. It then runs the remaining handlers, and ends with the new
             // status.
@@ -134,7 +132,6 @@ mod system {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 mod system {
     extern "C" fn handler() {
-        super::finish_compiling();
         if super::must_fail() {
             // SAFETY: `fflush` takes null to mean all open files, and the process is ending.
             unsafe {

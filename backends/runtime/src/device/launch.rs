@@ -175,7 +175,7 @@ impl Launch<'_> {
         let mut copies = std::mem::take(&mut self.lock.fast_copies);
         let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
         // SAFETY: this driver loaded the function, and the call points to its parameters.
-        let outcome = unsafe { copies.choose(&queue.device, &call) }.and_then(|choice| {
+        let outcome = unsafe { copies.choose(queue.driver(), &call) }.and_then(|choice| {
             queue.submit(&mut self.lock, label, uses, operation, |status, sequence| {
                 // SAFETY: the parameters use only the checked buffers, and `choice` gives a copy only where it is valid.
                 let launch = |fast: Option<Function>| unsafe {

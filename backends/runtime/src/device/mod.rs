@@ -10,7 +10,7 @@ mod domain;
 mod driver;
 mod emulator;
 mod exit;
-mod fast;
+mod fast_copies;
 mod faults;
 mod foreign;
 mod graph;

@@ -10,7 +10,7 @@ use einkorn_primitives::status::Status;
 
 use super::dependencies::{Entry, Launches};
 use super::driver::{Driver, Function, Memory, Stream};
-use super::fast::FastCopies;
+use super::fast_copies::FastCopies;
 use super::growable::GrowableBuffer;
 use super::output;
 use super::state::{Device, DeviceState, refuse_in_kernel};

@@ -13,7 +13,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
 use cudarc::driver::sys::{self, CUdeviceptr};
-use einkorn_primitives::bundle::{Bundle, FastCopy};
+use einkorn_primitives::bundle::{Bundle, Field};
 use einkorn_primitives::kernel::{Descriptor, KernelId};
 
 use super::driver::{Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Stream, Variant};
@@ -250,11 +250,12 @@ impl Driver for Cuda {
         self.functions.get(kernel, || self.load_function(kernel))
     }
 
-    fn load_fast_copy(
-        &self,
-        kernel: &'static Descriptor,
-        variant: Variant,
-    ) -> Result<Option<(Function, FastCopy<'static>)>> {
+    fn fast_fields(&self, kernel: &'static Descriptor, threads: u32) -> &'static [Field] {
+        let image = self.device.choose(self.bundle.images(kernel.key()));
+        image.ok().and_then(|image| image.fast_copy(threads)).map_or(&[], |copy| copy.fields)
+    }
+
+    fn load_fast_copy(&self, kernel: &'static Descriptor, variant: Variant) -> Result<Option<Function>> {
         self.load_copy(kernel, variant)
     }
 

@@ -4,7 +4,6 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 use cudarc::driver::sys;
-use einkorn_primitives::bundle::FastCopy;
 use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::tuning::gpu::SPECIALISED_COPIES;
 
@@ -49,14 +48,14 @@ impl Cuda {
         &self,
         kernel: &'static Descriptor,
         variant: Variant,
-    ) -> Result<Option<(Function, FastCopy<'static>)>> {
+    ) -> Result<Option<Function>> {
         let image = self.device.choose(self.bundle.images(kernel.key()))?;
         let Some(copy) = image.fast_copy(variant.threads) else { return Ok(None) };
         {
             let mut all = locked(&self.fast_copies);
             let known = all.entry(kernel.key()).or_default();
             if let Some(&function) = known.get(&variant) {
-                return Ok(Some((function, copy)));
+                return Ok(Some(function));
             }
             if variant.constants.is_some() && known.len() > SPECIALISED_COPIES {
                 return Ok(None);
@@ -71,7 +70,7 @@ impl Cuda {
             Code(unsafe { get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast())) }?.cast());
         let function = Function { code, is_long: image.is_long, has_fast_copy: false, overlaps };
         locked(&self.fast_copies).entry(kernel.key()).or_default().insert(variant, function);
-        Ok(Some((function, copy)))
+        Ok(Some(function))
     }
 
     /// Raises the stack size of each GPU thread to at least `bytes`.

@@ -4,21 +4,17 @@
 //! checked code. Later launches of that shape run the [`FastCopy`], which lacks those checks. The host need not wait for
 //! the first launch: if that faults, the later ones in its fault domain exit at once, and the recovery ends all proofs.
 //!
-//! A shape that keeps coming gets a *specialised* copy, with its integer parameters as constants. A thread compiles that
-//! in the background. All copies compute the same bits, so it does not matter when it is ready.
-
-mod background;
+//! The first shapes of a kernel get *specialised* copies, with their extents and strides as constants. The driver compiles
+//! those on the launching thread, if possible at a shape's first launch, which a benchmark does not time. A thread in the
+//! background would gain nothing, since launches wait while the driver loads a module.
 
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, OnceLock};
 
-pub(super) use background::finish_compiling;
-use einkorn_primitives::bundle::{FastCopy, Field};
-use einkorn_primitives::tuning::gpu::{FAST_COPY_THREADS, REMEMBERED_SHAPES, SPECIALISE_AFTER_LAUNCHES};
+use einkorn_primitives::bundle::Field;
+use einkorn_primitives::tuning::gpu::{FAST_COPY_THREADS, REMEMBERED_SHAPES};
 
-use super::driver::{Call, Code, Function, Variant};
-use super::state::Device;
+use super::driver::{Call, Code, Driver, Function, Variant};
 use crate::launcher::variable;
 use crate::{ErrorKind, Result};
 
@@ -30,7 +26,7 @@ enum Policy {
     Checks,
     #[default]
     Automatic,
-    /// For launches of any size, without a thread in the background, and with errors returned. This is for tests.
+    /// For tests: launches of any size go through all copies in turn, and a copy that does not load is an error.
     Always,
 }
 
@@ -41,16 +37,17 @@ pub(super) type Witness = (usize, u64);
 #[derive(Default)]
 pub(super) struct FastCopies {
     policy: Policy,
-    /// By the function and its block size. `None` for a kernel that has no fast copy, or whose copy does not load.
-    kernels: BTreeMap<(Code, u32), Option<Kernel>>,
+    /// By the function and its block size.
+    kernels: BTreeMap<(Code, u32), Kernel>,
     /// The shape of the latest launch. It is kept so that a launch does not allocate.
     key: Vec<u64>,
 }
 
 struct Kernel {
     fields: &'static [Field],
-    function: Function,
     shapes: BTreeMap<Vec<u64>, Shape>,
+    /// Whether the latest launch was the first of its shape. A kernel whose shapes keep changing is not specialised.
+    is_changing: bool,
 }
 
 #[derive(Default)]
@@ -58,11 +55,11 @@ pub(super) struct Shape {
     /// Where a launch of this shape has been queued.
     witness: Option<Witness>,
     launches: u32,
-    /// Whether the fast copy has few enough registers for the shape's blocks.
-    fits: bool,
-    /// For each [`Field::CONSTANT`], its value if that was the same in the first launches.
+    /// The values that the specialised copy has for each [`Field::CONSTANT`].
     constants: Vec<Option<u64>>,
-    specialised: Arc<OnceLock<Function>>,
+    /// Each is `None` until it is wanted, and `Some(None)` if it cannot be had.
+    specialised: Option<Option<Function>>,
+    general: Option<Option<Function>>,
 }
 
 /// A launch that may use a faster function.
@@ -106,9 +103,9 @@ impl FastCopies {
     ///
     /// # Safety
     ///
-    /// The device's driver has loaded the call's function, and the call points to its parameters.
+    /// `driver` has loaded the call's function, and the call points to its parameters.
     #[inline]
-    pub(super) unsafe fn choose(&mut self, device: &Arc<Device>, call: &Call) -> Result<Option<Choice<'_>>> {
+    pub(super) unsafe fn choose(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
         let is_large = u64::from(call.blocks) * u64::from(call.threads) >= FAST_COPY_THREADS;
         if !call.function.has_fast_copy
             || self.policy == Policy::Never
@@ -118,7 +115,7 @@ impl FastCopies {
         }
         let policy = self.policy;
         // SAFETY: the caller has promised the same.
-        match unsafe { self.look_up(device, call) } {
+        match unsafe { self.look_up(driver, call) } {
             // The checked code can still run.
             Err(cause) if policy != Policy::Always || cause.kind() == ErrorKind::OutOfMemory => Ok(None),
             outcome => outcome,
@@ -128,23 +125,13 @@ impl FastCopies {
     /// # Safety
     ///
     /// As for [`choose`](Self::choose).
-    unsafe fn look_up(&mut self, device: &Arc<Device>, call: &Call) -> Result<Option<Choice<'_>>> {
-        let id = (call.function.code, call.threads);
-        if !self.kernels.contains_key(&id) {
-            self.kernels.insert(id, None);
-            let loaded = device
-                .driver
-                .load_fast_copy(call.kernel, Variant { threads: call.threads, constants: None })?;
-            let kernel = loaded.map(|(function, FastCopy { fields, .. })| Kernel {
-                fields,
-                function,
+    unsafe fn look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
+        let Kernel { fields, shapes, is_changing } =
+            self.kernels.entry((call.function.code, call.threads)).or_insert_with(|| Kernel {
+                fields: driver.fast_fields(call.kernel, call.threads),
                 shapes: BTreeMap::new(),
+                is_changing: false,
             });
-            self.kernels.insert(id, kernel);
-        }
-        let Some(Some(Kernel { fields, function, shapes })) = self.kernels.get_mut(&id) else {
-            return Ok(None);
-        };
         let values = |role| {
             // SAFETY: the compiler has found the fields in this kernel's parameters.
             fields.iter().filter(move |field| field.role == role).map(|&field| unsafe { read(call, field) })
@@ -164,47 +151,47 @@ impl FastCopies {
         let shape = shapes.get_mut(&self.key).expect("it has just been inserted");
 
         shape.launches = shape.launches.saturating_add(1);
-        let last = if self.policy == Policy::Always { 3 } else { SPECIALISE_AFTER_LAUNCHES };
-        if shape.launches == 1 {
-            shape.constants.extend(values(Field::CONSTANT).map(Some));
-        } else if shape.launches <= last {
-            let known = shape.constants.iter_mut().zip(values(Field::CONSTANT));
-            known.for_each(|(constant, value)| _ = constant.take_if(|constant| *constant != value));
+        let was_changing = std::mem::replace(is_changing, shape.launches == 1);
+
+        if shape.specialised.is_none() && self.policy != Policy::Checks && !(was_changing && *is_changing) {
+            // Any other capture may be a counter or a seed, which changes with each launch.
+            let is_steady = |field: &Field| {
+                field.parameter == 0 || fields.contains(&Field { role: Field::PROOF, ..*field })
+            };
+            let all =
+                fields.iter().filter(|field| field.role == Field::CONSTANT).zip(values(Field::CONSTANT));
+            shape.constants = all.map(|(field, value)| is_steady(field).then_some(value)).collect();
+            shape.specialised = Some(None);
+            shape.specialised = Some(load(driver, call, Some(shape.constants.clone()))?);
         }
-        if shape.launches == 2 {
-            // SAFETY: the driver has loaded the function.
-            shape.fits =
-                unsafe { device.driver.resident_blocks(*function, call.threads, call.shared_bytes) }? > 0;
+        let constants_hold = shape
+            .constants
+            .iter()
+            .zip(values(Field::CONSTANT))
+            .all(|(constant, value)| constant.is_none_or(|constant| constant == value));
+        let tests_general = self.policy == Policy::Always && shape.launches == 2;
+        let mut fast = shape.specialised.flatten().filter(|_| constants_hold && !tests_general);
+        if fast.is_none() && shape.launches > 1 {
+            if shape.general.is_none() {
+                shape.general = Some(None);
+                shape.general = Some(load(driver, call, None)?);
+            }
+            fast = shape.general.flatten();
         }
-        if shape.launches == last && self.policy != Policy::Checks {
-            let work = specialise(device.clone(), call, shape);
-            if self.policy == Policy::Always { work()? } else { background::compile(move || _ = work()) }
-        }
-        let still_holds = |_: &_| {
-            shape
-                .constants
-                .iter()
-                .zip(values(Field::CONSTANT))
-                .all(|(constant, value)| constant.is_none_or(|constant| constant == value))
-        };
-        let fast = shape.specialised.get().filter(still_holds).copied().or(shape.fits.then_some(*function));
         Ok(Some(Choice { shape, fast }))
     }
 }
 
-/// Returns the work of compiling a shape's specialised copy.
-fn specialise(device: Arc<Device>, call: &Call, shape: &Shape) -> impl FnOnce() -> Result<()> + Send + use<> {
-    let (Call { kernel, threads, shared_bytes, .. }, place) = (*call, shape.specialised.clone());
-    let variant = Variant { threads, constants: Some(shape.constants.clone()) };
-    move || {
-        if let Some((function, _)) = device.driver.load_fast_copy(kernel, variant)?
-            // SAFETY: the driver has just loaded the function.
-            && unsafe { device.driver.resident_blocks(function, threads, shared_bytes) }? > 0
-        {
-            place.get_or_init(|| function);
-        }
-        Ok(())
-    }
+/// Loads a fast copy for this call's blocks. Returns `None` if there is none, or it needs too many registers for them.
+#[cold]
+fn load(driver: &dyn Driver, call: &Call, constants: Option<Vec<Option<u64>>>) -> Result<Option<Function>> {
+    let Some(function) = driver.load_fast_copy(call.kernel, Variant { threads: call.threads, constants })?
+    else {
+        return Ok(None);
+    };
+    // SAFETY: the driver has just loaded the function.
+    Ok((unsafe { driver.resident_blocks(function, call.threads, call.shared_bytes) }? > 0)
+        .then_some(function))
 }
 
 /// # Safety
