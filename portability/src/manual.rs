@@ -19,6 +19,7 @@ pages! {
     Profile "docs/how-to/profile.md"
     Random "docs/guide/random.md"
     Reductions "docs/guide/reductions.md"
+    RepeatedLaunches "docs/guide/repeated-launches.md"
     Spaces "docs/guide/spaces.md"
     Streams "docs/guide/streams.md"
     Teams "docs/guide/teams.md"
