@@ -17,7 +17,8 @@ fn all() -> &'static [(&'static str, bool, Kernel)] {
         for (files, is_release) in profiles().iter().zip([false, true]) {
             for processor in PROCESSORS {
                 let kernels = objects::read(&files[&format!("{processor}.hsaco")], processor);
-                assert_eq!(kernels.len(), files.keys().filter(|name| name.ends_with("sm_70.ptx")).count());
+                let checked = files.keys().filter(|name| name.split_once('.').unwrap().1 == "sm_70.ptx");
+                assert_eq!(kernels.len(), checked.count());
                 let probes = kernels.into_iter().filter(|kernel| kernel.name.starts_with("probes_"));
                 all.extend(probes.map(|kernel| (processor, is_release, kernel)));
             }

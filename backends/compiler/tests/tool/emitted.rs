@@ -34,11 +34,20 @@ fn code(kernel: &str) -> [&'static str; 2] {
 }
 
 pub fn code_for(kernel: &str, architecture: &str) -> [&'static str; 2] {
-    let is_it = |name: &str| name.starts_with(&format!("probes_{kernel}_L")) && name.contains(architecture);
-    profiles().each_ref().map(|files| {
-        let file = text(files.iter().find(|(name, _)| is_it(name)).expect(kernel).1);
-        file.split_once(".entry ").unwrap().1.split_once("\n}\n").unwrap().0
-    })
+    profiles().each_ref().map(|files| function(files, kernel, architecture).expect(kernel))
+}
+
+/// The kernel's own function in the file `probes_KERNEL_LINE.ENDING.ptx`.
+fn function<'f>(files: &'f Files, kernel: &str, ending: &str) -> Option<&'f str> {
+    let (start, end) = (format!("probes_{kernel}_L"), format!("{ending}.ptx"));
+    let is_it = |name: &str| name.starts_with(&start) && name.split_once('.').unwrap().1 == end;
+    let file = text(files.iter().find(|(name, _)| is_it(name))?.1);
+    Some(file.split_once(".entry ").unwrap().1.split_once("\n}\n").unwrap().0)
+}
+
+/// The kernel's fast copy for the oldest architecture, in the release build.
+fn fast_copy(kernel: &str) -> &'static str {
+    function(&profiles()[1], kernel, "fast.sm_70").expect(kernel)
 }
 
 /// The instructions that start with one of `prefixes`, in order and without their operands.
@@ -94,6 +103,20 @@ fn only_a_kernel_that_data_could_mislead_loads_the_fault_flag() {
     for (blind, gather) in code("views_indexed").into_iter().zip(code("views_gather")) {
         assert_eq!([blind, gather].map(|code| instructions(code, &["ld.global.nc.b32"]).len()), [0, 1]);
     }
+}
+
+#[test]
+fn only_a_build_without_debug_assertions_has_fast_copies() {
+    let has_one = |files| function(files, "stencil", "fast.sm_70").is_some();
+    assert_eq!(profiles().each_ref().map(has_one), [false, true]);
+}
+
+#[test]
+fn a_fast_copy_keeps_only_the_checks_of_loaded_indices() {
+    let can_panic = |code: &str| code.contains("fault_raise");
+    let kernels = ["views_indexed", "teams_gather"];
+    assert_eq!(kernels.map(|kernel| can_panic(code(kernel)[1])), [true, true]);
+    assert_eq!(kernels.map(|kernel| can_panic(fast_copy(kernel))), [false, true]);
 }
 
 #[test]
@@ -195,8 +218,10 @@ fn a_remainder_does_not_round_a_quotient() {
 
 #[test]
 fn opposite_steps_do_not_become_a_constant_offset() {
-    for code in code("opposite_steps") {
-        let loads: Vec<_> = code.lines().filter(|line| line.contains("ld.global.nc")).skip(1).collect();
+    // The checked code first loads the fault flag.
+    let [debug, release] = code("opposite_steps");
+    for (code, others) in [(debug, 1), (release, 1), (fast_copy("opposite_steps"), 0)] {
+        let loads: Vec<_> = code.lines().filter(|line| line.contains("ld.global.nc")).skip(others).collect();
         assert!(loads.len() == 2 && loads.iter().all(|load| !load.contains('+')), "{code}");
     }
 }
