@@ -213,7 +213,7 @@ pub trait Policy: Sealed + Clone + 'static {
     const ORDER: Option<Order> = None;
 
     #[doc(hidden)]
-    const TUNING: Tuning = Tuning::DEFAULT;
+    const TUNING: Tuning = Tuning::for_build(cfg!(debug_assertions));
 
     #[doc(hidden)]
     const IS_REGROUPED: bool = false;

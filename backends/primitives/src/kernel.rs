@@ -25,9 +25,15 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// The tuning of a range that sets no options. A debug build saves the time to compile fast copies.
-    pub const DEFAULT: Self =
-        Self { fused: 0, has_fast_copy: !cfg!(debug_assertions) as u32, block: BLOCK, min_blocks: 0 };
+    /// The tuning of a kernel that sets no options and has no fast copy.
+    pub const DEFAULT: Self = Self { fused: 0, has_fast_copy: 0, block: BLOCK, min_blocks: 0 };
+
+    /// The same with a fast copy, except in a debug build, which saves the time to compile it.
+    ///
+    /// The caller passes its own `cfg!(debug_assertions)`, since `cargo einkorn` builds this crate without them.
+    pub const fn for_build(is_debug: bool) -> Self {
+        Self { has_fast_copy: !is_debug as u32, ..Self::DEFAULT }
+    }
 }
 
 /// The most bytes of arguments and captures in one launch: CUDA's 4 KiB, less einkorn's own

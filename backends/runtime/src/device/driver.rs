@@ -52,8 +52,7 @@ pub(crate) struct Function {
 pub(crate) struct Variant {
     /// The threads per block.
     pub threads: u32,
-    /// For a specialised copy, the value of each [`Field::CONSTANT`], unless
-    /// that stays a parameter.
+    /// For a specialised copy, the value of each [`Field::CONSTANT`], unless that stays a parameter.
     pub constants: Option<Vec<Option<u64>>>,
 }
 

@@ -5,8 +5,8 @@
 //! the first launch: if that faults, the later ones in its fault domain exit at once, and the recovery ends all proofs.
 //!
 //! The first shapes of a kernel get *specialised* copies, with their extents and strides as constants. The driver compiles
-//! those on the launching thread, if possible at a shape's first launch, which a benchmark does not time. A thread in the
-//! background would gain nothing, since launches wait while the driver loads a module.
+//! those on the launching thread, if possible at a shape's first launch, so that the later ones all take the same time. A
+//! thread in the background would gain nothing, since launches wait while the driver loads a module.
 
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;

@@ -49,7 +49,7 @@ where
     type Captures = F;
     type Body = F;
 
-    const TUNING: Tuning = Tuning { min_blocks: 4, ..Tuning::DEFAULT };
+    const TUNING: Tuning = Tuning { min_blocks: 4, ..Tuning::for_build(cfg!(debug_assertions)) };
 
     #[inline(always)]
     unsafe fn run_thread(&(piece, args, look_back, result): &Self::Args, keep: &F) {

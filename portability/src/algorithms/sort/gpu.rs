@@ -91,7 +91,7 @@ impl<T: Element, V: Element> Kernel for Pass<T, V> {
     const TUNING: Tuning = Tuning {
         block: DIGITS as u32,
         min_blocks: if size_of::<(T, V)>() <= 4 { 4 } else { 3 },
-        ..Tuning::DEFAULT
+        ..Tuning::for_build(cfg!(debug_assertions))
     };
 
     #[inline(always)]
