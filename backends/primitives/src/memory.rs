@@ -38,6 +38,12 @@ pub unsafe extern "C" fn exclusive(pointer: *mut u8, key: usize, align: usize) -
     black_box((pointer, key, align, "exclusive")).0
 }
 
+/// Starts to load the line at `at` into the L2 cache, if the GPU can. It accesses no memory, so any address is safe.
+#[inline(never)]
+pub extern "C" fn prefetch(at: *const u8) {
+    black_box((at, "prefetch"));
+}
+
 /// Executes the [`Instruction`] with this code, which must be a constant: use [`atomic!`](crate::atomic).
 /// The operands and the result lie in the low bytes, and the others are zero.
 ///

@@ -27,6 +27,7 @@ mod listed;
 mod named;
 mod nested;
 mod owned;
+mod prefetch;
 mod shared;
 
 use einkorn_atomics::Element;
@@ -44,6 +45,7 @@ pub use named::{Named, Names};
 pub use nested::{Joint, Nested, Once, Part, TeamArg};
 use owned::RawOwn;
 pub use owned::{ChunksArg, LanesArg, Store, init_arg};
+pub use prefetch::prefetch_inputs;
 use shared::RawRead;
 pub use shared::SharedArg;
 
@@ -141,6 +143,10 @@ pub trait Raw: Sealed + Copy + 'static {
 
     /// Whether the argument contains a scatter, for which a pattern must choose a route before it binds an iteration.
     const SCATTERS: bool = false;
+
+    /// Whether no iteration accesses an element that another writes, so that a CPU may run several in one vector. That is
+    /// not so for atomics and scatters, which are plain updates if the launch has one thread.
+    const IS_DISJOINT: bool = false;
 
     /// The memory order of the first view of which each iteration owns the part at its index. A pattern uses it to give
     /// adjacent elements to adjacent iterations.
@@ -377,12 +383,13 @@ macro_rules! impl_raw {
 /// Defines the raw form of a view for which every iteration gets the same accessor. `$access` is the method of
 /// [`MapView`] that applies to the view.
 macro_rules! raw_view {
-    ($Raw:ident, $access:ident, $Item:ident, $in_teams:ident, |$map:ident, $mode:pat_param| $item:expr) => {
+    ($Raw:ident, $access:ident, $Item:ident, $in_teams:ident, |$map:ident, $mode:pat_param| $item:expr $(, $override:item)?) => {
         pub struct $Raw<T, const N: usize, L: Mapping>(pub(crate) $crate::map::LayoutMap<T, N, L>);
 
         $crate::args::impl_raw! {
             [T: Element, const N: usize, L: Mapping] $Raw<T, N, L> => $Item<'k, T, N, L::Int>, $in_teams;
             map_views: |self, change| Self(change.$access(self.0));
+            $($override)?
         }
 
         impl<T: Element, const N: usize, L: Mapping, I: $crate::Point> $crate::Bind<I> for $Raw<T, N, L> {

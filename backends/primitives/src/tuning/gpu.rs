@@ -45,10 +45,16 @@ pub const SINGLE_BLOCK_TERMS: usize = 8;
 pub const TERMS_PER_THREAD: usize = 4096;
 /// The most shared memory for a scan's tile. Several must fit a multiprocessor, so that some load while others wait (*grouping*).
 pub const SCAN_TILE_BYTES: usize = 32 << 10;
+/// A block prefetches the tile that lies this share of the resident blocks ahead, which is a few megabytes. Lines that are
+/// fetched much earlier are evicted before their use.
+pub const PREFETCH_SHARE: u32 = 6;
 /// The most private copies of an array reduction: one for about each thread that a large GPU keeps resident (*grouping*).
 pub const ARRAY_COPIES: usize = 1 << 17;
 /// One thread combines an element of this many copies. With more, a block does (*grouping*).
 pub const COPIES_PER_THREAD: usize = 32;
+/// The most shared memory for a block's copies of an exact sum's accumulator. It holds 16 of an `f64`'s, with which the lanes of
+/// half a warp, which access shared memory together, do not collide.
+pub const EXACT_SUM_BYTES: usize = 9 << 10;
 
 // ---- Atomics and scatters
 
@@ -60,6 +66,8 @@ pub const LOCK_PATIENT_ATTEMPTS: u32 = 256;
 pub const SCATTER_COPIES: usize = 32;
 /// The most shared memory for more than one copy. More would lower the occupancy.
 pub const SCATTER_COPIES_BYTES: usize = 16 << 10;
+/// A block's table for a larger view has two to this power of slots. More would take shared memory from the L1 cache.
+pub const SCATTER_CACHE_BITS: u32 = 10;
 
 // ---- Algorithms
 

@@ -11,10 +11,10 @@ use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::kernel::{BLOCK as THREADS, Descriptor, Kernel, Tuning};
 use einkorn_primitives::{Mode, simt, warp};
 use einkorn_runtime::{Launch, Queue, Result, UseList};
-use einkorn_views::{Bind, Lane, LaneMut};
+use einkorn_views::{Bind, Lane, LaneMut, prefetch_inputs};
 
 use crate::gpu::group::Warp;
-use crate::gpu::look_back::LookBack;
+use crate::gpu::look_back::{LookBack, tile_ahead};
 use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, enqueue, lane, unrolled, warp_number};
 use crate::launch::{HostResult, Sink};
 
@@ -72,6 +72,9 @@ where
             let exists = |k: usize| ((k as u32 * simt::warp_size()) as i32) < left.wrapping_sub(first) as i32;
             let start = piece.first.wrapping_add(done).wrapping_add(first as usize);
             let index = |k: usize| start.wrapping_add(k * simt::warp_size() as usize);
+
+            let later = piece.first.wrapping_add(tile_ahead(tile) * len as usize);
+            prefetch_inputs(args, later..later.wrapping_add(len as usize));
 
             // Load the elements, and then test them.
             let (mut elements, mut flags) = ([const { MaybeUninit::<T>::uninit() }; MAX_UNROLLED], 0_u32);

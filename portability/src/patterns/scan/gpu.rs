@@ -10,10 +10,10 @@ use std::mem::MaybeUninit;
 use einkorn_primitives::kernel::{Kernel, Tuning};
 use einkorn_primitives::tuning::gpu::SCAN_TILE_BYTES;
 use einkorn_primitives::{Mode, memory, simt};
-use einkorn_views::{Bind, Point};
+use einkorn_views::{Bind, Point, prefetch_inputs};
 
 use super::ScanOps;
-use crate::gpu::look_back::LookBack;
+use crate::gpu::look_back::{LookBack, tile_ahead};
 use crate::gpu::{BLOCK, RESERVED_BYTES};
 use crate::launch::index_map::IndexMap;
 use crate::launch::{Sink, body};
@@ -95,6 +95,11 @@ where
             let index = |at: usize| {
                 index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
             };
+            let later = tile_ahead(tile) * len;
+            if const { !P::IS_STEPPED } && later < range.count {
+                let first = range.first.wrapping_add(later);
+                prefetch_inputs(args.1, first..first.wrapping_add(len.min(range.count.wrapping_sub(later))));
+            }
             if const { Tile::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
                 // A batch goes through registers, so that all its loads start before one is awaited.
                 // SAFETY: each index is in the checked range and in one tile, where one thread binds it. A batch fits the

@@ -22,7 +22,7 @@ use crate::llvm::{Function, Instruction, Module, Type};
 pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
     let Some(names) = context.target.intrinsics() else { return Ok(()) };
     let is_alone = symbols::kernel(module).instructions().into_iter().all(|each| {
-        each.callee().is_none_or(|callee| callee.as_function().is_some_and(|function| !function.is_defined()))
+        each.indirect_type().is_none() && each.called_function().is_none_or(|callee| !callee.is_defined())
     });
     let counts = symbols::calls(module, names.barrier_count);
     if !is_alone || counts.is_empty() {

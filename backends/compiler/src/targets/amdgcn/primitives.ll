@@ -169,6 +169,10 @@ define i32 @einkorn.simt.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
   ret i32 %theirs
 }
 
+define void @einkorn.memory.prefetch(ptr %at) #1 {
+  ret void
+}
+
 define void @einkorn.simt.exit() noreturn #2 {
   call void @einkorn.marker.exit()
   unreachable

@@ -94,6 +94,12 @@ define i32 @einkorn.simt.shuffle(i64 %mask, i32 %value, i32 %from) #2 {
   ret i32 %theirs
 }
 
+define void @einkorn.memory.prefetch(ptr %at) #1 {
+  %global = addrspacecast ptr %at to ptr addrspace(1)
+  call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
 ; Not `trap`, which would destroy the context.
 define void @einkorn.simt.exit() noreturn #2 {
   call void @llvm.nvvm.exit()
