@@ -33,8 +33,8 @@ pub use index::{Coordinates, Drops, Int, Point};
 pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Order, WithOrigin};
 pub use mirror::{DualView, Mirror};
 pub use scatter::{
-    Cache, ExactArg, ExactScatter, MAX_MOVED_BYTES, Route, Scatter, ScatterArg, ScatterOp, SealedOp,
-    Strategy, Target, Visit,
+    BlockCache, Cache, ExactArg, ExactScatter, MAX_CACHED_BYTES, MAX_MOVED_BYTES, Route, Scatter, ScatterArg,
+    ScatterOp, SealedOp, Strategy, Target, Visit,
 };
 pub use scratch::{SCRATCH_GRAIN, Scratch, Scratches};
 pub use slice::{Progression, Slice, Sliced};

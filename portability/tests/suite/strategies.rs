@@ -42,12 +42,14 @@ on_every_space!(
             taken::<f64, _>(space, WarpCombine, 8, 1000)?,
             taken::<f64, _>(space, Direct, 8, 1000)?,
             taken::<f64, _>(space, Automatic, 600_000, 6200)?,
+            taken::<f64, _>(space, BlockCache, 5000, 9)?,
+            taken::<Triple, _>(space, BlockCache, 5000, 9)?,
         ];
         let (a, t, b, w) = (Atomic, ThreadCopies, BlockCopies, WarpCombine);
         let expected = match space.name() {
-            "serial" => [Direct; 11],
-            _ if space.is_gpu() => [b, a, b, w, a, a, b, a, w, b, a],
-            _ => [t, a, t, t, a, t, a, a, t, t, ThreadCache],
+            "serial" => [Direct; 13],
+            _ if space.is_gpu() => [b, a, b, w, a, a, b, a, w, b, a, BlockCache, w],
+            _ => [t, a, t, t, a, t, a, a, t, t, ThreadCache, a, a],
         };
         assert_eq!(found, expected);
         Ok(())
@@ -60,7 +62,7 @@ on_every_space!(
             let places = move |i: usize| (0..i % 3).map(move |k| ((i * 7919 + k) % len) >> (i % 11));
             let mut expected = vec![0; len];
             (0..n).flat_map(places).for_each(|place| expected[place] += 1);
-            for strategy in [Automatic, ThreadCopies, ThreadCache, BlockCopies, WarpCombine] {
+            for strategy in [Automatic, ThreadCopies, ThreadCache, BlockCopies, BlockCache, WarpCombine] {
                 let mut counts = View::<u32, 1>::zeros(space, [len])?;
                 space.parallel_for(
                     "count",

@@ -12,9 +12,9 @@ use num_traits::Zero;
 pub use einkorn_testing::{in_child, is_child, is_hardware, skip};
 
 /// All that a scatter can be asked for.
-pub const STRATEGIES: [Strategy; 7] = {
+pub const STRATEGIES: [Strategy; 8] = {
     use Strategy::*;
-    [Automatic, Direct, Atomic, ThreadCopies, ThreadCache, BlockCopies, WarpCombine]
+    [Automatic, Direct, Atomic, ThreadCopies, ThreadCache, BlockCopies, BlockCache, WarpCombine]
 };
 
 /// Picks a problem size that the back end gets through quickly in a debug build.

@@ -3,6 +3,7 @@
 //! The pattern chooses a [`Route`] for each scatter, prepares any private copies before the kernel, and merges them
 //! after it. This module has the accessor, which sends each contribution along the chosen route.
 
+mod block_cache;
 mod cache;
 mod exact;
 mod strategy;
@@ -20,6 +21,7 @@ use crate::access::extents_method;
 use crate::args::impl_raw;
 use crate::map::{LayoutMap, Map};
 use crate::{Arg, Bind, Coordinates, Int, LayoutRight, Mapping, Passed, Point, Span};
+pub use block_cache::{BlockCache, MAX_CACHED_BYTES};
 pub use cache::Cache;
 pub use exact::{ExactArg, ExactScatter};
 pub use strategy::{MAX_MOVED_BYTES, Route, Strategy};
@@ -143,6 +145,14 @@ unsafe fn deliver_on_gpu<T: Element, S: Shape>(
             unsafe { AtomicRef::from_raw(simt::shared_memory().add(bytes as usize).cast(), Mode::Device) };
         // SAFETY: only this block's threads access its shared memory, all with this reducer and shape.
         return unsafe { reducer.scatter(place.scoped(Team), value) };
+    }
+    if const { size_of::<T>() <= MAX_CACHED_BYTES } && route.strategy == Strategy::BlockCache {
+        let number = (at.addr().wrapping_sub(start.addr()) / size_of::<T>().max(1)) as u32;
+        // SAFETY: the launch has reserved and cleared the table.
+        if let Some(place) = unsafe { BlockCache::at(route.offset).claim(number) } {
+            // SAFETY: only this block's threads access its shared memory, all with this reducer and shape.
+            return unsafe { reducer.scatter(AtomicRef::from_raw(place, Mode::Device).scoped(Team), value) };
+        }
     }
     if const { size_of::<T>() <= MAX_MOVED_BYTES } && route.strategy == Strategy::WarpCombine {
         // SAFETY: the caller is a GPU thread.
@@ -290,7 +300,11 @@ impl<T: Element, const N: usize, R: Reducer<T, S>, S: Shape, L: Mapping, I: Poin
         let is_private = mode == Mode::Threads && self.route.strategy == Strategy::ThreadCopies;
         let mode = if is_private { Mode::Serial } else { mode };
         let (mut map, Self { first, reducer, route, cache, .. }) = (self.placed.with_unit_stride(), self);
-        let memory = if route.strategy == Strategy::BlockCopies { map.start.cast() } else { cache };
+        let memory = if matches!(route.strategy, Strategy::BlockCopies | Strategy::BlockCache) {
+            map.start.cast()
+        } else {
+            cache
+        };
         map.start = map.start.wrapping_add(first);
         Scatter { map, reducer, route, memory, mode, depth: S::DEPTH, elements: PhantomData }
     }

@@ -1,11 +1,11 @@
-//! Scatters on a GPU: the choice of a strategy, and the blocks' copies in shared memory.
+//! Scatters on a GPU: the choice of a strategy, and the blocks' copies and caches in shared memory.
 
 use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{AtomicRef, Element, Reducer, Shape};
 use einkorn_primitives::tuning::gpu::{SCATTER_COPIES, SCATTER_COPIES_BYTES};
 use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Launch, Result};
-use einkorn_views::{MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
+use einkorn_views::{BlockCache, MAX_CACHED_BYTES, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
 /// The shared memory that every GPU gives a block, less what the compiler may take.
 const BUDGET: usize = 47 << 10;
@@ -49,18 +49,23 @@ impl Visit for Choose {
         let (offset, bytes) = (self.bytes.next_multiple_of(simt::SHARED_ALIGN), len * size_of::<T>());
         let room = BUDGET.saturating_sub(offset);
         let is_word = matches!(reducer.piece_bytes(), 1 | 2 | 4 | 8);
-        let can_copy = (1..=room).contains(&bytes)
-            && align_of::<T>() <= simt::SHARED_ALIGN
-            && is_word
-            && !has_gaps
-            && reducer.has_blank();
+        let is_shareable = align_of::<T>() <= simt::SHARED_ALIGN && is_word && reducer.has_blank();
+        let can_copy = is_shareable && (1..=room).contains(&bytes) && !has_gaps;
+        let can_cache = is_shareable
+            && (1..=MAX_CACHED_BYTES).contains(&size_of::<T>())
+            && BlockCache::<T>::BYTES <= room
+            && len < u32::MAX as usize;
         let can_combine = size_of::<T>() <= MAX_MOVED_BYTES;
         route.strategy = match route.strategy {
             Strategy::Atomic => Strategy::Atomic,
             Strategy::WarpCombine if can_combine => Strategy::WarpCombine,
             Strategy::BlockCopies if can_copy => Strategy::BlockCopies,
+            Strategy::BlockCache if can_cache => Strategy::BlockCache,
             // Merging a copy takes up to one atomic update for each element, and those coalesce.
             _ if can_copy && self.block_iterations >= len => Strategy::BlockCopies,
+            _ if can_cache && self.block_iterations >= BlockCache::<T>::SLOTS as usize => {
+                Strategy::BlockCache
+            }
             _ if can_combine && !is_word => Strategy::WarpCombine,
             _ => Strategy::Atomic,
         };
@@ -68,6 +73,8 @@ impl Visit for Choose {
             let copies = (SCATTER_COPIES_BYTES.min(room) / bytes).min(self.block_iterations / len);
             (route.offset, route.copy_bits) = (offset as u32, copies.clamp(1, SCATTER_COPIES).ilog2() as u8);
             self.bytes = (offset + (bytes << route.copy_bits)).next_multiple_of(4);
+        } else if route.strategy == Strategy::BlockCache {
+            (route.offset, self.bytes) = (offset as u32, offset + BlockCache::<T>::BYTES);
         }
     }
 }
@@ -85,6 +92,9 @@ impl Visit for Clear {
         if route.strategy == Strategy::BlockCopies {
             // SAFETY: every thread takes this step, and `Choose` made room for the copies.
             unsafe { clear(reducer, route.offset, (len as u32).wrapping_shl(route.copy_bits.into())) }
+        } else if const { size_of::<T>() <= MAX_CACHED_BYTES } && route.strategy == Strategy::BlockCache {
+            // SAFETY: every thread takes this step, and `Choose` made room for the table.
+            unsafe { clear_cache(reducer, route.offset) }
         }
     }
 }
@@ -96,6 +106,9 @@ impl Visit for Merge {
         if route.strategy == Strategy::BlockCopies {
             // SAFETY: every thread takes this step, after `Clear`.
             unsafe { merge(reducer, route.offset, route.copy_bits.into(), *start, len as u32) }
+        } else if const { size_of::<T>() <= MAX_CACHED_BYTES } && route.strategy == Strategy::BlockCache {
+            // SAFETY: as above.
+            unsafe { flush_cache(reducer, route.offset, *start) }
         }
     }
 }
@@ -142,5 +155,42 @@ unsafe fn merge<T: Element, S: Shape>(
             }
             k = k.wrapping_add(simt::block_size());
         }
+    }
+}
+
+/// # Safety
+///
+/// Every thread of the block calls it, and the shared memory has room for the table at `offset`.
+#[inline(never)]
+unsafe fn clear_cache<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32) {
+    let (owners, mut slot) = (BlockCache::<T>::at(offset).owners, simt::thread_index());
+    while slot < BlockCache::<T>::SLOTS {
+        // SAFETY: the slot is in the table, and each thread writes its own.
+        unsafe { owners.add(slot as usize).write(0) };
+        slot = slot.wrapping_add(simt::block_size());
+    }
+    // SAFETY: the table starts with its values.
+    unsafe { clear(reducer, offset, BlockCache::<T>::SLOTS) }
+}
+
+/// # Safety
+///
+/// Every thread of the block calls it, after [`clear_cache`]. `view` is only scattered to.
+#[inline(never)]
+unsafe fn flush_cache<T: Element, S: Shape>(reducer: impl Reducer<T, S>, offset: u32, view: *mut T) {
+    simt::barrier();
+    let (BlockCache { values, owners }, mut slot) =
+        (BlockCache::<T>::at(offset), simt::thread_index() as usize);
+    while slot < BlockCache::<T>::SLOTS as usize {
+        // SAFETY: after the barrier nothing writes the table. An owner is an element of the view, which is updated atomically.
+        unsafe {
+            if let Some(number) = owners.add(slot).read().checked_sub(1) {
+                reducer.scatter(
+                    AtomicRef::from_raw(view.add(number as usize), Mode::Device),
+                    values.add(slot).read(),
+                );
+            }
+        }
+        slot = slot.wrapping_add(simt::block_size() as usize);
     }
 }
