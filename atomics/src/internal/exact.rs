@@ -114,6 +114,25 @@ impl Words {
         }
     }
 
+    /// Adds the word `k` of another sum.
+    ///
+    /// # Safety
+    ///
+    /// As for [`add`](Self::add), and `k` is below [`Float::WORDS`].
+    #[inline(always)]
+    pub unsafe fn add_word<T: Float>(self, k: usize, word: i64) {
+        // SAFETY: the words are valid, and are only accessed atomically.
+        unsafe {
+            let add = |k, value| self.skip(k).first().fetch_add(value).unsigned_abs() >= CARRY_THRESHOLD;
+            // The last digit and the counts have no word to carry into.
+            if k.wrapping_add(3) >= T::WORDS {
+                add(k, word);
+            } else if add(k, word & DIGIT) | add(k.wrapping_add(1), word >> 32) {
+                carry(self.start, self.stride, self.mode, T::WORDS - 2);
+            }
+        }
+    }
+
     /// # Safety
     ///
     /// The first word is valid for `'a`, and is only accessed atomically.

@@ -5,7 +5,7 @@
 //! accumulator](einkorn_atomics::internal::exact), which most data never needs.
 
 use einkorn_atomics::internal::exact::{Float, Words, round};
-use einkorn_primitives::{Mode, each_axis};
+use einkorn_primitives::each_axis;
 use einkorn_runtime::{ExecutionSpace, Result};
 use einkorn_views::{ExactArg, LayoutStride, Mapping, ScatterOp, SealedOp, Span};
 
@@ -66,20 +66,11 @@ unsafe fn add<T: Float>([high, middle, low]: [f64; 3], term: f64, words: Words) 
         ([high, middle, low], term)
     };
     if rest != 0.0 {
+        std::hint::cold_path();
         // SAFETY: `words` is an accumulator for a `T`, as `Words::add` requires.
-        unsafe { spill::<T>(words.start, words.mode, rest) };
+        unsafe { words.add::<T>(rest) };
     }
     partial
-}
-
-/// # Safety
-///
-/// As for [`Words::add`], with a stride of one.
-#[cold]
-#[inline(never)]
-unsafe fn spill<T: Float>(start: *mut i64, mode: Mode, term: f64) {
-    // SAFETY: `start` addresses the consecutive words of an accumulator for a `T`.
-    unsafe { Words { start, stride: 1, mode }.add::<T>(term) }
 }
 
 /// `f32`, `f64`, or an array of either.
@@ -158,6 +149,13 @@ impl<T: Floats> Fold<T, Exactly> for ExactSum {
                 .fold(*a, |a, &term| unsafe { add::<T::Float>(a, term, spill.skip(k * T::Float::WORDS)) });
         }
         a
+    }
+
+    #[inline(always)]
+    unsafe fn add_spilled(k: usize, word: i64, spill: Words) {
+        let own = k % T::Float::WORDS;
+        // SAFETY: `spill` has `SPILL` words, of which each component has its own `WORDS`.
+        unsafe { spill.skip(k - own).add_word::<T::Float>(own, word) }
     }
 
     #[inline(always)]

@@ -121,6 +121,14 @@ pub trait Fold<T, S>: Copy + Send + Sync + 'static {
 
     unsafe fn merge(&self, a: Self::Partial, b: Self::Partial, spill: Words) -> Self::Partial;
 
+    /// Adds the word `k` of another set of spilled words.
+    ///
+    /// # Safety
+    ///
+    /// As for [`absorb`](Self::absorb), and `k` is below [`SPILL`](Self::SPILL).
+    #[inline(always)]
+    unsafe fn add_spilled(_k: usize, _word: i64, _spill: Words) {}
+
     /// The result. No thread may be adding to the spill words any more.
     unsafe fn finish(&self, partial: Self::Partial, spill: *const i64) -> T;
 }
@@ -252,6 +260,18 @@ macro_rules! tuples {
                 let used = &mut 0;
                 // SAFETY: `spill` has `SPILL` words, which `take` divides among the members.
                 unsafe { ($(self.$k.merge(a.$k, b.$k, spill.skip(take(used, $R::SPILL))),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn add_spilled(k: usize, word: i64, spill: Words) {
+                let used = &mut 0;
+                $(
+                    let first = take(used, $R::SPILL);
+                    if (first..*used).contains(&k) {
+                        // SAFETY: the word is one of this member's.
+                        unsafe { $R::add_spilled(k - first, word, spill.skip(first)) }
+                    }
+                )*
             }
 
             #[inline(always)]

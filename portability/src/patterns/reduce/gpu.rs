@@ -8,7 +8,8 @@ use einkorn_primitives::simt;
 use einkorn_primitives::tuning::gpu::{ITEM_ROWS, SMALL_REDUCTION_INSTRUCTIONS};
 use einkorn_views::{Bind, Point};
 
-use super::across_blocks::AcrossBlocks;
+use super::across_blocks::{AcrossBlocks, TREE_OFFSET};
+use super::block_spill::BlockSpill;
 use crate::Policy;
 use crate::gpu::grid::{ThreadMap, own_items};
 use crate::launch::index_map::IndexMap;
@@ -22,6 +23,12 @@ const SMALL: u32 = if cfg!(debug_assertions) { 0 } else { SMALL_REDUCTION_INSTRU
 #[inline(always)]
 pub(super) const fn tree_is_shared<Q>(threads: u32) -> bool {
     size_of::<Q>() <= (32 << 10) / threads as usize && align_of::<Q>() <= simt::SHARED_ALIGN
+}
+
+/// Where a block's tree ends in its shared memory.
+#[inline(always)]
+pub(super) const fn tree_end<Q>(threads: u32) -> usize {
+    TREE_OFFSET + if tree_is_shared::<Q>(threads) { threads as usize * size_of::<Q>() } else { 0 }
 }
 
 pub(crate) struct Reduce<P, A, R, T, S, F, O>(PhantomData<(P, A, R, T, S, F, O)>);
@@ -48,12 +55,16 @@ where
         let is_shared = const { tree_is_shared::<R::Partial>(P::TUNING.block) };
         // SAFETY: every thread starts here, and `on_gpu` sized the workspace and the shared memory.
         let mut part = unsafe { across.open(*reducer, is_shared) };
-        // SAFETY: every thread of the block clears, before its first iteration.
-        unsafe { args.1.each_scatter(&mut Clear) };
+        let tree_end = const { tree_end::<R::Partial>(P::TUNING.block) };
+        // SAFETY: every thread of the block clears both, before its first iteration.
+        let spill = unsafe {
+            args.1.each_scatter(&mut Clear);
+            BlockSpill::<R, T, S>::open(tree_end, part.spill)
+        };
         // SAFETY: the grid lies in the checked range, and each of its items goes to one thread.
         let term = |at| unsafe { body::run_one(&args, body, index_map.index(true, at)) };
         // SAFETY: `open` gave spill words that suit the reducer.
-        let absorb = |sum, term| unsafe { reducer.absorb(sum, term, part.spill) };
+        let absorb = |sum, term| unsafe { reducer.absorb(sum, term, spill) };
         let [mut item, step] = own_items();
         if (const { R::SPILL > 0 } || simt::is_small(SMALL)) && !*is_empty {
             // Four terms come first, so that their loads are in flight together. None could pass a test whether to
@@ -80,8 +91,9 @@ where
         if !*is_empty {
             grid.stride([item, step], |at| part.mine = absorb(part.mine, term(at)));
         }
-        // SAFETY: every thread takes both steps, after its last iteration.
+        // SAFETY: every thread takes these steps, after its last iteration.
         unsafe {
+            BlockSpill::<R, T, S>::close(tree_end, part.spill);
             args.1.each_scatter(&mut Merge);
             across.close(*reducer, part);
         }

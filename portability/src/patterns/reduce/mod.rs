@@ -1,6 +1,7 @@
 //! `parallel_reduce`. The operations that it combines values with are in [`reduction`](crate::reduction).
 
 pub(crate) mod across_blocks;
+mod block_spill;
 pub(crate) mod cpu;
 mod gpu;
 
@@ -17,7 +18,8 @@ use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::Domain;
 use crate::launch::{Pattern, Sink};
 use crate::{Plain, Policy, Reduction};
-use across_blocks::{AcrossBlocks, TREE_OFFSET, blocks_for};
+use across_blocks::{AcrossBlocks, blocks_for};
+use block_spill::BlockSpill;
 
 /// The reducer and the closure of a launch.
 #[derive(Clone, Copy)]
@@ -48,9 +50,8 @@ where
     ) -> Result<O::Output> {
         let CheckedLaunch { extent, index_map, mut args } = checked;
         let (block, is_empty) = (P::TUNING.block, extent.count == 0);
-        let (shared_tree, global_tree) =
-            if gpu::tree_is_shared::<R::Partial>(block) { (block, 0) } else { (0, block) };
-        let shared_bytes = TREE_OFFSET + shared_tree as usize * size_of::<R::Partial>();
+        let global_tree = if gpu::tree_is_shared::<R::Partial>(block) { 0 } else { block };
+        let shared_bytes = gpu::tree_end::<R::Partial>(block) + BlockSpill::<R, T, S>::BYTES;
         let routed = scatter::gpu::route(&mut launch, &mut args, extent.count, block, shared_bytes)?;
         let is_tiny =
             R::SPILL == 0 && !launch.is_long() && extent.count <= SINGLE_BLOCK_TERMS * block as usize;
