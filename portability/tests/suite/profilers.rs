@@ -48,6 +48,18 @@ on_every_space!(
             assert_eq!([row[1], row[3], row[4], row[5]], [calls, "1.00", kind, space.name()], "{printed}");
             assert!(row[2].parse::<f64>().unwrap() > 0.0, "{printed}");
         }
+        let resources = printed
+            .split_once("occupancy")
+            .map(|(_, rest)| rest.lines().find(|line| line.ends_with(" \"sum\"")));
+        assert_eq!(resources.is_some(), space.name().starts_with("cuda"), "{printed}");
+        if let Some(row) = resources {
+            let row = Vec::from_iter(row.expect(&printed).split_whitespace());
+            let number = |column: usize| row[column].trim_end_matches('%').parse::<u32>().expect(&printed);
+            assert!(
+                (8..=255).contains(&number(0)) && (1..=100).contains(&number(2)) && row[4] == "all",
+                "{printed}"
+            );
+        }
         assert_eq!(row("all")[4], "region");
         assert_eq!(row("x")[..3], ["1.00", "1", if space.is_gpu() { space.name() } else { "host" }]);
         assert!(!printed.contains("nothing waited"), "{printed}");

@@ -45,6 +45,21 @@ pub(crate) struct Function {
     pub has_fast_copy: bool,
     /// Whether it waits for the kernel before it by itself, and so may be launched before that has ended.
     pub overlaps: bool,
+    /// Whether it has a check that can fail, as far as the driver can tell.
+    pub can_fault: bool,
+}
+
+/// What a launch takes of a GPU, for the profile's table.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "profile"), allow(dead_code, reason = "the table reads it"))]
+pub(crate) struct Resources {
+    pub registers: u32,
+    /// The local memory of a thread, which holds its spills and its arrays.
+    pub local_bytes: u32,
+    /// The share of a multiprocessor's threads that it can keep resident.
+    pub occupancy: f64,
+    /// The bytes a second that the device's memory can move.
+    pub peak_bandwidth: f64,
 }
 
 /// Which fast copy of a kernel is wanted.
@@ -216,6 +231,11 @@ pub(crate) trait Driver: Send + Sync {
     /// large. The call also allows the kernel `shared_bytes` of shared memory, which must be within the
     /// [`limits`](Self::limits).
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32>;
+
+    /// What a call takes of the GPU, if the driver can tell.
+    unsafe fn resources(&self, _: &Call) -> Option<Resources> {
+        None
+    }
 
     /// Launches a kernel. The call's parameters must have the kernel's types. They are copied before this method
     /// returns.

@@ -210,6 +210,7 @@ impl Driver for Emulator {
             is_long: false,
             has_fast_copy: false,
             overlaps: false,
+            can_fault: true,
         })
     }
 

@@ -12,7 +12,7 @@ use super::driver::{Call, Function, Limits, Memory};
 use super::graph::with_capture;
 use super::queue::{Operation, Queue, QueueState};
 use crate::usage::{check_places, try_each};
-use crate::{Buffer, Result, UseList, refuse_while_recording};
+use crate::{Buffer, Result, UseList, profile, refuse_while_recording};
 
 /// A kernel that is checked and loaded. The queue stays locked until this value is dropped, so no other thread's kernel
 /// comes between the launches of one pattern.
@@ -179,10 +179,14 @@ impl Launch<'_> {
             queue.submit(&mut self.lock, label, uses, operation, |status, sequence| {
                 // SAFETY: the parameters use only the checked buffers, and `choice` gives a copy only where it is valid.
                 let launch = |fast: Option<Function>| unsafe {
-                    queue.driver().launch(
-                        queue.stream,
-                        &Call { function: fast.unwrap_or(call.function), status, sequence, ..call },
-                    )
+                    let call = Call { function: fast.unwrap_or(call.function), status, sequence, ..call };
+                    let checks = match call.function.can_fault {
+                        true if fast.is_some() => "some",
+                        true => "all",
+                        false => "none",
+                    };
+                    profile::kernel(checks, || queue.driver().resources(&call));
+                    queue.driver().launch(queue.stream, &call)
                 };
                 match choice {
                     Some(choice) => {

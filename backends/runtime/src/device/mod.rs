@@ -7,7 +7,7 @@
 mod cuda;
 mod dependencies;
 mod domain;
-mod driver;
+pub(crate) mod driver;
 mod emulator;
 mod exit;
 mod fast_copies;

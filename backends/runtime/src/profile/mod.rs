@@ -17,6 +17,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use crate::device::driver::Resources;
 use crate::{Buffer, Result};
 pub use task::{Kind, Region, Scope, enter, region};
 pub(crate) use task::{Task, device_time, expect_device_time, timed_task};
@@ -47,6 +48,9 @@ trait Listener: Send + Sync {
 
     /// Reports an interval that the host spent on a task, or that the task's device did.
     fn time(&self, _: &Task, _is_device: bool, _start: Instant, _: Duration) {}
+
+    /// Reports a kernel that a task launches, and which of its checks that still has.
+    fn kernel(&self, _: &Task, _checks: &'static str, _: &dyn Fn() -> Option<Resources>) {}
 
     fn memory(&self, _: &Buffer, _: Change) {}
 
@@ -105,6 +109,14 @@ pub(crate) fn start() -> Result<()> {
         Ok(asked)
     };
     LISTENERS.get_or_init(start).as_ref().map(|_| ()).map_err(Clone::clone)
+}
+
+/// Reports that this thread launches a kernel.
+#[inline]
+pub(crate) fn kernel(checks: &'static str, resources: impl Fn() -> Option<Resources>) {
+    if let Some(task) = timed_task() {
+        listeners().iter().for_each(|each| each.kernel(&task, checks, &resources));
+    }
 }
 
 #[inline]

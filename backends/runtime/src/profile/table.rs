@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::task::UNREAD;
 use super::{Change, Kind, Listener, Task};
+use crate::device::driver::Resources;
 use crate::{Buffer, Place, Result, launcher, locked, switch};
 
 const MIB: f64 = (1 << 20) as f64;
@@ -18,6 +19,8 @@ struct Calls {
     count: u64,
     time: Duration,
     bytes: f64,
+    /// The checks and the resources of the latest kernel.
+    kernel: Option<(&'static str, Resources)>,
 }
 
 #[derive(Default)]
@@ -64,6 +67,15 @@ impl Listener for Table {
         }
     }
 
+    fn kernel(&self, task: &Task, checks: &'static str, resources: &dyn Fn() -> Option<Resources>) {
+        let kernel = resources().map(|resources| (checks, resources));
+        locked(&self.0)
+            .calls
+            .entry((task.space.clone(), task.kind, task.label.clone()))
+            .or_default()
+            .kernel = kernel;
+    }
+
     fn memory(&self, buffer: &Buffer, change: Change) {
         let place = match buffer.place() {
             Place::Host => "host",
@@ -100,12 +112,26 @@ impl Totals {
         let mut calls: Vec<_> = self.calls.iter().collect();
         calls.sort_by_key(|((_, kind, _), calls)| (*kind == Kind::Region, std::cmp::Reverse(calls.time)));
         text += "    total ms     calls      mean us   MiB a call  kind    space        label\n";
-        for ((space, kind, label), Calls { count, time, bytes }) in calls {
+        for ((space, kind, label), Calls { count, time, bytes, .. }) in &calls {
             let (ms, each, kind) =
                 (1e3 * time.as_secs_f64(), (*count).max(1) as f64, format!("{kind:?}").to_lowercase());
             let (mean, mib, space) =
                 (1e3 * ms / each, bytes / each / MIB, if space.is_empty() { "-" } else { space });
             _ = writeln!(text, "{ms:12.3} {count:9} {mean:12.1} {mib:12.2}  {kind:7} {space:12} {label:?}");
+        }
+        let mut heading = "\n   registers   local B    occupancy    bandwidth  checks  space        label\n";
+        for ((space, _, label), calls) in calls {
+            if let Some((checks, Resources { registers, local_bytes, occupancy, peak_bandwidth })) =
+                calls.kernel
+            {
+                let (occupancy, share) =
+                    (100.0 * occupancy, 100.0 * calls.bytes / calls.time.as_secs_f64() / peak_bandwidth);
+                text += std::mem::take(&mut heading);
+                _ = writeln!(
+                    text,
+                    "{registers:12} {local_bytes:9} {occupancy:11.0}% {share:11.0}%  {checks:7} {space:12} {label:?}"
+                );
+            }
         }
         if let unread @ 1.. = UNREAD.load(Relaxed) {
             _ = writeln!(text, "The times lack {unread} launches that nothing waited for.");

@@ -16,7 +16,9 @@ use cudarc::driver::sys::{self, CUdeviceptr};
 use einkorn_primitives::bundle::{Bundle, Field};
 use einkorn_primitives::kernel::{Descriptor, KernelId};
 
-use super::driver::{Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Stream, Variant};
+use super::driver::{
+    Call, Driver, Event, Function, GraphExec, Limits, Memory, OwnedCall, Resources, Stream, Variant,
+};
 use super::vendor::{self, ALIGNMENT, FunctionCache, RESERVED_SHARED_BYTES, call, get};
 use crate::{Result, locked};
 use api::{check, status};
@@ -272,6 +274,11 @@ impl Driver for Cuda {
             get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads as i32, shared_bytes))
         }?;
         Ok(each as u32 * self.device.multiprocessors)
+    }
+
+    unsafe fn resources(&self, call: &Call) -> Option<Resources> {
+        // SAFETY: this driver loaded the call's function.
+        unsafe { self.resources_of(call) }.ok()
     }
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {

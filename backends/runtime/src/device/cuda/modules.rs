@@ -8,7 +8,7 @@ use einkorn_primitives::kernel::Descriptor;
 use einkorn_primitives::tuning::gpu::SPECIALISED_COPIES;
 
 use super::{Cuda, api, ptx};
-use crate::device::driver::{Code, Function, Variant};
+use crate::device::driver::{Call, Code, Driver, Function, Resources, Variant};
 use crate::device::vendor::{self, call, get};
 use crate::{ErrorKind, Result, error, locked};
 
@@ -40,10 +40,11 @@ impl Cuda {
             is_long: image.is_long,
             has_fast_copy: image.fast[0].is_some() && is_best,
             overlaps: false,
+            can_fault: ptx::can_fault(image.code),
         })
     }
 
-    /// Like [`Driver::load_fast_copy`](crate::device::driver::Driver::load_fast_copy).
+    /// Like [`Driver::load_fast_copy`].
     pub(super) fn load_copy(
         &self,
         kernel: &'static Descriptor,
@@ -68,9 +69,34 @@ impl Cuda {
         // SAFETY: the module is loaded, and a NUL follows each symbol in a bundle.
         let code =
             Code(unsafe { get!(cuModuleGetFunction(_, module, image.symbol.as_ptr().cast())) }?.cast());
-        let function = Function { code, is_long: image.is_long, has_fast_copy: false, overlaps };
+        let function = Function {
+            code,
+            is_long: image.is_long,
+            has_fast_copy: false,
+            overlaps,
+            can_fault: ptx::can_fault(copy.code),
+        };
         locked(&self.fast_copies).entry(kernel.key()).or_default().insert(variant, function);
         Ok(Some(function))
+    }
+
+    /// Like [`Driver::resources`].
+    pub(super) unsafe fn resources_of(&self, call: &Call) -> Result<Resources> {
+        use sys::CUfunction_attribute::{CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, CU_FUNC_ATTRIBUTE_NUM_REGS};
+        let _current = self.enter()?;
+        // SAFETY: this driver loaded the function.
+        unsafe {
+            let attribute =
+                |which| get!(cuFuncGetAttribute(_, which, call.function.code.0.cast())).map(|n| n as u32);
+            let threads =
+                self.resident_blocks(call.function, call.threads, call.shared_bytes)? * call.threads;
+            Ok(Resources {
+                registers: attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+                local_bytes: attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+                occupancy: f64::from(threads) / f64::from(self.device.resident_threads()?),
+                peak_bandwidth: self.device.peak_bandwidth()?,
+            })
+        }
     }
 
     /// Raises the stack size of each GPU thread to at least `bytes`.

@@ -116,6 +116,25 @@ impl Device {
         })
     }
 
+    fn attribute(&self, which: Attribute) -> Result<u32> {
+        // SAFETY: the driver gave the handle, and the call writes to a local.
+        unsafe { get!(cuDeviceGetAttribute(_, which, self.handle)) }.map(|n| n as u32)
+    }
+
+    /// The most threads that it holds at once.
+    pub(super) fn resident_threads(&self) -> Result<u32> {
+        Ok(self.multiprocessors
+            * self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?)
+    }
+
+    /// In bytes a second. The memory transfers twice in each cycle of its clock, which is given in kHz.
+    pub(super) fn peak_bandwidth(&self) -> Result<f64> {
+        let bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8;
+        Ok(2e3
+            * f64::from(bytes)
+            * f64::from(self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?))
+    }
+
     /// The newest of a kernel's images that this device can run.
     pub(super) fn choose<'a>(&self, images: impl Iterator<Item = Image<'a>>) -> Result<Image<'a>> {
         let images = vendor::at_least_one(images)?;

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use einkorn_primitives::abi;
 use einkorn_primitives::bundle::{CONSTANT_COMMENT, OVERLAP_COMMENT};
 
 use crate::Result;
@@ -15,10 +16,15 @@ pub(super) fn overlaps(ptx: &str, capability: u32) -> bool {
     capability >= OVERLAPS_FROM && ptx.lines().any(|line| line.trim() == OVERLAP_COMMENT)
 }
 
+/// Whether a kernel has the function through which a thread reports a panic.
+pub(super) fn can_fault(ptx: &[u8]) -> bool {
+    String::from_utf8_lossy(ptx).contains(&abi::fault::RAISE.replace("::", "_"))
+}
+
 /// Returns the text of a variant, with a NUL at its end.
 ///
 /// A specialised variant gets its constants in place of the marked loads of parameters and of the block size. A kernel that
-/// [`overlaps`] waits for the one before it, and then lets the next one start.
+/// [`overlaps`] waits for the one before it.
 pub(super) fn edit(ptx: &str, Variant { threads, constants }: &Variant, capability: u32) -> Result<String> {
     let constant = |line: &'_ str| {
         let (_, number) = line.split_once(CONSTANT_COMMENT)?;
@@ -42,7 +48,7 @@ pub(super) fn edit(ptx: &str, Variant { threads, constants }: &Variant, capabili
         } else if let Some(instruction) = line.strip_suffix(", %ntid.x;").filter(|_| constants.is_some()) {
             writeln!(text, "{instruction}, {threads};")
         } else if overlaps && line.trim() == OVERLAP_COMMENT {
-            writeln!(text, "\tgriddepcontrol.wait; griddepcontrol.launch_dependents;")
+            writeln!(text, "\tgriddepcontrol.wait;")
         } else if overlaps && is_too_old(line) {
             writeln!(text, ".target sm_{OVERLAPS_FROM}")
         } else {
@@ -70,7 +76,7 @@ mod tests {
     #[test]
     fn a_kernel_overlaps_only_if_it_is_prepared_and_the_gpu_can() {
         let ptx = |target: u32, line: &str| format!(".version 7.8\n.target sm_{target}\n\t{line}\n");
-        let waits = "griddepcontrol.wait; griddepcontrol.launch_dependents;";
+        let waits = "griddepcontrol.wait;";
         for (before, capability, after) in [
             (ptx(70, OVERLAP_COMMENT), 90, ptx(90, waits)),
             (ptx(100, OVERLAP_COMMENT), 120, ptx(100, waits)),

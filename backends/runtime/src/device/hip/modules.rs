@@ -58,6 +58,7 @@ impl Hip {
             is_long: image.is_long,
             has_fast_copy: false,
             overlaps: false,
+            can_fault: true,
         })
     }
 
