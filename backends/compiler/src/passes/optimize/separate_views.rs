@@ -6,6 +6,7 @@
 //!
 //! It is the `__restrict__` of CUDA, and legal because the borrow checker has kept the arguments apart. Each access through
 //! a marker of exclusive memory gets a type for LLVM's type-based alias analysis, which is named after the marker's key.
+//! All loads of read-only memory share one more type.
 //!
 //! Requires: `simplify` has run, so that a key is loaded straight from the parameters.
 
@@ -16,10 +17,12 @@ use crate::analysis::parameters;
 use crate::analysis::provenance::{derived_from, users};
 use crate::interface::PassContext;
 use crate::ir::symbols::{self, marker};
-use crate::llvm::{Module, Opcode};
+use crate::llvm::{Module, Opcode, Value};
 
 pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
     let kernel = symbols::kernel(module);
+    // LLVM keeps a store in its loop if a load there might see it, even an invariant one.
+    classify(symbols::calls(module, marker::READ_ONLY).into_iter().map(|call| *call).collect(), "read-only");
     for call in symbols::calls(module, marker::EXCLUSIVE).into_iter().filter(|call| call.function() == kernel)
     {
         let mut key = call.operand(1).as_instruction();
@@ -30,11 +33,15 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
         else {
             continue;
         };
-        for pointer in derived_from(vec![*call]) {
-            let accesses =
-                users(pointer).filter(|user| user.is_plain_access() && user.pointer() == Some(pointer));
-            accesses.for_each(|access| access.set_alias_class(&format!("{parameter}+{offset}")));
-        }
+        classify(vec![*call], &format!("{parameter}+{offset}"));
     }
     Ok(())
+}
+
+fn classify(roots: Vec<Value<'_>>, class: &str) {
+    for pointer in derived_from(roots) {
+        let accesses =
+            users(pointer).filter(|user| user.is_plain_access() && user.pointer() == Some(pointer));
+        accesses.for_each(|access| access.set_alias_class(class));
+    }
 }
