@@ -44,3 +44,4 @@ struct Spmv {
 }  // namespace
 
 BENCH_CASE(spmv, Spmv)
+BENCH_CASE(spmv_without_hints, Spmv)

@@ -62,3 +62,4 @@ struct Chain {
 
 BENCH_CASE(wide_jacobi_f32, Sweep)
 BENCH_CASE(wide_jacobi_chain, Chain)
+BENCH_CASE(chain, Chain)

@@ -5,12 +5,19 @@ use einkorn::Result;
 use einkorn::prelude::*;
 
 use super::{random, random_f32};
-use crate::case::{Case, Size, Workload};
+use crate::case::{Baseline, Case, Size, Workload};
 use crate::cases::wide_case;
 
 pub const SWEEP: Case =
     wide_case!("wide_jacobi_f32", sweep, "jacobi.cu", gpu: [4096, 8192], cpu: [3000, 3000]);
 pub const CHAIN: Case = wide_case!("wide_jacobi_chain", chain, "jacobi.cu", gpu: [512, 512], cpu: [512, 512]);
+
+/// The same chain, outside the wide suite, with launches of 2 to 10 µs each on an H200.
+pub const CHAINS: Case = Case {
+    name: "chain",
+    baselines: &[Baseline::cuda(include_str!("jacobi.cu"), &[&[768; 2], &[1024; 2], &[1280; 2]])],
+    ..CHAIN
+};
 
 /// The launches in one call of the chain.
 const SWEEPS: usize = 20;

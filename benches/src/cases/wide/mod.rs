@@ -7,7 +7,7 @@ mod fdtd;
 mod fluids;
 mod gathers;
 mod integers;
-mod jacobi;
+pub mod jacobi;
 mod lines;
 mod particles;
 mod plasma;
