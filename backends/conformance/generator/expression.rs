@@ -66,7 +66,25 @@ const FLOAT: &[&str] = &[
     "#.clamp(-2.0, 300.0)",
 ];
 
-/// What a kernel can name: its variables, and an array called `list`.
+/// The columns that a kernel on a grid reads. `j` is its own, and there are `n`.
+const COLUMNS: &[&str] = &[
+    "j",
+    "j",
+    "j",
+    "j + 1",
+    "(j + 1) % n",
+    "(j + n - 1) % n",
+    "j.saturating_sub(2)",
+    "(j + 3).min(n)",
+    "if j == 0 { n - 1 } else { j - 1 }",
+    "(j as i32 - 1).max(0) as usize",
+    "n - j",
+    "j / 2",
+    "i",
+];
+
+/// What a kernel can name: its variables, and an array called `list`. On a grid, that is its own lane of the
+/// output, and it also has an array called `local`.
 pub struct Scope {
     pub random: fastrand::Rng,
     /// The first six may be assigned to.
@@ -75,11 +93,19 @@ pub struct Scope {
     pub len: usize,
     /// How many loops are open.
     pub loops: usize,
+    /// Whether the kernel is one on a grid. It then keeps to what a CPU's vectors can do.
+    pub is_grid: bool,
 }
 
 impl Scope {
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.random.usize(..choices.len())].clone()
+    }
+
+    pub fn ty(&mut self) -> Type {
+        std::iter::repeat_with(|| TYPES[self.random.usize(..TYPES.len())])
+            .find(|ty| !self.is_grid || !ty.ends_with("128"))
+            .expect("it never ends")
     }
 
     /// A part of the kernel's input.
@@ -90,6 +116,18 @@ impl Scope {
             _ => self.pick(&["a", "b", "c"]),
         };
         format!("input.{part} as {ty}")
+    }
+
+    /// An element of the grid's input, whose first axis has three indices.
+    pub fn neighbour(&mut self, ty: Type) -> String {
+        let (row, column) =
+            (self.place(), if self.random.u8(..12) == 0 { self.below(2) } else { self.pick(COLUMNS).into() });
+        format!("(a({row}, {column}) as {ty})")
+    }
+
+    /// An index into the list. On a grid it is the same in all iterations.
+    pub fn place(&mut self) -> String {
+        if self.is_grid { self.pick(&["0", "1", "2", "i % 3"]).into() } else { self.below(self.len) }
     }
 
     /// A `usize` below `limit`.
@@ -115,7 +153,7 @@ impl Scope {
         }
         match self.random.u8(..12) {
             0 | 1 => {
-                let other = self.pick(&TYPES);
+                let other = self.ty();
                 format!("({} as {ty})", self.expression(other, depth - 1))
             }
             2 => {
@@ -124,7 +162,10 @@ impl Scope {
             }
             3 => format!("({} as u8 as {ty})", self.condition(depth - 1)),
             _ => {
-                let pattern = self.pick(if is_float(ty) { FLOAT } else { INTEGER });
+                let mut patterns = if is_float(ty) { FLOAT } else { INTEGER }.to_vec();
+                let scalar_only = ["checked_add", "checked_mul", "saturating_mul", "midpoint"];
+                patterns.retain(|each| !self.is_grid || !scalar_only.iter().any(|name| each.contains(name)));
+                let pattern = self.pick(&patterns);
                 let fill = |symbol| match symbol {
                     '#' => self.expression(ty, depth - 1),
                     '~' => format!("{} as u32", self.below(140)),
@@ -145,7 +186,9 @@ impl Scope {
                 "({}_i64 as {ty})",
                 self.pick(&[0, 1, -1, 2, 3, 8, 127, 255, 65_535, i64::from(i32::MIN)])
             ),
-            1 => format!("(list[{}] as {ty})", self.below(self.len)),
+            1 => format!("(list[{}] as {ty})", self.place()),
+            2 | 3 if self.is_grid => self.neighbour(ty),
+            4 if self.is_grid => format!("(local[{}] as {ty})", self.below(5)),
             _ => format!("({} as {ty})", self.pick(&self.variables.clone()).0),
         }
     }

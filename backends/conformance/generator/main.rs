@@ -31,7 +31,39 @@ fn main() {
             seeds.iter().map(check).collect::<String>()
         );
     }
-    fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("kernels.rs"), source).unwrap();
+    let write = |name, text| fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join(name), text).unwrap();
+    write("kernels.rs", source);
+    write("grids.rs", (0..count).map(grid_kernel).collect());
+}
+
+/// A test of a kernel on a grid. It has branches and loops on which neighbouring iterations agree, and others on which they
+/// do not.
+fn grid_kernel(seed: u64) -> String {
+    let random = fastrand::Rng::with_seed(!seed);
+    let mut scope = Scope { element: "", len: 3, random, variables: Vec::new(), loops: 0, is_grid: true };
+    let palette = [(); 3].map(|()| scope.ty());
+    scope.element = palette[0];
+    scope.variables.extend(["i", "j", "n"].map(|name| (name.to_owned(), "usize")));
+
+    let (element, mut body) =
+        (scope.element, format!("let mut local = [{} as {}; 5];\n", seed % 2, scope.element));
+    for k in 0..6 {
+        let (name, ty) = (format!("v{k}"), palette[k % 3]);
+        let start = if scope.random.u8(..3) == 0 {
+            format!("{} as {ty}", scope.pick(&["i", "j", "n"]))
+        } else {
+            scope.neighbour(ty)
+        };
+        _ = writeln!(body, "let mut {name} = {start};");
+        scope.variables.insert(k, (name, ty));
+    }
+    body += &scope.block(5, 2);
+    for k in 0..6 {
+        _ = writeln!(body, "list[{}] = v{k} as {element};", 3 + k);
+    }
+    // Only a fused kernel has a copy for AVX-512, and only one without floats then keeps its bits.
+    let options = if body.contains("f32") || body.contains("f64") { "" } else { "fused" };
+    format!("grid!(grid_{seed}, {element}, [{options}], |i, j, n, a, list| {{\n{body}}});\n")
 }
 
 /// A function that neither panics nor depends on what Rust leaves unspecified, and returns all its state.
@@ -40,7 +72,8 @@ fn kernel(seed: u64) -> String {
     // Few types, so that most variables meet without a cast.
     let palette = [(); 3].map(|()| TYPES[random.usize(..TYPES.len())]);
     let variables = (0..6).map(|k| (format!("v{k}"), palette[k % 3])).collect();
-    let mut scope = Scope { element: palette[0], len: random.usize(3..7), random, variables, loops: 0 };
+    let mut scope =
+        Scope { element: palette[0], len: random.usize(3..7), random, variables, loops: 0, is_grid: false };
 
     let mut text = format!("fn seed_{seed}(input: Input) -> impl crate::words::Words {{\n");
     for (name, ty) in scope.variables.clone() {

@@ -38,7 +38,9 @@ impl Scope {
     fn statement(&mut self, depth: u32) -> String {
         let (element, len) = (self.element, self.len);
         match self.random.u8(if depth == 0 { 0..8 } else { 0..16 }) {
-            4 => format!("list[{}] = {};", self.below(len), self.expression(element, 2)),
+            15 if self.is_grid => format!("local[{}] = {};", self.below(5), self.expression(element, 1)),
+            5 | 7 if self.is_grid => format!("list[{}] = {};", self.place(), self.expression(element, 1)),
+            4 => format!("list[{}] = {};", self.place(), self.expression(element, 2)),
             5 => match self.random.u8(..4) {
                 0 => format!("list.swap({}, {});", self.below(len), self.below(len)),
                 1 => format!("list[{}..].reverse();", self.below(len)),

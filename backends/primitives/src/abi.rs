@@ -87,7 +87,7 @@ macro_rules! assert_paths {
     )*};
 }
 
-/// The inline assembly by which a function tells the compiler that it has wide vectors, and may fuse or regroup floats.
+/// The inline assembly by which a kernel's code for a CPU tells the compiler what it may do.
 #[macro_export]
 macro_rules! cpu_marker {
     ($kind:ident) => {

@@ -1,6 +1,7 @@
 //! What the patterns' CPU code shares. Each thread runs plain loops over its partition of the iterations.
 
 mod schedule;
+pub(crate) mod vectors;
 
 use einkorn_primitives::Mode;
 

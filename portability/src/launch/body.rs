@@ -5,7 +5,9 @@ use std::mem::MaybeUninit;
 use einkorn_primitives::{Mode, assert_paths};
 use einkorn_views::{Bind, Point};
 
+use crate::cpu::vectors::{Rounding, independent};
 use crate::launch::index_map::IndexMap;
+use crate::launch::results::{Planes, Results};
 use crate::{Policy, Prefix};
 
 assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREADS, widest: WIDEST);
@@ -28,7 +30,7 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     start: P::Index,
     rows: usize,
     columns: usize,
-    mut out: *mut T,
+    out: impl Results<T>,
 ) where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
@@ -36,13 +38,17 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     let (index_map, args, body) = (*index_map, *args, *body);
     for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
         for column in 0..columns {
-            let index = index_map.moved(start, row, column);
+            let index = index_map.moved(
+                start,
+                row,
+                if const { A::IS_DISJOINT } { independent(column) } else { column },
+            );
             // SAFETY: the caller may bind the index and has room for the result. The closure takes any lifetime, so it
             // cannot keep an accessor.
-            unsafe { out.add(column).write(body(index, args.bind(mode, index))) };
+            unsafe {
+                out.put(row.wrapping_mul(columns).wrapping_add(column), body(index, args.bind(mode, index)))
+            };
         }
-        // SAFETY: at most one past the last result.
-        out = unsafe { out.add(columns) };
     }
 }
 
@@ -60,11 +66,12 @@ pub(crate) unsafe fn run_one<P: Policy, A: Bind<P::Index>, T, F>(
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let mut value = MaybeUninit::uninit();
+    let mut value = [MaybeUninit::uninit()];
+    let out = Planes::new(&mut value);
     // SAFETY: the caller may bind the index, and `run` writes its one result.
     unsafe {
-        run(args, body, Mode::Device, index, 1, 1, value.as_mut_ptr());
-        value.assume_init()
+        run(args, body, Mode::Device, index, 1, 1, out);
+        out.get(0)
     }
 }
 
@@ -117,35 +124,28 @@ pub(crate) fn on_gpu_threads<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Says how a launch may round differently from its source.
-pub(crate) trait Rounding {
-    const FUSES: bool;
-    const REGROUPS: bool;
-}
-
-impl<P: Policy> Rounding for P {
-    const FUSES: bool = P::TUNING.fused != 0;
-    const REGROUPS: bool = P::IS_REGROUPED;
-}
-
 /// Calls `work`, which calls [`run`] or [`emit`], with the widest vectors that the CPU has.
 ///
 /// `cargo einkorn` inlines those loops into the functions named `wide`, where it also fuses and reassociates floats if
 /// the launch allows it. Each such function is a copy of the kernel, so only a launch that asks for faster arithmetic
-/// gets one for AVX-512.
+/// gets one for AVX-512. They are in the module of those loops so that rustc puts both into one unit of bitcode.
 #[inline(always)]
 pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
     /// The assembly comments tell `cargo einkorn` what it may do, and keep rustc from merging functions that differ
     /// only in that.
     #[cfg(target_arch = "x86_64")]
     macro_rules! run_with {
-        ($($feature:tt)*) => {{
+        ($isa:ident: $($feature:tt)*) => {{
             $(#[target_feature(enable = $feature)])*
             #[inline(never)]
             fn wide<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
                 // SAFETY: the assembly is only comments.
                 unsafe {
                     std::arch::asm!(einkorn_primitives::cpu_marker!(wide), options(nomem, nostack, preserves_flags));
+                    std::arch::asm!(einkorn_primitives::cpu_marker!($isa), options(nomem, nostack, preserves_flags));
+                    if K::IS_IN_ORDER {
+                        std::arch::asm!(einkorn_primitives::cpu_marker!(in_order), options(nomem, nostack, preserves_flags));
+                    }
                     if K::FUSES {
                         std::arch::asm!(einkorn_primitives::cpu_marker!(fused), options(nomem, nostack, preserves_flags));
                     }
@@ -166,9 +166,9 @@ pub(crate) fn widest<K: Rounding, R>(work: impl FnOnce() -> R) -> R {
     if const { !cfg!(debug_assertions) } {
         if const { K::FUSES || K::REGROUPS } {
             // The last feature excludes the CPUs before Ice Lake, which lower their clock for AVX-512.
-            run_with!("bmi2" "avx2" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi2");
+            run_with!(avx512: "bmi2" "avx2" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vbmi2");
         }
-        run_with!("bmi2" "avx2" "fma");
+        run_with!(avx2: "bmi2" "avx2" "fma");
     }
     work()
 }

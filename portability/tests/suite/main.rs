@@ -62,6 +62,7 @@ mod stress;
 mod sums;
 mod support;
 mod teams;
+mod vectors;
 mod views;
 
 use einkorn_testing::main;

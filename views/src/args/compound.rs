@@ -70,6 +70,7 @@ macro_rules! tuple {
             type Joint<'k> = ($($A::Joint<'k>,)*);
 
             const SCATTERS: bool = false $(|| $A::SCATTERS)*;
+            const IS_DISJOINT: bool = true $(&& $A::IS_DISJOINT)*;
             const ORDER: Option<Order> = first(&[$($A::ORDER),*]);
 
             #[inline(always)]
@@ -210,6 +211,7 @@ macro_rules! containers {
             type Joint<'k> = $Joint;
 
             const SCATTERS: bool = A::SCATTERS;
+            const IS_DISJOINT: bool = A::IS_DISJOINT;
             const ORDER: Option<Order> = A::ORDER;
 
             #[inline(always)]

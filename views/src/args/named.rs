@@ -183,6 +183,7 @@ impl<R: Raw, S: Names<R>> Raw for Named<R, S> {
     type Joint<'k> = S::Joint<'k>;
 
     const SCATTERS: bool = R::SCATTERS;
+    const IS_DISJOINT: bool = R::IS_DISJOINT;
     const ORDER: Option<Order> = R::ORDER;
 
     #[inline(always)]

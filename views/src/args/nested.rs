@@ -150,7 +150,7 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
     #[track_caller]
     pub fn lanes_mut(&mut self, axis: usize) -> Nested<'_, RawLanes<T, N, X::Strided>> {
         check(axis, N);
-        Nested(RawLanes(self.placed(), axis), PhantomData)
+        Nested(RawLanes::new(self.placed(), axis), PhantomData)
     }
 
     /// Like [`Span::chunks_mut`](crate::Span::chunks_mut).
@@ -235,6 +235,10 @@ pub trait TeamArg<I>: Sealed {
     #[doc(hidden)]
     const WRITES: bool = true;
 
+    /// As [`Raw::IS_DISJOINT`].
+    #[doc(hidden)]
+    const IS_DISJOINT: bool = false;
+
     /// As [`Bind::assert`].
     #[doc(hidden)]
     #[inline(always)]
@@ -314,6 +318,8 @@ impl<T: Element, const N: usize, X: Int> TeamArg<Once> for &mut Part<'_, T, N, X
 }
 
 impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> TeamArg<I> for &mut Part<'_, T, N, X> {
+    const IS_DISJOINT: bool = true;
+
     accessor!(&'k mut T, |this, mode, index: I| RawOwn(this.placed()).bind(mode, index));
     identified_by!(|this| this.placed());
 
@@ -329,6 +335,8 @@ impl<R: Bind<[usize; 0]>> TeamArg<Once> for Nested<'_, R> {
 }
 
 impl<I: Point, R: Bind<I>> TeamArg<I> for Nested<'_, R> {
+    const IS_DISJOINT: bool = R::IS_DISJOINT;
+
     accessor!(<R as Raw>::Item<'k>, |this, mode, index: I| this.0.bind(mode, index));
     identified_by!(|this| this.0);
 
@@ -348,6 +356,7 @@ macro_rules! tuples {
             type Joint<'k> = ($($A::Joint<'k>,)*);
 
             const WRITES: bool = false $(|| $A::WRITES)*;
+            const IS_DISJOINT: bool = true $(&& $A::IS_DISJOINT)*;
 
             #[inline(always)]
             fn assert(&self, _first: Index, _last: Index) {

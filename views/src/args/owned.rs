@@ -60,8 +60,15 @@ pub struct RawOwn<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>);
 /// Like [`RawOwn`], for elements that are not yet initialised.
 pub struct RawInit<T, const N: usize, L: Mapping>(LayoutMap<T, N, L>);
 
-/// A view, and the axis along which its lanes run. The axis is below `N`.
-pub struct RawLanes<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>, pub(super) usize);
+/// A view of the layout `L`, with the axis along which its lanes run moved to the end.
+pub struct RawLanes<T, const N: usize, L: Mapping>(LayoutMap<T, N, <L::Int as Int>::Strided>);
+
+impl<T, const N: usize, L: Mapping> RawLanes<T, N, L> {
+    #[inline(always)]
+    pub(super) fn new(view: LayoutMap<T, N, L>, axis: usize) -> Self {
+        Self(LayoutMap(view.0.with_last(axis)))
+    }
+}
 
 /// A view, and the extents of a chunk, none of which is zero.
 pub struct RawChunks<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>, pub(super) [usize; N]);
@@ -84,6 +91,7 @@ macro_rules! owned {
                 moved
             };
 
+            const IS_DISJOINT: bool = true;
             const ORDER: Option<Order> = Some(L::ORDER);
 
             #[inline]
@@ -97,7 +105,7 @@ macro_rules! owned {
 owned! {
     RawOwn => &'k mut T, |self| self.0.with_unit_stride();
     RawInit => &'k mut MaybeUninit<T>, |self| self.0.with_unit_stride();
-    RawLanes => LaneMut<'k, T, L::Int>, |self| self.0.with_unit_stride().with_last(self.1);
+    RawLanes => LaneMut<'k, T, L::Int>, |self| self.0.0;
     RawChunks => Write<'k, T, N>, |self| self.0.with_unit_stride();
 }
 
@@ -224,7 +232,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// ```
     pub fn lanes_mut(&mut self, axis: usize) -> LanesArg<'_, T, N, L> {
         let no_axis = || mismatch!("`lanes_mut({axis})` names no axis of a view of rank {N}");
-        self.pass(RawLanes(self.parts.placed, axis)).require(axis < N, no_axis)
+        self.pass(RawLanes::new(self.parts.placed, axis)).require(axis < N, no_axis)
     }
 
     /// Makes an argument that cuts the view into boxes of these extents, and gives each iteration one as a [`Write`].

@@ -5,15 +5,29 @@ use einkorn_atomics::Element;
 use super::{Passed, raw_view};
 use crate::{LayoutRight, Mapping, Read, Span, Write};
 
-raw_view!(RawRead, read, Read, unchanged, |map, _| {
-    // SAFETY: the launch holds a shared borrow of the view, so nothing writes it.
-    unsafe { Read::new(map) }
-});
+raw_view!(
+    RawRead,
+    read,
+    Read,
+    unchanged,
+    |map, _| {
+        // SAFETY: the launch holds a shared borrow of the view, so nothing writes it.
+        unsafe { Read::new(map) }
+    },
+    const IS_DISJOINT: bool = true;
+);
 
-raw_view!(RawShared, written, Write, joint, |map, _| {
-    // SAFETY: the caller of `shared_mut` ensures that no iteration accesses an element that another writes.
-    unsafe { Write::new(map) }
-});
+raw_view!(
+    RawShared,
+    written,
+    Write,
+    joint,
+    |map, _| {
+        // SAFETY: the caller of `shared_mut` ensures that no iteration accesses an element that another writes.
+        unsafe { Write::new(map) }
+    },
+    const IS_DISJOINT: bool = true;
+);
 
 /// The argument that [`Span::shared_mut`] makes. The method has an example.
 pub type SharedArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawShared<T, N, L>>;

@@ -4,6 +4,7 @@ pub mod call_chains;
 pub mod failing;
 pub mod load_bound;
 pub mod loops;
+pub mod nest;
 pub mod parameters;
 pub mod provenance;
 pub mod repeatable;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::SystemTime;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use cargo_config2::Config;
 use pico_args::Arguments;
 
@@ -62,6 +62,10 @@ pub(super) fn run(
         recursion_bytes: options.recursion_bytes,
         maths,
         disabled_passes: options.disabled_passes,
+        always_vectorises: match std::env::var_os("EINKORN_VECTORISE") {
+            Some(text) if text != "always" => bail!("EINKORN_VECTORISE: expected `always`, not {text:?}"),
+            text => text.is_some(),
+        },
         emit_time: (options.emit_device.is_some() || options.emit_ir.is_some()).then(SystemTime::now),
         emit_device: options.emit_device,
         emit_ir: options.emit_ir,

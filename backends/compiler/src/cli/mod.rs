@@ -13,6 +13,7 @@ use anyhow::{Result, bail, ensure};
 use pico_args::Arguments;
 
 use crate::interface::Target;
+use crate::passes::host;
 use crate::{pipeline, targets};
 
 const USAGE: &str = "\
@@ -112,11 +113,13 @@ fn list(arguments: &mut Arguments, option: &'static str) -> Result<Vec<String>> 
 
 /// The optional passes that `names` select, sorted so that their order does not reach the cache's keys.
 fn disabled_passes(names: &[String]) -> Result<Vec<String>> {
-    let passes = || targets::all().flat_map(pipeline::passes_for);
-    let optional = BTreeSet::from_iter(passes().filter(|pass| pass.is_optional).map(|pass| pass.name));
+    let on_device = targets::all().flat_map(pipeline::passes_for).map(|pass| (pass.name, pass.is_optional));
+    let passes =
+        Vec::from_iter(on_device.chain(host::PASSES.iter().map(|pass| (pass.name, pass.is_optional))));
+    let optional = BTreeSet::from_iter(passes.iter().filter(|pass| pass.1).map(|pass| pass.0));
     if let Some(name) = names.iter().find(|&name| name != "all" && !optional.contains(name.as_str())) {
         let choices = format!("`--disable-pass` takes {}, or all", Vec::from_iter(optional).join(", "));
-        ensure!(passes().any(|pass| pass.name == name), "there is no pass `{name}`; {choices}");
+        ensure!(passes.iter().any(|pass| pass.0 == name), "there is no pass `{name}`; {choices}");
         bail!("the pass `{name}` is required; {choices}");
     }
     let is_named = |pass: &&str| names.iter().any(|name| name == pass || name == "all");

@@ -1,8 +1,10 @@
 //! Turns the instructions that a GPU lacks into calls, which are then resolved like any other.
 
+use einkorn_primitives::cpu_marker;
+
 use super::substitutes::{FEATURE_CACHE, HALF_FLOATS, builtin};
-use crate::ir::symbols::path_of;
 use crate::ir::symbols::refused::{ASSEMBLY, CATCH};
+use crate::ir::symbols::{is_marker, path_of};
 use crate::llvm::{Function, Instruction, Opcode, Type};
 
 pub fn rewrite(function: Function<'_>) {
@@ -57,6 +59,9 @@ fn call(call: Instruction<'_>) {
     let void = Type::void(call.module());
     if call.landing_pad().is_some_and(Instruction::catches) {
         call.call_before(CATCH, void, &[]);
+    }
+    if is_marker(call, cpu_marker!(independent)) || is_marker(call, cpu_marker!(opaque)) {
+        return call.replace(call.operand(0));
     }
     let Some(template) = call.callee().and_then(|callee| callee.as_assembly()) else { return };
     let arguments = call.arguments();

@@ -27,6 +27,8 @@ pub struct Settings {
     /// The files of each vendor's maths library. The GPUs of a vendor without any get the portable library.
     pub maths: BTreeMap<String, Vec<(PathBuf, Fingerprint)>>,
     pub disabled_passes: Vec<String>,
+    /// Whether `EINKORN_VECTORISE` is `always`.
+    pub always_vectorises: bool,
     pub emit_device: Option<PathBuf>,
     pub emit_ir: Option<PathBuf>,
     /// When `--emit-device` or `--emit-ir` was given. It differs in each build, which makes cargo link again.

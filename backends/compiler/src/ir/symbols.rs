@@ -151,3 +151,9 @@ pub fn prefetches<'m>(module: &'m Module<'_>) -> Vec<Instruction<'m>> {
         .flat_map(Function::calls)
         .collect()
 }
+
+/// Whether this is the inline assembly that [`cpu_marker!`](einkorn_primitives::cpu_marker) gives.
+pub fn is_marker(instruction: Instruction<'_>, marker: &str) -> bool {
+    let text = instruction.callee().and_then(|callee| callee.as_assembly());
+    text.is_some_and(|text| text.starts_with(marker))
+}

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::ptr::null_mut;
 
-use super::api::{call, sys};
+use super::api::{call, copy_text, sys};
 use super::instruction::Builder;
 use super::value::is;
 use super::{Instruction, Type, Value};
@@ -74,6 +74,11 @@ impl<'m> Global<'m> {
     /// Lets the linker leave this definition behind unless something refers to it.
     pub fn link_on_demand(self) {
         self.set_linkage(sys::LLVMLinkage::LLVMLinkOnceODRLinkage);
+    }
+
+    /// Makes this a copy of a definition in another module, which the optimiser may use, but does not emit.
+    pub fn keep_for_inlining(self) {
+        self.set_linkage(sys::LLVMLinkage::LLVMAvailableExternallyLinkage);
     }
 
     /// The type of the function or of the variable's contents.
@@ -181,6 +186,22 @@ impl<'m> Function<'m> {
         unsafe {
             let attribute = call!(LLVMCreateEnumAttribute(self.module.context.raw, kind(name), 0));
             call!(LLVMAddAttributeAtIndex(self.raw, sys::LLVMAttributeFunctionIndex, attribute));
+        }
+    }
+
+    /// The value of an attribute that is text.
+    pub fn attribute(self, name: &str) -> Option<String> {
+        let (place, mut len) = (sys::LLVMAttributeFunctionIndex, 0);
+        // SAFETY: the length is the name's, and LLVM gives that of the value.
+        unsafe {
+            let found = call!(LLVMGetStringAttributeAtIndex(
+                self.raw,
+                place,
+                name.as_ptr().cast(),
+                name.len() as u32
+            ));
+            (!found.is_null())
+                .then(|| copy_text(call!(LLVMGetStringAttributeValue(found, &mut len)), len as usize))
         }
     }
 

@@ -246,9 +246,9 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    /// The alignment that a load or a store claims.
+    /// The alignment that a load or a store claims, or that a variable has.
     pub fn alignment(self) -> u64 {
-        assert!(matches!(self.opcode(), Opcode::Load | Opcode::Store));
+        assert!(matches!(self.opcode(), Opcode::Load | Opcode::Store | Opcode::Alloca));
         // SAFETY: just checked.
         unsafe { call!(LLVMGetAlignment(self.raw)) }.into()
     }
@@ -292,7 +292,7 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
         // SAFETY: the length is the string's.
         unsafe {
             call!(LLVMGetMDKindIDInContext(self.module.context.raw, name.as_ptr().cast(), name.len() as u32))

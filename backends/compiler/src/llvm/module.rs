@@ -243,15 +243,34 @@ impl<'c> Module<'c> {
 
     /// Runs a pipeline, written as for `opt -passes`.
     pub fn run_passes<'t>(&mut self, passes: &str, machine: impl Into<Option<&'t Machine>>) -> Result<()> {
+        self.run_pipeline(None, passes, machine.into())
+    }
+
+    /// Runs a pipeline of function passes on the function `name`.
+    pub fn run_passes_on(&mut self, name: &str, passes: &str) -> Result<()> {
+        let function =
+            self.function(name).filter(|function| function.is_defined()).expect("it is defined").raw;
+        self.run_pipeline(Some(function), passes, None)
+    }
+
+    fn run_pipeline(
+        &mut self,
+        function: Option<sys::LLVMValueRef>,
+        passes: &str,
+        machine: Option<&Machine>,
+    ) -> Result<()> {
         self.sweep();
-        let machine = machine.into().map_or(null_mut(), |machine| machine.raw);
+        let machine = machine.map_or(null_mut(), |machine| machine.raw);
         let passes = c_string(passes);
         // SAFETY: no handle outlives this exclusive borrow. The options and the message are freed once.
         unsafe {
             let options = call!(LLVMCreatePassBuilderOptions());
             call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
             call!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
-            let error = call!(LLVMRunPasses(self.raw, passes.as_ptr(), machine, options));
+            let error = match function {
+                Some(function) => call!(LLVMRunPassesOnFunction(function, passes.as_ptr(), machine, options)),
+                None => call!(LLVMRunPasses(self.raw, passes.as_ptr(), machine, options)),
+            };
             call!(LLVMDisposePassBuilderOptions(options));
             if !error.is_null() {
                 let message = call!(LLVMGetErrorMessage(error));
@@ -269,8 +288,18 @@ impl<'c> Module<'c> {
         // SAFETY: it reads the module, and hands over a message.
         let (broken, message) =
             unsafe { (call!(LLVMVerifyModule(self.raw, action, &mut message)), take_message(message)) };
-        ensure!(broken == 0, "the device code is not valid IR: {message}");
+        ensure!(broken == 0, "the code is not valid IR: {message}");
         Ok(())
+    }
+
+    /// Like [`verify`](Self::verify), and quick if the function `name` is valid.
+    pub fn verify_function(&mut self, name: &str) -> Result<()> {
+        let (function, action) = (
+            self.function(name).expect("it exists").raw,
+            sys::LLVMVerifierFailureAction::LLVMReturnStatusAction,
+        );
+        // SAFETY: it reads the function.
+        if unsafe { call!(LLVMVerifyFunction(function, action)) } == 0 { Ok(()) } else { self.verify() }
     }
 
     /// The module as textual IR.

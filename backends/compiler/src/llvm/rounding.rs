@@ -50,8 +50,7 @@ impl<'m> Instruction<'m> {
         let Some((side, product)) = product(0).or_else(|| product(1)) else { return };
         let addend = self.operand(1 - side);
         if self.is_running(addend) {
-            // SAFETY: float arithmetic has these flags.
-            if unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowReassoc != 0 {
+            if self.may_regroup() {
                 [self, product].into_iter().for_each(Self::allow_fusion);
                 return;
             }
@@ -64,9 +63,18 @@ impl<'m> Instruction<'m> {
 
     /// Whether this is float arithmetic that [may be fused](Self::allow_fusion). Rust's algebraic operations may be too.
     pub fn may_fuse(self) -> bool {
+        self.allows(sys::LLVMFastMathAllowContract)
+    }
+
+    /// Whether this is float arithmetic that [may be regrouped](Self::allow_regrouping).
+    pub fn may_regroup(self) -> bool {
+        self.allows(sys::LLVMFastMathAllowReassoc)
+    }
+
+    fn allows(self, flag: sys::LLVMFastMathFlags) -> bool {
+        // SAFETY: float arithmetic has these flags.
         (self.opcode() == Opcode::Fusable || self.is(LLVMFDiv))
-            // SAFETY: float arithmetic has these flags.
-            && unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & sys::LLVMFastMathAllowContract != 0
+            && unsafe { call!(LLVMGetFastMathFlags(self.raw)) } & flag != 0
     }
 
     /// Replaces this operation by one that no later step may fuse or regroup. `LLVMSetFastMathFlags` cannot clear a flag.

@@ -226,7 +226,7 @@ impl<'m> Type<'m> {
         Self { raw, ..self }
     }
 
-    fn is(self, kind: sys::LLVMTypeKind) -> bool {
+    pub(super) fn is(self, kind: sys::LLVMTypeKind) -> bool {
         // SAFETY: every type has a kind, and a C enum is returned as a number.
         unsafe { call!(LLVMGetTypeKind(self.raw) -> u32) == kind as u32 }
     }

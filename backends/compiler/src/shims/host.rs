@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use crate::interface::settings::Settings;
 use crate::ir::inputs::{CodegenUnit, Input};
-use crate::llvm::NO_ALIAS_SCOPES;
-use crate::passes::host::multiversion;
+use crate::llvm::{Context, NO_ALIAS_SCOPES};
+use crate::passes::host::{self, HostContext, multiversion};
 
 /// Lets LLVM vectorise a loop that sums floats. The terms are still added in order, so the result stays the same.
 const ORDERED_SUMS: &str = "-force-ordered-reductions";
@@ -71,10 +71,11 @@ impl<'i> PartialLink<'i> {
         if self.units.is_empty() {
             return Ok(None);
         }
+        let all = &Vec::from_iter(self.units.iter().map(|unit| unit.0));
         let write = |(number, (unit, is_widened)): (usize, &(CodegenUnit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
             let name = format!("{number}.bc");
-            let widened = is_widened.then(|| multiversion::widen(unit)).transpose()?;
+            let widened = is_widened.then(|| widen(unit, all, settings)).transpose()?;
             fs::write(scratch.join(&name), widened.as_deref().unwrap_or(unit.bitcode))?;
             Ok(name + "\n")
         };
@@ -102,6 +103,18 @@ impl<'i> PartialLink<'i> {
             .spawn();
         Ok(Some(Compilation { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))
     }
+}
+
+/// Runs the host's passes on a unit, and returns the new bitcode.
+fn widen(unit: &CodegenUnit<'_>, all: &[CodegenUnit<'_>], settings: &Settings) -> Result<Vec<u8>> {
+    let context = Context::new();
+    let mut module = context.read(unit.bitcode)?;
+    host::run(
+        &mut module,
+        &HostContext { units: all, always_vectorises: settings.always_vectorises },
+        &settings.disabled_passes,
+    )?;
+    module.thin_bitcode()
 }
 
 /// A running partial link. It is stopped if this is dropped.

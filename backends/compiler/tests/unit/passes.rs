@@ -21,13 +21,28 @@ use filecheck::{CheckerBuilder, NO_VARIABLES};
 use crate::analysis::load_bound::LoadBound;
 use crate::interface::{Facts, Job, Kernel, Pass, PassContext, Target};
 use crate::llvm::Module;
-use crate::passes::host::multiversion;
+use crate::passes::host::{self, HostContext};
 use crate::{pipeline, targets};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes");
 
-/// The pass on the host's code, which is in no target's table.
-const HOST_PASS: Pass = Pass::optional("multiversion", |module, _| multiversion::run(module));
+/// A pass on the host's code, as one on a kernel. A file that defines `@always` has every loop vectorised that can be.
+const fn on_host<const K: usize>() -> Pass {
+    Pass::optional(host::PASSES[K].name, |module, _| {
+        let context = HostContext { units: &[], always_vectorises: module.global("always").is_some() };
+        (host::PASSES[K].run)(module, &context)
+    })
+}
+
+const HOST_PASSES: [Pass; host::PASSES.len()] = [
+    on_host::<0>(),
+    on_host::<1>(),
+    on_host::<2>(),
+    on_host::<3>(),
+    on_host::<4>(),
+    on_host::<5>(),
+    on_host::<6>(),
+];
 
 /// Applies each `; times N`.
 fn repeat_lines(text: &str) -> Result<String> {
@@ -190,7 +205,7 @@ fn each_pass_fires_and_holds_back_as_its_files_say() {
     }
     let (mut seen, mut failures) = (Vec::new(), String::new());
     let all = targets::all().flat_map(|target| pipeline::passes_for(target).map(move |pass| (target, pass)));
-    for (target, pass) in all.chain(targets::all().take(1).map(|target| (target, &HOST_PASS))) {
+    for (target, pass) in all.chain(std::iter::repeat(targets::all().next().unwrap()).zip(&HOST_PASSES)) {
         if seen.contains(&pass.name) {
             continue;
         }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::passes::host;
 use crate::{pipeline, targets};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -48,5 +49,6 @@ fn the_manual_shows_the_passes_in_their_order() {
     let all = Vec::from_iter(targets::all());
     let own = targets::by_vendor(&all).flat_map(|targets| targets[0].passes());
     let passes = pipeline::shared_passes().chain(own);
-    assert_eq!(shown, Vec::from_iter(passes.map(|pass| (pass.name, pass.is_optional))));
+    let on_host = host::PASSES.iter().map(|pass| (pass.name, pass.is_optional));
+    assert_eq!(shown, Vec::from_iter(passes.map(|pass| (pass.name, pass.is_optional)).chain(on_host)));
 }

@@ -15,6 +15,25 @@ pub const CHUNKS_PER_THREAD: usize = 32;
 /// A scatter of this many iterations is scheduled dynamically, since contention slows some threads more than others.
 pub const DYNAMIC_SCATTER_ITERATIONS: usize = 1 << 20;
 
+// ---- The compiler
+
+/// The largest function that is inlined into a kernel's loop. A call of a larger one costs little beside its work.
+pub const HELPER_INSTRUCTIONS: usize = 2000;
+/// The size up to which a kernel's loop grows by that, which bounds the time to compile it.
+pub const INLINED_INSTRUCTIONS: usize = 10_000;
+/// The most rounds of a loop that is unrolled to get its array into registers. A longer array would not fit them.
+pub const UNROLLED_ROUNDS: u64 = 32;
+/// The most instructions that such a loop may grow to, which bounds the time to compile it.
+pub const UNROLLED_INSTRUCTIONS: u64 = 3000;
+/// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
+pub const MAX_LANES: u64 = 32;
+/// The most stack for the local arrays of all those iterations.
+pub const LOCAL_ARRAY_BYTES: u64 = 64 << 10;
+/// The rounds that an inner loop is assumed to have, when the cost of an iteration is estimated.
+pub const INNER_LOOP_ROUNDS: f64 = 8.0;
+/// The estimated gain from which a loop is vectorised. The estimate is rough, and a loop that is left may still suit LLVM.
+pub const VECTOR_GAIN: f64 = 1.3;
+
 // ---- Reductions and scans
 
 /// The most memory for the partial results at the leaves of a reduction's tree (*grouping*).

@@ -5,6 +5,7 @@ use einkorn_runtime::{Host, Result};
 use einkorn_views::Bind;
 
 use crate::Policy;
+use crate::cpu::vectors::Rounding;
 use crate::cpu::{Around, Scheduler, mode};
 use crate::launch::body::{self, NOWHERE};
 use crate::launch::checked::{CheckedLaunch, IterationSpace};
@@ -32,7 +33,7 @@ where
     // SAFETY: the arguments are borrowed. The rectangles cover each index once, and each partition runs once.
     unsafe {
         let run = |part, rectangle: &Rectangle| {
-            run_rectangle(
+            run_rectangle::<P, _, _, _>(
                 &(index_map, routed.of_partition(part)),
                 || body_of(part),
                 mode(partitions),
@@ -58,7 +59,7 @@ where
 ///
 /// Each index of the rectangle may be bound.
 #[inline(always)]
-pub(crate) unsafe fn run_rectangle<P: Policy, A: Bind<P::Index>, F>(
+pub(crate) unsafe fn run_rectangle<K: Rounding, P: Policy, A: Bind<P::Index>, F>(
     args: &(IndexMap<P, A>, A),
     body: impl FnOnce() -> F,
     mode: Mode,
@@ -66,7 +67,7 @@ pub(crate) unsafe fn run_rectangle<P: Policy, A: Bind<P::Index>, F>(
 ) where
     F: for<'k> Fn(P::Index, A::Item<'k>) + Copy,
 {
-    body::widest::<P, _>(
+    body::widest::<K, _>(
         #[inline(always)]
         || {
             let start = args.0.index(false, trailing(&rectangle.start));

@@ -16,20 +16,21 @@ use einkorn_runtime::{Host, Result, partition, try_vec};
 use einkorn_views::Bind;
 
 use crate::Policy;
+use crate::cpu::vectors::{Rounding, independent, opaque};
 use crate::cpu::{Around, Scheduler, Shared, mode};
 use crate::launch::body;
-use crate::launch::body::Rounding;
 use crate::launch::checked::{CheckedLaunch, IterationSpace};
 use crate::launch::domain::Walk;
 use crate::launch::index_map::{IndexMap, trailing};
+use crate::launch::results::{Planes, Results};
 use crate::patterns::scatter::cpu::Routed;
 use crate::reduction::{Fold, SPILL_COPIES};
 
 /// The accumulators of a leaf, which stay in registers.
 const fn ways<T>() -> usize {
     match size_of::<T>() {
-        ..=8 => 16,
-        9..=64 => 4,
+        ..=32 => 16,
+        33..=64 => 4,
         _ => 1,
     }
 }
@@ -136,7 +137,7 @@ where
                 unsafe {
                     // The batch stays in the L1 cache, and the accumulators in registers.
                     if const { ways::<T>() == 16 } {
-                        out.write(fold::<_, _, _, _, _, _, 1024, 16>(args, &body, reducer, spill, walk));
+                        out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, spill, walk));
                     } else if const { ways::<T>() == 4 } {
                         out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
                     } else {
@@ -192,42 +193,46 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
     let mut batch = CachePadded::new([const { MaybeUninit::<T>::uninit() }; BATCH]);
-    let mut ways = [reducer.empty(); WAYS];
-    let mut rest = reducer.empty();
+    let mut accumulators = [const { MaybeUninit::<R::Partial>::uninit() }; WAYS];
+    let (values, ways, mut rest) = (Planes::new(&mut batch), Planes::new(&mut accumulators), reducer.empty());
+    // SAFETY: there are that many accumulators.
+    (0..WAYS).for_each(|way| unsafe { ways.put(way, reducer.empty()) });
     while let Some(rectangle) = walk.next_rectangle() {
-        let (corner, out) = (args.0.index(false, trailing(&rectangle.start)), batch.as_mut_ptr().cast::<T>());
+        let corner = args.0.index(false, trailing(&rectangle.start));
         let (height, mut row, mut column) = ((BATCH / rectangle.columns).max(1), 0, 0);
         while row < rectangle.rows {
             let (rows, columns) = (height.min(rectangle.rows - row), BATCH.min(rectangle.columns - column));
-            // SAFETY: the caller may bind these indices. Their values fit the batch, and `run` initialises them.
-            let values = unsafe {
-                body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, out);
-                std::slice::from_raw_parts(out, rows * columns)
+            // SAFETY: the caller may bind these indices, and their values fit the batch.
+            unsafe {
+                body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, values)
             };
-            let (rounds, tail) = values.as_chunks::<WAYS>();
-            for round in rounds {
-                for (way, &value) in ways.iter_mut().zip(round) {
-                    // SAFETY: `spill` suits the reducer.
-                    *way = unsafe { reducer.absorb(*way, value, spill) };
+            // SAFETY: `run` has put the value at `position`, and `spill` suits the reducer.
+            let absorb = |partial, position| unsafe { reducer.absorb(partial, values.get(position), spill) };
+            let rounds = rows * columns / WAYS;
+            for round in 0..rounds {
+                let is_wide = const { WAYS > 1 && !R::IS_EXACT };
+                for way in 0..if is_wide { opaque(WAYS) } else { WAYS } {
+                    let way = if is_wide { independent(way) } else { way };
+                    // SAFETY: it is one of the accumulators.
+                    unsafe { ways.put(way, absorb(ways.get(way), round * WAYS + way)) };
                 }
             }
-            // SAFETY: `spill` suits the reducer.
-            rest = tail.iter().fold(rest, |rest, &value| unsafe { reducer.absorb(rest, value, spill) });
+            rest = (rounds * WAYS..rows * columns).fold(rest, absorb);
             (row, column) =
                 if column + columns < rectangle.columns { (row, column + columns) } else { (row + rows, 0) };
         }
     }
-    // Stored side by side, the accumulators are given the widest vectors.
-    let (mut ways, mut width) = (std::hint::black_box(ways), WAYS);
-    // SAFETY: `spill` suits the reducer.
+    // The copy is indexed by variables, and the original can stay in registers.
+    let (mut copy, mut width) = (std::hint::black_box(accumulators), WAYS);
+    let ways = Planes::new(&mut copy);
+    // SAFETY: each index is that of an accumulator, and `spill` suits the reducer.
     unsafe {
         while width > 1 {
             width /= 2;
-            for way in 0..width {
-                ways[way] = reducer.merge(ways[way], ways[way + width], spill);
-            }
+            (0..width)
+                .for_each(|way| ways.put(way, reducer.merge(ways.get(way), ways.get(way + width), spill)));
         }
-        reducer.merge(ways[0], rest, spill)
+        reducer.merge(ways.get(0), rest, spill)
     }
 }
 

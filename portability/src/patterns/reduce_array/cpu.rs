@@ -5,6 +5,7 @@ use einkorn_views::Bind;
 
 use crate::Policy;
 use crate::cpu::mode;
+use crate::cpu::vectors::InOrder;
 use crate::launch::checked::CheckedLaunch;
 use crate::patterns::for_each::cpu::run_rectangle;
 use crate::patterns::scatter::cpu::Routed;
@@ -34,7 +35,7 @@ where
                 let (args, body) = ((index_map, routed.of_partition(part)), body_of(worker));
                 let mut walk = domain.walk(partition(domain.units(), workers, worker));
                 while let Some(rectangle) = walk.next_rectangle() {
-                    run_rectangle(&args, || body, mode(partitions), &rectangle);
+                    run_rectangle::<InOrder<P>, _, _, _>(&args, || body, mode(partitions), &rectangle);
                 }
             }
         };

@@ -13,12 +13,19 @@ use crate::reduction::{BLOCK_TERMS, Blocks, Combine};
 pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     rows: &Rows<I>,
     mut strided: Option<Strided>,
+    is_independent: bool,
     reducer: R,
     term: impl Fn(I) -> T,
 ) -> T {
-    if R::may_round() && strided.is_none() && rows.len() > BLOCK_TERMS {
+    if (R::may_round() || is_independent && size_of::<T>() <= 8)
+        && strided.is_none()
+        && rows.len() > BLOCK_TERMS
+    {
         cold_path();
-        return fold_long(rows, reducer, term);
+        return match const { size_of::<T>() <= 8 } {
+            true => fold_long::<64, _, _, _, _>(rows, is_independent, reducer, term),
+            false => fold_long::<1, _, _, _, _>(rows, false, reducer, term),
+        };
     }
     // A GPU has one loop for any length. The blocks alternate between two places, because an index that is not constant
     // keeps them in local memory, where they cost a short range no registers.
@@ -26,6 +33,7 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     loop {
         let mut sum = reducer.neutral();
         let next = rows.each::<FEW, _>(
+            false,
             strided,
             if R::may_round() { BLOCK_TERMS } else { u32::MAX },
             #[inline(always)]
@@ -49,21 +57,39 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     }
 }
 
-/// The same for a CPU and more terms than a block has.
+/// The same for a CPU and more terms than a block has. Neighbouring terms go to `WAYS` different sums, as they go to different
+/// threads on a GPU, so that a vector can add them at once.
 #[inline(always)]
-fn fold_long<I: Point, R: Combine<T, S>, T: Copy, S>(rows: &Rows<I>, reducer: R, term: impl Fn(I) -> T) -> T {
-    let (mut blocks, mut start) = (Blocks::NONE, 0_u32);
+fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
+    rows: &Rows<I>,
+    is_independent: bool,
+    reducer: R,
+    term: impl Fn(I) -> T,
+) -> T {
+    let (mut blocks, mut at) = (Blocks::NONE, (0, 0));
     loop {
-        let (mut sum, end) = (reducer.neutral(), rows.len().min(start.wrapping_add(BLOCK_TERMS)));
-        rows.each_of(
-            start..end,
-            #[inline(always)]
-            |index| sum = reducer.combine(sum, term(index)),
-        );
-        if end == rows.len() {
-            return blocks.total(reducer, sum);
+        let (mut sums, mut goes_on, mut rounds) = ([reducer.neutral(); WAYS], true, 0);
+        while goes_on && rounds < BLOCK_TERMS {
+            rounds = rounds.wrapping_add(1);
+            goes_on = rows.next_run(
+                &mut at,
+                WAYS as u32,
+                is_independent,
+                #[inline(always)]
+                |way, index| {
+                    let term = term(index);
+                    // SAFETY: a run has at most `WAYS` indices.
+                    let sum = unsafe { sums.get_unchecked_mut(way) };
+                    *sum = reducer.combine(*sum, term);
+                },
+            );
         }
-        blocks.push(reducer, sum);
-        start = end;
+        for width in (0..WAYS.ilog2()).rev().map(|bits| 1 << bits) {
+            (0..width).for_each(|way| sums[way] = reducer.combine(sums[way], sums[way + width]));
+        }
+        if !goes_on {
+            return blocks.total(reducer, sums[0]);
+        }
+        blocks.push(reducer, sums[0]);
     }
 }

@@ -6,6 +6,7 @@ use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_views::{Int, Point, TeamArg};
 
 use crate::Signed;
+use crate::cpu::vectors::{independent, opaque};
 use crate::sealed::Sealed;
 
 /// The most indices of a nested call. A GPU counts them in 32 bits.
@@ -137,7 +138,7 @@ impl<I: Point> Rows<I> {
     /// the worker's next.
     ///
     /// Both go through one pair of loops, so that `visit` has one caller and is always inlined. A CPU gets a whole row in
-    /// the inner loop, which is vectorised. A GPU gets one iteration, and its compiler removes that loop.
+    /// the inner loop, which is vectorised if it [`is_independent`](independent). A GPU gets one iteration, and its compiler removes that loop.
     ///
     /// A GPU waits for the loads of each round before it starts the next, unless the rounds are unrolled. If they are
     /// `FEW`, as in a vector, the remainder after the groups of four would take most of the time, so it runs as a group
@@ -146,6 +147,7 @@ impl<I: Point> Rows<I> {
     #[inline(always)]
     pub(super) fn each<const FEW: bool, R>(
         &self,
+        is_independent: bool,
         strided: Option<Strided>,
         most: u32,
         mut visit: impl FnMut(I),
@@ -157,6 +159,7 @@ impl<I: Point> Rows<I> {
                 let behind = step.wrapping_sub(1).wrapping_sub(first);
                 (first, step, self.len().wrapping_add(behind).wrapping_shr(bits).min(most), 1)
             }
+            None if is_independent => (0, 1, self.rows, opaque(self.columns as usize)),
             None => (0, 1, self.rows, self.columns as usize),
         };
         let is_grouped = FEW && strided.is_some();
@@ -177,6 +180,7 @@ impl<I: Point> Rows<I> {
                         Some(_) => self.split(narrow(strided, own)),
                     };
                     for k in 0..run {
+                        let k = if is_independent { independent(k) } else { k };
                         visit(self.index(row, column.wrapping_add(k)));
                     }
                 }
@@ -192,17 +196,24 @@ impl<I: Point> Rows<I> {
         finish(number)
     }
 
-    /// Visits the indices that have these numbers in row-major order, in loops that are vectorised.
+    /// Visits the next `most` indices of a row, or as many as it has left, with their numbers from zero. Returns whether any
+    /// index follows. The range is not empty, and `at` starts as `(0, 0)`.
     #[inline(always)]
-    pub(super) fn each_of(&self, Range { mut start, end }: Range<u32>, mut visit: impl FnMut(I)) {
-        while start < end {
-            let (row, column) = self.split(start);
-            let run = self.columns.wrapping_sub(column as u32).min(end.wrapping_sub(start));
-            for k in 0..run as usize {
-                visit(self.index(row, column.wrapping_add(k)));
-            }
-            start = start.wrapping_add(run);
+    pub(super) fn next_run(
+        &self,
+        at: &mut (u32, u32),
+        most: u32,
+        is_independent: bool,
+        mut visit: impl FnMut(usize, I),
+    ) -> bool {
+        let ((row, column), run) = (*at, self.columns.wrapping_sub(at.1).min(most));
+        for k in 0..run as usize {
+            let k = if is_independent { independent(k) } else { k };
+            visit(k, self.index(row, k.wrapping_add(column as usize)));
         }
+        let end = column.wrapping_add(run);
+        *at = if end == self.columns { (row.wrapping_add(1), 0) } else { (row, end) };
+        at.0 < self.rows
     }
 }
 

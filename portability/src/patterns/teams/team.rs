@@ -191,20 +191,21 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     /// Calls `visit` on this thread's indices, between two barriers if `args` are written.
     ///
     /// `visit` may bind `args` to its index: the range suits them, each index goes to one thread or vector, and no
-    /// thread uses them outside the barriers.
+    /// thread uses them outside the barriers. `is_independent` lets a CPU run several iterations in one vector.
     #[inline(always)]
     #[track_caller]
     fn divide<I: Point, A: TeamArg<I>, V: FnMut(I)>(
         &self,
         range: impl TeamRange<Index = I>,
         args: &A,
-        same_bits: u32,
+        (same_bits, is_independent): (u32, bool),
         visit: V,
     ) {
         let (rows, strided) = (self.begin::<V, I, A>(range, args), self.strided(same_bits));
         // With the second barrier here, rustc would copy this call for each kind of space, and `visit` would have two
         // callers.
         rows.each::<IS_VECTOR, _>(
+            is_independent,
             strided,
             u32::MAX,
             visit,
@@ -220,7 +221,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         &self,
         range: impl TeamRange<Index = I>,
         args: &A,
-        same_bits: u32,
+        (same_bits, is_independent): (u32, bool),
         reducer: R,
         term: V,
     ) -> T {
@@ -228,7 +229,13 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.with_room(
             #[inline(always)]
             || {
-                let sum = fold::<IS_VECTOR, _, _, _, _>(&rows, self.strided(same_bits), reducer, term);
+                let sum = fold::<IS_VECTOR, _, _, _, _>(
+                    &rows,
+                    self.strided(same_bits),
+                    is_independent,
+                    reducer,
+                    term,
+                );
                 self.barrier(A::WRITES);
                 self.join(reducer, sum, same_bits)
             },
@@ -276,7 +283,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.divide(
             range,
             &args,
-            0,
+            (0, A::IS_DISJOINT),
             #[inline(always)]
             |index| {
                 // SAFETY: `divide` allows it.
@@ -303,7 +310,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         self.fold(
             range,
             &args,
-            0,
+            (0, A::IS_DISJOINT),
             reducer,
             #[inline(always)]
             |index| {
@@ -451,7 +458,7 @@ impl Vectors<'_> {
         self.0.divide(
             range,
             &args,
-            self.0.vector_bits,
+            (self.0.vector_bits, false),
             #[inline(always)]
             |index| {
                 // SAFETY: `divide` allows it.
@@ -477,7 +484,7 @@ impl Vectors<'_> {
         self.0.fold(
             range,
             &args,
-            self.0.vector_bits,
+            (self.0.vector_bits, false),
             reducer,
             #[inline(always)]
             |index| {

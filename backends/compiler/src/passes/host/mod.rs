@@ -1,3 +1,91 @@
-//! The pass on the host's code. The linker's shim runs it, so it is not in the table of a kernel's passes.
+//! The passes on the host's code, which make a kernel's loop fast on a CPU. The linker's shim runs them on each unit of
+//! bitcode, before link-time optimisation.
 
+mod inline_helpers;
 pub mod multiversion;
+mod unroll_local_loops;
+mod vectorise;
+
+use anyhow::Result;
+use einkorn_primitives::cpu_marker;
+
+use crate::ir::inputs::CodegenUnit;
+use crate::ir::symbols::is_marker;
+use crate::llvm::Module;
+
+/// What a pass knows besides its module.
+pub struct HostContext<'c> {
+    /// All units that the link compiles.
+    pub units: &'c [CodegenUnit<'c>],
+    /// For tests: each loop that can be vectorised is, whatever that costs.
+    pub always_vectorises: bool,
+}
+
+/// A pass on the host's code.
+pub struct HostPass {
+    pub name: &'static str,
+    pub is_optional: bool,
+    pub run: for<'c> fn(&mut Module<'c>, &HostContext<'c>) -> Result<()>,
+}
+
+/// The passes, in their order.
+pub const PASSES: &[HostPass] = &[
+    HostPass { name: "multiversion", is_optional: false, run: |module, _| multiversion::run(module) },
+    HostPass {
+        name: "inline-helpers",
+        is_optional: true,
+        run: |module, context| inline_helpers::run(module, context.units),
+    },
+    HostPass { name: "canonicalise", is_optional: false, run: |module, _| canonicalise(module) },
+    HostPass {
+        name: "unroll-local-loops",
+        is_optional: true,
+        run: |module, _| unroll_local_loops::run(module),
+    },
+    HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
+    HostPass {
+        name: "vectorise",
+        is_optional: true,
+        run: |module, context| vectorise::run(module, context.always_vectorises),
+    },
+    HostPass {
+        name: "lower-cpu-markers",
+        is_optional: false,
+        run: |module, _| lower(module, cpu_marker!(independent)),
+    },
+];
+
+/// LLVM's passes that simplify a function, and leave its loops in canonical form: rotated, with one preheader and one latch,
+/// with phis for the values that leave them, and without switches.
+const CANONICAL: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),\
+    instcombine<no-verify-fixpoint>,simplifycfg,lower-switch,loop-simplify,lcssa";
+
+/// Runs the passes that are not `disabled`.
+pub fn run<'c>(module: &mut Module<'c>, context: &HostContext<'c>, disabled: &[String]) -> Result<()> {
+    for pass in PASSES.iter().filter(|pass| !disabled.iter().any(|name| name == pass.name)) {
+        (pass.run)(module, context)?;
+        if cfg!(debug_assertions) {
+            module.verify()?;
+        }
+    }
+    Ok(())
+}
+
+/// Shows the lengths of the independent loops, and brings the functions that have such loops into canonical form.
+fn canonicalise(module: &mut Module<'_>) -> Result<()> {
+    lower(module, cpu_marker!(opaque))?;
+    multiversion::with_independent_loops(module)
+        .iter()
+        .try_for_each(|name| module.run_passes_on(name, CANONICAL))
+}
+
+/// Replaces each such marker by its argument.
+fn lower(module: &mut Module<'_>, marker: &str) -> Result<()> {
+    module
+        .instructions()
+        .into_iter()
+        .filter(|&each| is_marker(each, marker))
+        .for_each(|each| each.replace(each.operand(0)));
+    module.sweep();
+    Ok(())
+}

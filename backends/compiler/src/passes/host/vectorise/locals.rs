@@ -1,0 +1,84 @@
+//! The local arrays of an iteration. Each lane needs a copy, and the copies are interleaved: element `k` of all lanes is one
+//! vector. An index on which the lanes agree then costs no more than in the scalar loop.
+
+use std::collections::{HashMap, HashSet};
+
+use super::body::Call;
+use super::shapes::accessed;
+use crate::analysis::nest::Loop;
+use crate::analysis::provenance::{derived_from, is_variable, sources, users};
+use crate::llvm::{Block, Instruction, Opcode, Value};
+
+#[derive(Clone, Copy)]
+pub struct Local<'m> {
+    pub array: Instruction<'m>,
+    /// The size of the array, and of each access to it.
+    pub bytes: u64,
+    pub element_bytes: u64,
+}
+
+/// Returns the array of each pointer into one. Returns `None` if the loop writes a variable that cannot be interleaved.
+///
+/// The blocks that are `failing` report a panic, and see only the variables of the scalar loop.
+pub fn find<'m>(whole: &Loop<'m>, failing: &HashSet<Block<'m>>) -> Option<HashMap<Value<'m>, Local<'m>>> {
+    let written = whole.instructions().filter_map(|each| match each.opcode() {
+        Opcode::Store => each.pointer(),
+        _ => (Call::of(each) == Some(Call::Fill)).then(|| each.operand(0)),
+    });
+    let variables: HashSet<_> =
+        written.flat_map(sources).filter(|each| is_variable(each) && !outlives(whole, *each)).collect();
+    let mut all = HashMap::new();
+    for variable in variables {
+        let pointers = derived_from(vec![variable]);
+        let local = interleaved(whole, failing, variable.as_instruction()?, &pointers)?;
+        all.extend(pointers.into_iter().map(|pointer| (pointer, local)));
+    }
+    Some(all)
+}
+
+/// Whether a variable lives longer than an iteration, and so is the same for all lanes.
+fn outlives<'m>(whole: &Loop<'m>, variable: Value<'m>) -> bool {
+    let lifetimes = Vec::from_iter(users(variable).filter(|&user| Call::of(user) == Some(Call::Lifetime)));
+    !lifetimes.is_empty() && lifetimes.iter().all(|each| !whole.defines(**each))
+}
+
+/// An array qualifies if only the loop accesses what it holds, and only as whole elements of one size.
+fn interleaved<'m>(
+    whole: &Loop<'m>,
+    failing: &HashSet<Block<'m>>,
+    array: Instruction<'m>,
+    pointers: &HashSet<Value<'m>>,
+) -> Option<Local<'m>> {
+    let mut all = Vec::from_iter(pointers.iter().flat_map(|&pointer| users(pointer)));
+    all.retain(|&user| {
+        !pointers.contains(&*user) && Call::of(user) != Some(Call::Lifetime) && !user.is_integer_comparison()
+    });
+    // Another copy of the loop may use it too, for a life of its own.
+    let is_renewed = users(*array).any(|user| Call::of(user) == Some(Call::Lifetime));
+    all.retain(|&user| {
+        let is_access = Call::of(user) == Some(Call::Fill)
+            || user.opcode() == Opcode::Load
+            || user.opcode() == Opcode::Store && !pointers.contains(&user.operand(0));
+        whole.defines(*user) || failing.contains(&user.block()) || !is_renewed || !is_access
+    });
+    let element_bytes = accessed(*all.iter().find(|each| each.is_plain_access())?).size();
+    let is_whole =
+        |number: Option<i64>| number.is_some_and(|number| (number as u64).is_multiple_of(element_bytes));
+    let fits = |&user: &Instruction<'m>| match user.opcode() {
+        _ if !whole.defines(*user) => false,
+        Opcode::Store if pointers.contains(&user.operand(0)) => false,
+        Opcode::Load | Opcode::Store => {
+            accessed(user).size() == element_bytes && user.alignment() >= element_bytes
+        }
+        _ if Call::of(user) == Some(Call::Fill) => {
+            let step = user.operand(0).as_instruction().filter(|step| step.operand(0) == *array);
+            (user.operand(0) == *array || is_whole(step.and_then(Instruction::constant_offset)))
+                && is_whole(user.operand(2).as_integer())
+        }
+        _ => false,
+    };
+    let bytes = array
+        .allocated_bytes()
+        .filter(|_| element_bytes > 0 && array.alignment() >= element_bytes && all.iter().all(fits))?;
+    Some(Local { array, bytes, element_bytes })
+}

@@ -1,0 +1,68 @@
+//! `vectorise` runs consecutive iterations of a kernel in the lanes of a CPU's vectors, as a GPU runs them in a warp.
+//!
+//! ```text
+//! for j { s = 0; for k { s += x[k] * a[[k, j]] }; y[j] = s }
+//!     becomes
+//! for j step 8 { s = [0; 8]; for k { s += x[k] * a[[k, j..j + 8]] }; y[j..j + 8] = s }
+//! ```
+//!
+//! LLVM's own vectoriser takes only innermost loops, must prove that their iterations are independent, and gives up at most
+//! bounds checks. Here the library vouches for the independence, with a marker on the loop's index. So an iteration may have
+//! loops, branches and checks of its own. Each lane does the arithmetic of its iteration in order, and gets the same bits.
+//!
+//! A *pack* is the iterations that run together. The pass makes two bodies for a pack. The *fast* one is for a full pack
+//! whose indices are consecutive, as they are away from the edges of a periodic grid. The *general* one is for any other.
+//!
+//! | File | Job |
+//! |---|---|
+//! | [`body`] | Finds the marked loops, and refuses those with calls or atomics |
+//! | [`locals`] | Finds the arrays of which each lane needs a copy |
+//! | [`shapes`] | Finds the values and branches that differ between lanes |
+//! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
+//! | [`packs`] | Builds the loop over packs, and the control flow of a body |
+//! | [`widen`] | Builds the instructions of a body |
+//!
+//! Requires: the function's loops are in LLVM's canonical form. Until now the marker has hidden the index, so that no check
+//! has been dropped because an earlier iteration implies it.
+
+mod body;
+mod cost;
+mod locals;
+mod packs;
+mod shapes;
+mod widen;
+
+use anyhow::Result;
+use einkorn_primitives::cpu_marker;
+
+use super::multiversion::{has_marker, with_independent_loops};
+use crate::analysis::nest::Nest;
+use crate::llvm::{Function, Module};
+use body::Body;
+use cost::Isa;
+use shapes::Shapes;
+
+pub fn run(module: &mut Module<'_>, is_forced: bool) -> Result<()> {
+    for name in with_independent_loops(module) {
+        if module.function(&name).and_then(|function| vectorise(function, is_forced)).is_some() {
+            module.verify_function(&name)?;
+            module.run_passes_on(&name, "mem2reg,lower-expect,simplifycfg")?;
+        }
+    }
+    Ok(())
+}
+
+fn vectorise(function: Function<'_>, is_forced: bool) -> Option<()> {
+    let isa = if has_marker(function, cpu_marker!(avx512)) { Isa::Avx512 } else { Isa::Avx2 };
+    let nest = Nest::new(function)?;
+    let plan = |each| {
+        let body = Body::new(&nest, each)?;
+        let [fast, general] = [true, false].map(|is_fast| Shapes::new(&body, is_fast));
+        let (fast, general) = (fast?, general?);
+        let lanes = cost::lanes(&body, &fast, isa, is_forced)?;
+        Some((body, [fast, general], lanes))
+    };
+    let plans = Vec::from_iter(nest.loops.iter().filter_map(plan));
+    plans.iter().for_each(|(body, shapes, lanes)| packs::build(body, shapes, *lanes, isa));
+    plans.first().map(|_| ())
+}

@@ -1,0 +1,353 @@
+//! Builds the instructions of a body. A linear value is kept as the scalar of the first lane, and any other as a vector.
+
+use std::collections::HashMap;
+
+use super::body::{Body, Call};
+use super::locals::Local;
+use super::shapes::{Shapes, UNIFORM};
+use crate::analysis::provenance::users;
+use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
+
+pub struct Widener<'a, 'm> {
+    pub emit: &'a Emitter<'m>,
+    pub body: &'a Body<'a, 'm>,
+    pub shapes: &'a Shapes<'m>,
+    lanes: u32,
+    /// Where a fast body goes to have its pack run again in another way.
+    retry: Option<Block<'m>>,
+    /// The interleaved copies of each local array.
+    arrays: HashMap<Instruction<'m>, Value<'m>>,
+    /// What the values of the present block have become.
+    local: HashMap<Value<'m>, Value<'m>>,
+    /// The variables that carry values to other blocks. A phi has one for its incoming value, and one for its result.
+    variables: HashMap<(Value<'m>, bool), Value<'m>>,
+}
+
+impl<'a, 'm> Widener<'a, 'm> {
+    pub fn new(
+        emit: &'a Emitter<'m>,
+        body: &'a Body<'a, 'm>,
+        shapes: &'a Shapes<'m>,
+        lanes: u32,
+        retry: Option<Block<'m>>,
+    ) -> Self {
+        let mut arrays = HashMap::new();
+        for local in body.blocks.iter().flat_map(|block| block.body()).filter_map(|each| body.local(each)) {
+            let element = Type::integer(local.array.module(), 8 * local.element_bytes as u32).vector(lanes);
+            arrays
+                .entry(local.array)
+                .or_insert_with(|| emit.variable(element.array(local.bytes / local.element_bytes)));
+        }
+        Self { emit, body, shapes, lanes, retry, arrays, local: HashMap::new(), variables: HashMap::new() }
+    }
+
+    fn integer(&self, bits: u32) -> Type<'m> {
+        Type::integer(self.body.end.module(), bits)
+    }
+
+    pub fn no_lanes(&self) -> Value<'m> {
+        self.integer(1).vector(self.lanes).null()
+    }
+
+    pub fn any(&self, mask: Value<'m>) -> Value<'m> {
+        let bits = self.integer(self.lanes);
+        self.emit.compare(Predicate::Unequal, self.emit.same_bits(mask, bits), bits.null())
+    }
+
+    /// The lanes of `mask` in which `condition` is `outcome`. The condition may be poison in the others.
+    pub fn lanes_where(&self, condition: Value<'m>, outcome: bool, mask: Option<Value<'m>>) -> Value<'m> {
+        let lanes = if outcome { self.vector(condition) } else { self.emit.not(self.vector(condition)) };
+        mask.map_or(lanes, |mask| self.emit.select(mask, lanes, self.no_lanes()))
+    }
+
+    fn kept_type(&self, value: Value<'m>) -> Type<'m> {
+        if self.shapes.step(value).is_some() { value.ty() } else { value.ty().vector(self.lanes) }
+    }
+
+    /// The variable for the incoming value of a phi.
+    pub fn variable(&mut self, phi: Value<'m>) -> Value<'m> {
+        self.carrier(phi, true)
+    }
+
+    fn carrier(&mut self, value: Value<'m>, is_incoming: bool) -> Value<'m> {
+        let ty = self.kept_type(value);
+        *self.variables.entry((value, is_incoming)).or_insert_with(|| self.emit.variable(ty))
+    }
+
+    /// A value in the form in which it is kept. For a linear one, that is its first lane.
+    pub fn scalar(&self, value: Value<'m>) -> Value<'m> {
+        let carried = || {
+            self.variables
+                .get(&(value, false))
+                .map(|&variable| self.emit.load(self.kept_type(value), variable))
+        };
+        self.local.get(&value).copied().or_else(carried).unwrap_or_else(|| {
+            assert!(!self.body.whole.defines(value), "a value is built before its use");
+            value
+        })
+    }
+
+    pub fn vector(&self, value: Value<'m>) -> Value<'m> {
+        self.shapes.step(value).map_or_else(|| self.scalar(value), |step| self.ramp(self.scalar(value), step))
+    }
+
+    fn ramp(&self, first: Value<'m>, step: i64) -> Value<'m> {
+        let all = self.emit.splat(first, self.lanes);
+        match step {
+            0 => all,
+            _ if first.ty().is_pointer() => self.emit.offset(all, self.integer(64).ramp(step, self.lanes)),
+            _ => self.emit.binary(Operation::Add, all, first.ty().ramp(step, self.lanes)),
+        }
+    }
+
+    /// Builds all but the terminator of a block.
+    pub fn block(&mut self, block: Block<'m>, mask: Option<Value<'m>>) {
+        self.local.clear();
+        for each in block.body() {
+            self.emit.locate(each);
+            let new = match each.opcode() {
+                Opcode::Phi => self.emit.load(self.kept_type(*each), self.variable(*each)),
+                _ if Call::of(each) == Some(Call::Hint) => continue,
+                _ if Call::of(each) == Some(Call::Marker) => self.scalar(each.operand(0)),
+                _ if Call::of(each) == Some(Call::Fill) => self.fill(each),
+                _ if self.shapes.of(*each) == UNIFORM => self.emit.copy(each, &self.scalars(each)),
+                _ if self.shapes.guessed.contains(&*each) => self.guess(each),
+                _ if self.shapes.step(*each).is_some() => self.first_lane(each),
+                _ => self.widen(each, mask),
+            };
+            self.local.insert(*each, new);
+            // A phi reads its value on an edge, and a check in a later block may look into its condition.
+            let is_later =
+                |user: Instruction<'m>| user.opcode() == Opcode::Phi || user.ty().integer_bits() == Some(1);
+            if users(*each).any(|user| user.block() != block || is_later(user)) {
+                self.emit.store(new, self.carrier(*each, false));
+            }
+        }
+        self.emit.locate(block.terminator());
+    }
+
+    fn scalars(&self, each: Instruction<'m>) -> Vec<Value<'m>> {
+        each.operands().map(|operand| self.scalar(operand)).collect()
+    }
+
+    /// The first lane may be masked off, so nothing that holds only for the others may be assumed of it.
+    fn first_lane(&self, each: Instruction<'m>) -> Value<'m> {
+        let operands = self.scalars(each);
+        match each.operation() {
+            Some(Operation::Add) => self.emit.binary(Operation::Add, operands[0], operands[1]),
+            Some(Operation::Mul) => match self
+                .shapes
+                .unit_strides
+                .iter()
+                .find_map(|stride| operands.iter().position(|each| each == stride))
+            {
+                Some(side) if self.shapes.of(each.operand(side)) == UNIFORM => operands[1 - side],
+                _ => self.emit.like(each, &operands, each.ty()),
+            },
+            _ => self.emit.like(each, &operands, each.ty()),
+        }
+    }
+
+    /// Returns the first lane of an index, and leaves the fast body unless the other lanes follow from it.
+    fn guess(&self, each: Instruction<'m>) -> Value<'m> {
+        let (emit, step) = (self.emit, self.shapes.step(*each).expect("a guess is linear"));
+        let retry = self.retry.expect("only a fast body guesses");
+        if each.operation() == Some(Operation::URem) && self.shapes.of(each.operand(1)) == UNIFORM {
+            // One division is enough, if neither the dividend nor the remainder wraps.
+            let (first, top) = (emit.like(each, &self.scalars(each), each.ty()), each.ty().wrapped(-1));
+            emit.expect(self.all_below(self.scalar(each.operand(0)), step, top), retry);
+            emit.expect(self.all_below(first, step, self.scalar(each.operand(1))), retry);
+            return first;
+        }
+        let all = self.widen(each, None);
+        let all = emit.freeze(all);
+        let first = emit.extract(all, self.integer(32).null());
+        emit.expect(emit.not(self.any(emit.compare(Predicate::Unequal, all, self.ramp(first, step)))), retry);
+        first
+    }
+
+    /// Whether all lanes of a linear value with a positive step are below `end`, without wrapping.
+    fn all_below(&self, first: Value<'m>, step: i64, end: Value<'m>) -> Value<'m> {
+        let most = u64::MAX >> (64 - first.ty().integer_bits().expect("it is an integer"));
+        let reach = first.ty().constant((step as u64).saturating_mul(u64::from(self.lanes - 1)).min(most));
+        self.emit.compare(
+            Predicate::Below,
+            first,
+            self.emit.intrinsic("llvm.usub.sat", &[first.ty()], &[end, reach]),
+        )
+    }
+
+    fn widen(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
+        let (emit, wide) = (self.emit, |ty: Type<'m>| ty.vector(self.lanes));
+        if each.is_plain_access() {
+            return self.access(each, mask);
+        }
+        if let Some(Call::Conversion(is_signed)) = Call::of(each) {
+            return self.convert(each, is_signed);
+        }
+        if let Some(call @ (Call::Elementwise(name) | Call::Library(name) | Call::Mixed(name))) =
+            Call::of(each)
+        {
+            let mut arguments = Vec::from_iter(each.arguments().into_iter().map(|each| self.vector(each)));
+            if matches!(name, "abs" | "ctlz" | "cttz" | "powi") {
+                // A flag or an exponent stays a constant.
+                arguments[1] = each.operand(1);
+            }
+            let types = [wide(each.ty()), arguments[arguments.len() - 1].ty()];
+            return emit.intrinsic(
+                &format!("llvm.{name}"),
+                &types[..1 + usize::from(matches!(call, Call::Mixed(_)))],
+                &arguments,
+            );
+        }
+        let stays = |position, operand| {
+            self.shapes.of(operand) == UNIFORM
+                && (each.opcode() == Opcode::Offset || each.opcode() == Opcode::Select && position == 0)
+        };
+        let operands = each
+            .operands()
+            .enumerate()
+            .map(|(k, each)| if stays(k, each) { self.scalar(each) } else { self.vector(each) });
+        let mut operands = Vec::from_iter(operands);
+        if let Some(mask) = mask.filter(|_| {
+            each.opcode() == Opcode::Other && each.operand(1).as_integer().is_none_or(|by| by <= 0)
+        }) {
+            // A division must not trap in a lane that is masked off.
+            operands[1] = emit.select(mask, operands[1], emit.splat(each.ty().constant(1), self.lanes));
+        }
+        // An `or` that counts as a sum is one in the lanes that run it.
+        emit.like(each, &operands, wide(each.ty()))
+    }
+
+    /// Converts floats to integers as `as` does. LLVM's own form for vectors converts one lane after another.
+    fn convert(&self, each: Instruction<'m>, is_signed: bool) -> Value<'m> {
+        let (emit, ty, x) = (self.emit, each.ty(), self.vector(each.operand(0)));
+        let bits = ty.integer_bits().expect("the result is an integer") - u32::from(is_signed);
+        let (end, most) =
+            (2_f64.powi(bits as i32), u64::MAX >> 1 >> (63 - bits.min(63)) | u64::from(bits == 64) << 63);
+        let from = |least: f64| emit.at_least(x, emit.splat(each.operand(0).ty().float(least), self.lanes));
+        let number = |number: u64| emit.splat(ty.wrapped(number as i64), self.lanes);
+        let below = if is_signed {
+            emit.select(from(f64::NEG_INFINITY), number(!most), number(0))
+        } else {
+            number(0)
+        };
+        let within = emit.select(
+            from(if is_signed { -end } else { 0.0 }),
+            emit.truncate(x, ty.vector(self.lanes), is_signed),
+            below,
+        );
+        emit.select(from(end), number(most), within)
+    }
+
+    /// Where the copies of an element of a local array start, if `pointer` is its address in the scalar loop.
+    fn interleaved(&self, local: Local<'m>, pointer: Value<'m>) -> Value<'m> {
+        let (emit, long) = (self.emit, self.integer(64));
+        let like = |value| if pointer.ty().is_vector() { emit.splat(value, self.lanes) } else { value };
+        let start = like(emit.address(*local.array, long));
+        let offset = emit.binary(Operation::Sub, emit.address(pointer, start.ty()), start);
+        emit.offset(
+            self.arrays[&local.array],
+            emit.binary(Operation::Mul, offset, like(long.constant(self.lanes.into()))),
+        )
+    }
+
+    fn fill(&self, each: Instruction<'m>) -> Value<'m> {
+        let start = self.interleaved(self.body.locals[&each.operand(0)], self.scalar(each.operand(0)));
+        let len = self.emit.binary(
+            Operation::Mul,
+            each.operand(2),
+            each.operand(2).ty().constant(self.lanes.into()),
+        );
+        self.emit.intrinsic(
+            "llvm.memset",
+            &[start.ty(), len.ty()],
+            &[start, each.operand(1), len, each.operand(3)],
+        )
+    }
+
+    fn access(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
+        let (emit, pointer, is_contiguous) =
+            (self.emit, each.pointer().expect("it is an access"), self.shapes.is_contiguous(self.body, each));
+        let mut at = if is_contiguous { self.scalar(pointer) } else { self.vector(pointer) };
+        if let Some(local) = self.body.local(each) {
+            at = self.interleaved(local, at);
+            if !is_contiguous {
+                at = emit.offset(at, self.integer(64).ramp(local.element_bytes as i64, self.lanes));
+            }
+        }
+        let lanes = || mask.unwrap_or_else(|| emit.not(self.no_lanes()));
+        if each.opcode() == Opcode::Store {
+            let value = self.vector(each.operand(0));
+            return match (is_contiguous, mask) {
+                (true, None) => emit.unaligned(emit.store(value, at)),
+                (true, _) => {
+                    emit.intrinsic("llvm.masked.store", &[value.ty(), at.ty()], &[value, at, lanes()])
+                }
+                _ => emit.intrinsic("llvm.masked.scatter", &[value.ty(), at.ty()], &[value, at, lanes()]),
+            };
+        }
+        let ty = each.ty().vector(self.lanes);
+        match (is_contiguous, mask) {
+            (true, None) => emit.unaligned(emit.load(ty, at)),
+            (true, _) => emit.intrinsic("llvm.masked.load", &[ty, at.ty()], &[at, lanes(), ty.null()]),
+            _ => emit.intrinsic("llvm.masked.gather", &[ty, at.ty()], &[at, lanes(), ty.null()]),
+        }
+    }
+
+    /// If a block ends in a check, makes the pack panic as the first lane that fails it would.
+    pub fn check(&self, block: Block<'m>, mask: Option<Value<'m>>) {
+        let (emit, successors) = (self.emit, block.successors());
+        let Some(side) = successors.iter().position(|next| !self.body.whole.blocks.contains(next)) else {
+            return;
+        };
+        let (condition, failing) = (block.terminator().operand(0), emit.block());
+        let is_masked = self.shapes.masked.contains_key(&block);
+        let passes = match mask {
+            None => self.all_are(condition, side == 1),
+            // The first lane of a pack always has an iteration.
+            Some(_) if !is_masked && self.shapes.of(condition) == UNIFORM => {
+                self.all_are(condition, side == 1)
+            }
+            Some(_) => emit.not(self.any(self.lanes_where(condition, side == 0, mask))),
+        };
+        let passing = emit.expect(passes, failing);
+        emit.enter(failing);
+        if let Some(retry) = self.retry.filter(|_| self.body.can_restart(block.terminator())) {
+            emit.jump(retry);
+        } else {
+            let failed =
+                emit.same_bits(self.lanes_where(condition, side == 0, mask), self.integer(self.lanes));
+            let lane = emit.intrinsic("llvm.cttz", &[failed.ty()], &[failed, self.integer(1).null()]);
+            emit.jump_with(successors[side], |phi| match phi.incoming(block) {
+                value if self.shapes.of(value) == UNIFORM => self.scalar(value),
+                value => emit.extract(self.vector(value), lane),
+            });
+        }
+        emit.enter(passing);
+    }
+
+    /// Whether `condition` is `outcome` in every lane. For a bounds check of a linear index, that takes no vector.
+    fn all_are(&self, condition: Value<'m>, outcome: bool) -> Value<'m> {
+        let emit = self.emit;
+        if self.shapes.of(condition) == UNIFORM {
+            return if outcome { self.scalar(condition) } else { emit.not(self.scalar(condition)) };
+        }
+        let computed = condition.as_instruction().expect("it differs between lanes");
+        if let Some((inputs, _)) = computed.logic().filter(|&(_, is_and)| is_and == outcome) {
+            let [first, second] = inputs.map(|input| self.all_are(computed.operand(input), outcome));
+            return emit.select(first, second, first.ty().null());
+        }
+        let bound = computed.predicate().and_then(|predicate| {
+            let predicate = if outcome { predicate } else { predicate.negated() };
+            let side = [(Predicate::Below, 0), (Predicate::Above, 1)]
+                .into_iter()
+                .find(|each| each.0 == predicate)?
+                .1;
+            let (index, end) = (computed.operand(side), computed.operand(1 - side));
+            let step = self.shapes.step(index).filter(|&step| step > 0 && self.shapes.of(end) == UNIFORM)?;
+            (!index.ty().is_pointer()).then(|| self.all_below(self.scalar(index), step, self.scalar(end)))
+        });
+        bound.unwrap_or_else(|| emit.not(self.any(self.lanes_where(condition, !outcome, None))))
+    }
+}

@@ -1,0 +1,137 @@
+//! Kernels whose iterations a CPU runs several at a time, in a release build, and those that it must not.
+
+use einkorn::prelude::*;
+use einkorn::{Result, Scratch};
+
+use crate::support::{assert_same, panic_of};
+
+/// Shorter than a vector, a whole number of them, and neither.
+const LENGTHS: [usize; 4] = [3, 32, 64, 77];
+
+fn numbers(len: usize) -> Vec<f64> {
+    (0..len).map(|i| (i * 37 % 23) as f64).collect()
+}
+
+on_every_space!(
+    fn a_failed_check_names_the_index_of_its_own_iteration(space: &ExecutionSpace) -> Result<()> {
+        for n in LENGTHS {
+            let x = View::from_slice(space, [n], &numbers(n))?;
+            let fresh = || View::<f64, 1>::zeros(space, [n]);
+            let outside = |index: usize| format!("index {index} is out of bounds");
+            let launch = space.parallel_for("before", (0..n).fused(), (&x, &mut fresh()?), |i, (x, y)| {
+                *y = x[i] + x[i + 1]
+            });
+            assert!(panic_of(space, launch).to_string().contains(&outside(n)));
+
+            for bad in [0, n / 2, n - 1] {
+                let places = Vec::from_iter((0..n).map(|i| if i == bad { 1000 + i } else { n - 1 - i }));
+                let places = View::from_slice(space, [n], &places)?;
+                let launch = space.parallel_for(
+                    "after a store",
+                    (0..n).fused(),
+                    (&x, &places, &mut fresh()?),
+                    |i, (x, places, y)| {
+                        // An iteration that started again would not fail.
+                        *y += 1.0;
+                        if *y == 1.0 {
+                            *y += x[places[i]];
+                        }
+                    },
+                );
+                assert!(panic_of(space, launch).to_string().contains(&outside(1000 + bad)));
+            }
+        }
+        Ok(())
+    }
+
+    fn an_iteration_that_skips_an_access_or_a_division_does_not_fail(space: &ExecutionSpace) -> Result<()> {
+        for n in LENGTHS {
+            let values = Vec::from_iter((0..n as i32).map(|i| i % 5 - 1));
+            let (x, mut y) = (View::from_slice(space, [n], &values)?, View::<i32, 1>::zeros(space, [n])?);
+            space.parallel_for("guarded", 0..n, (&x, &mut y), |i, (x, y)| {
+                if i > 0 && x[i - 1] > 0 {
+                    *y = i32::MIN / x[i - 1] + x[x[i - 1] as usize - 1];
+                }
+            })?;
+            let expected = (0..n).map(|i| match i.checked_sub(1).map(|before| values[before]) {
+                Some(by @ 1..) => i32::MIN / by + values[by as usize - 1],
+                _ => 0,
+            });
+            assert_same(&y.to_vec()?, &Vec::from_iter(expected), n);
+        }
+        Ok(())
+    }
+
+    fn updates_of_neighbouring_elements_are_all_kept(space: &ExecutionSpace) -> Result<()> {
+        for n in LENGTHS {
+            let expected = Vec::from_iter((0..=n).map(|i| u32::from(i < n) + 2 * u32::from(i > 0)));
+            let fresh = || View::<u32, 1>::zeros(space, [n + 1]);
+            let (mut atomic, mut scattered, mut reduced, mut nested) =
+                (fresh()?, fresh()?, fresh()?, fresh()?);
+            space.parallel_for(
+                "both",
+                0..n,
+                (atomic.atomic(), scattered.scatter_add()),
+                |i, (atomic, scattered)| {
+                    for k in 0..2 {
+                        atomic.at(i + k).fetch_add(1 + k as u32);
+                        scattered.add(i + k, 1 + k as u32);
+                    }
+                },
+            )?;
+            space.parallel_reduce_array("array", 0..n, (), Sum, &mut reduced, |i, (), sums| {
+                sums.add(i, 1);
+                sums.add(i + 1, 2);
+            })?;
+            let teams = Teams::new(0..1).scratch(Scratch::<u32, 1>::new([n + 1]));
+            space.team_for(
+                "nested",
+                teams,
+                nested.chunks_mut(n + 1),
+                move |team, _, mut out, mut sums| {
+                    team.for_each(0..n, sums.atomic(), |i, sums| {
+                        sums.at(i).fetch_add(1);
+                        sums.at(i + 1).fetch_add(2);
+                    });
+                    team.for_each(0..n + 1, &mut out, |i, out| *out = sums[i]);
+                },
+            )?;
+            for view in [atomic, scattered, reduced, nested] {
+                assert_same(&view.to_vec()?, &expected, n);
+            }
+        }
+        Ok(())
+    }
+
+    fn lanes_along_any_axis_have_loops_of_their_own(space: &ExecutionSpace) -> Result<()> {
+        let extents = [5, 19, 35];
+        let values = numbers(extents.iter().product());
+        for (axis, stride) in [19 * 35, 35, 1].into_iter().enumerate() {
+            let mut x = View::from_slice(space, extents, &values)?;
+            let others = [usize::from(axis == 0), 1 + usize::from(axis < 2)].map(|other| 0..extents[other]);
+            space.parallel_for("running sums", others, x.lanes_mut(axis), |_, mut lane| {
+                for k in 1..lane.len() {
+                    lane[k] += lane[k - 1];
+                }
+            })?;
+            let mut expected = values.clone();
+            for at in (0..values.len()).filter(|at| at / stride % extents[axis] > 0) {
+                expected[at] += expected[at - stride];
+            }
+            assert_same(&x.to_vec()?, &expected, axis);
+        }
+        Ok(())
+    }
+
+    fn a_long_nested_sum_has_each_term_once(space: &ExecutionSpace) -> Result<()> {
+        for [rows, columns] in [[1, 257], [300, 1], [7, 65], [3, 20_001]] {
+            let values = numbers(rows * columns);
+            let x = View::from_slice(space, [rows, columns], &values)?;
+            let sum = space.team_reduce("sum", Teams::new(0..1), &x, Sum, move |team, _, x, ()| {
+                team.reduce([0..rows, 0..columns], (), Sum, |at, ()| x[at])
+            })?;
+            assert_eq!(sum, values.iter().sum::<f64>());
+        }
+        Ok(())
+    }
+);
