@@ -15,6 +15,12 @@ const CARRY_THRESHOLD: u64 = 1 << 55;
 
 const DIGIT: i64 = u32::MAX as i64;
 
+/// Whether a word has passed the threshold. In this form a GPU tests only its upper half.
+#[inline(always)]
+fn is_full(word: i64) -> bool {
+    ((word >> 32) as u32).wrapping_add((CARRY_THRESHOLD >> 32) as u32) >= (CARRY_THRESHOLD >> 31) as u32
+}
+
 /// `f32` or `f64`.
 #[diagnostic::on_unimplemented(message = "`ExactSum` adds `f32` and `f64`, not `{Self}`")]
 pub trait Float: Sealed + Element + Into<f64> {
@@ -57,8 +63,8 @@ macro_rules! floats {
 
 floats!(f32 u32 f64 u64);
 
-/// Splits a term into three digits, and returns them with the index of the word to which the first is added. A digit is
-/// zero if a sum of `T`s has no word for it.
+/// Splits a term into three digits, and returns them with the index of the word to which the first is added. Only the last
+/// has a sign. A digit is zero if a sum of `T`s has no word for it.
 #[inline(always)]
 fn split<T: Float>(term: f64) -> (usize, [i64; 3]) {
     if !term.is_finite() {
@@ -67,12 +73,10 @@ fn split<T: Float>(term: f64) -> (usize, [i64; 3]) {
     }
     let (exponent, fraction) = ((term.to_bits() >> 52) as u32 & 0x7FF, term.to_bits() & ((1 << 52) - 1));
     let place = exponent.saturating_sub(1);
-    let wide = u128::from(fraction | u64::from(exponent > 0) << 52) << (place % 32);
-    let digit = |shift: u32| {
-        let digit = (wide >> shift) as i64 & DIGIT;
-        if term < 0.0 { digit.wrapping_neg() } else { digit }
-    };
-    (((place / 32) as usize).wrapping_sub(T::LEAST as usize / 32), [digit(0), digit(32), digit(64)])
+    let magnitude = (fraction | u64::from(exponent > 0) << 52) as i64;
+    let wide = i128::from(if term < 0.0 { magnitude.wrapping_neg() } else { magnitude }) << (place % 32);
+    let digits = [wide as i64 & DIGIT, wide as i64 >> 32 & DIGIT, (wide >> 64) as i64];
+    (((place / 32) as usize).wrapping_sub(T::LEAST as usize / 32), digits)
 }
 
 /// The words of a sum, which many threads may add to.
@@ -105,7 +109,7 @@ impl Words {
         let add = |k: usize| {
             let word = self.skip(first.wrapping_add(k));
             // SAFETY: the term is a sum of `T`s, so a digit that is not zero falls in one of the valid words.
-            digits[k] != 0 && unsafe { word.first() }.fetch_add(digits[k]).unsigned_abs() >= CARRY_THRESHOLD
+            digits[k] != 0 && is_full(unsafe { word.first() }.fetch_add(digits[k]))
         };
         // With `|` in place of `||`, a GPU issues all three additions before it waits for one.
         if (add(0) | add(1) | add(2)) && term.is_finite() {
@@ -123,7 +127,7 @@ impl Words {
     pub unsafe fn add_word<T: Float>(self, k: usize, word: i64) {
         // SAFETY: the words are valid, and are only accessed atomically.
         unsafe {
-            let add = |k, value| self.skip(k).first().fetch_add(value).unsigned_abs() >= CARRY_THRESHOLD;
+            let add = |k, value| is_full(self.skip(k).first().fetch_add(value));
             // The last digit and the counts have no word to carry into.
             if k.wrapping_add(3) >= T::WORDS {
                 add(k, word);
@@ -217,12 +221,12 @@ mod tests {
         for sign in [1, -1] {
             // Bit 1074 stands for one, so word 33 counts in units of 2^-18.
             let mut words = [0; f64::WORDS];
-            words[33] = sign * CARRY_THRESHOLD as i64;
+            words[33] = sign * 2 * CARRY_THRESHOLD as i64;
             let all = Words { start: words.as_mut_ptr(), stride: 1, mode: Mode::Serial };
             // SAFETY: the words are this thread's.
             unsafe { all.add::<f64>(0.5) };
             assert!(words.iter().all(|word| word.unsigned_abs() < 1 << 33));
-            assert_eq!(round::<f64, 0>(|k| words[k], []), (sign << 37) as f64 + 0.5);
+            assert_eq!(round::<f64, 0>(|k| words[k], []), (sign << 38) as f64 + 0.5);
         }
     }
 }

@@ -68,6 +68,7 @@ pub mod fault {
 #[expect(missing_docs)]
 pub mod library {
     pub const RUN: &str = "einkorn::launch::body::run";
+    pub const ACCUMULATE: &str = "einkorn::launch::body::accumulate";
     pub const EMIT: &str = "einkorn::launch::body::emit";
     pub const NESTED: &str = "einkorn::launch::body::nested";
     pub const ON_GPU_THREADS: &str = "einkorn::launch::body::on_gpu_threads";

@@ -7,15 +7,14 @@ use einkorn_views::{Bind, Point};
 
 use crate::cpu::vectors::{Rounding, independent};
 use crate::launch::index_map::IndexMap;
-use crate::launch::results::{Planes, Results};
 use crate::{Policy, Prefix};
 
-assert_paths!(run: RUN, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREADS, widest: WIDEST);
+assert_paths!(run: RUN, accumulate: ACCUMULATE, emit: EMIT, nested: NESTED, on_gpu_threads: ON_GPU_THREADS, widest: WIDEST);
 
 /// Calls `body` on `rows` runs of `columns` indices from `start`, and writes what it returns to `out`, in
 /// order.
 ///
-/// This is the closure's only caller, since LLVM always inlines a function with one caller and may give up on one with
+/// This is the closure's only caller outside a reduction, since LLVM always inlines a function with one caller and may give up on one with
 /// two. So every back end shares this loop, and the host never inlines it. A CPU passes long runs, which are
 /// vectorised. A GPU thread passes constants, which the device compiler folds when it inlines this function.
 ///
@@ -30,7 +29,7 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
     start: P::Index,
     rows: usize,
     columns: usize,
-    out: impl Results<T>,
+    mut out: *mut T,
 ) where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
@@ -45,10 +44,10 @@ pub(crate) unsafe fn run<P: Policy, A: Bind<P::Index>, T, F>(
             );
             // SAFETY: the caller may bind the index and has room for the result. The closure takes any lifetime, so it
             // cannot keep an accessor.
-            unsafe {
-                out.put(row.wrapping_mul(columns).wrapping_add(column), body(index, args.bind(mode, index)))
-            };
+            unsafe { out.add(column).write(body(index, args.bind(mode, index))) };
         }
+        // SAFETY: at most one past the last result.
+        out = unsafe { out.add(columns) };
     }
 }
 
@@ -66,17 +65,53 @@ pub(crate) unsafe fn run_one<P: Policy, A: Bind<P::Index>, T, F>(
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let mut value = [MaybeUninit::uninit()];
-    let out = Planes::new(&mut value);
+    let mut value = MaybeUninit::uninit();
     // SAFETY: the caller may bind the index, and `run` writes its one result.
     unsafe {
-        run(args, body, Mode::Device, index, 1, 1, out);
-        out.get(0)
+        run(args, body, Mode::Device, index, 1, 1, value.as_mut_ptr());
+        value.assume_init()
     }
 }
 
 /// The `out` of a closure that returns nothing.
 pub(crate) const NOWHERE: *mut () = std::ptr::dangling_mut();
+
+/// Like [`run`], for a reduction on a CPU. It passes each term to `absorb`, with the number of one of `WAYS` running results.
+/// Neighbouring terms go to neighbouring results, so that a vector can take several, and at least half of the results get an
+/// equal share. `next` carries the number from one call to the next.
+///
+/// # Safety
+///
+/// As for `run`.
+#[inline(never)]
+pub(crate) unsafe fn accumulate<const WAYS: usize, P: Policy, A: Bind<P::Index>, T, F>(
+    (index_map, args): &(IndexMap<P, A>, A),
+    body: &F,
+    mode: Mode,
+    start: P::Index,
+    [rows, columns]: [usize; 2],
+    next: &mut usize,
+    absorb: impl Fn(usize, T) + Copy,
+) where
+    F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
+{
+    let (index_map, args, body, mut way) = (*index_map, *args, *body, *next);
+    for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
+        let mut done = 0;
+        while done < columns {
+            let len = WAYS.min(columns - done);
+            way = if way + len <= WAYS { way } else { 0 };
+            for k in 0..len {
+                let k = if const { A::IS_DISJOINT } { independent(k) } else { k };
+                let index = index_map.moved(start, row, done.wrapping_add(k));
+                // SAFETY: as in `run`.
+                absorb(way.wrapping_add(k), body(index, unsafe { args.bind(mode, index) }));
+            }
+            (way, done) = (way + len, done + len);
+        }
+    }
+    *next = way;
+}
 
 /// Like [`run`], for one row of a scan's second closure. `sums` has the result before the first iteration, and then
 /// that after each.
@@ -124,7 +159,7 @@ pub(crate) fn on_gpu_threads<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Calls `work`, which calls [`run`] or [`emit`], with the widest vectors that the CPU has.
+/// Calls `work`, which calls one of the loops above, with the widest vectors that the CPU has.
 ///
 /// `cargo einkorn` inlines those loops into the functions named `wide`, where it also fuses and reassociates floats if
 /// the launch allows it. Each such function is a copy of the kernel, so only a launch that asks for faster arithmetic

@@ -14,7 +14,6 @@ pub(crate) mod domain;
 pub(crate) mod graph;
 pub(crate) mod index_map;
 pub(crate) mod plain;
-pub(crate) mod results;
 mod sink;
 
 use einkorn_primitives::kernel::Kernel;

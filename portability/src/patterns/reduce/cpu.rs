@@ -15,22 +15,22 @@ use einkorn_primitives::tuning::cpu::{ACCUMULATOR_TERMS, PARTIAL_RESULTS_BYTES};
 use einkorn_runtime::{Host, Result, partition, try_vec};
 use einkorn_views::Bind;
 
+use super::planes::Planes;
 use crate::Policy;
-use crate::cpu::vectors::{Rounding, independent, opaque};
+use crate::cpu::vectors::Rounding;
 use crate::cpu::{Around, Scheduler, Shared, mode};
 use crate::launch::body;
 use crate::launch::checked::{CheckedLaunch, IterationSpace};
-use crate::launch::domain::Walk;
+use crate::launch::domain::{Rectangle, Walk};
 use crate::launch::index_map::{IndexMap, trailing};
-use crate::launch::results::{Planes, Results};
 use crate::patterns::scatter::cpu::Routed;
 use crate::reduction::{Fold, SPILL_COPIES};
 
-/// The accumulators of a leaf, which stay in registers.
+/// The accumulators of a leaf, which stay in the L1 cache. There are enough to hide the latency of an update.
 const fn ways<T>() -> usize {
     match size_of::<T>() {
-        ..=32 => 16,
-        33..=64 => 4,
+        ..=8 => 64,
+        9..=64 => 16,
         _ => 1,
     }
 }
@@ -51,7 +51,7 @@ struct Tree {
 
 impl Tree {
     fn new(host: &Host, extent: &IterationSpace, value_bytes: usize, ways: usize) -> Self {
-        let (most, volume) = (ways * ACCUMULATOR_TERMS, extent.domain.unit_volume());
+        let (most, volume) = (ways.div_ceil(2) * ACCUMULATOR_TERMS, extent.domain.unit_volume());
         let pieces = volume.div_ceil(most).max(1);
         let units = extent.domain.units() * pieces;
         let leaves = leaf_count(extent.count, value_bytes).min(units);
@@ -115,7 +115,7 @@ where
 {
     let (extent, index_map) = (&checked.extent, checked.index_map);
     let tree @ Tree { leaves, partitions, depth, .. } =
-        Tree::new(host, extent, size_of::<R::Partial>(), ways::<T>());
+        Tree::new(host, extent, size_of::<R::Partial>(), ways::<R::Partial>());
     let mut memory = try_vec(
         leaves + partitions * depth,
         MaybeUninit::<R::Partial>::uninit(),
@@ -135,14 +135,11 @@ where
                 let (body, spill) = (body_of(part), spill(part));
                 // SAFETY: the arguments are borrowed, the leaves cover each index once, and the slot is this thread's.
                 unsafe {
-                    // The batch stays in the L1 cache, and the accumulators in registers.
-                    if const { ways::<T>() == 16 } {
-                        out.write(fold::<_, _, _, _, _, _, 256, 16>(args, &body, reducer, spill, walk));
-                    } else if const { ways::<T>() == 4 } {
-                        out.write(fold::<_, _, _, _, _, _, 128, 4>(args, &body, reducer, spill, walk));
-                    } else {
-                        out.write(fold::<_, _, _, _, _, _, 1, 1>(args, &body, reducer, spill, walk));
-                    }
+                    out.write(match const { ways::<R::Partial>() } {
+                        64 => fold::<64, _, _, _, _, _, _>(args, &body, reducer, spill, walk),
+                        16 => fold::<16, _, _, _, _, _, _>(args, &body, reducer, spill, walk),
+                        _ => fold::<1, _, _, _, _, _, _>(args, &body, reducer, spill, walk),
+                    });
                 }
             },
         );
@@ -164,25 +161,13 @@ where
     })
 }
 
-/// Folds the iterations of `walk`.
-///
-/// The kernel's values are stored in batches, and then joined into `WAYS` accumulators. Both loops
-/// vectorise, though a float sum may not be reordered, and the closure keeps its single call site.
+/// Folds the iterations of `walk`. With `WAYS` running results the loop vectorises, though a float sum may not be reordered.
 ///
 /// # Safety
 ///
 /// Each index of `walk` may be bound, in the mode of `spill`, which suits the reducer.
 #[inline(always)]
-unsafe fn fold<
-    P: Policy,
-    A: Bind<P::Index>,
-    R: Fold<T, S>,
-    T: Copy,
-    S,
-    F,
-    const BATCH: usize,
-    const WAYS: usize,
->(
+unsafe fn fold<const WAYS: usize, P: Policy, A: Bind<P::Index>, R: Fold<T, S>, T: Copy, S, F>(
     args: &(IndexMap<P, A>, A),
     body: &F,
     reducer: R,
@@ -192,47 +177,29 @@ unsafe fn fold<
 where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let mut batch = CachePadded::new([const { MaybeUninit::<T>::uninit() }; BATCH]);
-    let mut accumulators = [const { MaybeUninit::<R::Partial>::uninit() }; WAYS];
-    let (values, ways, mut rest) = (Planes::new(&mut batch), Planes::new(&mut accumulators), reducer.empty());
-    // SAFETY: there are that many accumulators.
-    (0..WAYS).for_each(|way| unsafe { ways.put(way, reducer.empty()) });
-    while let Some(rectangle) = walk.next_rectangle() {
-        let corner = args.0.index(false, trailing(&rectangle.start));
-        let (height, mut row, mut column) = ((BATCH / rectangle.columns).max(1), 0, 0);
-        while row < rectangle.rows {
-            let (rows, columns) = (height.min(rectangle.rows - row), BATCH.min(rectangle.columns - column));
-            // SAFETY: the caller may bind these indices, and their values fit the batch.
-            unsafe {
-                body::run(args, body, spill.mode, args.0.moved(corner, row, column), rows, columns, values)
-            };
-            // SAFETY: `run` has put the value at `position`, and `spill` suits the reducer.
-            let absorb = |partial, position| unsafe { reducer.absorb(partial, values.get(position), spill) };
-            let rounds = rows * columns / WAYS;
-            for round in 0..rounds {
-                let is_wide = const { WAYS > 1 && !R::IS_EXACT };
-                for way in 0..if is_wide { opaque(WAYS) } else { WAYS } {
-                    let way = if is_wide { independent(way) } else { way };
-                    // SAFETY: it is one of the accumulators.
-                    unsafe { ways.put(way, absorb(ways.get(way), round * WAYS + way)) };
-                }
-            }
-            rest = (rounds * WAYS..rows * columns).fold(rest, absorb);
-            (row, column) =
-                if column + columns < rectangle.columns { (row, column + columns) } else { (row + rows, 0) };
-        }
-    }
-    // The copy is indexed by variables, and the original can stay in registers.
-    let (mut copy, mut width) = (std::hint::black_box(accumulators), WAYS);
-    let ways = Planes::new(&mut copy);
-    // SAFETY: each index is that of an accumulator, and `spill` suits the reducer.
+    let mut memory = CachePadded::new([const { MaybeUninit::<R::Partial>::uninit() }; WAYS]);
+    let (ways, mut next) = (Planes::new(&mut memory), 0);
+    // SAFETY: the caller may bind the indices, and `spill` suits the reducer. Each way is below `WAYS`, and is put first.
     unsafe {
-        while width > 1 {
-            width /= 2;
+        (0..WAYS).for_each(|way| ways.put(way, reducer.empty()));
+        while let Some(Rectangle { start, rows, columns }) = walk.next_rectangle() {
+            let absorb = move |way, term| ways.put(way, reducer.absorb(ways.get(way), term, spill));
+            let corner = args.0.index(false, trailing(&start));
+            body::accumulate::<WAYS, _, _, _, _>(
+                args,
+                body,
+                spill.mode,
+                corner,
+                [rows, columns],
+                &mut next,
+                absorb,
+            );
+        }
+        for width in (0..WAYS.ilog2()).rev().map(|bits| 1 << bits) {
             (0..width)
                 .for_each(|way| ways.put(way, reducer.merge(ways.get(way), ways.get(way + width), spill)));
         }
-        reducer.merge(ways.get(0), rest, spill)
+        ways.get(0)
     }
 }
 

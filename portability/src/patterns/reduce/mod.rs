@@ -4,6 +4,7 @@ pub(crate) mod across_blocks;
 mod block_spill;
 pub(crate) mod cpu;
 mod gpu;
+mod planes;
 
 use std::alloc::Layout;
 

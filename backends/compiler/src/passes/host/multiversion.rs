@@ -10,7 +10,7 @@
 //! Requires: the host's bitcode has not been through link-time optimisation.
 
 use anyhow::Result;
-use einkorn_primitives::abi::library::{EMIT, NESTED, RUN, WIDEST};
+use einkorn_primitives::abi::library::{ACCUMULATE, EMIT, NESTED, RUN, WIDEST};
 use einkorn_primitives::cpu_marker;
 
 use crate::ir::inputs::CodegenUnit;
@@ -101,7 +101,7 @@ pub fn passes_vectors(function: Function<'_>) -> bool {
 /// Whether `function` is a kernel's loop that may be inlined.
 fn is_movable_loop(function: Function<'_>) -> bool {
     let path = path_of(&function.name());
-    [RUN, EMIT]
+    [RUN, ACCUMULATE, EMIT]
         .iter()
         .any(|name| path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with("::<")))
         && !passes_vectors(function)

@@ -1,26 +1,10 @@
-//! Where the loop over a kernel puts what the closure returns.
+//! The running results of a reduction on a CPU.
 
 use std::mem::MaybeUninit;
 
-/// Room for a run of values.
-pub(crate) trait Results<T>: Copy {
-    /// # Safety
-    ///
-    /// There is room for a value at `position`.
-    unsafe fn put(self, position: usize, value: T);
-}
-
-impl<T> Results<T> for *mut T {
-    #[inline(always)]
-    unsafe fn put(self, position: usize, value: T) {
-        // SAFETY: the caller has room for it.
-        unsafe { self.add(position).write(value) }
-    }
-}
-
 /// An array of tuples or small structs, stored as one array for each of their words. A vector can then load a field of
 /// several values at once. Other values are stored as they are.
-pub(crate) struct Planes<T> {
+pub(super) struct Planes<T> {
     start: *mut T,
     len: usize,
 }
@@ -37,9 +21,8 @@ impl<T> Planes<T> {
     const WORDS: usize = size_of::<T>() / align_of::<T>();
     const IS_SPLIT: bool = matches!((align_of::<T>(), Self::WORDS), (4 | 8, 2..=8));
 
-    /// With a length of one, the value has its usual layout.
     #[inline(always)]
-    pub(crate) fn new<const N: usize>(memory: &mut [MaybeUninit<T>; N]) -> Self {
+    pub(super) fn new<const N: usize>(memory: &mut [MaybeUninit<T>; N]) -> Self {
         Self { start: memory.as_mut_ptr().cast(), len: N }
     }
 
@@ -59,9 +42,9 @@ impl<T> Planes<T> {
 
     /// # Safety
     ///
-    /// A value has been [put](Results::put) at `position`.
+    /// A value has been [put](Self::put) at `position`.
     #[inline(always)]
-    pub(crate) unsafe fn get(self, position: usize) -> T {
+    pub(super) unsafe fn get(self, position: usize) -> T {
         let mut value = MaybeUninit::uninit();
         // SAFETY: these are the words that `put` has stored.
         unsafe {
@@ -73,11 +56,12 @@ impl<T> Planes<T> {
             value.assume_init()
         }
     }
-}
 
-impl<T> Results<T> for Planes<T> {
+    /// # Safety
+    ///
+    /// `position` is below the length.
     #[inline(always)]
-    unsafe fn put(self, position: usize, value: T) {
+    pub(super) unsafe fn put(self, position: usize, value: T) {
         let mut value = MaybeUninit::new(value);
         // SAFETY: `position` is below the length, and each word has the alignment of a `T`.
         unsafe {
