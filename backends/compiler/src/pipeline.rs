@@ -28,6 +28,7 @@ pub const EARLY_PASSES: &[Pass] = &[
     Pass::required("link-maths", link_maths::run),
     // Inline, and decide what needs the callers in sight.
     Pass::required("simplify", simplify::run),
+    Pass::required("measure-teams", measure_teams::run),
     Pass::optional("separate-views", separate_views::run),
     Pass::required("lower-exclusive", lower_exclusive::run),
     Pass::required("check-team-writes", check_team_writes::run),
@@ -37,6 +38,7 @@ pub const EARLY_PASSES: &[Pass] = &[
     Pass::optional("mark-read-only", mark_read_only::run),
     Pass::required("lower-std-atomics", lower_std_atomics::run),
     // Optimise.
+    Pass::optional("unroll-local-loops", unroll_local_loops::run),
     Pass::required("llvm-O3", llvm_o3::run),
     Pass::required("fuse", fuse::run),
 ];

@@ -40,8 +40,9 @@ struct Row {
     /// The code and the fields of each fast copy. Both are empty if there is no such copy.
     fast: [[Span; 2]; 2],
     stack_bytes: u64,
-    is_long: u32,
-    is_uniform: u32,
+    busy_threads: u32,
+    is_long: u16,
+    is_uniform: u16,
 }
 
 /// One kernel compiled for one target. In a bundle, a NUL follows `symbol` and `code`.
@@ -59,6 +60,8 @@ pub struct Image<'a> {
     pub stack_bytes: u64,
     /// Whether an iteration has a loop or is [large](crate::simt::is_small). Each thread then runs only one iteration.
     pub is_long: bool,
+    /// The most threads that the nested calls of a team can keep busy. Zero if that is not known.
+    pub busy_threads: u32,
     /// Whether the compiler has proven that no nested closure of a team can write a variable of the team's body.
     pub is_uniform: bool,
     /// The kernel's fast copies: one for any block size, and one for blocks of [`BLOCK`] threads only.
@@ -128,7 +131,8 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
             span
         })
     };
-    for Image { kernel, target, symbol, code, stack_bytes, is_long, is_uniform, fast } in images {
+    for Image { kernel, target, symbol, code, stack_bytes, is_long, busy_threads, is_uniform, fast } in images
+    {
         let fast = fast.map(|copy| {
             let FastCopy { code, fields } = copy.unwrap_or(FastCopy { code: &[], fields: &[] });
             [code, bytemuck::cast_slice(fields)].map(&mut store)
@@ -141,6 +145,7 @@ pub fn write(images: &[Image<'_>]) -> Vec<u8> {
             code,
             fast,
             stack_bytes,
+            busy_threads,
             is_long: is_long.into(),
             is_uniform: is_uniform.into(),
         }));
@@ -185,6 +190,7 @@ impl<'a> Bundle<'a> {
             symbol: text(row.symbol),
             code: bytes(row.code),
             stack_bytes: row.stack_bytes,
+            busy_threads: row.busy_threads,
             is_long: row.is_long != 0,
             is_uniform: row.is_uniform != 0,
             fast: row.fast.map(|[code, fields]| {
@@ -235,6 +241,7 @@ mod tests {
             code,
             stack_bytes: 7,
             is_long: true,
+            busy_threads: 27,
             is_uniform: false,
             fast: [
                 (id == 2).then_some(FastCopy {

@@ -180,8 +180,10 @@ pub extern "C-unwind" fn is_uniform() -> bool {
 /// Checks that the threads of a team, or of a vector of `2^bits` lanes, make the same nested calls. Each thread passes
 /// a hash of its next call, and none waits for the others.
 ///
-/// It does nothing on a GPU. Only on the emulator do threads have different stack addresses for a body to branch on.
+/// It does nothing on a GPU. Only on the emulator do threads have different stack addresses for a body to branch on. The
+/// device compiler notes how many `threads` of the block the call can keep busy.
 #[inline(never)]
-pub extern "C-unwind" fn agree(is_vector: bool, bits: u32, call: u64) {
+pub extern "C-unwind" fn agree(is_vector: bool, bits: u32, call: u64, threads: u32) {
+    std::hint::black_box(threads);
     crate::emulator::agree(is_vector.then_some(bits), call);
 }

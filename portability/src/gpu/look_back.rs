@@ -15,7 +15,6 @@ use std::mem::MaybeUninit;
 
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Opcode, relaxed};
-use einkorn_primitives::tuning::gpu::PREFETCH_SHARE;
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{ErrorKind, Launch, Result, error};
 
@@ -73,8 +72,8 @@ unsafe fn poll<R: Combine<T, S>, T, S>(records: *mut u64, number: u32, value: &m
 
 /// The tile whose input a block should prefetch while it works on `tile`. Memory would otherwise idle while blocks look back.
 #[inline(always)]
-pub(crate) fn tile_ahead(tile: u32) -> usize {
-    tile as usize + simt::block_count().div_ceil(PREFETCH_SHARE) as usize
+pub(crate) fn tile_ahead(tile: u32, share: u32) -> usize {
+    tile as usize + simt::block_count().div_ceil(share) as usize
 }
 
 /// The group of a tile, and its place there.

@@ -5,7 +5,7 @@ use einkorn::Strategy::{self, *};
 use einkorn::prelude::*;
 use einkorn::{Element, ErrorKind, Result, Shape};
 
-use crate::support::{STRATEGIES, Triple, assert_same, fails, scaled};
+use crate::support::{STRATEGIES, Triple, assert_same, fails, is_hardware, scaled};
 
 /// The strategy of `iterations` over a view of `len` elements.
 fn taken<T: Element + Zeroable, S: Shape>(
@@ -46,9 +46,11 @@ on_every_space!(
             taken::<Triple, _>(space, BlockCache, 5000, 9)?,
         ];
         let (a, t, b, w) = (Atomic, ThreadCopies, BlockCopies, WarpCombine);
+        // The emulator has so few blocks that each gets enough iterations for a cache.
+        let large = if is_hardware(space) { a } else { BlockCache };
         let expected = match space.name() {
             "serial" => [Direct; 13],
-            _ if space.is_gpu() => [b, a, b, w, a, a, b, a, w, b, a, BlockCache, w],
+            _ if space.is_gpu() => [b, a, b, w, a, a, b, a, w, b, large, BlockCache, w],
             _ => [t, a, t, t, a, t, a, a, t, t, ThreadCache, a, a],
         };
         assert_eq!(found, expected);

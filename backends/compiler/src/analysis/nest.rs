@@ -11,6 +11,11 @@ use super::provenance::users;
 use crate::ir::symbols::is_marker;
 use crate::llvm::{Block, Function, Instruction, Operation, Value};
 
+/// LLVM's passes that simplify a function, and leave its loops in canonical form: rotated, with one preheader and one latch,
+/// with phis for the values that leave them, and without switches.
+pub const CANONICAL: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),\
+    instcombine<no-verify-fixpoint>,simplifycfg,lower-switch,loop-simplify,lcssa";
+
 /// A loop in the form that LLVM's `loop-simplify` leaves.
 pub struct Loop<'m> {
     /// The only block outside that leads to the header.

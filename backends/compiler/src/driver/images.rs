@@ -49,6 +49,7 @@ impl Images {
             code: self.linked.get(&code.architecture).unwrap_or(&code.bytes),
             stack_bytes: code.stack_bytes,
             is_long: code.is_long,
+            busy_threads: code.busy_threads,
             is_uniform: code.is_uniform,
             fast: [0, 1].map(|k| {
                 code.fast.get(k).map(|copy| bundle::FastCopy {

@@ -175,7 +175,7 @@ impl<'a> Compiler<'a> {
             let lines = if attempt.tracks_lines { lines::flatten(&module) } else { Vec::new() };
             module.verify()?;
             let (bytes, stack_bytes) = target.emit(module, &context)?;
-            let Facts { is_long, may_diverge, fields, .. } = context.facts;
+            let Facts { is_long, busy_threads, may_diverge, fields, .. } = context.facts;
             let (architecture, fields) = (target.name(), bytemuck::cast_slice(&fields).to_vec());
             codes.push(Code {
                 architecture,
@@ -183,6 +183,7 @@ impl<'a> Compiler<'a> {
                 lines,
                 stack_bytes,
                 is_long,
+                busy_threads,
                 is_uniform: !may_diverge,
                 fields,
                 fast: Vec::new(),

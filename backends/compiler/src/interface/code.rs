@@ -48,6 +48,8 @@ pub struct Code {
     pub stack_bytes: u64,
     /// Whether an iteration has a [loop](crate::analysis::loops), or is large.
     pub is_long: bool,
+    /// See [`Image::busy_threads`](einkorn_primitives::bundle::Image::busy_threads).
+    pub busy_threads: u32,
     /// Whether all threads of a team are proven to compute the same values in its body.
     pub is_uniform: bool,
     /// The bytes of the [`Field`](einkorn_primitives::bundle::Field)s, if this is a fast copy.

@@ -57,6 +57,8 @@ pub struct Facts {
     pub may_diverge: bool,
     /// See [`Code::is_long`](super::Code::is_long).
     pub is_long: bool,
+    /// See [`Image::busy_threads`](einkorn_primitives::bundle::Image::busy_threads).
+    pub busy_threads: u32,
     pub is_fast_copy: bool,
     /// Whether this copy of a kernel without a fixed block size is only for the default size.
     pub has_default_block: bool,

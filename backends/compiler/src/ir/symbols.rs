@@ -42,6 +42,8 @@ pub mod marker {
     pub const EXIT: &str = "einkorn.marker.exit";
     /// Takes a number of instructions, and returns whether the kernel has no more.
     pub const IS_SMALL: &str = "einkorn.marker.is_small";
+    /// Takes the number of threads that a nested call of a team can keep busy.
+    pub const BUSY_THREADS: &str = "einkorn.marker.busy_threads";
     /// Takes whether an earlier launch has faulted, and returns whether the thread ends at once.
     pub const SKIPS: &str = "einkorn.marker.skips";
     /// Precedes each copy of a call that leads to a barrier. Its argument is the same for all copies of one call.

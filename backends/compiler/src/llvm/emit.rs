@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::api::sys::{LLVMIntPredicate, LLVMOpcode};
-use super::api::{call, sys};
+use super::api::{call, copy_text, sys};
 use super::instruction::Builder;
 use super::integer::{Operation, Predicate};
 use super::{Block, Function, Instruction, Opcode, Type, Value};
@@ -261,6 +261,27 @@ impl<'m> Instruction<'m> {
         // SAFETY: just checked, and each index is below the count.
         let is_own = |&k: &usize| unsafe { call!(LLVMGetIncomingBlock(self.raw, k as u32)) } == block.raw;
         (0..self.operands().count()).find(is_own).expect("a phi has each edge")
+    }
+
+    /// Whether the loop whose latch ends in this branch has a property.
+    pub fn has_loop_mark(self, property: &str) -> bool {
+        // SAFETY: only nodes are asked for their operands, and LLVM gives the length of a string, or null for any other value.
+        unsafe {
+            let operands = |node: sys::LLVMValueRef| {
+                let is_node = !node.is_null() && !call!(LLVMIsAMDNode(node)).is_null();
+                let mut all = vec![
+                    null_mut();
+                    if is_node { call!(LLVMGetMDNodeNumOperands(node)) as usize } else { 0 }
+                ];
+                is_node.then(|| call!(LLVMGetMDNodeOperands(node, all.as_mut_ptr())));
+                all
+            };
+            let properties = operands(call!(LLVMGetMetadata(self.raw, self.metadata_kind("llvm.loop"))));
+            properties.into_iter().flat_map(operands).filter(|each| !each.is_null()).any(|each| {
+                let mut len = 0;
+                copy_text(call!(LLVMGetMDString(each, &mut len)), len as usize) == property
+            })
+        }
     }
 
     /// Gives the loop whose latch ends in this branch one property, such as `llvm.loop.unroll.full`.

@@ -84,6 +84,9 @@ fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
         (facts.needs_optimising, "needs_optimising"),
     ];
     flags.iter().filter(|flag| flag.0).for_each(|(_, name)| _ = writeln!(text, "; fact: {name}"));
+    if facts.busy_threads > 0 {
+        _ = writeln!(text, "; fact: busy_threads {}", facts.busy_threads);
+    }
     if !facts.fields.is_empty() {
         _ = writeln!(
             text,

@@ -21,12 +21,12 @@ pub const DYNAMIC_SCATTER_ITERATIONS: usize = 1 << 20;
 pub const HELPER_INSTRUCTIONS: usize = 2000;
 /// The size up to which a kernel's loop grows by that, which bounds the time to compile it.
 pub const INLINED_INSTRUCTIONS: usize = 10_000;
-/// The most rounds of a loop that is unrolled to get its array into registers. A longer array would not fit them.
-pub const UNROLLED_ROUNDS: u64 = 32;
-/// The most instructions that such a loop may grow to, which bounds the time to compile it.
-pub const UNROLLED_INSTRUCTIONS: u64 = 3000;
 /// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
 pub const MAX_LANES: u64 = 32;
+/// A loop with at most this many instructions spends much of its time on its counters and checks.
+pub const SMALL_BODY_INSTRUCTIONS: usize = 48;
+/// Such a loop takes this many bytes of each view at a time, which is two cache lines.
+pub const SMALL_PACK_BYTES: u64 = 128;
 /// The most stack for the local arrays of all those iterations.
 pub const LOCAL_ARRAY_BYTES: u64 = 64 << 10;
 /// The rounds that an inner loop is assumed to have, when the cost of an iteration is estimated.

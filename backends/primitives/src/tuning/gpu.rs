@@ -45,9 +45,9 @@ pub const SINGLE_BLOCK_TERMS: usize = 8;
 pub const TERMS_PER_THREAD: usize = 4096;
 /// The most shared memory for a scan's tile. Several must fit a multiprocessor, so that some load while others wait (*grouping*).
 pub const SCAN_TILE_BYTES: usize = 32 << 10;
-/// A block prefetches the tile that lies this share of the resident blocks ahead, which is a few megabytes. Lines that are
-/// fetched much earlier are evicted before their use.
-pub const PREFETCH_SHARE: u32 = 6;
+/// A block of a scan prefetches the tile that lies one in this many resident blocks ahead, which is about a megabyte. Lines that
+/// are fetched much earlier are evicted before their use.
+pub const SCAN_PREFETCH_SHARE: u32 = 24;
 /// The most private copies of an array reduction: one for about each thread that a large GPU keeps resident (*grouping*).
 pub const ARRAY_COPIES: usize = 1 << 17;
 /// One thread combines an element of this many copies. With more, a block does (*grouping*).
@@ -71,6 +71,8 @@ pub const SCATTER_CACHE_BITS: u32 = 10;
 
 // ---- Algorithms
 
+/// As [`SCAN_PREFETCH_SHARE`], for a selection. It writes less, so its lines stay longer.
+pub const SELECT_PREFETCH_SHARE: u32 = 4;
 /// The elements that a thread of a merge sort merges, to repay the binary search for its start.
 pub const MERGE_PIECE: usize = 8;
 /// The keys whose digits a block of a radix sort counts, to repay adding its counts to global memory.
@@ -87,6 +89,8 @@ pub const SEGMENT_VECTOR_ROUNDS: usize = 64;
 /// The fewest threads of a launch that may use a fast copy. A smaller launch is bound by its latency, and would not repay
 /// the time that the driver takes to compile the copy.
 pub const FAST_COPY_THREADS: u64 = 1 << 12;
+/// The same for a kernel that loops or is large, whose threads take long enough however few they are.
+pub const LONG_FAST_COPY_THREADS: u64 = 1 << 9;
 /// The most specialised copies of one kernel, since each takes the driver up to a tenth of a second, and is never unloaded.
 pub const SPECIALISED_COPIES: usize = 16;
 /// The most shapes of launch that are remembered for one kernel. That is enough for the boxes of an adaptive mesh.

@@ -41,6 +41,8 @@ pub(crate) struct Function {
     pub code: Code,
     /// Whether an iteration loops or is large, according to the kernel's [`Image`](einkorn_primitives::bundle::Image).
     pub is_long: bool,
+    /// See [`Image::busy_threads`](einkorn_primitives::bundle::Image::busy_threads).
+    pub busy_threads: u32,
     /// Whether [`Driver::load_fast_copy`] has something to load.
     pub has_fast_copy: bool,
     /// Whether it waits for the kernel before it by itself, and so may be launched before that has ended.

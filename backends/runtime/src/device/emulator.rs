@@ -208,6 +208,7 @@ impl Driver for Emulator {
         Ok(Function {
             code: Code(std::ptr::from_ref(kernel).cast_mut().cast()),
             is_long: false,
+            busy_threads: 0,
             has_fast_copy: false,
             overlaps: false,
             can_fault: true,

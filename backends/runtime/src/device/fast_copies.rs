@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::bundle::Field;
-use einkorn_primitives::tuning::gpu::{FAST_COPY_THREADS, REMEMBERED_SHAPES};
+use einkorn_primitives::tuning::gpu::{FAST_COPY_THREADS, LONG_FAST_COPY_THREADS, REMEMBERED_SHAPES};
 
 use super::driver::{Call, Code, Driver, Function, Variant};
 use crate::launcher::variable;
@@ -37,14 +37,20 @@ pub(super) type Witness = (usize, u64);
 #[derive(Default)]
 pub(super) struct FastCopies {
     policy: Policy,
-    /// By the function and its block size.
-    kernels: BTreeMap<(Code, u32), Kernel>,
+    /// By the function, its block size and its shared memory.
+    kernels: BTreeMap<(Code, u32, usize), Kernel>,
     /// The shape of the latest launch. It is kept so that a launch does not allocate.
     key: Vec<u64>,
 }
 
+#[derive(Default)]
 struct Kernel {
-    fields: &'static [Field],
+    /// The fields of the parameters, by their roles.
+    aligned: Vec<Field>,
+    proofs: Vec<Field>,
+    constants: Vec<Field>,
+    /// The copy without constants. It is `None` until it is wanted, and `Some(None)` if it cannot be had.
+    general: Option<Option<Function>>,
     shapes: BTreeMap<Vec<u64>, Shape>,
     /// Whether the latest launch was the first of its shape. A kernel whose shapes keep changing is not specialised.
     is_changing: bool,
@@ -57,9 +63,8 @@ pub(super) struct Shape {
     launches: u32,
     /// The values that the specialised copy has for each [`Field::CONSTANT`].
     constants: Vec<Option<u64>>,
-    /// Each is `None` until it is wanted, and `Some(None)` if it cannot be had.
+    /// Like [`Kernel::general`].
     specialised: Option<Option<Function>>,
-    general: Option<Option<Function>>,
 }
 
 /// A launch that may use a faster function.
@@ -106,7 +111,8 @@ impl FastCopies {
     /// `driver` has loaded the call's function, and the call points to its parameters.
     #[inline]
     pub(super) unsafe fn choose(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
-        let is_large = u64::from(call.blocks) * u64::from(call.threads) >= FAST_COPY_THREADS;
+        let is_large = u64::from(call.blocks) * u64::from(call.threads)
+            >= if call.function.is_long { LONG_FAST_COPY_THREADS } else { FAST_COPY_THREADS };
         if !call.function.has_fast_copy
             || self.policy == Policy::Never
             || !is_large && self.policy != Policy::Always
@@ -126,22 +132,31 @@ impl FastCopies {
     ///
     /// As for [`choose`](Self::choose).
     unsafe fn look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
-        let Kernel { fields, shapes, is_changing } =
-            self.kernels.entry((call.function.code, call.threads)).or_insert_with(|| Kernel {
-                fields: driver.fast_fields(call.kernel, call.threads),
-                shapes: BTreeMap::new(),
-                is_changing: false,
+        let Kernel { aligned, proofs, constants, general, shapes, is_changing } =
+            self.kernels.entry((call.function.code, call.threads, call.shared_bytes)).or_insert_with(|| {
+                let with = |is_role: fn(u8) -> bool| {
+                    driver
+                        .fast_fields(call.kernel, call.threads)
+                        .iter()
+                        .copied()
+                        .filter(|field| is_role(field.role))
+                        .collect()
+                };
+                Kernel {
+                    aligned: with(|role| role > Field::CONSTANT),
+                    proofs: with(|role| role == Field::PROOF),
+                    constants: with(|role| role == Field::CONSTANT),
+                    ..Kernel::default()
+                }
             });
-        let values = |role| {
-            // SAFETY: the compiler has found the fields in this kernel's parameters.
-            fields.iter().filter(move |field| field.role == role).map(|&field| unsafe { read(call, field) })
-        };
-        if [8, 16].into_iter().any(|align| values(align).any(|address| address % u64::from(align) != 0)) {
+        // SAFETY: the compiler has found the fields in this kernel's parameters.
+        let value = |field: &Field| unsafe { read(call, *field) };
+        if aligned.iter().any(|field| value(field) & u64::from(field.role - 1) != 0) {
             return Ok(None);
         }
         self.key.clear();
-        self.key.extend([call.blocks.into(), call.shared_bytes as u64]);
-        self.key.extend(values(Field::PROOF));
+        self.key.push(call.blocks.into());
+        self.key.extend(proofs.iter().map(value));
         if !shapes.contains_key(&self.key) {
             if shapes.len() == REMEMBERED_SHAPES {
                 shapes.clear();
@@ -156,27 +171,25 @@ impl FastCopies {
         if shape.specialised.is_none() && self.policy != Policy::Checks && !(was_changing && *is_changing) {
             // Any other capture may be a counter or a seed, which changes with each launch.
             let is_steady = |field: &Field| {
-                field.parameter == 0 || fields.contains(&Field { role: Field::PROOF, ..*field })
+                field.parameter == 0 || proofs.contains(&Field { role: Field::PROOF, ..*field })
             };
-            let all =
-                fields.iter().filter(|field| field.role == Field::CONSTANT).zip(values(Field::CONSTANT));
-            shape.constants = all.map(|(field, value)| is_steady(field).then_some(value)).collect();
+            shape.constants = constants.iter().map(|field| is_steady(field).then(|| value(field))).collect();
             shape.specialised = Some(None);
             shape.specialised = Some(load(driver, call, Some(shape.constants.clone()))?);
         }
         let constants_hold = shape
             .constants
             .iter()
-            .zip(values(Field::CONSTANT))
-            .all(|(constant, value)| constant.is_none_or(|constant| constant == value));
+            .zip(constants.iter())
+            .all(|(constant, field)| constant.is_none_or(|constant| constant == value(field)));
         let tests_general = self.policy == Policy::Always && shape.launches == 2;
         let mut fast = shape.specialised.flatten().filter(|_| constants_hold && !tests_general);
         if fast.is_none() && shape.launches > 1 {
-            if shape.general.is_none() {
-                shape.general = Some(None);
-                shape.general = Some(load(driver, call, None)?);
+            if general.is_none() {
+                *general = Some(None);
+                *general = Some(load(driver, call, None)?);
             }
-            fast = shape.general.flatten();
+            fast = general.flatten();
         }
         Ok(Some(Choice { shape, fast }))
     }

@@ -107,6 +107,11 @@ impl Launch<'_> {
         self.call.function.is_long
     }
 
+    /// The most threads of a block that the kernel has work for, if the compiler can tell.
+    pub fn busy_threads(&self) -> Option<u32> {
+        Some(self.call.function.busy_threads).filter(|&threads| threads > 0)
+    }
+
     /// Returns uninitialised device memory for the kernels that this `Launch` queues.
     pub fn workspace(&mut self, layout: Layout) -> Result<*mut u8> {
         // The queue's workspace moves when it grows, so each recorded launch gets a workspace of its own.
@@ -172,21 +177,15 @@ impl Launch<'_> {
         {
             return Ok(());
         }
-        let mut copies = std::mem::take(&mut self.lock.fast_copies);
+        let (mut copies, mut function) = (std::mem::take(&mut self.lock.fast_copies), call.function);
         let operation = if self.is_copy { Operation::Copy } else { Operation::Kernel };
         // SAFETY: this driver loaded the function, and the call points to its parameters.
         let outcome = unsafe { copies.choose(queue.driver(), &call) }.and_then(|choice| {
             queue.submit(&mut self.lock, label, uses, operation, |status, sequence| {
                 // SAFETY: the parameters use only the checked buffers, and `choice` gives a copy only where it is valid.
-                let launch = |fast: Option<Function>| unsafe {
-                    let call = Call { function: fast.unwrap_or(call.function), status, sequence, ..call };
-                    let checks = match call.function.can_fault {
-                        true if fast.is_some() => "some",
-                        true => "all",
-                        false => "none",
-                    };
-                    profile::kernel(checks, || queue.driver().resources(&call));
-                    queue.driver().launch(queue.stream, &call)
+                let mut launch = |fast: Option<Function>| unsafe {
+                    function = fast.unwrap_or(function);
+                    queue.driver().launch(queue.stream, &Call { function, status, sequence, ..call })
                 };
                 match choice {
                     Some(choice) => {
@@ -197,6 +196,13 @@ impl Launch<'_> {
             })
         });
         self.lock.fast_copies = copies;
+        let checks = match function.can_fault {
+            true if function == call.function => "all",
+            true => "some",
+            false => "none",
+        };
+        // SAFETY: this driver loaded the function.
+        profile::kernel(checks, || unsafe { queue.driver().resources(&Call { function, ..call }) });
         outcome
     }
 

@@ -113,6 +113,7 @@ pub(super) fn empty_image(target: &'static str) -> Image<'static> {
         code: &[],
         stack_bytes: 0,
         is_long: false,
+        busy_threads: 0,
         is_uniform: true,
         fast: [None; 2],
     }

@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 
 use einkorn_atomics::{Element, Sum};
 use einkorn_primitives::kernel::{BLOCK as THREADS, Descriptor, Kernel, Tuning};
+use einkorn_primitives::tuning::gpu::SELECT_PREFETCH_SHARE;
 use einkorn_primitives::{Mode, simt, warp};
 use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Lane, LaneMut, prefetch_inputs};
@@ -73,7 +74,7 @@ where
             let start = piece.first.wrapping_add(done).wrapping_add(first as usize);
             let index = |k: usize| start.wrapping_add(k * simt::warp_size() as usize);
 
-            let later = piece.first.wrapping_add(tile_ahead(tile) * len as usize);
+            let later = piece.first.wrapping_add(tile_ahead(tile, SELECT_PREFETCH_SHARE) * len as usize);
             prefetch_inputs(args, later..later.wrapping_add(len as usize));
 
             // Load the elements, and then test them.

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_primitives::kernel::{Kernel, Tuning};
-use einkorn_primitives::tuning::gpu::SCAN_TILE_BYTES;
+use einkorn_primitives::tuning::gpu::{SCAN_PREFETCH_SHARE, SCAN_TILE_BYTES};
 use einkorn_primitives::{Mode, memory, simt};
 use einkorn_views::{Bind, Point, prefetch_inputs};
 
@@ -95,7 +95,7 @@ where
             let index = |at: usize| {
                 index_map.index(true, Point::from_fn(|_| range.first.wrapping_add(done).wrapping_add(at)))
             };
-            let later = tile_ahead(tile) * len;
+            let later = tile_ahead(tile, SCAN_PREFETCH_SHARE) * len;
             if const { !P::IS_STEPPED } && later < range.count {
                 let first = range.first.wrapping_add(later);
                 prefetch_inputs(args.1, first..first.wrapping_add(len.min(range.count.wrapping_sub(later))));

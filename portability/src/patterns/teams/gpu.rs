@@ -133,15 +133,18 @@ pub(super) fn arrange<P: Policy, A: Bind<P::Index>, C>(
 }
 
 /// Starts at the default block size. It halves that while the kernel's registers do not fit, and doubles it while that
-/// keeps half as many threads again busy, as it does when the teams are few or their scratch is large.
+/// keeps half as many threads again busy, as it does when the teams are few or their scratch is large. A team gets no more
+/// threads than its nested calls can use.
 fn choose_block_size(launch: &mut Launch<'_>, teams: usize, shared_bytes: usize) -> Result<u32> {
+    let most =
+        launch.busy_threads().map_or(MAX_BLOCK, |threads| threads.next_power_of_two().clamp(64, MAX_BLOCK));
     let mut busy =
         |threads: u32| Ok(teams.min(launch.shape(threads, shared_bytes)? as usize) * threads as usize);
-    let mut threads = kernel::BLOCK;
+    let mut threads = kernel::BLOCK.min(most);
     while threads > 64 && busy(threads)? == 0 {
         threads /= 2;
     }
-    while threads < MAX_BLOCK && 2 * busy(2 * threads)? > 3 * busy(threads)? {
+    while threads < most && 2 * busy(2 * threads)? > 3 * busy(threads)? {
         threads *= 2;
     }
     Ok(threads)

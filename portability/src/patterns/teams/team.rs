@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Element;
+use einkorn_primitives::kernel::MAX_BLOCK;
 use einkorn_primitives::{Mode, each_axis, simt};
 use einkorn_runtime::{is_large, with_stack_for};
 use einkorn_views::{Once, Point, Raw, SCRATCH_GRAIN, Scratches, TeamArg};
@@ -150,14 +151,14 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     }
 
     /// Has the emulator check that all threads come to the same nested call, which has the types `Site`. `identify` shows
-    /// what else they must agree on.
+    /// what else they must agree on. The call has work for so many `threads`.
     #[inline(always)]
-    fn agree<Site>(&self, identify: impl FnOnce(&mut CallHash)) {
+    fn agree<Site>(&self, threads: u32, identify: impl FnOnce(&mut CallHash)) {
         if seldom(self.has_barriers) {
             let mut hash = CallHash(0);
             typeid::of::<Site>().hash(&mut hash);
             identify(&mut hash);
-            simt::agree(IS_VECTOR, self.vector_bits, hash.0);
+            simt::agree(IS_VECTOR, self.vector_bits, hash.0, if IS_VECTOR { 0 } else { threads });
         }
     }
 
@@ -165,16 +166,22 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     #[inline(always)]
     fn run<T>(mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let result = body(&mut self);
-        self.agree::<()>(|_| ());
+        self.agree::<()>(0, |_| ());
         result
     }
 
     /// Starts a nested call over a range, whose closures have the types `Site`.
     #[inline(always)]
     #[track_caller]
-    fn begin<Site, I: Point, A: TeamArg<I>>(&self, range: impl TeamRange<Index = I>, args: &A) -> Rows<I> {
+    fn begin<Site, I: Point, A: TeamArg<I>>(
+        &self,
+        range: impl TeamRange<Index = I>,
+        args: &A,
+        same_bits: u32,
+    ) -> Rows<I> {
         let rows = Rows::new(&range, args);
         self.agree::<(Site, I, A)>(
+            rows.len().min(MAX_BLOCK).wrapping_shl(same_bits),
             #[inline(always)]
             |hash| {
                 each_axis!(axis < I::RANK, {
@@ -201,7 +208,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         (same_bits, is_independent): (u32, bool),
         visit: V,
     ) {
-        let (rows, strided) = (self.begin::<V, I, A>(range, args), self.strided(same_bits));
+        let (rows, strided) = (self.begin::<V, I, A>(range, args, same_bits), self.strided(same_bits));
         // With the second barrier here, rustc would copy this call for each kind of space, and `visit` would have two
         // callers.
         rows.each::<IS_VECTOR, _>(
@@ -225,7 +232,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         reducer: R,
         term: V,
     ) -> T {
-        let rows = self.begin::<V, I, A>(range, args);
+        let rows = self.begin::<V, I, A>(range, args, same_bits);
         self.with_room(
             #[inline(always)]
             || {
@@ -343,7 +350,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
         F: for<'k> Fn(N::Index, A::Item<'k>) -> T + Plain,
         G: for<'k> Fn(N::Index, Prefix<T>, A::Item<'k>) + Plain,
     {
-        let rows = self.begin::<(F, G, R, T), _, A>(range, &args);
+        let rows = self.begin::<(F, G, R, T), _, A>(range, &args, 0);
         self.with_room(
             #[inline(always)]
             || self.scan_rows(&rows, &args, reducer, start, term, emit),
@@ -408,6 +415,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     {
         let (mut value, group) = (MaybeUninit::uninit(), self.group());
         self.agree::<(F, A, T)>(
+            1,
             #[inline(always)]
             |hash| args.identify(&mut |word| hash.write_usize(word)),
         );

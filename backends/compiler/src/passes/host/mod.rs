@@ -3,12 +3,13 @@
 
 mod inline_helpers;
 pub mod multiversion;
-mod unroll_local_loops;
 mod vectorise;
 
 use anyhow::Result;
 use einkorn_primitives::cpu_marker;
 
+use super::optimize::unroll_local_loops;
+use crate::analysis::nest::CANONICAL;
 use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::is_marker;
 use crate::llvm::Module;
@@ -40,7 +41,7 @@ pub const PASSES: &[HostPass] = &[
     HostPass {
         name: "unroll-local-loops",
         is_optional: true,
-        run: |module, _| unroll_local_loops::run(module),
+        run: |module, _| unroll_local_loops::unroll(module, multiversion::with_independent_loops(module)),
     },
     HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
     HostPass {
@@ -54,11 +55,6 @@ pub const PASSES: &[HostPass] = &[
         run: |module, _| lower(module, cpu_marker!(independent)),
     },
 ];
-
-/// LLVM's passes that simplify a function, and leave its loops in canonical form: rotated, with one preheader and one latch,
-/// with phis for the values that leave them, and without switches.
-const CANONICAL: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),\
-    instcombine<no-verify-fixpoint>,simplifycfg,lower-switch,loop-simplify,lcssa";
 
 /// Runs the passes that are not `disabled`.
 pub fn run<'c>(module: &mut Module<'c>, context: &HostContext<'c>, disabled: &[String]) -> Result<()> {

@@ -13,6 +13,7 @@ pub mod lower_exclusive;
 pub mod lower_markers;
 pub mod lower_std_atomics;
 pub mod mark_team_writes;
+pub mod measure_teams;
 pub mod merge_barriers;
 pub mod number_lines;
 pub mod pass_parameters;

@@ -11,6 +11,7 @@ declare ptr @einkorn.marker.exclusive(ptr, i64, i64) #0
 declare range(i32 0, 2147483647) i32 @einkorn.marker.any_block(i32) #0
 declare i1 @einkorn.marker.skips(i1) #0
 declare i1 @einkorn.marker.is_small(i32) #0
+declare void @einkorn.marker.busy_threads(i32) nounwind willreturn memory(inaccessiblemem: readwrite)
 declare ptr @einkorn.marker.status() #0
 declare i32 @einkorn.marker.sequence() #0
 
@@ -28,7 +29,8 @@ define zeroext i1 @einkorn.simt.is_uniform() #1 {
   ret i1 true
 }
 
-define void @einkorn.simt.agree(i1 zeroext %is_vector, i32 %bits, i64 %call) #1 {
+define void @einkorn.simt.agree(i1 zeroext %is_vector, i32 %bits, i64 %call, i32 %threads) #1 {
+  call void @einkorn.marker.busy_threads(i32 %threads)
   ret void
 }
 

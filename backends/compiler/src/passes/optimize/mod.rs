@@ -15,4 +15,5 @@ pub mod restore_alignment;
 pub mod separate_views;
 pub mod share_addresses;
 pub mod sink_past_checks;
+pub mod unroll_local_loops;
 pub mod unroll_small_kernels;

@@ -15,8 +15,12 @@ use crate::ir::symbols;
 use crate::llvm::Module;
 
 pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()> {
-    let Tuning { block: block @ 1.., min_blocks: 0, .. } = context.job.kernel.tuning else { return Ok(()) };
     let kernel = symbols::kernel(module);
+    if context.facts.has_default_block {
+        // ptxas aims at a whole number of resident blocks only if it knows their size.
+        kernel.set_attribute("nvvm.maxntid", &BLOCK.to_string());
+    }
+    let Tuning { block: block @ 1.., min_blocks: 0, .. } = context.job.kernel.tuning else { return Ok(()) };
     if context.facts.load_bound.is_some() {
         // With a minimum of one block, ptxas spends registers on keeping many loads in flight, and not on occupancy.
         kernel.set_attribute("nvvm.minctasm", "1");

@@ -1,4 +1,4 @@
-; The copy for AVX-512 has twice the lanes.
+; The copy for AVX-512 has masked stores of bytes.
 
 define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
 entry:
@@ -8,10 +8,10 @@ entry:
 loop:
   %k = phi i64 [ 0, %entry ], [ %next, %latch ]
   %i = call i64 asm "/* einkorn: independent */", "=r,0"(i64 %k) nounwind willreturn memory(none)
-  %from = getelementptr double, ptr %x, i64 %i
-  %to = getelementptr double, ptr %y, i64 %i
-  %v = load double, ptr %from
-  store double %v, ptr %to
+  %from = getelementptr i8, ptr %x, i64 %i
+  %to = getelementptr i8, ptr %y, i64 %i
+  %v = load i8, ptr %from
+  store i8 %v, ptr %to
   br label %latch
 latch:
   %next = add i64 %k, 1
@@ -21,4 +21,4 @@ exit:
   ret void
 }
 
-; check: load <8 x double>
+; check: @llvm.masked.store.v32i8

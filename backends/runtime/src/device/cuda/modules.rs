@@ -38,6 +38,7 @@ impl Cuda {
         Ok(Function {
             code: Code(function.cast()),
             is_long: image.is_long,
+            busy_threads: image.busy_threads,
             has_fast_copy: image.fast[0].is_some() && is_best,
             overlaps: false,
             can_fault: ptx::can_fault(image.code),
@@ -72,6 +73,7 @@ impl Cuda {
         let function = Function {
             code,
             is_long: image.is_long,
+            busy_threads: image.busy_threads,
             has_fast_copy: false,
             overlaps,
             can_fault: ptx::can_fault(copy.code),

@@ -1,5 +1,7 @@
 //! Finds the machine's NVIDIA GPUs, and tells the user what to do if none can be used.
 
+use std::sync::OnceLock;
+
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use einkorn_primitives::bundle::Image;
 
@@ -81,6 +83,8 @@ pub(super) struct Device {
     /// The most shared memory of a block.
     pub shared_bytes: usize,
     pub has_pools: bool,
+    /// The driver takes about a millisecond to tell it.
+    peak_bandwidth: OnceLock<Result<f64>>,
 }
 
 impl Device {
@@ -113,6 +117,7 @@ impl Device {
             shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                 as usize,
             has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            peak_bandwidth: OnceLock::new(),
         })
     }
 
@@ -129,6 +134,10 @@ impl Device {
 
     /// In bytes a second. The memory transfers twice in each cycle of its clock, which is given in kHz.
     pub(super) fn peak_bandwidth(&self) -> Result<f64> {
+        self.peak_bandwidth.get_or_init(|| self.ask_peak_bandwidth()).clone()
+    }
+
+    fn ask_peak_bandwidth(&self) -> Result<f64> {
         let bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8;
         Ok(2e3
             * f64::from(bytes)
@@ -165,6 +174,7 @@ mod tests {
             memory_bytes: 0,
             shared_bytes: 0,
             has_pools: true,
+            peak_bandwidth: OnceLock::new(),
         };
         device
             .choose(targets.iter().copied().map(vendor::empty_image))

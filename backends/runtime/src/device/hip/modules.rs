@@ -56,6 +56,7 @@ impl Hip {
         Ok(Function {
             code: Code(function.cast()),
             is_long: image.is_long,
+            busy_threads: image.busy_threads,
             has_fast_copy: false,
             overlaps: false,
             can_fault: true,

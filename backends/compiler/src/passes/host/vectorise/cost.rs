@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, VECTOR_GAIN};
+use einkorn_primitives::tuning::cpu::{
+    INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, SMALL_BODY_INSTRUCTIONS, SMALL_PACK_BYTES, VECTOR_GAIN,
+};
 
 use super::body::{Body, Call};
 use super::shapes::{Shape, Shapes, UNIFORM, accessed};
@@ -38,10 +40,16 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
     let sizes = contiguous.map(accessed).chain(carried.map(|phi| phi.ty())).map(|ty| ty.size());
     let mut lanes = isa.bytes() / sizes.max().unwrap_or(8);
-    // An inner loop is usually a chain of dependent instructions, whose latency a second register hides.
-    lanes = (lanes << usize::from(!body.inner.is_empty())).min(MAX_LANES);
+    if body.whole.instructions().count() <= SMALL_BODY_INSTRUCTIONS && body.inner.is_empty() {
+        // Several registers share the counters and the checks.
+        lanes = lanes * SMALL_PACK_BYTES / isa.bytes();
+    } else if !body.inner.is_empty() {
+        // An inner loop is usually a chain of dependent instructions, whose latency a second register hides.
+        lanes *= 2;
+    }
+    lanes = lanes.min(MAX_LANES);
     if let Some(count) = constant_count(body) {
-        lanes = if count <= 2 * lanes { count.next_power_of_two() } else { lanes };
+        lanes = if count <= MAX_LANES.min(2 * lanes) { count.next_power_of_two() } else { lanes };
     }
     let (mut scalar, mut vector) = (0.0, 0.0);
     for &block in &body.blocks {

@@ -7,22 +7,33 @@
 //! The array then goes into registers, and the table into the addresses. LLVM would leave such a loop rolled, because its
 //! bounds checks make it look large.
 //!
-//! Requires: the function's loops are in LLVM's canonical form. It leaves them so.
+//! Requires: `simplify` has inlined the closure. The same pass runs on a CPU's copy of the loop.
 
 use anyhow::Result;
-use einkorn_primitives::tuning::cpu::{UNROLLED_INSTRUCTIONS, UNROLLED_ROUNDS};
+use einkorn_primitives::tuning::{UNROLLED_INSTRUCTIONS, UNROLLED_ROUNDS};
 
-use super::CANONICAL;
-use super::multiversion::with_independent_loops;
-use crate::analysis::nest::{Loop, Nest};
+use crate::analysis::nest::{CANONICAL, Loop, Nest};
 use crate::analysis::provenance::{is_variable, sources};
-use crate::llvm::{Function, Module};
+use crate::interface::PassContext;
+use crate::ir::symbols;
+use crate::llvm::{Function, Module, Value};
 
-pub fn run(module: &mut Module<'_>) -> Result<()> {
-    with_independent_loops(module).iter().try_for_each(|name| unroll(module, name))
+/// The maths libraries have it on their rare paths.
+const DISABLE: &str = "llvm.loop.unroll.disable";
+
+pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
+    let working = module.definitions().into_iter().filter(|&each| !symbols::is_reporting(each));
+    let names = Vec::from_iter(working.map(|function| function.name()));
+    names.iter().try_for_each(|name| module.run_passes_on(name, "loop-simplify"))?;
+    unroll(module, names)
 }
 
-fn unroll(module: &mut Module<'_>, name: &str) -> Result<()> {
+/// Runs the pass on these functions, whose loops are in canonical form. It leaves them so.
+pub fn unroll(module: &mut Module<'_>, names: Vec<String>) -> Result<()> {
+    names.iter().try_for_each(|name| unroll_in(module, name))
+}
+
+fn unroll_in(module: &mut Module<'_>, name: &str) -> Result<()> {
     // The loops within a triangular nest get their constant lengths when the one around them is unrolled.
     for _ in 0..4 {
         if !module.function(name).is_some_and(mark) {
@@ -55,21 +66,26 @@ fn mark(function: Function<'_>) -> bool {
     let fitting = Vec::from_iter(wanted.iter().filter(|(each, _)| size_in(each) <= UNROLLED_INSTRUCTIONS));
     fitting.iter().for_each(|(each, _)| each.latch.terminator().mark_loop("llvm.loop.unroll.full"));
     for each in nest.loops.iter().filter(|each| each.is_independent() && !fitting.is_empty()) {
-        each.latch.terminator().mark_loop("llvm.loop.unroll.disable");
+        each.latch.terminator().mark_loop(DISABLE);
     }
     !fitting.is_empty()
 }
 
 /// About how often a short loop runs, if that is constant.
 fn rounds(each: &Loop<'_>) -> Option<u64> {
-    let (_, counter, bound) = each.counter()?;
+    let (_, counter, bound) = each.counter().filter(|_| !each.latch.terminator().has_loop_mark(DISABLE))?;
     let distance = bound.as_integer()?.abs_diff(counter.incoming(each.preheader).as_integer()?);
     Some((distance / each.step(counter)?.unsigned_abs()).max(1)).filter(|&rounds| rounds <= UNROLLED_ROUNDS)
 }
 
-/// Whether a loop accesses a local array or a global at an address that it computes.
+/// Whether a loop accesses a local array or a constant table at an address that it computes.
 fn is_local(each: &Loop<'_>) -> bool {
     let addresses =
         each.instructions().filter_map(|access| access.pointer()).filter(|&address| each.defines(address));
-    addresses.flat_map(sources).any(|source| is_variable(&source) || source.is_constant())
+    let is_table = |source: Value<'_>| {
+        let mut globals = Vec::new();
+        source.collect_globals(&mut globals);
+        globals.iter().any(|global| global.as_variable().is_some_and(|table| table.is_constant()))
+    };
+    addresses.flat_map(sources).any(|source| is_variable(&source) || is_table(source))
 }
