@@ -80,6 +80,7 @@ const COLUMNS: &[&str] = &[
     "(j as i32 - 1).max(0) as usize",
     "n - j",
     "j / 2",
+    "(2 * j).min(n)",
     "i",
 ];
 

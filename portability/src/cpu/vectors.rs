@@ -2,25 +2,28 @@
 
 use std::marker::PhantomData;
 
+use einkorn_primitives::tuning::cpu::STREAMED_BYTES;
+
 use crate::Policy;
 
 /// Defines a function that returns its argument, through a marker that the optimiser cannot see through.
 macro_rules! marker {
-    ($(#[$doc:meta])* $name:ident) => {
+    ($(#[$doc:meta])* $name:ident: $T:ty) => {
         $(#[$doc])*
         #[inline(always)]
         #[allow(unused_mut, reason = "only some builds have the marker")]
-        pub(crate) fn $name(mut number: usize) -> usize {
+        #[allow(clippy::pointers_in_nomem_asm_block, reason = "nothing is accessed")]
+        pub(crate) fn $name(mut value: $T) -> $T {
             // SAFETY: the assembly is only comments.
             #[cfg(all(has_device_compiler, target_arch = "x86_64", not(debug_assertions)))]
             unsafe {
                 std::arch::asm!(
                     concat!(einkorn_primitives::cpu_marker!($name), "/* {} */"),
-                    inout(reg) number,
+                    inout(reg) value,
                     options(pure, nomem, nostack, preserves_flags)
                 );
             }
-            number
+            value
         }
     };
 }
@@ -28,12 +31,43 @@ macro_rules! marker {
 marker!(
     /// Says that the loop with this counter may run its iterations side by side. None may access memory that another writes,
     /// and all use the result in place of the counter.
-    independent
+    independent: usize
 );
 marker!(
     /// Hides the length of such a loop, so that it is not unrolled before it is vectorised.
-    opaque
+    opaque: usize
 );
+marker!(
+    /// Says that nothing writes the view at this address during the launch.
+    input: *mut u8
+);
+
+/// Whether a launch of so many iterations may store its output past the caches, if its elements are the largest that can be.
+#[inline(always)]
+pub(crate) fn may_stream(iterations: usize) -> bool {
+    iterations as u64 >= STREAMED_BYTES / 8
+}
+
+/// Calls `work`, which is part of a launch of so many iterations, and lets it store a large output past the caches.
+#[inline(always)]
+pub(crate) fn streaming(_iterations: usize, work: impl FnOnce()) {
+    // SAFETY: the assembly is only comments.
+    #[cfg(all(has_device_compiler, target_arch = "x86_64", not(debug_assertions)))]
+    unsafe {
+        std::arch::asm!(
+            concat!(einkorn_primitives::cpu_marker!(iterations), "/* {} */"),
+            in(reg) _iterations,
+            options(nomem, nostack, preserves_flags)
+        );
+    }
+    work();
+    // A release does not order non-temporal stores. A panic does, with the locked instruction that counts it.
+    #[cfg(target_arch = "x86_64")]
+    if may_stream(_iterations) {
+        // SAFETY: every x86-64 CPU has the instruction.
+        unsafe { std::arch::x86_64::_mm_sfence() };
+    }
+}
 
 /// Says how a launch may round differently from its source.
 pub(crate) trait Rounding {

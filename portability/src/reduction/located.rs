@@ -1,7 +1,5 @@
 //! The least or greatest value, and where it is.
 
-use std::hint::select_unpredictable;
-
 use einkorn_atomics::internal::same_bits;
 use einkorn_atomics::{Element, Max, Min, Reducer};
 use einkorn_primitives::warp;
@@ -57,9 +55,7 @@ macro_rules! located {
             #[inline(always)]
             fn combine(&self, a: (T, I), b: (T, I)) -> (T, I) {
                 let best = $Extreme.join(a.0, b.0);
-                let keeps = !same_bits(&b.0, &best) | same_bits(&a.0, &best) & (a.1 <= b.1);
-                // A branch would become a masked store in a CPU's loop, which some CPUs are slow at.
-                (select_unpredictable(keeps, a.0, b.0), select_unpredictable(keeps, a.1, b.1))
+                if !same_bits(&b.0, &best) | same_bits(&a.0, &best) & (a.1 <= b.1) { a } else { b }
             }
 
             #[inline(always)]

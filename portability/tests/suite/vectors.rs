@@ -123,6 +123,38 @@ on_every_space!(
         Ok(())
     }
 
+    fn fields_of_small_elements_are_read_from_their_own(space: &ExecutionSpace) -> Result<()> {
+        for n in LENGTHS {
+            let pixels = Vec::from_iter((0..n).map(|i| [i, 3 * i + 1, 255 - i].map(|part| part as u8)));
+            let (image, pairs) =
+                (View::from_slice(space, [n], &pixels)?, View::from_slice(space, [2 * n], &numbers(2 * n))?);
+            let (mut grey, mut products) =
+                (View::<u8, 1>::zeros(space, [n])?, View::<f64, 1>::zeros(space, [n])?);
+            let weigh = |[red, green, blue]: [u8; 3]| red / 4 + green / 2 + blue / 8;
+            space.parallel_for("grey", (0..n).fused(), (&image, &mut grey), move |i, (image, grey)| {
+                *grey = weigh(image[i])
+            })?;
+            space.parallel_for("pairs", 0..n, (&pairs, &mut products), |i, (x, y)| {
+                *y = x[2 * i] * x[2 * i + 1]
+            })?;
+            assert_same(&grey.to_vec()?, &Vec::from_iter(pixels.into_iter().map(weigh)), n);
+            assert_same(
+                &products.to_vec()?,
+                &Vec::from_iter(numbers(2 * n).chunks(2).map(|x| x[0] * x[1])),
+                n,
+            );
+        }
+        Ok(())
+    }
+
+    fn an_output_larger_than_the_caches_is_whole(space: &ExecutionSpace) -> Result<()> {
+        let n = if space.is_gpu() || cfg!(debug_assertions) { 1001 } else { (1 << 25) + 1001 };
+        let mut x = View::<usize, 1>::zeros(space, [n])?;
+        space.parallel_for("number", (3..n).fused(), &mut x, |i, x| *x = i)?;
+        assert!(x.to_vec()?.into_iter().eq([0; 3].into_iter().chain(3..n)));
+        Ok(())
+    }
+
     fn a_long_nested_sum_has_each_term_once(space: &ExecutionSpace) -> Result<()> {
         for [rows, columns] in [[1, 257], [300, 1], [7, 65], [3, 20_001]] {
             let values = numbers(rows * columns);

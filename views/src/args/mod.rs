@@ -175,6 +175,12 @@ pub trait Raw: Sealed + Copy + 'static {
         self.map_views(&OnDevice(()))
     }
 
+    /// Returns the same argument, with the address of each view that it only reads passed through `mark`.
+    #[inline(always)]
+    fn mark_inputs(self, mark: impl Fn(*mut u8) -> *mut u8) -> Self {
+        self.map_views(&Inputs(mark))
+    }
+
     /// Calls `step` on each scatter within the argument.
     ///
     /// # Safety
@@ -210,6 +216,21 @@ impl MapView for OnDevice {
     fn read<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
         // SAFETY: as in `written`, and the borrow checker keeps every argument that writes away from this view.
         unsafe { view.read_only() }
+    }
+}
+
+struct Inputs<F>(F);
+
+impl<F: Fn(*mut u8) -> *mut u8> MapView for Inputs<F> {
+    #[inline(always)]
+    fn written<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
+        view
+    }
+
+    #[inline(always)]
+    fn read<T, const N: usize, L: Mapping>(&self, mut view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
+        view.0.start = self.0(view.0.start.cast()).cast();
+        view
     }
 }
 

@@ -19,6 +19,6 @@ pub fn field(load: Instruction<'_>, role: u8) -> Option<Field> {
     }
     let parameter = load.function().parameters().iter().skip(2).position(|&each| each == pointer)?;
     // The size of a type such as `i24` includes padding, which may lie behind the parameter.
-    let bytes = ty.integer_bits().map_or(ty.size() as u8, |bits| bits.div_ceil(8) as u8);
+    let bytes = ty.stored_bytes() as u8;
     Some(Field { parameter: parameter as u8, offset: offset.try_into().ok()?, bytes, role })
 }

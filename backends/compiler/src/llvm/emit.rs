@@ -180,11 +180,43 @@ impl<'m> Emitter<'m> {
         })
     }
 
-    /// Lets a load or a store that has just been built have any address.
-    pub fn unaligned(&self, access: Value<'m>) -> Value<'m> {
+    /// The elements of a vector at these positions.
+    pub fn shuffle(&self, vector: Value<'m>, positions: &[u32]) -> Value<'m> {
+        let mut all =
+            Vec::from_iter(positions.iter().map(|&each| Type::word(vector.module).constant(each.into()).raw));
+        // SAFETY: the count is the list's.
+        vector.beside(unsafe {
+            let (mask, none) = (
+                call!(LLVMConstVector(all.as_mut_ptr(), all.len() as u32)),
+                call!(LLVMGetPoison(vector.ty().raw)),
+            );
+            call!(LLVMBuildShuffleVector(self.builder.raw, vector.raw, none, mask, UNNAMED))
+        })
+    }
+
+    /// Makes a store non-temporal.
+    pub fn bypass_caches(&self, store: Value<'m>) {
+        let (store, context) = (store.as_instruction().expect("it is a store"), store.module.context.raw);
+        // SAFETY: the node has one operand, and any instruction takes metadata.
+        unsafe {
+            let node = call!(LLVMMDNodeInContext2(
+                context,
+                &mut call!(LLVMValueAsMetadata(Type::word(store.module).constant(1).raw)),
+                1
+            ));
+            call!(LLVMSetMetadata(
+                store.raw,
+                store.metadata_kind("nontemporal"),
+                call!(LLVMMetadataAsValue(context, node))
+            ));
+        }
+    }
+
+    /// Sets the alignment of a load or a store that has just been built.
+    pub fn aligned(&self, access: Value<'m>, bytes: u64) -> Value<'m> {
         assert!(access.as_instruction().is_some_and(Instruction::is_plain_access));
         // SAFETY: just checked.
-        unsafe { call!(LLVMSetAlignment(access.raw, 1)) };
+        unsafe { call!(LLVMSetAlignment(access.raw, bytes as u32)) };
         access
     }
 

@@ -271,6 +271,11 @@ impl<'m> Type<'m> {
         }
     }
 
+    /// The bytes that a store writes. Unlike [`size`](Self::size), it does not count padding.
+    pub fn stored_bytes(self) -> u64 {
+        self.integer_bits().map_or(self.size(), |bits| bits.div_ceil(8).into())
+    }
+
     /// A constant of this float type.
     pub fn float(self, number: f64) -> Value<'m> {
         assert!(["half", "bfloat", "float", "double"].contains(&self.to_string().as_str()));

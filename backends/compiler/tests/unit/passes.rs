@@ -42,6 +42,7 @@ const HOST_PASSES: [Pass; host::PASSES.len()] = [
     on_host::<4>(),
     on_host::<5>(),
     on_host::<6>(),
+    on_host::<7>(),
 ];
 
 /// Applies each `; times N`.

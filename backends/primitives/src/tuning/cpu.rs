@@ -23,10 +23,11 @@ pub const HELPER_INSTRUCTIONS: usize = 2000;
 pub const INLINED_INSTRUCTIONS: usize = 10_000;
 /// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
 pub const MAX_LANES: u64 = 32;
-/// A loop with at most this many instructions spends much of its time on its counters and checks.
-pub const SMALL_BODY_INSTRUCTIONS: usize = 48;
-/// Such a loop takes this many bytes of each view at a time, which is two cache lines.
-pub const SMALL_PACK_BYTES: u64 = 128;
+/// Up to this many fields in an element, loading whole elements and picking one field is faster than a gather.
+pub const FIELD_STRIDE: u64 = 4;
+/// An output of this size is stored past the caches. That is about a third faster, but far slower if it would have fitted the
+/// last level, which has up to 300 MB.
+pub const STREAMED_BYTES: u64 = 256 << 20;
 /// The most stack for the local arrays of all those iterations.
 pub const LOCAL_ARRAY_BYTES: u64 = 64 << 10;
 /// The rounds that an inner loop is assumed to have, when the cost of an iteration is estimated.

@@ -17,7 +17,7 @@ use einkorn_views::Bind;
 
 use super::planes::Planes;
 use crate::Policy;
-use crate::cpu::vectors::Rounding;
+use crate::cpu::vectors::{Rounding, input};
 use crate::cpu::{Around, Scheduler, Shared, mode};
 use crate::launch::body;
 use crate::launch::checked::{CheckedLaunch, IterationSpace};
@@ -132,7 +132,7 @@ where
         body::widest::<Folding<P, R, T, S>, _>(
             #[inline(always)]
             || {
-                let (body, spill) = (body_of(part), spill(part));
+                let (args, body, spill) = (&(args.0, args.1.mark_inputs(input)), body_of(part), spill(part));
                 // SAFETY: the arguments are borrowed, the leaves cover each index once, and the slot is this thread's.
                 unsafe {
                     out.write(match const { ways::<R::Partial>() } {

@@ -35,7 +35,7 @@ where
                 let (args, body) = ((index_map, routed.of_partition(part)), body_of(worker));
                 let mut walk = domain.walk(partition(domain.units(), workers, worker));
                 while let Some(rectangle) = walk.next_rectangle() {
-                    run_rectangle::<InOrder<P>, _, _, _>(&args, || body, mode(partitions), &rectangle);
+                    run_rectangle::<InOrder<P>, _, _, _>(&args, || body, mode(partitions), 0, &rectangle);
                 }
             }
         };

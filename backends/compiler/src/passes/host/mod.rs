@@ -10,9 +10,10 @@ use einkorn_primitives::cpu_marker;
 
 use super::optimize::unroll_local_loops;
 use crate::analysis::nest::CANONICAL;
+use crate::analysis::provenance::{derived_from, users};
 use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::is_marker;
-use crate::llvm::Module;
+use crate::llvm::{Function, Instruction, Module, Opcode};
 
 /// What a pass knows besides its module.
 pub struct HostContext<'c> {
@@ -43,6 +44,7 @@ pub const PASSES: &[HostPass] = &[
         is_optional: true,
         run: |module, _| unroll_local_loops::unroll(module, multiversion::with_independent_loops(module)),
     },
+    HostPass { name: "mark-inputs", is_optional: true, run: |module, _| mark_inputs(module) },
     HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
     HostPass {
         name: "vectorise",
@@ -52,7 +54,9 @@ pub const PASSES: &[HostPass] = &[
     HostPass {
         name: "lower-cpu-markers",
         is_optional: false,
-        run: |module, _| lower(module, cpu_marker!(independent)),
+        run: |module, _| {
+            lower(module, cpu_marker!(independent)).and_then(|()| lower(module, cpu_marker!(input)))
+        },
     },
 ];
 
@@ -67,12 +71,26 @@ pub fn run<'c>(module: &mut Module<'c>, context: &HostContext<'c>, disabled: &[S
     Ok(())
 }
 
-/// Shows the lengths of the independent loops, and brings the functions that have such loops into canonical form.
+/// Shows the lengths of the independent loops, and brings the wide copies into canonical form.
 fn canonicalise(module: &mut Module<'_>) -> Result<()> {
     lower(module, cpu_marker!(opaque))?;
-    multiversion::with_independent_loops(module)
+    Vec::from_iter(multiversion::wide_copies(module).map(|function| function.name()))
         .iter()
         .try_for_each(|name| module.run_passes_on(name, CANONICAL))
+}
+
+/// Tells LLVM that no store changes a view that the launch only reads. It can then move those loads past the stores, and keep an
+/// element that is updated several times in registers. That holds in a wide copy, which is never inlined.
+fn mark_inputs(module: &mut Module<'_>) -> Result<()> {
+    let markers = multiversion::wide_copies(module).flat_map(Function::instructions);
+    let pointers =
+        derived_from(markers.filter(|&each| is_marker(each, cpu_marker!(input))).map(|each| *each).collect());
+    let loads = pointers
+        .into_iter()
+        .flat_map(users)
+        .filter(|user| user.opcode() == Opcode::Load && user.is_plain_access());
+    loads.for_each(Instruction::mark_invariant);
+    Ok(())
 }
 
 /// Replaces each such marker by its argument.

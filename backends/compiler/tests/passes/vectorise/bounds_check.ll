@@ -27,5 +27,5 @@ fail:
   unreachable
 }
 
-; unordered: call i64 @llvm.usub.sat.i64(i64 %len, i64 15)
-; unordered: call i16 @llvm.cttz.i16
+; unordered: call i64 @llvm.usub.sat.i64(i64 %len,
+; unordered: call i4 @llvm.cttz.i4

@@ -25,6 +25,6 @@ exit:
   ret void
 }
 
-; not: store <16 x double>
-; check: fcmp ogt <16 x double>
-; not: store <16 x double>
+; not: store <4 x double>
+; check: fcmp ogt <4 x double>
+; not: store <4 x double>

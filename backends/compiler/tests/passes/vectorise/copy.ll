@@ -20,6 +20,6 @@ exit:
   ret void
 }
 
-; unordered: load <16 x double>
-; unordered: store <16 x double>
-; unordered: call void @llvm.masked.store.v16f64
+; unordered: load <4 x double>
+; unordered: store <4 x double>
+; unordered: call void @llvm.masked.store.v4f64

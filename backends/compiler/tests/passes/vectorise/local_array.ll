@@ -26,4 +26,4 @@ exit:
   ret void
 }
 
-; check: alloca [5 x <16 x i64>]
+; check: alloca [5 x <4 x i64>]

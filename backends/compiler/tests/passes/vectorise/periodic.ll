@@ -23,5 +23,5 @@ exit:
   ret void
 }
 
-; unordered: load <16 x double>
-; unordered: call <16 x double> @llvm.masked.gather
+; unordered: load <4 x double>
+; unordered: call <4 x double> @llvm.masked.gather

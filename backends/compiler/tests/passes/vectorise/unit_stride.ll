@@ -23,4 +23,4 @@ exit:
 }
 
 ; unordered: icmp eq i64 %len, 1
-; unordered: store <16 x double>
+; unordered: store <4 x double>

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use einkorn_primitives::tuning::cpu::{
-    INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, SMALL_BODY_INSTRUCTIONS, SMALL_PACK_BYTES, VECTOR_GAIN,
-};
+use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, VECTOR_GAIN};
 
 use super::body::{Body, Call};
 use super::shapes::{Shape, Shapes, UNIFORM, accessed};
@@ -40,14 +38,8 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
     let sizes = contiguous.map(accessed).chain(carried.map(|phi| phi.ty())).map(|ty| ty.size());
     let mut lanes = isa.bytes() / sizes.max().unwrap_or(8);
-    if body.whole.instructions().count() <= SMALL_BODY_INSTRUCTIONS && body.inner.is_empty() {
-        // Several registers share the counters and the checks.
-        lanes = lanes * SMALL_PACK_BYTES / isa.bytes();
-    } else if !body.inner.is_empty() {
-        // An inner loop is usually a chain of dependent instructions, whose latency a second register hides.
-        lanes *= 2;
-    }
-    lanes = lanes.min(MAX_LANES);
+    // An inner loop is usually a chain of dependent instructions, whose latency a second register hides.
+    lanes = (lanes << usize::from(!body.inner.is_empty())).min(MAX_LANES);
     if let Some(count) = constant_count(body) {
         lanes = if count <= MAX_LANES.min(2 * lanes) { count.next_power_of_two() } else { lanes };
     }
@@ -119,6 +111,9 @@ fn vector_cost<'m>(
         _ if each.is_integer_comparison() && is_linear(each) && !is_masked => 1.0,
         (Opcode::Load | Opcode::Store, _) if shapes.is_contiguous(body, each) => {
             if is_masked && !isa.masks(bytes) { 2.0 * one_by_one } else { registers }
+        }
+        (Opcode::Load, _) if !is_masked && let Some(step) = shapes.field_step(body, each) => {
+            3.0 * (lanes * u64::from(step)).div_ceil(isa.bytes()) as f64
         }
         (Opcode::Load | Opcode::Store, _) => {
             // An inner loop that walks along a row of each lane is one for LLVM to vectorise.

@@ -20,14 +20,16 @@
 //! | [`shapes`] | Finds the values and branches that differ between lanes |
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
 //! | [`packs`] | Builds the loop over packs, and the control flow of a body |
-//! | [`widen`] | Builds the instructions of a body |
+//! | [`widen`], [`memory`], [`checks`] | Build the instructions of a body |
 //!
 //! Requires: the function's loops are in LLVM's canonical form. Until now the marker has hidden the index, so that no check
 //! has been dropped because an earlier iteration implies it.
 
 mod body;
+mod checks;
 mod cost;
 mod locals;
+mod memory;
 mod packs;
 mod shapes;
 mod widen;

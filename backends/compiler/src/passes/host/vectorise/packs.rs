@@ -56,10 +56,15 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     emit.enter(partial);
     if retry == partial {
         let word = Type::word(body.end.module());
-        let active = emit.resize(emit.intrinsic("llvm.umin", &[long], &[left, width]), word);
-        let mask =
-            has_tail.then(|| emit.compare(Predicate::Below, word.ramp(1, lanes), emit.splat(active, lanes)));
-        Flow::new(Widener::new(&emit, body, general, lanes, None), mask).build(&counter, next);
+        let mut values = Widener::new(&emit, body, general, lanes, None);
+        values.last = emit.binary(
+            Operation::Sub,
+            emit.intrinsic("llvm.umin", &[long], &[left, width]),
+            long.constant(1),
+        );
+        let last = emit.splat(emit.resize(values.last, word), lanes);
+        Flow::new(values, has_tail.then(|| emit.compare(Predicate::AtMost, word.ramp(1, lanes), last)))
+            .build(&counter, next);
     } else {
         emit.jump(scalar);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use einkorn_primitives::tuning::cpu::FIELD_STRIDE;
 use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;
 
@@ -135,7 +136,17 @@ impl<'m> Shapes<'m> {
     /// Whether the lanes of a load or a store access adjacent elements.
     pub fn is_contiguous(&self, body: &Body<'_, 'm>, access: Instruction<'m>) -> bool {
         let step = if body.local(access).is_some() { 0 } else { accessed(access).size() as i64 };
-        access.pointer().and_then(|pointer| self.step(pointer)) == Some(step)
+        let is_dense = accessed(access).stored_bytes() == accessed(access).size();
+        is_dense && access.pointer().and_then(|pointer| self.step(pointer)) == Some(step)
+    }
+
+    /// The bytes from lane to lane, if a load takes one field from each of several adjacent and small elements.
+    pub fn field_step(&self, body: &Body<'_, 'm>, load: Instruction<'m>) -> Option<u32> {
+        let (ty, step) = (load.ty(), u64::try_from(self.step(load.pointer()?)?).ok()?);
+        let is_near = (ty.stored_bytes()..=FIELD_STRIDE * ty.size()).contains(&step)
+            && (step.is_multiple_of(ty.size()) || ty.stored_bytes() < ty.size());
+        let is_number = load.opcode() == Opcode::Load && !ty.is_pointer() && body.local(load).is_none();
+        (is_number && is_near && !self.is_contiguous(body, load)).then_some(step as u32)
     }
 
     /// The shape of a choice among values that all lanes make alike. One that has no shape yet comes from a later block.
@@ -220,9 +231,9 @@ pub fn accessed(access: Instruction<'_>) -> Type<'_> {
     if access.opcode() == Opcode::Store { access.operand(0).ty() } else { access.ty() }
 }
 
-/// Whether a vector of this type is as dense as an array of it, or is a mask.
+/// Whether the code generator has vectors of this type.
 fn is_element(ty: Type<'_>) -> bool {
-    ty.is_pointer() || matches!(ty.integer_bits().or(ty.float_bits()), Some(1 | 8 | 16 | 32 | 64))
+    ty.is_pointer() || matches!(ty.integer_bits().or(ty.float_bits()), Some(1 | 8 | 16 | 24 | 32 | 48 | 64))
 }
 
 /// The values, and all that a body computes them from, up to its loads.

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::body::{Body, Call};
-use super::locals::Local;
 use super::shapes::{Shapes, UNIFORM};
 use crate::analysis::provenance::users;
 use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
@@ -12,11 +11,13 @@ pub struct Widener<'a, 'm> {
     pub emit: &'a Emitter<'m>,
     pub body: &'a Body<'a, 'm>,
     pub shapes: &'a Shapes<'m>,
-    lanes: u32,
+    pub lanes: u32,
+    /// The number of the last lane that has an iteration.
+    pub last: Value<'m>,
     /// Where a fast body goes to have its pack run again in another way.
-    retry: Option<Block<'m>>,
+    pub retry: Option<Block<'m>>,
     /// The interleaved copies of each local array.
-    arrays: HashMap<Instruction<'m>, Value<'m>>,
+    pub arrays: HashMap<Instruction<'m>, Value<'m>>,
     /// What the values of the present block have become.
     local: HashMap<Value<'m>, Value<'m>>,
     /// The variables that carry values to other blocks. A phi has one for its incoming value, and one for its result.
@@ -38,10 +39,21 @@ impl<'a, 'm> Widener<'a, 'm> {
                 .entry(local.array)
                 .or_insert_with(|| emit.variable(element.array(local.bytes / local.element_bytes)));
         }
-        Self { emit, body, shapes, lanes, retry, arrays, local: HashMap::new(), variables: HashMap::new() }
+        let last = body.end.ty().constant(u64::from(lanes) - 1);
+        Self {
+            emit,
+            body,
+            shapes,
+            lanes,
+            last,
+            retry,
+            arrays,
+            local: HashMap::new(),
+            variables: HashMap::new(),
+        }
     }
 
-    fn integer(&self, bits: u32) -> Type<'m> {
+    pub fn integer(&self, bits: u32) -> Type<'m> {
         Type::integer(self.body.end.module(), bits)
     }
 
@@ -91,7 +103,7 @@ impl<'a, 'm> Widener<'a, 'm> {
         self.shapes.step(value).map_or_else(|| self.scalar(value), |step| self.ramp(self.scalar(value), step))
     }
 
-    fn ramp(&self, first: Value<'m>, step: i64) -> Value<'m> {
+    pub fn ramp(&self, first: Value<'m>, step: i64) -> Value<'m> {
         let all = self.emit.splat(first, self.lanes);
         match step {
             0 => all,
@@ -126,7 +138,7 @@ impl<'a, 'm> Widener<'a, 'm> {
         self.emit.locate(block.terminator());
     }
 
-    fn scalars(&self, each: Instruction<'m>) -> Vec<Value<'m>> {
+    pub fn scalars(&self, each: Instruction<'m>) -> Vec<Value<'m>> {
         each.operands().map(|operand| self.scalar(operand)).collect()
     }
 
@@ -148,36 +160,7 @@ impl<'a, 'm> Widener<'a, 'm> {
         }
     }
 
-    /// Returns the first lane of an index, and leaves the fast body unless the other lanes follow from it.
-    fn guess(&self, each: Instruction<'m>) -> Value<'m> {
-        let (emit, step) = (self.emit, self.shapes.step(*each).expect("a guess is linear"));
-        let retry = self.retry.expect("only a fast body guesses");
-        if each.operation() == Some(Operation::URem) && self.shapes.of(each.operand(1)) == UNIFORM {
-            // One division is enough, if neither the dividend nor the remainder wraps.
-            let (first, top) = (emit.like(each, &self.scalars(each), each.ty()), each.ty().wrapped(-1));
-            emit.expect(self.all_below(self.scalar(each.operand(0)), step, top), retry);
-            emit.expect(self.all_below(first, step, self.scalar(each.operand(1))), retry);
-            return first;
-        }
-        let all = self.widen(each, None);
-        let all = emit.freeze(all);
-        let first = emit.extract(all, self.integer(32).null());
-        emit.expect(emit.not(self.any(emit.compare(Predicate::Unequal, all, self.ramp(first, step)))), retry);
-        first
-    }
-
-    /// Whether all lanes of a linear value with a positive step are below `end`, without wrapping.
-    fn all_below(&self, first: Value<'m>, step: i64, end: Value<'m>) -> Value<'m> {
-        let most = u64::MAX >> (64 - first.ty().integer_bits().expect("it is an integer"));
-        let reach = first.ty().constant((step as u64).saturating_mul(u64::from(self.lanes - 1)).min(most));
-        self.emit.compare(
-            Predicate::Below,
-            first,
-            self.emit.intrinsic("llvm.usub.sat", &[first.ty()], &[end, reach]),
-        )
-    }
-
-    fn widen(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
+    pub fn widen(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
         let (emit, wide) = (self.emit, |ty: Type<'m>| ty.vector(self.lanes));
         if each.is_plain_access() {
             return self.access(each, mask);
@@ -238,116 +221,5 @@ impl<'a, 'm> Widener<'a, 'm> {
             below,
         );
         emit.select(from(end), number(most), within)
-    }
-
-    /// Where the copies of an element of a local array start, if `pointer` is its address in the scalar loop.
-    fn interleaved(&self, local: Local<'m>, pointer: Value<'m>) -> Value<'m> {
-        let (emit, long) = (self.emit, self.integer(64));
-        let like = |value| if pointer.ty().is_vector() { emit.splat(value, self.lanes) } else { value };
-        let start = like(emit.address(*local.array, long));
-        let offset = emit.binary(Operation::Sub, emit.address(pointer, start.ty()), start);
-        emit.offset(
-            self.arrays[&local.array],
-            emit.binary(Operation::Mul, offset, like(long.constant(self.lanes.into()))),
-        )
-    }
-
-    fn fill(&self, each: Instruction<'m>) -> Value<'m> {
-        let start = self.interleaved(self.body.locals[&each.operand(0)], self.scalar(each.operand(0)));
-        let len = self.emit.binary(
-            Operation::Mul,
-            each.operand(2),
-            each.operand(2).ty().constant(self.lanes.into()),
-        );
-        self.emit.intrinsic(
-            "llvm.memset",
-            &[start.ty(), len.ty()],
-            &[start, each.operand(1), len, each.operand(3)],
-        )
-    }
-
-    fn access(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
-        let (emit, pointer, is_contiguous) =
-            (self.emit, each.pointer().expect("it is an access"), self.shapes.is_contiguous(self.body, each));
-        let mut at = if is_contiguous { self.scalar(pointer) } else { self.vector(pointer) };
-        if let Some(local) = self.body.local(each) {
-            at = self.interleaved(local, at);
-            if !is_contiguous {
-                at = emit.offset(at, self.integer(64).ramp(local.element_bytes as i64, self.lanes));
-            }
-        }
-        let lanes = || mask.unwrap_or_else(|| emit.not(self.no_lanes()));
-        if each.opcode() == Opcode::Store {
-            let value = self.vector(each.operand(0));
-            return match (is_contiguous, mask) {
-                (true, None) => emit.unaligned(emit.store(value, at)),
-                (true, _) => {
-                    emit.intrinsic("llvm.masked.store", &[value.ty(), at.ty()], &[value, at, lanes()])
-                }
-                _ => emit.intrinsic("llvm.masked.scatter", &[value.ty(), at.ty()], &[value, at, lanes()]),
-            };
-        }
-        let ty = each.ty().vector(self.lanes);
-        match (is_contiguous, mask) {
-            (true, None) => emit.unaligned(emit.load(ty, at)),
-            (true, _) => emit.intrinsic("llvm.masked.load", &[ty, at.ty()], &[at, lanes(), ty.null()]),
-            _ => emit.intrinsic("llvm.masked.gather", &[ty, at.ty()], &[at, lanes(), ty.null()]),
-        }
-    }
-
-    /// If a block ends in a check, makes the pack panic as the first lane that fails it would.
-    pub fn check(&self, block: Block<'m>, mask: Option<Value<'m>>) {
-        let (emit, successors) = (self.emit, block.successors());
-        let Some(side) = successors.iter().position(|next| !self.body.whole.blocks.contains(next)) else {
-            return;
-        };
-        let (condition, failing) = (block.terminator().operand(0), emit.block());
-        let is_masked = self.shapes.masked.contains_key(&block);
-        let passes = match mask {
-            None => self.all_are(condition, side == 1),
-            // The first lane of a pack always has an iteration.
-            Some(_) if !is_masked && self.shapes.of(condition) == UNIFORM => {
-                self.all_are(condition, side == 1)
-            }
-            Some(_) => emit.not(self.any(self.lanes_where(condition, side == 0, mask))),
-        };
-        let passing = emit.expect(passes, failing);
-        emit.enter(failing);
-        if let Some(retry) = self.retry.filter(|_| self.body.can_restart(block.terminator())) {
-            emit.jump(retry);
-        } else {
-            let failed =
-                emit.same_bits(self.lanes_where(condition, side == 0, mask), self.integer(self.lanes));
-            let lane = emit.intrinsic("llvm.cttz", &[failed.ty()], &[failed, self.integer(1).null()]);
-            emit.jump_with(successors[side], |phi| match phi.incoming(block) {
-                value if self.shapes.of(value) == UNIFORM => self.scalar(value),
-                value => emit.extract(self.vector(value), lane),
-            });
-        }
-        emit.enter(passing);
-    }
-
-    /// Whether `condition` is `outcome` in every lane. For a bounds check of a linear index, that takes no vector.
-    fn all_are(&self, condition: Value<'m>, outcome: bool) -> Value<'m> {
-        let emit = self.emit;
-        if self.shapes.of(condition) == UNIFORM {
-            return if outcome { self.scalar(condition) } else { emit.not(self.scalar(condition)) };
-        }
-        let computed = condition.as_instruction().expect("it differs between lanes");
-        if let Some((inputs, _)) = computed.logic().filter(|&(_, is_and)| is_and == outcome) {
-            let [first, second] = inputs.map(|input| self.all_are(computed.operand(input), outcome));
-            return emit.select(first, second, first.ty().null());
-        }
-        let bound = computed.predicate().and_then(|predicate| {
-            let predicate = if outcome { predicate } else { predicate.negated() };
-            let side = [(Predicate::Below, 0), (Predicate::Above, 1)]
-                .into_iter()
-                .find(|each| each.0 == predicate)?
-                .1;
-            let (index, end) = (computed.operand(side), computed.operand(1 - side));
-            let step = self.shapes.step(index).filter(|&step| step > 0 && self.shapes.of(end) == UNIFORM)?;
-            (!index.ty().is_pointer()).then(|| self.all_below(self.scalar(index), step, self.scalar(end)))
-        });
-        bound.unwrap_or_else(|| emit.not(self.any(self.lanes_where(condition, !outcome, None))))
     }
 }

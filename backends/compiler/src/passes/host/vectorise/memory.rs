@@ -1,0 +1,133 @@
+//! Builds the loads and the stores of a body.
+
+use einkorn_primitives::cpu_marker;
+use einkorn_primitives::tuning::cpu::STREAMED_BYTES;
+
+use super::locals::Local;
+use super::shapes::accessed;
+use super::widen::Widener;
+use crate::analysis::provenance::sources;
+use crate::ir::symbols::is_marker;
+use crate::llvm::{Instruction, Opcode, Operation, Predicate, Value};
+
+impl<'m> Widener<'_, 'm> {
+    pub(super) fn access(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
+        let (emit, pointer) = (self.emit, each.pointer().expect("it is an access"));
+        if let Some(step) = self.shapes.field_step(self.body, each).filter(|_| mask.is_none()) {
+            return self.load_field(each, step);
+        }
+        let is_contiguous = self.shapes.is_contiguous(self.body, each);
+        let mut at = if is_contiguous { self.scalar(pointer) } else { self.vector(pointer) };
+        if let Some(local) = self.body.local(each) {
+            at = self.interleaved(local, at);
+            if !is_contiguous {
+                at = emit.offset(at, self.integer(64).ramp(local.element_bytes as i64, self.lanes));
+            }
+        }
+        let (ty, lanes) =
+            (accessed(each).vector(self.lanes), || mask.unwrap_or_else(|| emit.not(self.no_lanes())));
+        let masked = |name, arguments: &[Value<'m>]| emit.intrinsic(name, &[ty, at.ty()], arguments);
+        match (each.opcode() == Opcode::Store, is_contiguous, mask) {
+            (true, true, None) => self.store(each, at),
+            (true, true, _) => masked("llvm.masked.store", &[self.vector(each.operand(0)), at, lanes()]),
+            (true, ..) => masked("llvm.masked.scatter", &[self.vector(each.operand(0)), at, lanes()]),
+            (_, true, None) => {
+                let load = emit.aligned(emit.load(ty, at), 1);
+                load.as_instruction().filter(|_| each.is_invariant()).inspect(|load| load.mark_invariant());
+                load
+            }
+            (_, true, _) => masked("llvm.masked.load", &[at, lanes(), ty.null()]),
+            _ => masked("llvm.masked.gather", &[at, lanes(), ty.null()]),
+        }
+    }
+
+    /// Loads all bytes from the first lane's field to the last lane's, and picks the fields. That is faster than a gather.
+    fn load_field(&self, load: Instruction<'m>, step: u32) -> Value<'m> {
+        let (emit, ty) = (self.emit, load.ty());
+        let (bytes, padded) = (ty.stored_bytes() as u32, ty.size() as u32);
+        // An `i24`, as which rustc loads three bytes, is picked byte by byte.
+        let unit = if bytes == padded { bytes } else { 1 };
+        let len = ((self.lanes - 1) * step + bytes) / unit;
+        let all =
+            emit.aligned(emit.load(self.integer(8 * unit).vector(len), self.scalar(load.operand(0))), 1);
+        let units = |lane: u32| {
+            (0..padded).step_by(unit as usize).map(move |byte| (lane * step + byte.min(bytes - unit)) / unit)
+        };
+        let picked = emit.shuffle(all, &Vec::from_iter((0..self.lanes).flat_map(units)));
+        let whole = if bytes == padded { ty } else { self.integer(8 * padded) };
+        let whole = emit.same_bits(picked, whole.vector(self.lanes));
+        if bytes == padded { whole } else { emit.resize(whole, ty.vector(self.lanes)) }
+    }
+
+    /// Stores a whole vector. An output that is too large for the caches goes past them, which saves reading it first.
+    fn store(&self, each: Instruction<'m>, at: Value<'m>) -> Value<'m> {
+        let (emit, value, long) = (self.emit, self.vector(each.operand(0)), self.integer(64));
+        let bytes = value.ty().size();
+        let Some(iterations) = self.launch_size(each).filter(|_| bytes >= 32) else {
+            return emit.aligned(emit.store(value, at), 1);
+        };
+        // In a smaller launch, no address passes the test of its alignment.
+        let is_large = emit.compare(
+            Predicate::AtLeast,
+            iterations,
+            long.constant(STREAMED_BYTES / accessed(each).size()),
+        );
+        let zeros = emit.select(is_large, long.constant(bytes - 1), long.constant(u64::MAX));
+        let is_streamed = emit.compare(
+            Predicate::Equal,
+            emit.binary(Operation::And, emit.address(at, long), zeros),
+            long.null(),
+        );
+        let [streamed, cached, next] = [(); 3].map(|()| emit.block());
+        emit.branch(is_streamed, streamed, cached);
+        emit.enter(streamed);
+        emit.bypass_caches(emit.aligned(emit.store(value, at), bytes));
+        emit.jump(next);
+        emit.enter(cached);
+        let store = emit.aligned(emit.store(value, at), 1);
+        emit.jump(next);
+        emit.enter(next);
+        store
+    }
+
+    /// The iterations of the launch, if a store is to a view that the loop writes once and does not read.
+    fn launch_size(&self, store: Instruction<'m>) -> Option<Value<'m>> {
+        let (body, views) = (self.body, sources(store.operand(1)));
+        let is_only = |other: Instruction<'m>| {
+            other == store
+                || other.pointer().is_none_or(|at| sources(at).iter().all(|each| !views.contains(each)))
+        };
+        let marker = store.function().blocks()[0]
+            .body()
+            .into_iter()
+            .find(|&each| is_marker(each, cpu_marker!(iterations)))?;
+        (body.inner.is_empty() && body.is_shared_store(store) && body.whole.instructions().all(is_only))
+            .then(|| marker.operand(0))
+    }
+
+    /// Where the copies of an element of a local array start, if `pointer` is its address in the scalar loop.
+    fn interleaved(&self, local: Local<'m>, pointer: Value<'m>) -> Value<'m> {
+        let (emit, long) = (self.emit, self.integer(64));
+        let like = |value| if pointer.ty().is_vector() { emit.splat(value, self.lanes) } else { value };
+        let start = like(emit.address(*local.array, long));
+        let offset = emit.binary(Operation::Sub, emit.address(pointer, start.ty()), start);
+        emit.offset(
+            self.arrays[&local.array],
+            emit.binary(Operation::Mul, offset, like(long.constant(self.lanes.into()))),
+        )
+    }
+
+    pub(super) fn fill(&self, each: Instruction<'m>) -> Value<'m> {
+        let start = self.interleaved(self.body.locals[&each.operand(0)], self.scalar(each.operand(0)));
+        let len = self.emit.binary(
+            Operation::Mul,
+            each.operand(2),
+            each.operand(2).ty().constant(self.lanes.into()),
+        );
+        self.emit.intrinsic(
+            "llvm.memset",
+            &[start.ty(), len.ty()],
+            &[start, each.operand(1), len, each.operand(3)],
+        )
+    }
+}
