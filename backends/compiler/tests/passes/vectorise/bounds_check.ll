@@ -1,4 +1,4 @@
-; One comparison checks a full pack. The general body reports the first lane that fails.
+; One comparison checks the whole row, and the scalar loop reports a failure.
 
 define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
 entry:
@@ -27,5 +27,6 @@ fail:
   unreachable
 }
 
-; unordered: call i64 @llvm.usub.sat.i64(i64 %len,
-; unordered: call i4 @llvm.cttz.i4
+; not: cttz
+; check: call i64 @llvm.usub.sat.i64(i64 %len,
+; not: cttz

@@ -1,5 +1,6 @@
 //! Builds the tests that leave a body: those of the kernel's checks, and those of the guessed indices.
 
+use super::hoist::{all_below, bound, is_short};
 use super::shapes::UNIFORM;
 use super::widen::Widener;
 use crate::llvm::{Block, Instruction, Operation, Predicate, Value};
@@ -15,8 +16,8 @@ impl<'m> Widener<'_, 'm> {
         {
             // One division is enough, if neither the dividend nor the remainder wraps.
             let (first, top) = (emit.like(each, &self.scalars(each), each.ty()), each.ty().wrapped(-1));
-            emit.expect(self.all_below(self.scalar(each.operand(0)), step, top), retry);
-            emit.expect(self.all_below(first, step, self.scalar(each.operand(1))), retry);
+            emit.expect(all_below(emit, (self.scalar(each.operand(0)), step, top), self.last), retry);
+            emit.expect(all_below(emit, (first, step, self.scalar(each.operand(1))), self.last), retry);
             return first;
         }
         let all = self.widen(each, None);
@@ -26,30 +27,21 @@ impl<'m> Widener<'_, 'm> {
         first
     }
 
-    /// Whether all lanes of a linear value with a [short](is_short) step are below `end`, without wrapping.
-    fn all_below(&self, first: Value<'m>, step: i64, end: Value<'m>) -> Value<'m> {
-        let (emit, long) = (self.emit, self.last.ty());
-        let most = long.constant(u64::MAX >> (64 - first.ty().integer_bits().expect("it is an integer")));
-        let reach = emit.binary(Operation::Mul, self.last, long.constant(step as u64));
-        let reach = emit.resize(emit.intrinsic("llvm.umin", &[long], &[reach, most]), first.ty());
-        self.emit.compare(
-            Predicate::Below,
-            first,
-            self.emit.intrinsic("llvm.usub.sat", &[first.ty()], &[end, reach]),
-        )
-    }
-
     /// If a block ends in a check, makes the pack panic as the first lane that fails it would.
     pub fn check(&self, block: Block<'m>, mask: Option<Value<'m>>) {
         let (emit, successors) = (self.emit, block.successors());
         let Some(side) = successors.iter().position(|next| !self.body.whole.blocks.contains(next)) else {
             return;
         };
-        let (condition, failing) = (block.terminator().operand(0), emit.block());
+        let condition = block.terminator().operand(0);
         let passes = match self.shapes.masked.contains_key(&block) {
             true => emit.not(self.any(self.lanes_where(condition, side == 0, mask))),
             false => self.all_are(condition, side == 1, mask),
         };
+        if passes.as_integer().is_some_and(|flag| flag != 0) {
+            return;
+        }
+        let failing = emit.block();
         let passing = emit.expect(passes, failing);
         emit.enter(failing);
         if let Some(retry) = self.retry.filter(|_| self.body.can_restart(block.terminator())) {
@@ -70,6 +62,9 @@ impl<'m> Widener<'_, 'm> {
     /// vector.
     fn all_are(&self, condition: Value<'m>, outcome: bool, present: Option<Value<'m>>) -> Value<'m> {
         let emit = self.emit;
+        if self.known.contains(&(condition, outcome)) {
+            return condition.ty().constant(1);
+        }
         if self.shapes.of(condition) == UNIFORM {
             return if outcome { self.scalar(condition) } else { emit.not(self.scalar(condition)) };
         }
@@ -78,22 +73,10 @@ impl<'m> Widener<'_, 'm> {
             let [first, second] = inputs.map(|input| self.all_are(computed.operand(input), outcome, present));
             return emit.select(first, second, first.ty().null());
         }
-        let bound = computed.predicate().and_then(|predicate| {
-            let predicate = if outcome { predicate } else { predicate.negated() };
-            let side = [(Predicate::Below, 0), (Predicate::Above, 1)]
-                .into_iter()
-                .find(|each| each.0 == predicate)?
-                .1;
-            let (index, end) = (computed.operand(side), computed.operand(1 - side));
-            let step =
-                self.shapes.step(index).filter(|&step| is_short(step) && self.shapes.of(end) == UNIFORM)?;
-            (!index.ty().is_pointer()).then(|| self.all_below(self.scalar(index), step, self.scalar(end)))
+        let bound = bound(self.shapes, computed, outcome);
+        let bound = bound.map(|(index, step, end)| {
+            all_below(emit, (self.scalar(index), step, self.scalar(end)), self.last)
         });
         bound.unwrap_or_else(|| emit.not(self.any(self.lanes_where(condition, !outcome, present))))
     }
-}
-
-/// Whether a step is positive, and its product with the number of a lane cannot overflow.
-fn is_short(step: i64) -> bool {
-    (1..1 << 32).contains(&step)
 }

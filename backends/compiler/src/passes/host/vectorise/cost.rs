@@ -6,6 +6,7 @@ use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_
 
 use super::body::{Body, Call};
 use super::shapes::{Shape, Shapes, UNIFORM, accessed};
+use crate::analysis::nest::Loop;
 use crate::llvm::{Instruction, Opcode, Operation};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +39,9 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
     let sizes = contiguous.map(accessed).chain(carried.map(|phi| phi.ty())).map(|ty| ty.size());
     let mut lanes = isa.bytes() / sizes.max().unwrap_or(8);
-    // An inner loop is usually a chain of dependent instructions, whose latency a second register hides.
-    lanes = (lanes << usize::from(!body.inner.is_empty())).min(MAX_LANES);
+    // AVX2 has no registers for the masks of a loop that the lanes leave one by one.
+    let is_slow = |each: &&Loop<'m>| isa == Isa::Avx2 && shapes.masked.contains_key(&each.header);
+    lanes = (lanes << usize::from(!body.inner.is_empty() && !body.inner.iter().any(is_slow))).min(MAX_LANES);
     if let Some(count) = constant_count(body) {
         lanes = if count <= MAX_LANES.min(2 * lanes) { count.next_power_of_two() } else { lanes };
     }
@@ -47,10 +49,15 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
     for &block in &body.blocks {
         let (runs, is_masked) =
             (INNER_LOOP_ROUNDS.powi(body.depth(block) as i32), shapes.masked.contains_key(&block));
+        let slowdown = if body.inner.iter().any(|each| is_slow(&each) && each.blocks.contains(&block)) {
+            2.5
+        } else {
+            1.0
+        };
         for each in block.instructions() {
             // A pack runs both sides of a branch, and a loop until its last lane has finished.
             scalar += runs * if is_masked { 0.6 } else { 1.0 } * scalar_cost(body, shapes, each);
-            vector += runs * vector_cost(body, shapes, each, lanes, isa);
+            vector += runs * slowdown * vector_cost(body, shapes, each, lanes, isa);
         }
     }
     let arrays: HashMap<_, _> = body.locals.values().map(|local| (local.array, local.bytes)).collect();

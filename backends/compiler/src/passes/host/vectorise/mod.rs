@@ -19,6 +19,7 @@
 //! | [`locals`] | Finds the arrays of which each lane needs a copy |
 //! | [`shapes`] | Finds the values and branches that differ between lanes |
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
+//! | [`hoist`] | Checks the linear indices of a whole row at once |
 //! | [`packs`] | Builds the loop over packs, and the control flow of a body |
 //! | [`widen`], [`memory`], [`checks`] | Build the instructions of a body |
 //!
@@ -28,6 +29,7 @@
 mod body;
 mod checks;
 mod cost;
+mod hoist;
 mod locals;
 mod memory;
 mod packs;

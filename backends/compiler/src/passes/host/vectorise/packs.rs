@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use super::body::{Body, Call};
 use super::cost::{Isa, constant_count};
+use super::hoist;
 use super::shapes::{Shapes, UNIFORM, accessed};
 use super::widen::Widener;
 use crate::analysis::nest::Loop;
@@ -21,10 +22,13 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     emit.locate(whole.latch.terminator());
     let (first, count) = (emit.variable(long), emit.binary(Operation::Sub, body.end, body.start));
     emit.store(long.constant(0), first);
+    let last = emit.binary(Operation::Sub, count, long.constant(1));
     emit.expect(emit.compare(Predicate::Below, body.start, body.end), scalar);
+    emit.expect(emit.compare(Predicate::Below, last, long.constant(hoist::MAX_ITERATIONS)), scalar);
     for &stride in &fast.unit_strides {
         emit.expect(emit.compare(Predicate::Equal, stride, stride.ty().constant(1)), scalar);
     }
+    let known = &hoist::checks(&emit, body, fast, last, scalar);
     emit.jump(head);
 
     emit.enter(head);
@@ -52,11 +56,11 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     };
     let retry = if has_general && (has_tail || !fast.guessed.is_empty()) { partial } else { scalar };
     emit.enter(full);
-    Flow::new(Widener::new(&emit, body, fast, lanes, Some(retry)), None).build(&counter, next);
+    Flow::new(Widener::new(&emit, body, fast, known, lanes, Some(retry)), None).build(&counter, next);
     emit.enter(partial);
     if retry == partial {
         let word = Type::word(body.end.module());
-        let mut values = Widener::new(&emit, body, general, lanes, None);
+        let mut values = Widener::new(&emit, body, general, known, lanes, None);
         values.last = emit.binary(
             Operation::Sub,
             emit.intrinsic("llvm.umin", &[long], &[left, width]),

@@ -1,6 +1,6 @@
 //! Builds the instructions of a body. A linear value is kept as the scalar of the first lane, and any other as a vector.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::body::{Body, Call};
 use super::shapes::{Shapes, UNIFORM};
@@ -14,6 +14,8 @@ pub struct Widener<'a, 'm> {
     pub lanes: u32,
     /// The number of the last lane that has an iteration.
     pub last: Value<'m>,
+    /// The outcomes of the conditions that have been [tested for the whole row](super::hoist).
+    pub known: &'a HashSet<(Value<'m>, bool)>,
     /// Where a fast body goes to have its pack run again in another way.
     pub retry: Option<Block<'m>>,
     /// The interleaved copies of each local array.
@@ -29,6 +31,7 @@ impl<'a, 'm> Widener<'a, 'm> {
         emit: &'a Emitter<'m>,
         body: &'a Body<'a, 'm>,
         shapes: &'a Shapes<'m>,
+        known: &'a HashSet<(Value<'m>, bool)>,
         lanes: u32,
         retry: Option<Block<'m>>,
     ) -> Self {
@@ -46,6 +49,7 @@ impl<'a, 'm> Widener<'a, 'm> {
             shapes,
             lanes,
             last,
+            known,
             retry,
             arrays,
             local: HashMap::new(),

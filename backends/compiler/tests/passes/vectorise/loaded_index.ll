@@ -1,0 +1,32 @@
+; The first lane that fails the check of a loaded index reports that.
+
+define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
+entry:
+  call void asm sideeffect "/* einkorn: wide */", ""()
+  br label %loop
+loop:
+  %k = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %i = call i64 asm "/* einkorn: independent */", "=r,0"(i64 %k) nounwind willreturn memory(none)
+  %from = getelementptr double, ptr %x, i64 %i
+  %to = getelementptr double, ptr %y, i64 %i
+  %index = load i64, ptr %from
+  %inside = icmp ult i64 %index, %len
+  br i1 %inside, label %copy, label %fail
+copy:
+  %v = load double, ptr %from
+  store double %v, ptr %to
+  br label %latch
+latch:
+  %next = add i64 %k, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+fail:
+  %bad = phi i64 [ %index, %loop ]
+  call void @fn_einkorn_primitives_fault_raise(i64 %bad)
+  unreachable
+}
+
+; unordered: call i4 @llvm.cttz.i4
+; unordered: extractelement <4 x i64>
