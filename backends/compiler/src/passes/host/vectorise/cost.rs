@@ -41,6 +41,7 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
     let mut lanes = isa.bytes() / sizes.max().unwrap_or(8);
     // AVX2 has no registers for the masks of a loop that the lanes leave one by one.
     let is_slow = |each: &&Loop<'m>| isa == Isa::Avx2 && shapes.masked.contains_key(&each.header);
+    // Any other inner loop is usually a chain of dependent instructions, whose latency a second register hides.
     lanes = (lanes << usize::from(!body.inner.is_empty() && !body.inner.iter().any(is_slow))).min(MAX_LANES);
     if let Some(count) = constant_count(body) {
         lanes = if count <= MAX_LANES.min(2 * lanes) { count.next_power_of_two() } else { lanes };
