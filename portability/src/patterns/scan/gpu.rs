@@ -118,15 +118,14 @@ where
                     batch(BATCH, run.wrapping_sub(BATCH));
                 }
             } else {
-                for k in 0..run {
-                    match own(k) {
-                        // SAFETY: as for a batch.
-                        at if at < left as usize => unsafe {
-                            body::run(&args, &ops.term, Mode::Device, index(at), 1, 1, places.add(at))
-                        },
-                        // SAFETY: the place is in the tile, and this thread's.
-                        at => unsafe { places.add(at).write(ops.reducer.neutral()) },
-                    }
+                // Loops of a constant length would be unrolled, and hold a register for each place throughout the kernel.
+                for at in (own(0)..left as usize).step_by(threads) {
+                    // SAFETY: as for a batch.
+                    unsafe { body::run(&args, &ops.term, Mode::Device, index(at), 1, 1, places.add(at)) };
+                }
+                for at in (own(0).wrapping_add(left as usize)..len).step_by(threads) {
+                    // SAFETY: the place is in the tile, and only this thread writes it.
+                    unsafe { places.add(at).write(ops.reducer.neutral()) };
                 }
             }
             // SAFETY: all threads of the block are here. A barrier separates each write of a place from other threads' reads.

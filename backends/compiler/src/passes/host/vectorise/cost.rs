@@ -135,6 +135,9 @@ fn vector_cost<'m>(
                     2.5
                 } else if is_masked {
                     6.0
+                } else if each.opcode() == Opcode::Store {
+                    // The scalar loop can often store an element's fields together.
+                    4.5
                 } else {
                     3.5
                 }
