@@ -36,13 +36,13 @@ pub enum Strategy {
     /// Each block of a GPU updates copies in its shared memory, and merges them into the view when it ends. It applies
     /// while a launch's copies fit in 47 KiB, and if each component of an element has at most 8 bytes.
     BlockCopies,
+    /// Warp-aggregated atomics: the lanes of a warp that contribute to the same element join their values, and one of
+    /// them updates the element. It applies on a GPU, to elements of up to 128 bytes.
+    WarpCombine,
     /// Each block of a GPU joins the contributions to the first elements that it meets in a table in shared memory, and
     /// updates the others atomically. The elements that are hit most often are likely to be among the first. It applies to
     /// the same elements as `BlockCopies`, in a view of any size below 2³² elements.
     BlockCache,
-    /// Warp-aggregated atomics: the lanes of a warp that contribute to the same element join their values, and one of
-    /// them updates the element. It applies on a GPU, to elements of up to 128 bytes.
-    WarpCombine,
 }
 
 /// The size of the largest element that a CPU thread caches, or that the lanes of a warp shuffle.

@@ -50,7 +50,7 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
     for &block in &body.blocks {
         let (runs, is_masked) =
             (INNER_LOOP_ROUNDS.powi(body.depth(block) as i32), shapes.masked.contains_key(&block));
-        let slowdown = if body.inner.iter().any(|each| is_slow(&each) && each.blocks.contains(&block)) {
+        let slowdown = if body.inner.iter().any(|each| is_slow(each) && each.blocks.contains(&block)) {
             2.5
         } else {
             1.0
