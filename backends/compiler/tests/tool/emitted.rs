@@ -245,7 +245,11 @@ fn the_atomics_of_std_keep_their_orderings() {
 #[test]
 fn what_the_assembler_gets_wrong_is_not_emitted() {
     for code in code("errata") {
-        assert_eq!(instructions(code, &["neg.s16", "abs.s16", "sub.s16", "cvt.rn.f32"]), [""; 0]);
+        assert_eq!(
+            instructions(code, &["neg.s16", "abs.s16", "sub.s16", "cvt.rn.f32", "cvt.rzi.u16"]),
+            [""; 0]
+        );
+        assert!(code.contains("cvt.rzi.u16.f32 h, "));
     }
     let mut all = profiles().iter().flatten().filter(|(name, _)| name.ends_with(".ptx"));
     assert!(all.all(|(_, file)| text(file).contains("\n.pragma \"nounroll\";\n")));

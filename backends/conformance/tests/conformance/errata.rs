@@ -4,6 +4,21 @@ use std::hint::black_box;
 
 use einkorn::Result;
 use einkorn::prelude::*;
+use half::f16;
+
+use crate::input::Input;
+
+/// The calls for the remainders make ptxas convert `limit` anew, instead of keeping it in a register.
+fn compare_in_a_loop(input: Input, limit: u16) -> (u8, u16) {
+    let mut n = input.a as u8;
+    for _ in 0..7 {
+        if limit > u16::from(n) {
+            break;
+        }
+        n = n.wrapping_mul(5).checked_rem(input.b as u8).unwrap_or(2);
+    }
+    (n, u16::from(n).wrapping_sub(limit) % 10)
+}
 
 agree!(
     negating_the_least_short = |input| {
@@ -23,6 +38,9 @@ agree!(
         }
         sum
     },
+    comparing_a_narrowed_float = |input| compare_in_a_loop(input, input.z as f32 as u16),
+    comparing_the_bits_of_a_half =
+        |input| compare_in_a_loop(input, f16::from_f32(input.p.max(0.5)).to_bits()),
     flags_as_floats = |input| {
         let flags = [input.a < input.b, (input.c as i8 > 0) & (input.q as usize == input.a as i8 as usize)];
         (flags.map(f32::from), flags.map(|flag| f64::from(-i8::from(flag))))

@@ -39,7 +39,8 @@ fn opposite_steps(space: &ExecutionSpace, x: &View<u32, 1>, y: &mut View<u32, 1>
 
 fn errata(space: &ExecutionSpace, x: &mut View<u32, 1>) -> Result<()> {
     space.parallel_for("errata", (0..9).tiles([9]), x, |i, x| {
-        *x = f32::from((*x as i16).wrapping_abs() < (i as i16).wrapping_neg()).to_bits();
+        *x = f32::from((*x as i16).wrapping_abs() < (i as i16).wrapping_neg()).to_bits()
+            + u32::from(f32::from_bits(*x) as u16 > i as u16);
     })
 }
 
