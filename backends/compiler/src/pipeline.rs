@@ -39,6 +39,7 @@ pub const EARLY_PASSES: &[Pass] = &[
     Pass::required("lower-std-atomics", lower_std_atomics::run),
     // Optimise.
     Pass::optional("unroll-local-loops", unroll_local_loops::run),
+    Pass::optional("choose-values", choose_values::run),
     Pass::required("llvm-O3", llvm_o3::run),
     Pass::required("fuse", fuse::run),
 ];

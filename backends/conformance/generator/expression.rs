@@ -82,10 +82,29 @@ const COLUMNS: &[&str] = &[
     "j / 2",
     "(2 * j).min(n)",
     "i",
+    "(i * n + j) / n",
+    "(i * n + j + 5) % n",
+    "(j + i) / (n / 3 + 2)",
+    "j >> (n % 7)",
+    "if j + 1 < n { j + 1 } else { 0 }",
+    "(j as isize - 20).clamp(0, n as isize) as usize",
+];
+
+/// Conditions on which the neighbouring iterations of a grid agree, except at one place.
+const EDGES: &[&str] = &[
+    "j == 0",
+    "j != n - 1",
+    "j + 1 < n",
+    "j > 9 * i",
+    "2 * j == n + i",
+    "j.wrapping_sub(11) < n / 2",
+    "j as i32 - 13 >= i as i32",
+    "(j as i32).wrapping_add(i32::MAX - 40) > n as i32",
+    "(3 * j as u32).wrapping_sub(n as u32) <= 70",
 ];
 
 /// What a kernel can name: its variables, and an array called `list`. On a grid, that is its own lane of the
-/// output, and it also has an array called `local`.
+/// output, and it also has arrays called `local` and `other`.
 pub struct Scope {
     pub random: fastrand::Rng,
     /// The first six may be assigned to.
@@ -138,6 +157,10 @@ impl Scope {
     }
 
     pub fn condition(&mut self, depth: u32) -> String {
+        if self.is_grid && self.random.u8(..3) == 0 {
+            let [first, second] = [(); 2].map(|()| self.pick(EDGES));
+            return format!("(({first}) {} ({second}))", self.pick(&["&&", "||", "|| false &&"]));
+        }
         let (_, ty) = self.pick(&self.variables.clone());
         let relation = self.pick(&["<", "<=", ">", ">=", "==", "!=", "<", ">"]);
         let test = format!("({} {relation} {})", self.expression(ty, depth), self.expression(ty, 0));
@@ -190,6 +213,11 @@ impl Scope {
             1 => format!("(list[{}] as {ty})", self.place()),
             2 | 3 if self.is_grid => self.neighbour(ty),
             4 if self.is_grid => format!("(local[{}] as {ty})", self.below(5)),
+            5 if self.is_grid && self.random.u8(..3) == 0 => {
+                let (flag, any) = (self.below(2), self.below(5));
+                let index = self.pick(&["0", "3", "i", &any]);
+                format!("((if {flag} == 0 {{ &local }} else {{ &other }})[{index}] as {ty})")
+            }
             _ => format!("({} as {ty})", self.pick(&self.variables.clone()).0),
         }
     }

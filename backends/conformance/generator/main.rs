@@ -47,6 +47,7 @@ fn grid_kernel(seed: u64) -> String {
 
     let (element, mut body) =
         (scope.element, format!("let mut local = [{} as {}; 5];\n", seed % 2, scope.element));
+    body += "let mut other: [_; 5] = std::array::from_fn(|k| a(k % 3, j + k / 3));\n";
     for k in 0..6 {
         let (name, ty) = (format!("v{k}"), palette[k % 3]);
         let start = if scope.random.u8(..3) == 0 {

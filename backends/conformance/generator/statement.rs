@@ -39,6 +39,14 @@ impl Scope {
         let (element, len) = (self.element, self.len);
         match self.random.u8(if depth == 0 { 0..8 } else { 0..16 }) {
             15 if self.is_grid => format!("local[{}] = {};", self.below(5), self.expression(element, 1)),
+            7 if self.is_grid && self.random.bool() => self
+                .pick(&[
+                    "other = local;",
+                    "local = [0 as _; 5];",
+                    "std::mem::swap(&mut local, &mut other);",
+                    "other[i] = v0;",
+                ])
+                .into(),
             5 | 7 if self.is_grid => format!("list[{}] = {};", self.place(), self.expression(element, 1)),
             4 => format!("list[{}] = {};", self.place(), self.expression(element, 2)),
             5 => match self.random.u8(..4) {

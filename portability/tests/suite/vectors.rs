@@ -147,6 +147,60 @@ on_every_space!(
         Ok(())
     }
 
+    fn each_iteration_calls_the_maths_library_with_its_own_arguments(space: &ExecutionSpace) -> Result<()> {
+        let value = |x: f64, i: usize| {
+            let root = (x / (x + 1.0)).sqrt() / (x + 2.0).sqrt();
+            root.exp()
+                + if x > 11.0 {
+                    root.atan2(3.0) + x.powi(i as i32 % 3) + f64::from((x as f32).cbrt())
+                } else {
+                    0.0
+                }
+        };
+        for n in LENGTHS {
+            let (x, mut y) = (View::from_slice(space, [n], &numbers(n))?, View::<f64, 1>::zeros(space, [n])?);
+            space
+                .parallel_for("calls", (0..n).fused(), (&x, &mut y), move |i, (x, y)| *y = value(x[i], i))?;
+            for (i, (found, x)) in y.to_vec()?.into_iter().zip(numbers(n)).enumerate() {
+                assert!((found - value(x, i)).abs() < 1e-6, "{found} at {i} of {n}");
+            }
+        }
+        Ok(())
+    }
+
+    fn a_reference_to_one_of_several_local_structs_reads_that_one(space: &ExecutionSpace) -> Result<()> {
+        #[derive(Clone, Copy)]
+        struct State {
+            density: f64,
+            velocity: [f64; 3],
+            kind: u8,
+        }
+        fn upwind(a: f64, b: f64, axis: usize) -> f64 {
+            let state =
+                |x: f64| State { density: x, velocity: [x + 1.0, 2.0 * x, 5.0 - x], kind: x as u8 % 3 };
+            let (left, right, wall) = (state(a), state(b), state(a + b));
+            let chosen = match (a > 15.0, b > 8.0) {
+                (true, _) => &left,
+                (_, true) => &right,
+                _ => &wall,
+            };
+            chosen.density + 32.0 * chosen.velocity[1] + chosen.velocity[axis] * f64::from(chosen.kind)
+        }
+        for (n, axis) in LENGTHS.into_iter().zip([0, 1, 2, 2]) {
+            let values = numbers(n + 1);
+            let (x, mut y) = (View::from_slice(space, [n + 1], &values)?, View::<f64, 1>::zeros(space, [n])?);
+            space.parallel_for("upwind", 0..n, (&x, &mut y), move |i, (x, y)| {
+                *y = upwind(x[i], x[i + 1], axis)
+            })?;
+            assert_same(
+                &y.to_vec()?,
+                &Vec::from_iter(values.windows(2).map(|x| upwind(x[0], x[1], axis))),
+                n,
+            );
+        }
+        Ok(())
+    }
+
     fn an_output_larger_than_the_caches_is_whole(space: &ExecutionSpace) -> Result<()> {
         let n = if space.is_gpu() || cfg!(debug_assertions) { 1001 } else { (1 << 25) + 1001 };
         let mut x = View::<usize, 1>::zeros(space, [n])?;

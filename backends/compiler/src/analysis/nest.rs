@@ -108,6 +108,13 @@ impl<'m> Loop<'m> {
             .any(|user| is_marker(user, cpu_marker!(independent)))
     }
 
+    /// About how often it runs, if that is constant.
+    pub fn rounds(&self) -> Option<u64> {
+        let (_, counter, bound) = self.counter()?;
+        let distance = bound.as_integer()?.abs_diff(counter.incoming(self.preheader).as_integer()?);
+        Some((distance / self.step(counter)?.unsigned_abs()).max(1))
+    }
+
     /// If the latch compares a counter, returns the comparison, the counter's phi, and its bound.
     pub fn counter(&self) -> Option<(Instruction<'m>, Instruction<'m>, Value<'m>)> {
         let test = self

@@ -186,7 +186,8 @@ impl Recorder {
         SourceMap(self.bodies)
     }
 
-    fn frame(&mut self, at: Location<'_>) -> Option<Arc<Frame>> {
+    /// The frame of one location.
+    pub fn frame(&mut self, at: Location<'_>) -> Option<Arc<Frame>> {
         remember!(self.frames, at.key(), {
             let caller = at.inlined_at().and_then(|caller| self.frame(caller));
             let (line, column) = (at.line(), at.column());

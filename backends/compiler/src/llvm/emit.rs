@@ -36,6 +36,38 @@ impl<'m> Emitter<'m> {
         (emitter, first)
     }
 
+    /// Inserts in front of an instruction.
+    pub fn before(next: Instruction<'m>) -> Self {
+        Self { builder: next.builder(), function: next.function() }
+    }
+
+    /// Inserts as soon as possible behind an instruction, which is no terminator.
+    pub fn after(previous: Instruction<'m>) -> Self {
+        let mut rest =
+            previous.block().instructions().into_iter().skip_while(|&each| each != previous).skip(1);
+        let next = rest.find(|each| each.opcode() != Opcode::Phi && !each.is(LLVMOpcode::LLVMLandingPad));
+        Self::before(next.expect("a block has a terminator"))
+    }
+
+    /// A phi with the edges of `model`, and with these values on them.
+    pub fn phi_like(&self, model: Instruction<'m>, values: &[Value<'m>]) -> Value<'m> {
+        assert!(model.opcode() == Opcode::Phi && values.len() == model.operands().count());
+        // SAFETY: the builder has a position.
+        let phi = unsafe { call!(LLVMBuildPhi(self.builder.raw, values[0].ty().raw, UNNAMED)) };
+        for (value, k) in values.iter().zip(0..) {
+            // SAFETY: both are phis, and the model has this edge.
+            unsafe {
+                call!(LLVMAddIncoming(
+                    phi,
+                    &mut { value.raw },
+                    &mut call!(LLVMGetIncomingBlock(model.raw, k)),
+                    1
+                ))
+            };
+        }
+        model.beside(phi)
+    }
+
     /// A new, empty block. It must get a terminator before anything inspects the function.
     pub fn block(&self) -> Block<'m> {
         let module = self.function.module;
@@ -83,6 +115,10 @@ impl<'m> Emitter<'m> {
         same_bits(value: Value<'m>, ty: Type<'m>) = LLVMBuildBitCast(value.raw, ty.raw, UNNAMED);
         /// Truncates an integer, or extends it with zeros.
         resize(value: Value<'m>, ty: Type<'m>) = LLVMBuildIntCast2(value.raw, ty.raw, 0, UNNAMED);
+        /// Extends an integer with its sign.
+        extend(value: Value<'m>, ty: Type<'m>) = LLVMBuildSExt(value.raw, ty.raw, UNNAMED);
+        /// Converts a signed integer.
+        to_float(value: Value<'m>, ty: Type<'m>) = LLVMBuildSIToFP(value.raw, ty.raw, UNNAMED);
         address(pointer: Value<'m>, ty: Type<'m>) = LLVMBuildPtrToInt(pointer.raw, ty.raw, UNNAMED);
         /// Is false for a NaN.
         at_least(a: Value<'m>, b: Value<'m>) = LLVMBuildFCmp(sys::LLVMRealPredicate::LLVMRealOGE, a.raw, b.raw, UNNAMED);
@@ -243,6 +279,17 @@ impl<'m> Type<'m> {
         assert!(self.is_pointer() || self.integer_bits().or(self.float_bits()).is_some());
         // SAFETY: just checked.
         Self { raw: unsafe { call!(LLVMVectorType(self.raw, lanes)) }, ..self }
+    }
+
+    /// The type of a vector's elements and their number, or else this type.
+    pub fn element(self) -> (Self, Option<u32>) {
+        if !self.is_vector() {
+            return (self, None);
+        }
+        // SAFETY: just checked.
+        let (raw, lanes) =
+            unsafe { (call!(LLVMGetElementType(self.raw)), call!(LLVMGetVectorSize(self.raw))) };
+        (Self { raw, ..self }, Some(lanes))
     }
 
     pub fn array(self, len: u64) -> Self {

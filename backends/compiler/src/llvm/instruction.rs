@@ -253,6 +253,16 @@ impl<'m> Instruction<'m> {
         unsafe { call!(LLVMGetAlignment(self.raw)) }.into()
     }
 
+    /// The alignment that a call promises of one of its pointer arguments.
+    pub fn argument_alignment(self, position: usize) -> u64 {
+        assert!(self.opcode() == Opcode::Call && position < self.arguments().len());
+        // SAFETY: just checked. The attributes of arguments are counted from one.
+        let align =
+            unsafe { call!(LLVMGetCallSiteEnumAttribute(self.raw, position as u32 + 1, kind("align"))) };
+        // SAFETY: the attribute exists, and has a number.
+        if align.is_null() { 1 } else { unsafe { call!(LLVMGetEnumAttributeValue(align)) } }
+    }
+
     /// Raises the alignment that a load or a store claims.
     pub fn set_alignment(self, bytes: u64) {
         assert!(bytes.is_power_of_two() && bytes >= self.alignment());
@@ -261,14 +271,17 @@ impl<'m> Instruction<'m> {
     }
 
     /// Promises that this load or store shares no memory with an access of another class, unless both only read.
-    pub fn set_alias_class(self, name: &str) {
+    /// A class is named by its path in a tree, and overlaps those above and below it.
+    pub fn set_alias_class(self, path: &[&str]) {
         let context = self.module.context.raw;
         // SAFETY: each length is that of its string or list, and any instruction takes metadata.
         unsafe {
             let text = |text: &str| call!(LLVMMDStringInContext2(context, text.as_ptr().cast(), text.len()));
             let node = |all: &mut [_]| call!(LLVMMDNodeInContext2(context, all.as_mut_ptr(), all.len()));
             let zero = call!(LLVMValueAsMetadata(Type::integer(self.module, 64).constant(0).raw));
-            let class = node(&mut [text(name), node(&mut [text("einkorn")]), zero]);
+            let class = path
+                .iter()
+                .fold(node(&mut [text("einkorn")]), |parent, name| node(&mut [text(name), parent, zero]));
             let tag = call!(LLVMMetadataAsValue(context, node(&mut [class, class, zero])));
             call!(LLVMSetMetadata(self.raw, self.metadata_kind("tbaa"), tag));
         }
@@ -342,6 +355,20 @@ impl<'m> Instruction<'m> {
     pub fn has_metadata(self, name: &str) -> bool {
         // SAFETY: a query on an instruction.
         !unsafe { call!(LLVMGetMetadata(self.raw, self.metadata_kind(name))) }.is_null()
+    }
+
+    /// Takes over the metadata of this kind that `model` has.
+    pub fn copy_metadata(self, model: Self, name: &str) {
+        let kind = self.metadata_kind(name);
+        // SAFETY: any instruction takes metadata, and null stands for none.
+        unsafe { call!(LLVMSetMetadata(self.raw, kind, call!(LLVMGetMetadata(model.raw, kind)))) }
+    }
+
+    /// Keeps LLVM from merging this store with anything.
+    pub fn make_volatile(self) {
+        assert_eq!(self.opcode(), Opcode::Store);
+        // SAFETY: just checked.
+        unsafe { call!(LLVMSetVolatile(self.raw, 1)) }
     }
 
     pub(super) fn builder(self) -> Builder<'m> {

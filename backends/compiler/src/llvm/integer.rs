@@ -23,7 +23,8 @@ macro_rules! mirror {
 mirror! {
     /// Those that the compiler tells apart.
     Operation, opcode: LLVMOpcode {
-        Add = LLVMAdd, Sub = LLVMSub, Mul = LLVMMul, Shl = LLVMShl, And = LLVMAnd, Or = LLVMOr,
+        Add = LLVMAdd, Sub = LLVMSub, Mul = LLVMMul, Shl = LLVMShl, And = LLVMAnd, Or = LLVMOr, Xor = LLVMXor,
+        LShr = LLVMLShr,
         UDiv = LLVMUDiv, SDiv = LLVMSDiv, URem = LLVMURem, SRem = LLVMSRem,
         Trunc = LLVMTrunc, ZExt = LLVMZExt, SExt = LLVMSExt, Freeze = LLVMFreeze, FDiv = LLVMFDiv
     }

@@ -1,5 +1,7 @@
 //! Fused multiply-adds and reassociation of float sums.
 
+use std::collections::HashSet;
+
 use super::api::sys::LLVMOpcode::{LLVMFAdd, LLVMFDiv, LLVMFMul, LLVMFSub};
 use super::api::{call, sys};
 use super::{Instruction, Opcode, Value};
@@ -23,6 +25,24 @@ impl<'m> Instruction<'m> {
         operand.as_instruction().is_some_and(|phi| phi.opcode() == Opcode::Phi && self.users().contains(&phi))
     }
 
+    /// Whether this is computed from a float that the loop of the phi `running` carries from one iteration to the next.
+    fn is_carried_like(self, running: Value<'m>) -> bool {
+        let header = running.as_instruction().map(Self::block);
+        let (mut pending, mut seen) = (vec![self], HashSet::new());
+        while let Some(each) = pending.pop() {
+            match each.opcode() {
+                Opcode::Phi if Some(each.block()) == header => return true,
+                Opcode::Phi | Opcode::Load => {}
+                _ => pending.extend(
+                    each.operands()
+                        .filter(|&input| input.ty().float_bits().is_some() && seen.insert(input))
+                        .filter_map(Value::as_instruction),
+                ),
+            }
+        }
+        false
+    }
+
     fn allow(self, flag: sys::LLVMFastMathFlags) {
         assert_eq!(self.opcode(), Opcode::Fusable);
         // SAFETY: float arithmetic has these flags.
@@ -35,10 +55,11 @@ impl<'m> Instruction<'m> {
     /// Replaces this addition or subtraction by `llvm.fma`, if one operand is a product of `f32` or `f64` with no other
     /// use.
     ///
-    /// A loop's running sum is not fused, since that would lengthen the chain of dependent instructions. The exception
-    /// is a sum of gathered terms, whose loop is scalar and bound by its instruction count. A sum that may be regrouped
+    /// A loop's running sum is not fused, since that would lengthen the chain of dependent instructions. The exceptions are
+    /// a loop that `is_short`, whose chain overlaps the next one; a product that is itself part of such a chain, as in a time
+    /// step; and a sum of gathered terms, whose loop is scalar and bound by its instruction count. A sum that may be regrouped
     /// is left to the code generator.
-    pub fn fuse(self) {
+    pub fn fuse(self, is_short: bool) {
         let subtracts = self.is(LLVMFSub);
         let Some(bits) = self.ty().float_bits().filter(|_| subtracts || self.is(LLVMFAdd)) else {
             return;
@@ -54,7 +75,7 @@ impl<'m> Instruction<'m> {
                 [self, product].into_iter().for_each(Self::allow_fusion);
                 return;
             }
-            if !product.operands().any(Value::is_gathered) {
+            if !is_short && !product.operands().any(Value::is_gathered) && !product.is_carried_like(addend) {
                 return;
             }
         }

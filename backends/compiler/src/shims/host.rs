@@ -3,6 +3,8 @@
 //! The toolchain's lld does the first, as a partial link. The user's own linker, whichever it is, then
 //! needs no plug-in and no matching LLVM.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -75,11 +77,13 @@ impl<'i> PartialLink<'i> {
         let write = |(number, (unit, is_widened)): (usize, &(CodegenUnit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
             let name = format!("{number}.bc");
-            let widened = is_widened.then(|| widen(unit, all, settings)).transpose()?;
+            let remarks = RefCell::default();
+            let widened = is_widened.then(|| widen(unit, all, settings, &remarks)).transpose()?;
             fs::write(scratch.join(&name), widened.as_deref().unwrap_or(unit.bitcode))?;
-            Ok(name + "\n")
+            Ok((name + "\n", remarks.into_inner()))
         };
-        let list: String = self.units.par_iter().enumerate().map(write).collect::<Result<_>>()?;
+        let (list, remarks): (String, Vec<_>) =
+            self.units.par_iter().enumerate().map(write).collect::<Result<_>>()?;
         fs::write(scratch.join("units"), list)?;
         let mut cache = std::ffi::OsString::from("--thinlto-cache-dir=");
         cache.push(settings.cache.join("host"));
@@ -101,17 +105,30 @@ impl<'i> PartialLink<'i> {
             .args(&self.options)
             .args(unoptimised)
             .spawn();
-        Ok(Some(Compilation { lld: lld.context("cannot run rust-lld")?, scratch: scratch.to_owned() }))
+        Ok(Some(Compilation {
+            lld: lld.context("cannot run rust-lld")?,
+            scratch: scratch.to_owned(),
+            remarks: remarks.into_iter().flatten().collect(),
+        }))
     }
 }
 
 /// Runs the host's passes on a unit, and returns the new bitcode.
-fn widen(unit: &CodegenUnit<'_>, all: &[CodegenUnit<'_>], settings: &Settings) -> Result<Vec<u8>> {
+fn widen(
+    unit: &CodegenUnit<'_>,
+    all: &[CodegenUnit<'_>],
+    settings: &Settings,
+    remarks: &RefCell<Vec<String>>,
+) -> Result<Vec<u8>> {
     let context = Context::new();
     let mut module = context.read(unit.bitcode)?;
     host::run(
         &mut module,
-        &HostContext { units: all, always_vectorises: settings.always_vectorises },
+        &HostContext {
+            units: all,
+            always_vectorises: settings.always_vectorises,
+            remarks: settings.emit_device.as_ref().map(|_| remarks),
+        },
         &settings.disabled_passes,
     )?;
     module.thin_bitcode()
@@ -121,9 +138,23 @@ fn widen(unit: &CodegenUnit<'_>, all: &[CodegenUnit<'_>], settings: &Settings) -
 pub struct Compilation {
     lld: Child,
     scratch: PathBuf,
+    remarks: BTreeSet<String>,
 }
 
 impl Compilation {
+    /// Writes what the vectoriser has made of each kernel to `cpu.txt` in `directory`, unless it has seen none.
+    pub fn emit(&self, directory: &Path) -> Result<()> {
+        if self.remarks.is_empty() {
+            return Ok(());
+        }
+        let (path, text) = (
+            directory.join("cpu.txt"),
+            String::from_iter(self.remarks.iter().map(|line| format!("{line}\n"))),
+        );
+        let written = fs::create_dir_all(directory).and_then(|()| fs::write(&path, text));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+
     /// Waits, and returns the host's object and one that holds `bundle`.
     pub fn finish(mut self, bundle: &[u8]) -> Result<[PathBuf; 2]> {
         let status = self.lld.wait()?;

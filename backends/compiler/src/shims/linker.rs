@@ -58,7 +58,8 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
         if let Some(directory) = &settings.emit_device {
-            images.emit(&directory.join(program))?;
+            images.emit(&directory.join(&program))?;
+            compilation.emit(&directory.join(program))?;
         }
         let objects = compilation.finish(&images.bundle())?;
 

@@ -254,3 +254,19 @@ fn what_the_assembler_gets_wrong_is_not_emitted() {
     let mut all = profiles().iter().flatten().filter(|(name, _)| name.ends_with(".ptx"));
     assert!(all.all(|(_, file)| text(file).contains("\n.pragma \"nounroll\";\n")));
 }
+
+#[test]
+fn an_optimised_build_says_which_kernels_are_vectorised_and_why_not() {
+    let [debug, release] = profiles().each_ref().map(|files| files.get("cpu.txt"));
+    assert!(debug.is_none());
+    if cfg!(target_arch = "x86_64") {
+        let remarks = text(release.unwrap());
+        let has = |ending| {
+            remarks.lines().any(|line| line.starts_with("probes/src/main.rs:") && line.ends_with(ending))
+        };
+        assert!(
+            has(" lanes") && has(": AVX2: not vectorised, because it calls `probes::calls::apart`"),
+            "{remarks}"
+        );
+    }
+}

@@ -29,7 +29,8 @@ const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes");
 /// A pass on the host's code, as one on a kernel. A file that defines `@always` has every loop vectorised that can be.
 const fn on_host<const K: usize>() -> Pass {
     Pass::optional(host::PASSES[K].name, |module, _| {
-        let context = HostContext { units: &[], always_vectorises: module.global("always").is_some() };
+        let context =
+            HostContext { units: &[], always_vectorises: module.global("always").is_some(), remarks: None };
         (host::PASSES[K].run)(module, &context)
     })
 }
@@ -43,6 +44,9 @@ const HOST_PASSES: [Pass; host::PASSES.len()] = [
     on_host::<5>(),
     on_host::<6>(),
     on_host::<7>(),
+    on_host::<8>(),
+    on_host::<9>(),
+    on_host::<10>(),
 ];
 
 /// Applies each `; times N`.

@@ -10,6 +10,9 @@ pub const SPIN_TIME: Duration = Duration::from_micros(200);
 pub const LISTEN_TIME: Duration = Duration::from_millis(3);
 /// The fewest bytes of a copy that are worth another thread.
 pub const COPY_BYTES_PER_THREAD: usize = 64 << 10;
+/// The scratch of each thread starts at a multiple of this. A core prefetches within such a page, and would take a neighbour's
+/// lines away.
+pub const PAGE_BYTES: usize = 4096;
 /// Under dynamic scheduling, more chunks balance the load better, but each costs an atomic operation.
 pub const CHUNKS_PER_THREAD: usize = 32;
 /// A scatter of this many iterations is scheduled dynamically, since contention slows some threads more than others.
@@ -41,6 +44,8 @@ pub const VECTOR_GAIN: f64 = 1.3;
 pub const PARTIAL_RESULTS_BYTES: usize = 16 << 20;
 /// The most terms that one accumulator adds in sequence, which bounds the rounding error (*grouping*).
 pub const ACCUMULATOR_TERMS: usize = 1024;
+/// The most floats that a team's nested sum adds one after another. For more, several running sums are faster (*grouping*).
+pub const CHAINED_TERMS: u32 = 48;
 /// The terms that a thread scans at a time. They stay in its core's cache between the two passes (*grouping*).
 pub const SCAN_PIECE_BYTES: usize = 64 << 10;
 /// The most private copies of an array reduction. A machine with more threads leaves some idle (*grouping*).

@@ -31,7 +31,7 @@ where
     let (partitions, index_map) =
         (checked.extent.partitions(host, checked.extent.domain.units()), checked.index_map);
     let routed = Routed::new(host, checked.extent.work, partitions, checked.args);
-    let streamed = if A::IS_DISJOINT { checked.extent.count } else { 0 };
+    let streamed = checked.extent.count;
     // SAFETY: the arguments are borrowed. The rectangles cover each index once, and each partition runs once.
     unsafe {
         let run = |part, rectangle: &Rectangle| {
@@ -75,7 +75,7 @@ pub(crate) unsafe fn run_rectangle<K: Rounding, P: Policy, A: Bind<P::Index>, F>
         #[inline(always)]
         || {
             streaming(
-                streamed,
+                if const { A::IS_DISJOINT } { streamed } else { 0 },
                 #[inline(always)]
                 || {
                     let (start, args) = (

@@ -29,8 +29,8 @@ use crate::reduction::{Fold, SPILL_COPIES};
 /// The accumulators of a leaf, which stay in the L1 cache. There are enough to hide the latency of an update.
 const fn ways<T>() -> usize {
     match size_of::<T>() {
-        ..=8 => 64,
-        9..=64 => 16,
+        ..=32 => 64,
+        33..=64 => 16,
         _ => 1,
     }
 }

@@ -3,6 +3,7 @@
 use std::hint::cold_path;
 use std::mem::MaybeUninit;
 
+use einkorn_primitives::tuning::cpu::CHAINED_TERMS;
 use einkorn_views::Point;
 
 use super::range::{Rows, Strided};
@@ -17,10 +18,8 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     reducer: R,
     term: impl Fn(I) -> T,
 ) -> T {
-    if (R::may_round() || is_independent && size_of::<T>() <= 8)
-        && strided.is_none()
-        && rows.len() > BLOCK_TERMS
-    {
+    let most = if R::may_round() && size_of::<T>() <= 8 { CHAINED_TERMS } else { BLOCK_TERMS };
+    if (R::may_round() || is_independent && size_of::<T>() <= 8) && strided.is_none() && rows.len() > most {
         cold_path();
         return match const { size_of::<T>() <= 8 } {
             true => fold_long::<64, _, _, _, _>(rows, is_independent, reducer, term),
@@ -57,7 +56,7 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     }
 }
 
-/// The same for a CPU and more terms than a block has. Neighbouring terms go to `WAYS` different sums, as they go to different
+/// The same for a CPU and many terms. Neighbouring terms go to up to `WAYS` different sums, as they go to different
 /// threads on a GPU, so that a vector can add them at once.
 #[inline(always)]
 fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
@@ -67,13 +66,15 @@ fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
     term: impl Fn(I) -> T,
 ) -> T {
     let (mut blocks, mut at) = (Blocks::NONE, (0, 0));
+    // A short range does not repay the joining of many sums.
+    let ways = if rows.len() > BLOCK_TERMS { WAYS } else { WAYS.div_ceil(4) };
     loop {
         let (mut sums, mut goes_on, mut rounds) = ([reducer.neutral(); WAYS], true, 0);
         while goes_on && rounds < BLOCK_TERMS {
             rounds = rounds.wrapping_add(1);
             goes_on = rows.next_run(
                 &mut at,
-                WAYS as u32,
+                ways as u32,
                 is_independent,
                 #[inline(always)]
                 |way, index| {
@@ -85,6 +86,9 @@ fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
             );
         }
         for width in (0..WAYS.ilog2()).rev().map(|bits| 1 << bits) {
+            if width >= ways {
+                continue;
+            }
             (0..width).for_each(|way| sums[way] = reducer.combine(sums[way], sums[way + width]));
         }
         if !goes_on {

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 
 use einkorn_primitives::kernel::BLOCK;
-use einkorn_primitives::simt::SHARED_ALIGN;
+use einkorn_primitives::tuning::cpu::PAGE_BYTES;
 use einkorn_runtime::profile::Kind;
 use einkorn_runtime::{ErrorKind, Host, Launch, Result, error};
 use einkorn_views::{Bind, Jointly, Scratches};
@@ -123,8 +123,9 @@ fn with_scratch<C, T>(
     ScratchSizes { bytes: [small, large], .. }: ScratchSizes<C>,
     launch: impl FnOnce(&(dyn Fn(usize) -> [*mut u8; 2] + Sync)) -> Result<T>,
 ) -> Result<T> {
-    let bytes = (small + large) * host.partitions(teams);
-    let layout = Layout::from_size_align(bytes, SHARED_ALIGN).expect("the room was checked");
+    let stride = (small + large).next_multiple_of(PAGE_BYTES);
+    let bytes = stride * host.partitions(teams);
+    let layout = Layout::from_size_align(bytes, PAGE_BYTES).expect("the room was checked");
     let lacking = || {
         error(
             ErrorKind::OutOfMemory,
@@ -132,8 +133,7 @@ fn with_scratch<C, T>(
         )
     };
     let memory = (bytes > 0).then(|| host.workspace(layout).ok_or_else(lacking)).transpose()?;
-    let start = Shared(
-        memory.as_ref().map_or(std::ptr::without_provenance_mut(SHARED_ALIGN), |memory| memory.start()),
-    );
-    launch(&|part| [0, small].map(|level| start.get().wrapping_add(part * (small + large) + level)))
+    let start =
+        Shared(memory.as_ref().map_or(std::ptr::without_provenance_mut(PAGE_BYTES), |memory| memory.start()));
+    launch(&|part| [0, small].map(|level| start.get().wrapping_add(part * stride + level)))
 }

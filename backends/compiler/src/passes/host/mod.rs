@@ -1,19 +1,23 @@
 //! The passes on the host's code, which make a kernel's loop fast on a CPU. The linker's shim runs them on each unit of
 //! bitcode, before link-time optimisation.
 
+mod convert_quickly;
+mod expand_copies;
 mod inline_helpers;
 pub mod multiversion;
+mod separate_views;
 mod vectorise;
+
+use std::cell::RefCell;
 
 use anyhow::Result;
 use einkorn_primitives::cpu_marker;
 
-use super::optimize::unroll_local_loops;
+use super::optimize::{choose_values, unroll_local_loops};
 use crate::analysis::nest::CANONICAL;
-use crate::analysis::provenance::{derived_from, users};
 use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::is_marker;
-use crate::llvm::{Function, Instruction, Module, Opcode};
+use crate::llvm::Module;
 
 /// What a pass knows besides its module.
 pub struct HostContext<'c> {
@@ -21,6 +25,8 @@ pub struct HostContext<'c> {
     pub units: &'c [CodegenUnit<'c>],
     /// For tests: each loop that can be vectorised is, whatever that costs.
     pub always_vectorises: bool,
+    /// If the user has asked, it gets a line for each loop that says whether it was vectorised.
+    pub remarks: Option<&'c RefCell<Vec<String>>>,
 }
 
 /// A pass on the host's code.
@@ -39,18 +45,21 @@ pub const PASSES: &[HostPass] = &[
         run: |module, context| inline_helpers::run(module, context.units),
     },
     HostPass { name: "canonicalise", is_optional: false, run: |module, _| canonicalise(module) },
+    HostPass { name: "expand-copies", is_optional: true, run: |module, _| expand_copies::run(module) },
     HostPass {
         name: "unroll-local-loops",
         is_optional: true,
         run: |module, _| unroll_local_loops::unroll(module, multiversion::with_independent_loops(module)),
     },
-    HostPass { name: "mark-inputs", is_optional: true, run: |module, _| mark_inputs(module) },
-    HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
     HostPass {
-        name: "vectorise",
+        name: "choose-values",
         is_optional: true,
-        run: |module, context| vectorise::run(module, context.always_vectorises),
+        run: |module, _| choose_values::choose(module, multiversion::with_independent_loops(module)),
     },
+    HostPass { name: "separate-cpu-views", is_optional: true, run: |module, _| separate_views::run(module) },
+    HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
+    HostPass { name: "vectorise", is_optional: true, run: |module, context| vectorise::run(module, context) },
+    HostPass { name: "convert-quickly", is_optional: true, run: |module, _| convert_quickly::run(module) },
     HostPass {
         name: "lower-cpu-markers",
         is_optional: false,
@@ -77,20 +86,6 @@ fn canonicalise(module: &mut Module<'_>) -> Result<()> {
     Vec::from_iter(multiversion::wide_copies(module).map(|function| function.name()))
         .iter()
         .try_for_each(|name| module.run_passes_on(name, CANONICAL))
-}
-
-/// Tells LLVM that no store changes a view that the launch only reads. It can then move those loads past the stores, and keep an
-/// element that is updated several times in registers. That holds in a wide copy, which is never inlined.
-fn mark_inputs(module: &mut Module<'_>) -> Result<()> {
-    let markers = multiversion::wide_copies(module).flat_map(Function::instructions);
-    let pointers =
-        derived_from(markers.filter(|&each| is_marker(each, cpu_marker!(input))).map(|each| *each).collect());
-    let loads = pointers
-        .into_iter()
-        .flat_map(users)
-        .filter(|user| user.opcode() == Opcode::Load && user.is_plain_access());
-    loads.for_each(Instruction::mark_invariant);
-    Ok(())
 }
 
 /// Replaces each such marker by its argument.

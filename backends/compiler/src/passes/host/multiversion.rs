@@ -12,7 +12,9 @@
 use anyhow::Result;
 use einkorn_primitives::abi::library::{ACCUMULATE, EMIT, NESTED, RUN, WIDEST};
 use einkorn_primitives::cpu_marker;
+use einkorn_primitives::tuning::UNROLLED_ROUNDS;
 
+use crate::analysis::nest::{Loop, Nest};
 use crate::ir::inputs::CodegenUnit;
 use crate::ir::symbols::{is_marker, mangled, path_of};
 use crate::llvm::{Function, Instruction, Module, Opcode};
@@ -48,7 +50,13 @@ pub fn round(module: &mut Module<'_>) -> Result<()> {
     arithmetic(module, cpu_marker!(regrouped)).for_each(Instruction::allow_regrouping);
     // Fusing is done in the IR. The code generator could fuse a vectorised loop and its remainder differently, and the
     // results would then depend on the number of threads.
-    arithmetic(module, cpu_marker!(fused)).for_each(Instruction::fuse);
+    for function in marked(module, cpu_marker!(fused)) {
+        let loops = Nest::new(function).map(|nest| nest.loops).unwrap_or_default();
+        for each in function.instructions().into_iter().filter(|each| each.opcode() == Opcode::Fusable) {
+            let innermost = loops.iter().rev().find(|around| around.defines(*each));
+            each.fuse(innermost.and_then(Loop::rounds).is_some_and(|rounds| rounds <= UNROLLED_ROUNDS));
+        }
+    }
     module.sweep();
     Ok(())
 }

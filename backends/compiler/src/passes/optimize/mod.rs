@@ -1,6 +1,7 @@
 //! Passes that make a kernel faster. They change neither its results nor whether it is refused.
 
 pub mod assume_aligned;
+pub mod choose_values;
 pub mod delay_index_checks;
 pub mod drop_fault_check;
 pub mod drop_implied_checks;

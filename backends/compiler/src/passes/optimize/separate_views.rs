@@ -42,6 +42,6 @@ fn classify(roots: Vec<Value<'_>>, class: &str) {
     for pointer in derived_from(roots) {
         let accesses =
             users(pointer).filter(|user| user.is_plain_access() && user.pointer() == Some(pointer));
-        accesses.for_each(|access| access.set_alias_class(class));
+        accesses.for_each(|access| access.set_alias_class(&[class]));
     }
 }

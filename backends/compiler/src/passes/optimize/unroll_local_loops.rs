@@ -73,9 +73,8 @@ fn mark(function: Function<'_>) -> bool {
 
 /// About how often a short loop runs, if that is constant.
 fn rounds(each: &Loop<'_>) -> Option<u64> {
-    let (_, counter, bound) = each.counter().filter(|_| !each.latch.terminator().has_loop_mark(DISABLE))?;
-    let distance = bound.as_integer()?.abs_diff(counter.incoming(each.preheader).as_integer()?);
-    Some((distance / each.step(counter)?.unsigned_abs()).max(1)).filter(|&rounds| rounds <= UNROLLED_ROUNDS)
+    each.rounds()
+        .filter(|&rounds| rounds <= UNROLLED_ROUNDS && !each.latch.terminator().has_loop_mark(DISABLE))
 }
 
 /// Whether a loop accesses a local array or a constant table at an address that it computes.

@@ -5,17 +5,19 @@ use std::collections::{HashMap, HashSet};
 use einkorn_primitives::cpu_marker;
 
 use super::locals::{self, Local};
+use super::remarks::{Obstacle, require};
 use super::shapes::accessed;
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::provenance::users;
-use crate::ir::symbols::is_marker;
+use crate::ir::symbols::{is_marker, path_of};
 use crate::llvm::{Block, Instruction, Opcode, Predicate, Value};
 
 /// The intrinsics that work lane by lane. Their names are completed by the type of the result.
 const ELEMENTWISE: &str = "fma fmuladd sqrt fabs copysign floor ceil trunc rint nearbyint round roundeven minnum maxnum minimum \
     maximum minimumnum maximumnum umin umax smin smax abs uadd.sat sadd.sat usub.sat ssub.sat ctpop ctlz cttz bswap bitreverse fshl fshr";
-/// The same, but each lane calls the maths library.
-const LIBRARY: &str = "sin cos tan exp exp2 log log2 log10 pow";
+/// The functions of the maths library, which each lane calls for itself. LLVM knows some of them as intrinsics.
+const LIBRARY: &str = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p \
+    pow cbrt hypot erf erfc tgamma";
 
 /// What a call in a loop is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,13 +29,11 @@ pub enum Call {
     /// The start or the end of a local variable's life.
     Lifetime,
     Elementwise(&'static str),
-    Library(&'static str),
+    Library,
     /// A saturating conversion to an integer, and whether that is signed.
     Conversion(bool),
     /// A three-way comparison, or a power with a constant exponent. Its name also has the type of its last argument.
     Mixed(&'static str),
-    /// A `memset`.
-    Fill,
 }
 
 impl Call {
@@ -41,8 +41,15 @@ impl Call {
         if is_marker(call, cpu_marker!(independent)) {
             return Some(Self::Marker);
         }
-        let name = call.called_function().filter(|_| call.is_plain_call())?.name();
-        let name = name.strip_prefix("llvm.")?;
+        let callee = call.called_function().filter(|callee| call.is_plain_call() && !callee.is_defined())?;
+        let name = callee.name();
+        let Some(name) = name.strip_prefix("llvm.") else {
+            let is_known =
+                LIBRARY.split(' ').any(|each| name == each || name.strip_suffix('f') == Some(each));
+            let takes_floats =
+                || call.arguments().iter().chain([&*call]).all(|each| each.ty().float_bits().is_some());
+            return (is_known && takes_floats()).then_some(Self::Library);
+        };
         let family = name.rsplit_once('.').map_or(name, |(family, _)| family);
         let find = |list: &'static str| list.split(' ').find(|&each| each == family);
         match name.split('.').next()? {
@@ -53,10 +60,8 @@ impl Call {
             "fptosi" => Some(Self::Conversion(true)),
             "ucmp" => Some(Self::Mixed("ucmp")),
             "scmp" => Some(Self::Mixed("scmp")),
-            "powi" => call.operand(1).as_integer().map(|_| Self::Mixed("powi")),
-            "memset" => (call.operand(3).as_integer() == Some(0) && call.operand(1).is_constant())
-                .then_some(Self::Fill),
-            _ => find(ELEMENTWISE).map(Self::Elementwise).or(find(LIBRARY).map(Self::Library)),
+            "powi" => Some(call.operand(1).as_integer().map_or(Self::Library, |_| Self::Mixed("powi"))),
+            _ => find(ELEMENTWISE).map(Self::Elementwise).or(find(LIBRARY).map(|_| Self::Library)),
         }
     }
 }
@@ -77,21 +82,22 @@ pub struct Body<'a, 'm> {
 }
 
 impl<'a, 'm> Body<'a, 'm> {
-    pub fn new(nest: &'a Nest<'m>, whole: &'a Loop<'m>) -> Option<Self> {
-        let (test, counter, end) = whole.counter()?;
-        let &[if_true, if_false] = &whole.latch.successors()[..] else { return None };
+    pub fn new(nest: &'a Nest<'m>, whole: &'a Loop<'m>) -> Result<Self, Obstacle> {
+        const UNCOUNTED: &str = "its iterations pass values to each other";
+        let (test, counter, end) = whole.counter().ok_or(UNCOUNTED)?;
+        let &[if_true, if_false] = &whole.latch.successors()[..] else { return Err(UNCOUNTED.into()) };
         let (exit, goes_on) = match if_true == whole.header {
-            true => (if_false, test.predicate()?),
-            false => (if_true, test.predicate()?.negated()),
+            true => (if_false, test.predicate()),
+            false => (if_true, test.predicate().map(Predicate::negated)),
         };
         let is_counted = whole.step(counter) == Some(1)
             && test.operand(0) != *counter
             && counter.ty().integer_bits() == Some(64)
-            && matches!(goes_on, Predicate::Unequal | Predicate::Below)
+            && matches!(goes_on, Some(Predicate::Unequal | Predicate::Below))
             && users(*counter).any(|user| is_marker(user, cpu_marker!(independent)))
             && whole.header.phis().into_iter().all(|phi| whole.step(phi).is_some())
             && exit.phis().into_iter().all(|phi| !whole.defines(phi.incoming(whole.latch)));
-        is_counted.then_some(())?;
+        require(is_counted, UNCOUNTED)?;
 
         let blocks = Vec::from_iter(nest.order.iter().copied().filter(|block| whole.blocks.contains(block)));
         let inner = nest
@@ -99,7 +105,8 @@ impl<'a, 'm> Body<'a, 'm> {
             .iter()
             .filter(|each| each.header != whole.header && whole.blocks.contains(&each.header));
         let is_open = |block| whole.blocks.contains(&block) && block != whole.header;
-        let locals = locals::find(whole, &failing_blocks(whole)?)?;
+        let failing = failing_blocks(whole).ok_or("an iteration can end the loop")?;
+        let locals = locals::find(whole, &failing).ok_or("it needs the address of a local variable")?;
         let storing =
             blocks.iter().filter(|block| block.body().iter().any(|&each| is_shared_store(&locals, each)));
         let mut after_store = HashSet::new();
@@ -116,7 +123,16 @@ impl<'a, 'm> Body<'a, 'm> {
             locals,
             after_store,
         };
-        whole.instructions().all(|each| body.allows(each)).then_some(body)
+        let mut all = body.blocks.iter().flat_map(|block| block.instructions());
+        match all.find(|&each| !body.allows(each)) {
+            None => Ok(body),
+            Some(each) => Err(match each.called_function() {
+                Some(callee) => format!("it calls `{}`", path_of(&callee.name())),
+                None if each.atomic().is_some() => "it uses atomics".into(),
+                None if each.may_regroup() => "LLVM vectorises its regrouped arithmetic".into(),
+                None => "one of its operations has no form for vectors".into(),
+            }),
+        }
     }
 
     /// The successors of a block within one iteration.
@@ -152,7 +168,6 @@ impl<'a, 'm> Body<'a, 'm> {
             // A vector of flags is packed into bits.
             Opcode::Load | Opcode::Store if accessed(each).integer_bits() == Some(1) => false,
             Opcode::Load | Opcode::Store => each.is_plain_access(),
-            Opcode::Call if Call::of(each) == Some(Call::Fill) => self.locals.contains_key(&each.operand(0)),
             Opcode::Call if Call::of(each) == Some(Call::Marker) => {
                 self.whole.header.phis().iter().any(|phi| **phi == each.operand(0))
             }

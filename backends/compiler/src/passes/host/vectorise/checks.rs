@@ -1,32 +1,11 @@
-//! Builds the tests that leave a body: those of the kernel's checks, and those of the guessed indices.
+//! Builds the tests of the kernel's checks.
 
-use super::hoist::{all_below, bound, is_short};
+use super::hoist::{all_below, bound};
 use super::shapes::UNIFORM;
 use super::widen::Widener;
-use crate::llvm::{Block, Instruction, Operation, Predicate, Value};
+use crate::llvm::{Block, Value};
 
 impl<'m> Widener<'_, 'm> {
-    /// Returns the first lane of an index, and leaves the fast body unless the other lanes follow from it.
-    pub(super) fn guess(&self, each: Instruction<'m>) -> Value<'m> {
-        let (emit, step) = (self.emit, self.shapes.step(*each).expect("a guess is linear"));
-        let retry = self.retry.expect("only a fast body guesses");
-        if each.operation() == Some(Operation::URem)
-            && is_short(step)
-            && self.shapes.of(each.operand(1)) == UNIFORM
-        {
-            // One division is enough, if neither the dividend nor the remainder wraps.
-            let (first, top) = (emit.like(each, &self.scalars(each), each.ty()), each.ty().wrapped(-1));
-            emit.expect(all_below(emit, (self.scalar(each.operand(0)), step, top), self.last), retry);
-            emit.expect(all_below(emit, (first, step, self.scalar(each.operand(1))), self.last), retry);
-            return first;
-        }
-        let all = self.widen(each, None);
-        let all = emit.freeze(all);
-        let first = emit.extract(all, self.integer(32).null());
-        emit.expect(emit.not(self.any(emit.compare(Predicate::Unequal, all, self.ramp(first, step)))), retry);
-        first
-    }
-
     /// If a block ends in a check, makes the pack panic as the first lane that fails it would.
     pub fn check(&self, block: Block<'m>, mask: Option<Value<'m>>) {
         let (emit, successors) = (self.emit, block.successors());

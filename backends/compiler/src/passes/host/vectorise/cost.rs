@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, VECTOR_GAIN};
 
 use super::body::{Body, Call};
-use super::shapes::{Shape, Shapes, UNIFORM, accessed};
+use super::remarks::{Obstacle, require};
+use super::shapes::{Shape, Shapes, accessed};
 use crate::analysis::nest::Loop;
-use crate::llvm::{Instruction, Opcode, Operation};
+use crate::llvm::{Instruction, Opcode, Operation, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Isa {
@@ -31,8 +32,13 @@ pub fn constant_count(body: &Body<'_, '_>) -> Option<u64> {
     Some(body.end.as_integer()?.abs_diff(body.start.as_integer()?))
 }
 
-/// The lanes of a pack, or `None` if vectors would not pay.
-pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: bool) -> Option<u32> {
+/// The lanes of a pack. Fails if vectors would not pay.
+pub fn lanes<'m>(
+    body: &Body<'_, 'm>,
+    shapes: &Shapes<'m>,
+    isa: Isa,
+    is_forced: bool,
+) -> Result<u32, Obstacle> {
     let contiguous =
         body.whole.instructions().filter(|&each| each.is_plain_access() && shapes.is_contiguous(body, each));
     let carried =
@@ -63,11 +69,22 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa, is_forced: 
     }
     let arrays: HashMap<_, _> = body.locals.values().map(|local| (local.array, local.bytes)).collect();
     let fits = arrays.values().sum::<u64>().saturating_mul(lanes) <= LOCAL_ARRAY_BYTES;
-    (lanes > 1 && fits && (is_forced || VECTOR_GAIN * vector < scalar * lanes as f64)).then_some(lanes as u32)
+    let gain = scalar * lanes as f64 / vector;
+    require(lanes > 1, "it has one iteration")?;
+    require(fits, "its local arrays are too large")?;
+    require(
+        is_forced || gain > VECTOR_GAIN,
+        &format!("{lanes} lanes would have about {gain:.1} times the speed"),
+    )?;
+    Ok(lanes as u32)
 }
 
 fn is_division(each: Instruction<'_>) -> bool {
     matches!(each.operation(), Some(Operation::UDiv | Operation::SDiv | Operation::URem | Operation::SRem))
+}
+
+fn is_converted(integer: Value<'_>) -> bool {
+    matches!(integer.as_instruction().and_then(Call::of), Some(Call::Conversion(_)))
 }
 
 fn is_float_division(each: Instruction<'_>) -> bool {
@@ -81,7 +98,7 @@ fn scalar_cost<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, each: Instruction<'
         (Opcode::Branch, _) if body.successors(each.block()).len() > 1 && is_unpredictable() => 6.0,
         (Opcode::Branch, _) => 0.0,
         (Opcode::Select, _) if is_unpredictable() => 3.0,
-        (Opcode::FloatRemainder, _) | (_, Some(Call::Library(_))) => 60.0,
+        (Opcode::FloatRemainder, _) | (_, Some(Call::Library)) => 60.0,
         (_, Some(Call::Conversion(_) | Call::Mixed(_))) => 5.0,
         _ if is_division(each) => {
             if each.operand(1).is_constant() {
@@ -113,8 +130,7 @@ fn vector_cost<'m>(
     let (registers, is_narrow) = ((lanes * bytes).div_ceil(isa.bytes()) as f64, isa == Isa::Avx2);
     let is_linear = |each: Instruction<'m>| each.operands().all(|operand| shapes.step(operand).is_some());
     match (each.opcode(), Call::of(each)) {
-        _ if shapes.of(*each) == UNIFORM => scalar,
-        _ if shapes.guessed.contains(&*each) => scalar + 4.0 * registers,
+        _ if shapes.guessed.contains(&*each) => 2.0 * scalar + 3.0,
         _ if shapes.step(*each).is_some() => scalar,
         _ if each.is_integer_comparison() && is_linear(each) && !is_masked => 1.0,
         (Opcode::Load | Opcode::Store, _) if shapes.is_contiguous(body, each) => {
@@ -144,8 +160,8 @@ fn vector_cost<'m>(
         }
         (Opcode::Branch, _) => 2.0,
         (Opcode::Phi | Opcode::Offset | Opcode::Select, _) => registers,
-        (Opcode::FloatRemainder, _) | (_, Some(Call::Library(_))) => 1.2 * one_by_one,
-        (_, Some(Call::Conversion(_))) if is_narrow && each.ty().size() == 8 => 1.2 * one_by_one,
+        (_, Some(Call::Library)) if is_masked => 0.7 * one_by_one,
+        (Opcode::FloatRemainder, _) | (_, Some(Call::Library)) => 1.1 * one_by_one,
         _ if is_division(each) => {
             if bytes < 8 && each.operand(1).is_constant() {
                 8.0 * registers
@@ -155,7 +171,7 @@ fn vector_cost<'m>(
         }
         _ if is_float_division(each) => registers * scalar * isa.bytes() as f64 / 16.0,
         (Opcode::SignedToFloat | Opcode::UnsignedToFloat, _)
-            if is_narrow && each.operand(0).ty().size() == 8 =>
+            if is_narrow && each.operand(0).ty().size() == 8 && !is_converted(each.operand(0)) =>
         {
             one_by_one
         }

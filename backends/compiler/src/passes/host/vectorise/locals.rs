@@ -21,10 +21,8 @@ pub struct Local<'m> {
 ///
 /// The blocks that are `failing` report a panic, and see only the variables of the scalar loop.
 pub fn find<'m>(whole: &Loop<'m>, failing: &HashSet<Block<'m>>) -> Option<HashMap<Value<'m>, Local<'m>>> {
-    let written = whole.instructions().filter_map(|each| match each.opcode() {
-        Opcode::Store => each.pointer(),
-        _ => (Call::of(each) == Some(Call::Fill)).then(|| each.operand(0)),
-    });
+    let written =
+        whole.instructions().filter(|each| each.opcode() == Opcode::Store).map(|each| each.operand(1));
     let variables: HashSet<_> =
         written.flat_map(sources).filter(|each| is_variable(each) && !outlives(whole, *each)).collect();
     let mut all = HashMap::new();
@@ -56,24 +54,16 @@ fn interleaved<'m>(
     // Another copy of the loop may use it too, for a life of its own.
     let is_renewed = users(*array).any(|user| Call::of(user) == Some(Call::Lifetime));
     all.retain(|&user| {
-        let is_access = Call::of(user) == Some(Call::Fill)
-            || user.opcode() == Opcode::Load
+        let is_access = user.opcode() == Opcode::Load
             || user.opcode() == Opcode::Store && !pointers.contains(&user.operand(0));
         whole.defines(*user) || failing.contains(&user.block()) || !is_renewed || !is_access
     });
     let element_bytes = accessed(*all.iter().find(|each| each.is_plain_access())?).size();
-    let is_whole =
-        |number: Option<i64>| number.is_some_and(|number| (number as u64).is_multiple_of(element_bytes));
     let fits = |&user: &Instruction<'m>| match user.opcode() {
         _ if !whole.defines(*user) => false,
         Opcode::Store if pointers.contains(&user.operand(0)) => false,
         Opcode::Load | Opcode::Store => {
             accessed(user).size() == element_bytes && user.alignment() >= element_bytes
-        }
-        _ if Call::of(user) == Some(Call::Fill) => {
-            let step = user.operand(0).as_instruction().filter(|step| step.operand(0) == *array);
-            (user.operand(0) == *array || is_whole(step.and_then(Instruction::constant_offset)))
-                && is_whole(user.operand(2).as_integer())
         }
         _ => false,
     };

@@ -3,6 +3,7 @@
 use einkorn_primitives::cpu_marker;
 use einkorn_primitives::tuning::cpu::STREAMED_BYTES;
 
+use super::cost::Isa;
 use super::locals::Local;
 use super::shapes::accessed;
 use super::widen::Widener;
@@ -31,14 +32,17 @@ impl<'m> Widener<'_, 'm> {
             (true, true, None) => self.store(each, at),
             (true, true, _) => masked("llvm.masked.store", &[self.vector(each.operand(0)), at, lanes()]),
             (true, ..) => masked("llvm.masked.scatter", &[self.vector(each.operand(0)), at, lanes()]),
-            (_, true, None) => {
-                let load = emit.aligned(emit.load(ty, at), 1);
-                load.as_instruction().filter(|_| each.is_invariant()).inspect(|load| load.mark_invariant());
-                load
-            }
+            (_, true, None) => self.as_known(each, emit.aligned(emit.load(ty, at), 1)),
             (_, true, _) => masked("llvm.masked.load", &[at, lanes(), ty.null()]),
             _ => masked("llvm.masked.gather", &[at, lanes(), ty.null()]),
         }
+    }
+
+    /// Gives a new access what is known of the memory of its `model`.
+    fn as_known(&self, model: Instruction<'m>, new: Value<'m>) -> Value<'m> {
+        let access = new.as_instruction().expect("it is an access");
+        ["invariant.load", "tbaa"].into_iter().for_each(|kind| access.copy_metadata(model, kind));
+        new
     }
 
     /// Loads all bytes from the first lane's field to the last lane's, and picks the fields. That is faster than a gather.
@@ -64,7 +68,12 @@ impl<'m> Widener<'_, 'm> {
         let (emit, value, long) = (self.emit, self.vector(each.operand(0)), self.integer(64));
         let bytes = value.ty().size();
         let Some(iterations) = self.launch_size(each).filter(|_| bytes >= 32) else {
-            return emit.aligned(emit.store(value, at), 1);
+            let store = self.as_known(each, emit.aligned(emit.store(value, at), 1));
+            if self.isa == Isa::Avx2 && may_keep_old(each) {
+                // LLVM would make it a masked store, which takes an AMD core 40 cycles.
+                store.as_instruction().expect("it is a store").make_volatile();
+            }
+            return store;
         };
         // In a smaller launch, no address passes the test of its alignment.
         let is_large = emit.compare(
@@ -97,10 +106,9 @@ impl<'m> Widener<'_, 'm> {
             other == store
                 || other.pointer().is_none_or(|at| sources(at).iter().all(|each| !views.contains(each)))
         };
-        let marker = store.function().blocks()[0]
-            .body()
-            .into_iter()
-            .find(|&each| is_marker(each, cpu_marker!(iterations)))?;
+        let marker = store.function().blocks()[0].body().into_iter().find(|&each| {
+            is_marker(each, cpu_marker!(iterations)) && each.operand(0).as_integer() != Some(0)
+        })?;
         (body.inner.is_empty() && body.is_shared_store(store) && body.whole.instructions().all(is_only))
             .then(|| marker.operand(0))
     }
@@ -116,18 +124,11 @@ impl<'m> Widener<'_, 'm> {
             emit.binary(Operation::Mul, offset, like(long.constant(self.lanes.into()))),
         )
     }
+}
 
-    pub(super) fn fill(&self, each: Instruction<'m>) -> Value<'m> {
-        let start = self.interleaved(self.body.locals[&each.operand(0)], self.scalar(each.operand(0)));
-        let len = self.emit.binary(
-            Operation::Mul,
-            each.operand(2),
-            each.operand(2).ty().constant(self.lanes.into()),
-        );
-        self.emit.intrinsic(
-            "llvm.memset",
-            &[start.ty(), len.ty()],
-            &[start, each.operand(1), len, each.operand(3)],
-        )
-    }
+/// Whether a store chooses between a new value and the one that it overwrites.
+fn may_keep_old(store: Instruction<'_>) -> bool {
+    let choice = store.operand(0).as_instruction().filter(|each| each.opcode() == Opcode::Select);
+    let mut choices = choice.into_iter().flat_map(|each| each.operands()).filter_map(Value::as_instruction);
+    choices.any(|each| each.opcode() == Opcode::Load && each.pointer() == store.pointer())
 }

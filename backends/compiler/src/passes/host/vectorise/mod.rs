@@ -18,9 +18,11 @@
 //! | [`body`] | Finds the marked loops, and refuses those with calls or atomics |
 //! | [`locals`] | Finds the arrays of which each lane needs a copy |
 //! | [`shapes`] | Finds the values and branches that differ between lanes |
+//! | [`guesses`] | Says what the fast body assumes, and builds the tests of that |
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
 //! | [`hoist`] | Checks the linear indices of a whole row at once |
 //! | [`packs`] | Builds the loop over packs, and the control flow of a body |
+//! | [`remarks`] | Words the outcome for the user |
 //! | [`widen`], [`memory`], [`checks`] | Build the instructions of a body |
 //!
 //! Requires: the function's loops are in LLVM's canonical form. Until now the marker has hidden the index, so that no check
@@ -29,16 +31,19 @@
 mod body;
 mod checks;
 mod cost;
+mod guesses;
 mod hoist;
 mod locals;
 mod memory;
 mod packs;
+mod remarks;
 mod shapes;
 mod widen;
 
 use anyhow::Result;
 use einkorn_primitives::cpu_marker;
 
+use super::HostContext;
 use super::multiversion::{has_marker, with_independent_loops};
 use crate::analysis::nest::Nest;
 use crate::llvm::{Function, Module};
@@ -46,9 +51,9 @@ use body::Body;
 use cost::Isa;
 use shapes::Shapes;
 
-pub fn run(module: &mut Module<'_>, is_forced: bool) -> Result<()> {
+pub fn run(module: &mut Module<'_>, context: &HostContext<'_>) -> Result<()> {
     for name in with_independent_loops(module) {
-        if module.function(&name).and_then(|function| vectorise(function, is_forced)).is_some() {
+        if module.function(&name).and_then(|function| vectorise(function, context)).is_some() {
             module.verify_function(&name)?;
             module.run_passes_on(&name, "mem2reg,lower-expect,simplifycfg")?;
         }
@@ -56,17 +61,25 @@ pub fn run(module: &mut Module<'_>, is_forced: bool) -> Result<()> {
     Ok(())
 }
 
-fn vectorise(function: Function<'_>, is_forced: bool) -> Option<()> {
+fn vectorise(function: Function<'_>, context: &HostContext<'_>) -> Option<()> {
     let isa = if has_marker(function, cpu_marker!(avx512)) { Isa::Avx512 } else { Isa::Avx2 };
     let nest = Nest::new(function)?;
     let plan = |each| {
         let body = Body::new(&nest, each)?;
         let [fast, general] = [true, false].map(|is_fast| Shapes::new(&body, is_fast));
         let (fast, general) = (fast?, general?);
-        let lanes = cost::lanes(&body, &fast, isa, is_forced)?;
-        Some((body, [fast, general], lanes))
+        let lanes = cost::lanes(&body, &fast, isa, context.always_vectorises)?;
+        Ok((body, [fast, general], lanes))
     };
-    let plans = Vec::from_iter(nest.loops.iter().filter_map(plan));
+    let mut plans = Vec::new();
+    for each in nest.loops.iter().filter(|each| each.is_independent()) {
+        let outcome = plan(each);
+        if let Some(all) = context.remarks {
+            all.borrow_mut().extend(remarks::remark(each, isa, outcome.as_ref().map(|plan| plan.2)));
+        }
+        plans.extend(outcome);
+    }
     plans.iter().for_each(|(body, shapes, lanes)| packs::build(body, shapes, *lanes, isa));
-    plans.first().map(|_| ())
+    // Without a frame pointer, LLVM does not align the stack, and spilled vectors straddle cache lines.
+    plans.first().map(|_| function.set_attribute("frame-pointer", "all"))
 }

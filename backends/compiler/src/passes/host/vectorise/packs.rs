@@ -56,11 +56,11 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     };
     let retry = if has_general && (has_tail || !fast.guessed.is_empty()) { partial } else { scalar };
     emit.enter(full);
-    Flow::new(Widener::new(&emit, body, fast, known, lanes, Some(retry)), None).build(&counter, next);
+    Flow::new(Widener::new(&emit, body, fast, known, (lanes, isa), Some(retry)), None).build(&counter, next);
     emit.enter(partial);
     if retry == partial {
         let word = Type::word(body.end.module());
-        let mut values = Widener::new(&emit, body, general, known, lanes, None);
+        let mut values = Widener::new(&emit, body, general, known, (lanes, isa), None);
         values.last = emit.binary(
             Operation::Sub,
             emit.intrinsic("llvm.umin", &[long], &[left, width]),

@@ -7,6 +7,9 @@ use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;
 
 use super::body::{Body, Call};
+use super::cost::constant_count;
+use super::guesses::{conditions, likely_step};
+use super::remarks::{Obstacle, require};
 use crate::llvm::{Block, Instruction, Opcode, Operation, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,18 +29,22 @@ pub struct Shapes<'m> {
     pub masked: HashMap<Block<'m>, Block<'m>>,
     /// The strides of views that are taken to be 1. If one is not, the scalar loop runs.
     pub unit_strides: Vec<Value<'m>>,
-    /// The indices that are only guessed to be linear, such as `min(i + 1, n)`. If one is not, the general body runs.
+    /// The values whose shapes are only [guessed](super::guesses), such as `min(i + 1, n)`.
     pub guessed: HashSet<Value<'m>>,
 }
 
 impl<'m> Shapes<'m> {
-    /// Returns `None` if the lanes cannot be kept together, or if they might store to the same place.
-    pub fn new(body: &Body<'_, 'm>, is_fast: bool) -> Option<Self> {
+    /// Fails if the lanes cannot be kept together, or if they might store to the same place.
+    pub fn new(body: &Body<'_, 'm>, is_fast: bool) -> Result<Self, Obstacle> {
         let all = Vec::from_iter(body.blocks.iter().flat_map(|block| block.instructions()));
         let accesses = || all.iter().filter(|each| each.is_plain_access());
         let stores = || accesses().filter(|&&each| body.is_shared_store(each));
         let stored_at = inputs(body, stores().map(|each| each.operand(1)).collect());
-        let indices = inputs(body, accesses().filter_map(|each| each.pointer()).collect());
+        let mut guessable = inputs(body, accesses().filter_map(|each| each.pointer()).collect());
+        // In a row of a constant length, which is short, every pack is at an edge.
+        if constant_count(body).is_none() {
+            guessable.extend(conditions(body));
+        }
         let joins = joins(body);
 
         let mut shapes = Self {
@@ -51,15 +58,17 @@ impl<'m> Shapes<'m> {
             for &each in &all {
                 let (block, old) = (each.block(), shapes.values.get(&*each).copied());
                 let mut new = match each.opcode() {
-                    Opcode::Phi if block == body.whole.header => Shape::Linear(body.whole.step(each)?),
+                    Opcode::Phi if block == body.whole.header => {
+                        Shape::Linear(body.whole.step(each).expect("each phi is a counter"))
+                    }
                     Opcode::Phi if merges.contains(&block) => Shape::Varying,
                     _ if body.local(each).is_some() => Shape::Varying,
                     Opcode::Phi => shapes.merged(body, each.operands()),
                     _ => shapes.of_result(each, stored_at.contains(&*each).then_some(body)),
                 };
                 shapes.guessed.remove(&*each);
-                if let Some(step) = (is_fast && new == Shape::Computed && indices.contains(&*each))
-                    .then(|| shapes.guess(each))
+                if let Some(step) = (is_fast && new == Shape::Computed && guessable.contains(&*each))
+                    .then(|| likely_step(&shapes, each))
                     .flatten()
                     && !shapes.masked.contains_key(&block)
                     && body.can_restart(each)
@@ -97,8 +106,9 @@ impl<'m> Shapes<'m> {
             std::iter::successors(Some(block), |block| joins.get(block).copied())
                 .find(|each| !shapes.masked.contains_key(each))
         };
-        shapes.masked =
-            shapes.masked.keys().map(|&block| Some((block, join(block)?))).collect::<Option<_>>()?;
+        const TANGLED: &str = "its branches do not meet again";
+        let masked = shapes.masked.keys().map(|&block| Some((block, join(block)?)));
+        shapes.masked = masked.collect::<Option<_>>().ok_or(TANGLED)?;
         let stays_together =
             shapes.masked.iter().all(|(&block, &join)| {
                 body.successors(block).iter().all(|next| *shapes.masked.get(next).unwrap_or(next) == join)
@@ -119,10 +129,10 @@ impl<'m> Shapes<'m> {
         // The general body has the same stores, and runs only if the fast one has been accepted.
         let stores_apart = !is_fast
             || stores().all(|each| matches!(shapes.of(each.operand(1)), Shape::Linear(step) if step != 0));
-        let fills_all = all
-            .iter()
-            .all(|&each| Call::of(each) != Some(Call::Fill) || !shapes.masked.contains_key(&each.block()));
-        (stays_together && has_lanes && stores_apart && fills_all).then_some(shapes)
+        require(stays_together, TANGLED)?;
+        require(has_lanes, "it computes with a type that has no vectors")?;
+        require(stores_apart, "its stores do not advance with its index")?;
+        Ok(shapes)
     }
 
     pub fn of(&self, value: Value<'m>) -> Shape {
@@ -201,28 +211,6 @@ impl<'m> Shapes<'m> {
             }
             _ => None,
         }
-    }
-
-    /// The step of an index that is linear except where it wraps around, or is clamped.
-    fn guess(&self, each: Instruction<'m>) -> Option<i64> {
-        let steps = |values: Vec<Value<'m>>| {
-            values.into_iter().map(|each| self.step(each)).collect::<Option<Vec<_>>>()
-        };
-        let is_long = || each.operand(1).as_integer().is_none_or(|period| period >= 127);
-        let steps = match (each.operation(), each.opcode(), Call::of(each)) {
-            _ if each.ty().integer_bits().is_none_or(|bits| bits < 32) => return None,
-            (Some(Operation::ZExt | Operation::SExt), ..) => steps(vec![each.operand(0)])?,
-            (Some(Operation::URem | Operation::SRem | Operation::And), ..) if is_long() => {
-                steps(each.operands().collect())?
-            }
-            (_, Opcode::Select, _) => steps(each.operands().skip(1).collect())?,
-            (.., Some(Call::Elementwise("umin" | "umax" | "smin" | "smax" | "usub.sat"))) => {
-                steps(each.arguments())?
-            }
-            _ => return None,
-        };
-        let step = *steps.iter().find(|&&step| step != 0)?;
-        (step > 0 && steps.iter().all(|&each| each == 0 || each == step)).then_some(step)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::body::{Body, Call};
+use super::cost::Isa;
 use super::shapes::{Shapes, UNIFORM};
 use crate::analysis::provenance::users;
 use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
@@ -12,6 +13,7 @@ pub struct Widener<'a, 'm> {
     pub body: &'a Body<'a, 'm>,
     pub shapes: &'a Shapes<'m>,
     pub lanes: u32,
+    pub isa: Isa,
     /// The number of the last lane that has an iteration.
     pub last: Value<'m>,
     /// The outcomes of the conditions that have been [tested for the whole row](super::hoist).
@@ -32,7 +34,7 @@ impl<'a, 'm> Widener<'a, 'm> {
         body: &'a Body<'a, 'm>,
         shapes: &'a Shapes<'m>,
         known: &'a HashSet<(Value<'m>, bool)>,
-        lanes: u32,
+        (lanes, isa): (u32, Isa),
         retry: Option<Block<'m>>,
     ) -> Self {
         let mut arrays = HashMap::new();
@@ -48,6 +50,7 @@ impl<'a, 'm> Widener<'a, 'm> {
             body,
             shapes,
             lanes,
+            isa,
             last,
             known,
             retry,
@@ -125,9 +128,8 @@ impl<'a, 'm> Widener<'a, 'm> {
                 Opcode::Phi => self.emit.load(self.kept_type(*each), self.variable(*each)),
                 _ if Call::of(each) == Some(Call::Hint) => continue,
                 _ if Call::of(each) == Some(Call::Marker) => self.scalar(each.operand(0)),
-                _ if Call::of(each) == Some(Call::Fill) => self.fill(each),
-                _ if self.shapes.of(*each) == UNIFORM => self.emit.copy(each, &self.scalars(each)),
                 _ if self.shapes.guessed.contains(&*each) => self.guess(each),
+                _ if self.shapes.of(*each) == UNIFORM => self.emit.copy(each, &self.scalars(each)),
                 _ if self.shapes.step(*each).is_some() => self.first_lane(each),
                 _ => self.widen(each, mask),
             };
@@ -172,9 +174,10 @@ impl<'a, 'm> Widener<'a, 'm> {
         if let Some(Call::Conversion(is_signed)) = Call::of(each) {
             return self.convert(each, is_signed);
         }
-        if let Some(call @ (Call::Elementwise(name) | Call::Library(name) | Call::Mixed(name))) =
-            Call::of(each)
-        {
+        if Call::of(each) == Some(Call::Library) {
+            return self.lane_by_lane(each, mask);
+        }
+        if let Some(call @ (Call::Elementwise(name) | Call::Mixed(name))) = Call::of(each) {
             let mut arguments = Vec::from_iter(each.arguments().into_iter().map(|each| self.vector(each)));
             if matches!(name, "abs" | "ctlz" | "cttz" | "powi") {
                 // A flag or an exponent stays a constant.
@@ -206,9 +209,49 @@ impl<'a, 'm> Widener<'a, 'm> {
         emit.like(each, &operands, wide(each.ty()))
     }
 
+    /// Makes a call for each lane of `mask`, which is not empty.
+    fn lane_by_lane(&self, call: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
+        let (emit, bits, long) = (self.emit, self.integer(self.lanes), self.integer(64));
+        let in_memory = |argument: Value<'m>| {
+            let variable = emit.variable(argument.ty().vector(self.lanes));
+            emit.store(self.vector(argument), variable);
+            variable
+        };
+        let arguments = call.arguments().into_iter();
+        let arguments = Vec::from_iter(
+            arguments.map(|each| (each, (self.shapes.of(each) != UNIFORM).then(|| in_memory(each)))),
+        );
+        let (results, waiting) = (emit.variable(call.ty().vector(self.lanes)), emit.variable(bits));
+        emit.store(call.ty().vector(self.lanes).null(), results);
+        emit.store(mask.map_or(bits.wrapped(-1), |mask| emit.same_bits(mask, bits)), waiting);
+        let [round, done] = [(); 2].map(|()| emit.block());
+        emit.jump(round);
+
+        emit.enter(round);
+        let left = emit.load(bits, waiting);
+        let lane = emit.resize(emit.intrinsic("llvm.cttz", &[bits], &[left, self.integer(1).null()]), long);
+        let place =
+            |all, ty: Type<'m>| emit.offset(all, emit.binary(Operation::Mul, lane, long.constant(ty.size())));
+        let own = arguments.into_iter().map(|(each, all)| match all {
+            Some(all) => emit.load(each.ty(), place(all, each.ty())),
+            None => self.scalar(each),
+        });
+        emit.store(emit.copy(call, &Vec::from_iter(own)), place(results, call.ty()));
+        let left = emit.binary(Operation::And, left, emit.binary(Operation::Sub, left, bits.constant(1)));
+        emit.store(left, waiting);
+        emit.branch(emit.compare(Predicate::Equal, left, bits.null()), done, round);
+        emit.enter(done);
+        emit.load(call.ty().vector(self.lanes), results)
+    }
+
     /// Converts floats to integers as `as` does. LLVM's own form for vectors converts one lane after another.
     fn convert(&self, each: Instruction<'m>, is_signed: bool) -> Value<'m> {
         let (emit, ty, x) = (self.emit, each.ty(), self.vector(each.operand(0)));
+        if self.isa == Isa::Avx2 && ty.size() == 8 {
+            // `convert-quickly` takes care of it.
+            let name = if is_signed { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
+            return emit.intrinsic(name, &[ty.vector(self.lanes), x.ty()], &[x]);
+        }
         let bits = ty.integer_bits().expect("the result is an integer") - u32::from(is_signed);
         let (end, most) =
             (2_f64.powi(bits as i32), u64::MAX >> 1 >> (63 - bits.min(63)) | u64::from(bits == 64) << 63);

@@ -37,6 +37,14 @@ fn opposite_steps(space: &ExecutionSpace, x: &View<u32, 1>, y: &mut View<u32, 1>
     })
 }
 
+fn calls(space: &ExecutionSpace, x: &mut View<u32, 1>) -> Result<()> {
+    #[inline(never)]
+    fn apart(n: u32) -> u32 {
+        n.pow(n)
+    }
+    space.parallel_for("calls", 0..9, x, |_, x| *x = apart(*x))
+}
+
 fn errata(space: &ExecutionSpace, x: &mut View<u32, 1>) -> Result<()> {
     space.parallel_for("errata", (0..9).tiles([9]), x, |i, x| {
         *x = f32::from((*x as i16).wrapping_abs() < (i as i16).wrapping_neg()).to_bits()
@@ -82,7 +90,7 @@ fn main() -> Result<()> {
     sum(space, x)?;
     triad(space, x, &View::zeros(space, [9])?, &View::zeros(space, [9])?)?;
     [plain, fused, remainder, sine].iter().try_for_each(|kernel| kernel(space, x))?;
-    [errata, aligned, relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
+    [calls, errata, aligned, relaxed, acquire, release, sequential].iter().try_for_each(|kernel| kernel(space, n))?;
     opposite_steps(space, n, &mut View::zeros(space, [9])?)?;
     atomics::run(space)?;
     teams::run(space)?;

@@ -1,17 +1,21 @@
-; No store changes the view.
+; Each lane calls the maths library.
+
+@always = global i8 0
+
+declare double @cbrt(double)
 
 define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
 entry:
   call void asm sideeffect "/* einkorn: wide */", ""()
-  %view = call ptr asm "/* einkorn: input */", "=r,0"(ptr %x)
   br label %loop
 loop:
   %k = phi i64 [ 0, %entry ], [ %next, %latch ]
   %i = call i64 asm "/* einkorn: independent */", "=r,0"(i64 %k) nounwind willreturn memory(none)
-  %from = getelementptr double, ptr %view, i64 %i
+  %from = getelementptr double, ptr %x, i64 %i
   %to = getelementptr double, ptr %y, i64 %i
   %v = load double, ptr %from
-  store double %v, ptr %to
+  %w = call double @cbrt(double %v)
+  store double %w, ptr %to
   br label %latch
 latch:
   %next = add i64 %k, 1
@@ -21,4 +25,5 @@ exit:
   ret void
 }
 
-; check: load double, ptr %from, align 8, !invariant.load
+; unordered: load <4 x double>
+; unordered: call i4 @llvm.cttz

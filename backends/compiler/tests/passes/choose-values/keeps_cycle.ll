@@ -1,0 +1,20 @@
+; Two buffers that a loop swaps.
+
+define double @pick(i1 %flag, double %x, double %y, ptr %outside, i64 %k) {
+entry:
+  %a = alloca [16 x i8], align 8
+  %b = alloca [16 x i8], align 8
+  %a1 = getelementptr i8, ptr %a, i64 8
+  %b1 = getelementptr i8, ptr %b, i64 8
+  store double %x, ptr %a1
+  store double %y, ptr %b1
+  br label %loop
+loop:
+  %p = phi ptr [ %a, %entry ], [ %q, %loop ]
+  %q = phi ptr [ %b, %entry ], [ %p, %loop ]
+  %at = getelementptr i8, ptr %p, i64 8
+  %v = load double, ptr %at
+  br i1 %flag, label %loop, label %exit
+exit:
+  ret double %v
+}

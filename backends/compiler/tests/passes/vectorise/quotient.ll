@@ -1,0 +1,28 @@
+; The row of a flat index is guessed to be the same in all lanes.
+
+@always = global i8 0
+
+define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
+entry:
+  call void asm sideeffect "/* einkorn: wide */", ""()
+  br label %loop
+loop:
+  %k = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %i = call i64 asm "/* einkorn: independent */", "=r,0"(i64 %k) nounwind willreturn memory(none)
+  %from = getelementptr double, ptr %x, i64 %i
+  %to = getelementptr double, ptr %y, i64 %i
+  %row = udiv i64 %i, %len
+  %at = getelementptr double, ptr %x, i64 %row
+  %v = load double, ptr %at
+  store double %v, ptr %to
+  br label %latch
+latch:
+  %next = add i64 %k, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
+; unordered: insertelement <4 x double> poison
+; unordered: call <4 x double> @llvm.masked.gather
