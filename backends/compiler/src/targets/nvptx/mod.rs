@@ -17,10 +17,11 @@ use anyhow::Result;
 use einkorn_primitives::instruction::feature;
 
 use super::maths::Search;
+use crate::analysis::provenance::users;
 use crate::interface::{Backend, Code, Intrinsics, Job, Pass, PassContext, Target};
 use crate::ir::source_map::Sources;
 use crate::ir::symbols::{self, hook};
-use crate::llvm::{Context, Instruction, Machine, Module, Piece};
+use crate::llvm::{Context, Instruction, Machine, Module, Operation, Piece};
 use crate::passes::legalize::{cast_to_global, guard_stack, pass_parameters};
 
 /// A compute capability, with the oldest version of PTX, from 7.8, that knows it.
@@ -44,6 +45,9 @@ pub const ALL: [Capability; 13] = [
 
 /// The oldest that einkorn supports, as in `sm_70`.
 pub const OLDEST_CAPABILITY: u32 = ALL[0].0;
+
+/// The features that came with sm_90. All other answers are the same on every NVIDIA GPU.
+const HOPPER_FEATURES: u32 = feature::WIDE | feature::BRAIN_FLOAT;
 
 const PASSES: &[Pass] = &[
     Pass::optional("register-hints", register_hints::run),
@@ -97,14 +101,24 @@ impl Target for Capability {
         self.0
     }
 
-    /// The driver compiles PTX for the GPU that it has. So only a kernel that asks for the GPU's features needs more
+    /// The driver compiles PTX for the GPU that it has. So only a kernel that asks for a feature of the later GPUs needs more
     /// copies.
     fn serves_later_architectures(&self, job: Job<'_>) -> Result<bool> {
-        Ok(Context::new().open(job.bitcode)?.function("einkorn.simt.features").is_none())
+        const QUESTION: &str = "einkorn.simt.features";
+        let context = Context::new();
+        if context.open(job.bitcode)?.function(QUESTION).is_none() {
+            return Ok(true);
+        }
+        let module = context.read(job.bitcode)?;
+        let is_about_others = |test: Instruction<'_>| {
+            test.operation() == Some(Operation::And)
+                && test.operand(1).as_integer().is_some_and(|mask| mask as u32 & HOPPER_FEATURES == 0)
+        };
+        Ok(symbols::calls(&module, QUESTION).into_iter().flat_map(|call| users(*call)).all(is_about_others))
     }
 
     fn primitives(&self) -> String {
-        let features = if self.0 >= 90 { feature::WIDE | feature::BRAIN_FLOAT } else { 0 };
+        let features = if self.0 >= 90 { HOPPER_FEATURES } else { 0 };
         let vote = |bit: u32| {
             let test = format!("and.b32 t, $1, {}; setp.ne.u32 p, t, 0;", 1 << bit);
             format!("{test} vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 $0, $0, t; ")
