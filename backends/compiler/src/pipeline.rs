@@ -64,6 +64,7 @@ pub const LATE_PASSES: &[Pass] = &[
     Pass::optional("delay-index-checks", delay_index_checks::run),
     Pass::optional("drop-implied-checks", drop_implied_checks::run),
     Pass::optional("share-addresses", share_addresses::run),
+    Pass::optional("narrow-indices", narrow_indices::run),
     Pass::optional("drop-fault-check", drop_fault_check::run),
     Pass::required("lower-markers", lower_markers::run),
     // Refuse what a GPU cannot do.

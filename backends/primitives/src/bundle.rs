@@ -97,7 +97,7 @@ pub struct Field {
     pub offset: u16,
     /// Its size.
     pub bytes: u8,
-    /// [`PROOF`](Self::PROOF), [`CONSTANT`](Self::CONSTANT), or else the alignment that the copy requires of it.
+    /// [`PROOF`](Self::PROOF), [`CONSTANT`](Self::CONSTANT), [`NARROW`](Self::NARROW), or else the alignment that the copy requires of it.
     pub role: u8,
 }
 
@@ -107,7 +107,22 @@ impl Field {
     /// The copy loads the field in one line of its text, which the runtime may replace by a constant. The line ends in
     /// [`CONSTANT_COMMENT`] and the field's position among those of this role.
     pub const CONSTANT: u8 = 1;
+    /// The copy requires that it is at most [`NARROW_EXTENT`].
+    pub const NARROW: u8 = 2;
+
+    /// Whether the copy may run if the field has this value.
+    #[inline]
+    pub fn allows(self, value: u64) -> bool {
+        match self.role {
+            Self::PROOF | Self::CONSTANT => true,
+            Self::NARROW => value <= NARROW_EXTENT,
+            alignment => value & u64::from(alignment - 1) == 0,
+        }
+    }
 }
+
+/// The greatest extent that a [`FastCopy`] compares with an index of 32 bits.
+pub const NARROW_EXTENT: u64 = (1 << 31) - (1 << 16);
 
 /// See [`Field::CONSTANT`].
 pub const CONSTANT_COMMENT: &str = "// constant ";

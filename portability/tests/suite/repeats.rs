@@ -53,6 +53,43 @@ on_every_space!(
         Ok(())
     }
 
+    fn an_index_that_does_not_fit_32_bits_fails_as_itself(space: &ExecutionSpace) -> Result<()> {
+        let n = len(space);
+        let table = numbers(space, 100)?;
+        let wide = |index: i64| Some(index as usize);
+        let cases = [
+            (7.5, 7, None),
+            (f64::NAN, 0, None),
+            (-3.0, 97, None),
+            (99.0, 0, wide(100)),
+            (2_f64.powi(32) + 5.0, 0, wide((1 << 32) + 5)),
+            (2_f64.powi(32) - 1.0, 0, wide((1 << 32) - 1)),
+            (1.0, -2, wide(-1)),
+            (1.0, i32::MAX, wide(1 << 31)),
+            (1.0, i32::MIN, wide(i64::from(i32::MIN) + 1)),
+        ];
+        for (x, short, bad) in cases {
+            let mut y = View::<f64, 1>::zeros(space, [n])?;
+            let mut launch = |x: f64, short: i32| {
+                let input = View::from_slice(space, [1], &[[x, short.into()]])?;
+                space.parallel_for("look up", 0..n, (&mut y, &input, &table), |_, (y, input, table)| {
+                    let (k, other) = (input[0][0] as usize, input[0][1] as i32 as isize);
+                    let pair = table[k] + table[k + 1];
+                    *y = k as f64 + f64::from(pair + table[(other + 1) as usize]) + other as f64;
+                })
+            };
+            repeat(|_| launch(1.0, -1))?;
+            let last = launch(x, short);
+            if let Some(index) = bad {
+                assert_eq!(bounds_of(&panic_of(space, last)), Some((index, 100)));
+            } else {
+                last?;
+                assert_same(&y.to_vec()?, &vec![f64::from(3 * (x as u32 as i32) + 2 * short + 2); n], x);
+            }
+        }
+        Ok(())
+    }
+
     /// Nothing waits between the launches, and the index is so far out that a GPU would lose its context.
     fn a_launch_that_fails_proves_nothing(space: &ExecutionSpace) -> Result<()> {
         let (n, far) = (len(space), 1 << 44);

@@ -71,6 +71,7 @@ fn describe_field(&Field { parameter, offset, bytes, role }: &Field) -> String {
     let role = match role {
         Field::PROOF => "proof".to_owned(),
         Field::CONSTANT => "constant".to_owned(),
+        Field::NARROW => "narrow".to_owned(),
         alignment => format!("align{alignment}"),
     };
     format!("{role} {}+{offset}:{bytes}", ["args", "captures"][usize::from(parameter)])

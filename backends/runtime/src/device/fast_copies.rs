@@ -46,7 +46,7 @@ pub(super) struct FastCopies {
 #[derive(Default)]
 struct Kernel {
     /// The fields of the parameters, by their roles.
-    aligned: Vec<Field>,
+    required: Vec<Field>,
     proofs: Vec<Field>,
     constants: Vec<Field>,
     /// The copy without constants. It is `None` until it is wanted, and `Some(None)` if it cannot be had.
@@ -132,7 +132,7 @@ impl FastCopies {
     ///
     /// As for [`choose`](Self::choose).
     unsafe fn look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
-        let Kernel { aligned, proofs, constants, general, shapes, is_changing } =
+        let Kernel { required, proofs, constants, general, shapes, is_changing } =
             self.kernels.entry((call.function.code, call.threads, call.shared_bytes)).or_insert_with(|| {
                 let with = |is_role: fn(u8) -> bool| {
                     driver
@@ -143,7 +143,7 @@ impl FastCopies {
                         .collect()
                 };
                 Kernel {
-                    aligned: with(|role| role > Field::CONSTANT),
+                    required: with(|role| role > Field::CONSTANT),
                     proofs: with(|role| role == Field::PROOF),
                     constants: with(|role| role == Field::CONSTANT),
                     ..Kernel::default()
@@ -151,7 +151,7 @@ impl FastCopies {
             });
         // SAFETY: the compiler has found the fields in this kernel's parameters.
         let value = |field: &Field| unsafe { read(call, *field) };
-        if aligned.iter().any(|field| value(field) & u64::from(field.role - 1) != 0) {
+        if !required.iter().all(|field| field.allows(value(field))) {
             return Ok(None);
         }
         self.key.clear();

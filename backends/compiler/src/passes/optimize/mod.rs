@@ -10,6 +10,7 @@ pub mod fix_block_size;
 pub mod fuse;
 pub mod llvm_o3;
 pub mod mark_read_only;
+pub mod narrow_indices;
 pub mod plain_barriers;
 pub mod reoptimise;
 pub mod restore_alignment;

@@ -2,6 +2,7 @@
 //! launch.
 
 mod avoid_flag_casts;
+mod convert_natively;
 mod entry;
 mod errata;
 mod lower_atomics;
@@ -53,6 +54,7 @@ const PASSES: &[Pass] = &[
     Pass::optional("register-hints", register_hints::run),
     Pass::optional("mark-constants", mark_constants::run),
     Pass::optional("overlap-launches", overlap_launches::run),
+    Pass::optional("convert-natively", convert_natively::run),
     Pass::required("lower-atomics", lower_atomics::run),
     Pass::required("guard-stack", guard_stack::run),
     Pass::required("pass-parameters", pass_parameters::run),

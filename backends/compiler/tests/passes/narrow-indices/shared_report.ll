@@ -1,0 +1,32 @@
+; The wide number for a shared report is computed on the way there.
+; with: fast_copy
+
+declare i64 @llvm.fptoui.sat.i64.f32(float)
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+entry:
+  %len = load i64, ptr %args
+  %x = load float, ptr %status
+  %short = load i32, ptr %status
+  %k = call i64 @llvm.fptoui.sat.i64.f32(float %x)
+  %index = add i64 %k, -1
+  %fits = icmp ult i64 %index, %len
+  br i1 %fits, label %pass, label %fail
+pass:
+  %whole = uitofp i64 %k to float
+  %at = getelementptr float, ptr %status, i64 %k
+  store float %whole, ptr %at
+  %again = icmp eq i32 %short, 0
+  br i1 %again, label %fail, label %end
+end:
+  ret void
+fail:
+  %shown = phi i64 [ %index, %entry ], [ 0, %pass ]
+  call void @fn_einkorn_primitives_fault_raise(i64 %shown)
+  unreachable
+}
+
+; check: icmp ult i32
+; check: call i64 @llvm.fptoui.sat.i64.f32
+; nextln: add i64
+; nextln: br label %fail
