@@ -243,8 +243,8 @@ where
 }
 
 macro_rules! reducer {
-    ($name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr) => {
-        impl Reducer<$ty> for $name {
+    ($([$T:ident: $Bound:ident])? $name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr) => {
+        impl$(<$T: $Bound>)? Reducer<$ty> for $name {
             const KIND: Kind = Kind::$kind;
 
             #[inline(always)]
@@ -291,18 +291,47 @@ reducer!(Xor as Xor, bool, false, Some(false), |a, b| a ^ b);
 reducer!(LogicalAnd as And, bool, true, Some(true), |a, b| a & b);
 reducer!(LogicalOr as Or, bool, false, Some(false), |a, b| a | b);
 
-// Equal floats differ at most in the sign of zero, for which `f64::min` leaves the result unspecified. Each blank is a
-// NaN of the sign that loses in a GPU's integer instruction; see `float_extremum`.
+/// A float's part in [`Min`] and [`Max`]. They go through a trait so that one bound on a generic type is enough for them.
+#[diagnostic::on_unimplemented(
+    message = "`Min` and `Max` take primitive numbers and arrays of them, not `{Self}`"
+)]
+pub trait Extremes: Element {
+    /// The identities of `Min` and of `Max`.
+    const INFINITIES: [Self; 2];
+    /// Their blanks. Each is a NaN of the sign that loses in a GPU's integer instruction; see `float_extremum`.
+    const BLANKS: [Self; 2];
+
+    fn lesser(a: Self, b: Self) -> Self;
+
+    fn greater(a: Self, b: Self) -> Self;
+}
+
+reducer!([T: Extremes] Min as Min, T, T::INFINITIES[0], Some(T::BLANKS[0]), |a, b| T::lesser(a, b));
+reducer!([T: Extremes] Max as Max, T, T::INFINITIES[1], Some(T::BLANKS[1]), |a, b| T::greater(a, b));
+
+// Equal floats differ at most in the sign of zero, for which `f64::min` leaves the result unspecified.
 macro_rules! floats {
     ($($float:ty)*) => {$(
-        reducer!(Min as Min, $float, <$float>::INFINITY, Some(<$float>::from_bits(!0 >> 1)), |a, b| match a == b {
-            true => <$float>::from_bits(a.to_bits() | b.to_bits()),
-            false => if (a < b) | b.is_nan() { a } else { b },
-        });
-        reducer!(Max as Max, $float, <$float>::NEG_INFINITY, Some(<$float>::from_bits(!0)), |a, b| match a == b {
-            true => <$float>::from_bits(a.to_bits() & b.to_bits()),
-            false => if (a > b) | b.is_nan() { a } else { b },
-        });
+        impl Extremes for $float {
+            const INFINITIES: [Self; 2] = [Self::INFINITY, Self::NEG_INFINITY];
+            const BLANKS: [Self; 2] = [Self::from_bits(!0 >> 1), Self::from_bits(!0)];
+
+            #[inline(always)]
+            fn lesser(a: Self, b: Self) -> Self {
+                match a == b {
+                    true => Self::from_bits(a.to_bits() | b.to_bits()),
+                    false => if (a < b) | b.is_nan() { a } else { b },
+                }
+            }
+
+            #[inline(always)]
+            fn greater(a: Self, b: Self) -> Self {
+                match a == b {
+                    true => Self::from_bits(a.to_bits() & b.to_bits()),
+                    false => if (a > b) | b.is_nan() { a } else { b },
+                }
+            }
+        }
     )*};
 }
 

@@ -26,13 +26,12 @@
 //! - [`algorithms`], [`containers`] and [`random`] build on the patterns.
 //! - [`interop`], [`profile`] and, with its feature, `mpi` connect a program to other libraries and tools.
 //!
-//! A struct of views is one argument, through [`arguments!`]:
+//! A struct of views is one argument, if it derives [`Arguments`](trait@Arguments):
 //!
 //! ```
-//! # use einkorn::{Item, prelude::*};
-//! einkorn::arguments! {
-//!     struct State { rho: View<f64, 1>, p: View<f64, 1> }
-//! }
+//! # use einkorn::{Arguments, Item, prelude::*};
+//! #[derive(Arguments)]
+//! struct State { rho: View<f64, 1>, p: View<f64, 1> }
 //!
 //! fn temperature(state: Item<'_, &State>, i: usize) -> f64 {
 //!     state.p[i] / state.rho[i]
@@ -74,6 +73,7 @@ pub mod mpi;
 mod patterns;
 mod policy;
 pub mod random;
+mod real;
 mod reduction;
 
 pub use einkorn_atomics::{
@@ -82,13 +82,15 @@ pub use einkorn_atomics::{
     scope,
 };
 pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, OutOfBounds, Result};
+#[doc(hidden)]
+pub use einkorn_views::derived;
 pub use einkorn_views::{
-    Append, AppendArg, Arg, Atomic, AtomicArg, ChunksArg, Coordinates, Drops, DualView, ExactArg,
-    ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft, LayoutRight,
-    LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Part, Passed, Position, Read, Relaxed,
-    RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg, SelectArg,
-    SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef, WithOrigin,
-    Write, arguments, deep_copy, deep_copy_on,
+    Append, AppendArg, Arg, ArgFor, Arguments, Atomic, AtomicArg, BlocksArg, ChunksArg, Coordinates, Drops,
+    DualView, ExactArg, ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft,
+    LayoutRight, LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Part, Passed, Point, Position,
+    Read, Relaxed, RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg,
+    SelectArg, SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef,
+    WithOrigin, Write, arguments, deep_copy, deep_copy_on,
 };
 pub use launch::graph::Graph;
 pub use launch::plain::Plain;
@@ -97,7 +99,8 @@ pub use patterns::Patterns;
 pub use patterns::reduce_array::Totals;
 pub use patterns::scan::Prefix;
 pub use patterns::teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vector, Vectors};
-pub use policy::{Policy, Signed};
+pub use policy::{Policy, Ranges, Signed, policies};
+pub use real::Real;
 pub use reduction::{Associative, ExactSum, Location, MaxLoc, MinLoc, Reduction};
 
 /// Named regions for profilers. `EINKORN_PROFILE=1` prints a table at exit, and `EINKORN_TRACE=FILE` writes a timeline.

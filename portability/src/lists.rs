@@ -155,9 +155,8 @@ macro_rules! lists {
         #[diagnostic::do_not_recommend]
         impl<'a, P: Position> Arg for &'a $List<P> {
             type Raw = <&'a View<P, 1> as Arg>::Raw;
-            type Borrowed = <&'a View<P, 1> as Arg>::Borrowed;
 
-            fn borrow_views(self) -> Result<Self::Borrowed> {
+            fn borrow_views(self) -> Result<impl einkorn_views::Borrowed<Raw = Self::Raw>> {
                 (&self.list).borrow_views()
             }
         }

@@ -14,6 +14,7 @@ pages! {
     Atomics "docs/guide/atomics.md"
     Containers "docs/guide/containers.md"
     Errors "docs/guide/errors.md"
+    GenericCode "docs/guide/generic-code.md"
     Patterns "docs/guide/patterns.md"
     PortFromCuda "docs/how-to/port-from-cuda.md"
     Profile "docs/how-to/profile.md"

@@ -6,7 +6,8 @@ use std::ops::{Deref, Index, IndexMut};
 use einkorn_atomics::Element;
 
 use crate::map::Map;
-use crate::{Coordinates, Drops, Int};
+use crate::slice::{Exactly, cut_or_panic};
+use crate::{Coordinates, Drops, Int, Slice};
 
 /// Read access to a view's elements: `read[[i, j]]`, or `read[i]` at rank 1, or `*read` at rank 0. A kernel gets it for
 /// the argument `&view`, whatever the layout.
@@ -155,6 +156,32 @@ impl<'k, T: Element, const N: usize, X: Int> Read<'k, T, N, X> {
         unsafe { Read::new(self.map.window(corner.axes(), extents.axes())) }
     }
 
+    /// Returns a subview, indexed from zero. It takes what [`Span::slice`](crate::Span::slice) takes on the host.
+    ///
+    /// ```
+    /// # use einkorn::{Read, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// fn trace(a: Read<i32, 2>) -> i32 {
+    ///     a[[0, 0]] + a[[1, 1]]
+    /// }
+    ///
+    /// let matrices = View::from_slice(&space, [2, 2, 2], &[1, 2, 3, 4, 5, 6, 7, 8])?;
+    /// let most = space.parallel_reduce("traces", 0..2, &matrices, Max, |m, all| trace(all.slice((m, .., ..))))?;
+    /// assert_eq!(most, 13);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the slice is not within the view.
+    #[doc(alias = "subview")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice<const M: usize>(&self, slice: impl Slice<N, X, Rank = Exactly<M>>) -> Read<'k, T, M> {
+        // SAFETY: the bounds are checked, so the slice is a subset of this accessor's elements.
+        unsafe { Read::new(cut_or_panic(&self.map, slice.cuts())) }
+    }
+
     /// Returns an element without checking the bounds.
     ///
     /// # Safety
@@ -208,6 +235,29 @@ impl<T: Element, const N: usize, X: Int> Write<'_, T, N, X> {
     pub fn lane_mut(&mut self, axis: usize, index: impl Drops<N, X>) -> LaneMut<'_, T, X> {
         // SAFETY: `Map::lane` checked the bounds, and the lane borrows `self` exclusively.
         unsafe { Write::new(self.map.lane(axis, index.padded())) }
+    }
+
+    /// Like [`Read::window`], for writing.
+    #[inline(always)]
+    #[track_caller]
+    pub fn window_mut(
+        &mut self,
+        corner: impl Coordinates<N, X>,
+        extents: impl Coordinates<N>,
+    ) -> Write<'_, T, N> {
+        // SAFETY: `Map::window` checked the bounds, and the window borrows `self` exclusively.
+        unsafe { Write::new(self.map.window(corner.axes(), extents.axes())) }
+    }
+
+    /// Like [`Read::slice`], for writing.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice_mut<const M: usize>(
+        &mut self,
+        slice: impl Slice<N, X, Rank = Exactly<M>>,
+    ) -> Write<'_, T, M> {
+        // SAFETY: the bounds are checked, a slice takes no element twice, and it borrows `self` exclusively.
+        unsafe { Write::new(cut_or_panic(&self.map, slice.cuts())) }
     }
 
     /// Returns an element without checking the bounds.

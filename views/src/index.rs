@@ -9,7 +9,14 @@ use crate::{LayoutStride, Mapping, WithOrigin};
 
 /// The type of an index along one axis: `usize`, or `isize` for a view with an origin. See [`WithOrigin`] for an
 /// example.
-pub trait Int: Point {
+pub trait Int: Point<Int = Self> + Ord {
+    /// The index that is `by` further along its axis, for code that is generic over both types. It wraps on overflow, and so
+    /// fails a bounds check. See `Ranges` for an example.
+    #[inline(always)]
+    fn offset(self, by: isize) -> Self {
+        Self::from_bits(self.axis(0).wrapping_add_signed(by))
+    }
+
     /// How a view stores the first index of an axis: as `()`, if the first index is always zero.
     #[doc(hidden)]
     type Origin: Copy + Debug + Default + Send + Sync + 'static;
@@ -31,8 +38,12 @@ pub trait Int: Point {
     fn wide(self) -> i128;
 }
 
-/// The index that a kernel receives: `usize`, `isize`, or an array of either.
+/// The index that a kernel receives: `usize`, `isize`, or an array of either. It is a policy's `Index`, and the
+/// parameter of [`ArgFor`](crate::ArgFor), which has an example.
 pub trait Point: Sealed + Copy + Debug + Send + Sync + 'static {
+    /// Its type along one axis.
+    type Int: Int;
+
     /// The number of axes.
     #[doc(hidden)]
     const RANK: usize;
@@ -109,6 +120,8 @@ macro_rules! indices {
         }
 
         impl Point for $X {
+            type Int = $X;
+
             const RANK: usize = 1;
 
             #[inline(always)]
@@ -122,13 +135,17 @@ macro_rules! indices {
             }
         }
 
-        impl Coordinates<1, $X> for $X {}
-        impl<const N: usize> Coordinates<N, $X> for [$X; N] {}
-        impl Drops<2, $X> for $X {}
-        indices!(@drops $X: 1 2 3 4 5 6 7 8);
     )*};
-    (@drops $X:ident: $($rank:literal)*) => {$(impl Drops<$rank, $X> for [$X; $rank - 1] {})*};
 }
+
+macro_rules! drops {
+    ($($rank:literal)*) => {$(impl<X: Int> Drops<$rank, X> for [X; $rank - 1] {})*};
+}
+
+impl<X: Int> Coordinates<1, X> for X {}
+impl<X: Int, const N: usize> Coordinates<N, X> for [X; N] {}
+impl<X: Int> Drops<2, X> for X {}
+drops!(1 2 3 4 5 6 7 8);
 
 indices! {
     usize, (), LayoutStride, |()| 0;
@@ -138,6 +155,8 @@ indices! {
 impl<X, const N: usize> Sealed for [X; N] {}
 
 impl<X: Int, const N: usize> Point for [X; N] {
+    type Int = X;
+
     const RANK: usize = N;
 
     #[inline(always)]

@@ -26,8 +26,8 @@ pub use access::{Lane, LaneMut, Read, Write};
 pub use args::*;
 pub use borrowed::{ViewMut, ViewRef};
 pub use copy::{are_beside, deep_copy, deep_copy_on};
-#[doc(hidden)]
-pub use einkorn_runtime::Result;
+/// Implements [`Arguments`](trait@Arguments), which has the rules and an example.
+pub use einkorn_derive::Arguments;
 pub use extents::Extents;
 pub use index::{Coordinates, Drops, Int, Point};
 pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Order, WithOrigin};

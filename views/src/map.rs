@@ -88,7 +88,7 @@ impl<T, const N: usize, X: Int> Map<T, N, X> {
 
     #[inline(always)]
     #[track_caller]
-    fn fail(&self, axis: usize, position: usize) -> ! {
+    pub(crate) fn fail(&self, axis: usize, position: usize) -> ! {
         if const { size_of::<X::Origin>() == 0 } {
             out_of_bounds(position, self.extents[axis])
         } else {

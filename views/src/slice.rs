@@ -3,6 +3,7 @@
 use std::iter::{Rev, StepBy};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
+use einkorn_primitives::each_axis;
 use einkorn_runtime::Result;
 
 use crate::layout::{Changed, Keeps, Kept};
@@ -158,6 +159,7 @@ impl<X: Int, const N: usize> Slice<N, X> for [Range<X>; N] {
     type First = Kept;
     type Last = Kept;
 
+    #[inline]
     fn cuts(self) -> [Cut; N] {
         self.map(|range| Cut::Between(Some(range.start.wide()), Some(range.end.wide())))
     }
@@ -172,6 +174,7 @@ macro_rules! tuples {
             type First = A::Stride;
             type Last = $Last::Stride;
 
+            #[inline(always)]
             fn cuts(self) -> [Cut; $n] {
                 [$(self.$k.cut()),*]
             }
@@ -213,6 +216,47 @@ impl Cut {
             None => Ok(Progression { first: if taken.len > 0 { taken.first - origin } else { 0 }, ..taken }),
         }
     }
+}
+
+/// Like [`cut`], for a kernel. It panics if the slice is not within the view.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn cut_or_panic<T, const N: usize, const M: usize, X: Int>(
+    map: &Map<T, N, X>,
+    cuts: [Cut; N],
+) -> Map<T, M> {
+    let (mut corner, mut slice, mut kept) = ([0; N], Map::new(map.start, [0; M], [0; M]), 0_usize);
+    each_axis!(axis < N, {
+        let (origin, extent) = (map.first()[axis].wide(), map.extents[axis] as i128);
+        let position = |index: i128| index.wrapping_sub(origin);
+        let (first, len, step) = match cuts[axis] {
+            Cut::At(index) => (position(index), 1, 1),
+            Cut::Every(Progression { len: 0, .. }) => (0, 0, 1),
+            Cut::Every(Progression { first, step, len }) => (position(first), len as i128, step),
+            Cut::Between(low, high) => {
+                let low = low.map_or(0, position);
+                (low, high.map_or(extent, position).wrapping_sub(low), 1)
+            }
+        };
+        assert!(len >= 0, "the range of a slice starts after its end");
+        // An empty range may start at the end of the axis.
+        if len > 0 || first != extent {
+            let last = first.wrapping_add(step.wrapping_mul(len.max(1).wrapping_sub(1)));
+            for end in [first, last] {
+                if end < 0 || end >= extent {
+                    map.fail(axis, end.min(usize::MAX as i128) as usize)
+                }
+            }
+        }
+        corner[axis] = first as usize;
+        if !matches!(cuts[axis], Cut::At(_)) {
+            (slice.extents[kept], slice.strides[kept]) =
+                (len as usize, (step as isize).wrapping_mul(map.strides[axis]));
+            kept = kept.wrapping_add(1);
+        }
+    });
+    debug_assert!(kept == M);
+    Map { start: map.part(corner, map.extents).start, ..slice }
 }
 
 /// Returns the map of a slice. `M` must be the number of cuts that keep their axis.

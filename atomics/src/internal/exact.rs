@@ -6,8 +6,9 @@
 
 use einkorn_primitives::Mode;
 
+use crate::AtomicRef;
+use crate::reducers::Extremes;
 use crate::sealed::Sealed;
-use crate::{AtomicRef, Element};
 
 /// The magnitude at which a word's excess is carried into the next word. Millions of threads may add to the word before
 /// the carry is done, and it still stays below 2^56.
@@ -23,7 +24,7 @@ fn is_full(word: i64) -> bool {
 
 /// `f32` or `f64`.
 #[diagnostic::on_unimplemented(message = "`ExactSum` adds `f32` and `f64`, not `{Self}`")]
-pub trait Float: Sealed + Element + Into<f64> {
+pub trait Float: Sealed + Extremes + Into<f64> {
     /// The number of words in a sum: its digits, with room for 2^64 terms, followed by the counts of +∞ and of −∞.
     #[doc(hidden)]
     const WORDS: usize;

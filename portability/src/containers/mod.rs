@@ -45,12 +45,11 @@ macro_rules! argument {
             #[diagnostic::do_not_recommend]
             impl<$a $(, $T: einkorn_atomics::Element + bytemuck::Pod)*> Arg for $Arg {
                 type Raw = Named<<$Views as Arg>::Raw, Accessor<$($T),*>>;
-                type Borrowed = Named<<$Views as Arg>::Borrowed, Accessor<$($T),*>>;
 
                 #[inline]
-                fn borrow_views(self) -> einkorn_runtime::Result<Self::Borrowed> {
+                fn borrow_views(self) -> einkorn_runtime::Result<impl einkorn_views::Borrowed<Raw = Self::Raw>> {
                     let $this = self;
-                    Named::borrow_views($borrow_views)
+                    Ok(Named::<_, Accessor<$($T),*>>::new($borrow_views.borrow_views()?))
                 }
             }
         };

@@ -13,7 +13,7 @@ use einkorn_primitives::warp;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, with_stack_for};
 
 pub(crate) use blocks::{BLOCK_TERMS, Blocks};
-pub use exact::ExactSum;
+pub use exact::{ExactSum, Floats};
 pub use located::{Location, MaxLoc, MinLoc};
 
 /// What a launch reduces with: anything [`Associative`], or [`ExactSum`], or a tuple of two to eight reductions, which

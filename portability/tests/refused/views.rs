@@ -173,3 +173,19 @@ fn sharing_a_map(map: &einkorn::containers::AtomicMap<'_, u32>) {
 }
 
 fn main() {}
+
+#[derive(einkorn::Arguments)]
+struct Fields {
+    old: View<f64, 1>,
+    new: View<f64, 1>,
+}
+
+/// A field that is split off to be written cannot be read with the rest.
+fn reading_the_field_that_was_split_off(space: &ExecutionSpace, fields: &mut Fields) -> einkorn::Result<()> {
+    space.parallel_for("race", 1..8, fields.split_new(), |i, (rest, new)| *new = rest.new[i - 1])
+}
+
+/// All threads of a team have the same elements of a struct.
+fn writing_a_struct_outside_a_nested_call(space: &ExecutionSpace, fields: &mut Fields) -> einkorn::Result<()> {
+    space.team_for("race", Teams::new(0..8), fields, |_, _, own, ()| *own.new = 1.0)
+}

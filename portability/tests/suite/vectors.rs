@@ -50,11 +50,11 @@ on_every_space!(
             let (x, mut y) = (View::from_slice(space, [n], &values)?, View::<i32, 1>::zeros(space, [n])?);
             space.parallel_for("guarded", 0..n, (&x, &mut y), |i, (x, y)| {
                 if i > 0 && x[i - 1] > 0 {
-                    *y = i32::MIN / x[i - 1] + x[x[i - 1] as usize - 1];
+                    *y = (i32::MIN / x[i - 1]).wrapping_add(x[x[i - 1] as usize - 1]);
                 }
             })?;
             let expected = (0..n).map(|i| match i.checked_sub(1).map(|before| values[before]) {
-                Some(by @ 1..) => i32::MIN / by + values[by as usize - 1],
+                Some(by @ 1..) => (i32::MIN / by).wrapping_add(values[by as usize - 1]),
                 _ => 0,
             });
             assert_same(&y.to_vec()?, &Vec::from_iter(expected), n);

@@ -79,9 +79,8 @@ impl<T: Element, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
 impl<'a, T: Element, L: Layout> Arg for AppendArg<'a, T, L> {
     type Raw = RawAppend<T, L>;
-    type Borrowed = BorrowedAppend<'a, T, L>;
 
-    fn borrow_views(self) -> Result<Self::Borrowed> {
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
         refuse_while_recording("`append`")?;
         if *self.len > self.view.len() {
             return Err(mismatch!("`append` is to start at {}, beyond {:?}", self.len, self.view));

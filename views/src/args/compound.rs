@@ -25,10 +25,9 @@ macro_rules! tuple {
 
         impl<$($A: Arg),*> Arg for ($($A,)*) {
             type Raw = ($($A::Raw,)*);
-            type Borrowed = ($($A::Borrowed,)*);
 
             #[inline(always)]
-            fn borrow_views(self) -> Result<Self::Borrowed> {
+            fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
                 let ($($a,)*) = self;
                 Ok(($($a.borrow_views()?,)*))
             }
@@ -160,9 +159,8 @@ impl<A, const K: usize> SealedArg for [A; K] {}
 
 impl<A: Arg, const K: usize> Arg for [A; K] {
     type Raw = [A::Raw; K];
-    type Borrowed = [A::Borrowed; K];
 
-    fn borrow_views(self) -> Result<Self::Borrowed> {
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
         let borrowed = self.map(A::borrow_views);
         borrowed.iter().try_for_each(|member| member.as_ref().map(|_| ()).map_err(Clone::clone))?;
         Ok(borrowed.map(|member| member.expect("none has failed")))
@@ -174,9 +172,8 @@ impl<A> SealedArg for Option<A> {}
 
 impl<A: Arg> Arg for Option<A> {
     type Raw = Option<A::Raw>;
-    type Borrowed = Option<A::Borrowed>;
 
-    fn borrow_views(self) -> Result<Self::Borrowed> {
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
         self.map(A::borrow_views).transpose()
     }
 }

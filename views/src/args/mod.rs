@@ -16,14 +16,17 @@
 //! iteration only elements that it alone writes, that none writes, or that all access atomically.
 //!
 //! All threads of a team bind the same index, so [`Raw::joint`] converts their accessors to a form that cannot write;
-//! see `nested`. Tuples, arrays, options (`compound`) and structs (`named`) implement all four traits member by
+//! see `nested`. Tuples, arrays, options (`compound`) and structs (`named`, `members`) implement all four traits member by
 //! member. Each other submodule defines some ways to pass one view.
 
 mod append;
 mod atomic;
 mod compound;
+#[doc(hidden)]
+pub mod derived;
 mod jointly;
 mod listed;
+mod members;
 mod named;
 mod nested;
 mod owned;
@@ -41,16 +44,17 @@ pub use append::{Append, AppendArg};
 pub use atomic::{Atomic, AtomicArg, Relaxed, RelaxedArg, Scalar};
 pub use jointly::Jointly;
 pub use listed::{Ascending, Distinct, Listed, Position, SegmentsArg, SelectArg};
+pub use members::Arguments;
 pub use named::{Named, Names};
 pub use nested::{Joint, Nested, Once, Part, TeamArg};
 use owned::RawOwn;
-pub use owned::{ChunksArg, LanesArg, Store, init_arg};
+pub use owned::{BlocksArg, ChunksArg, LanesArg, Store, init_arg};
 pub use prefetch::prefetch_inputs;
 use shared::RawRead;
 pub use shared::SharedArg;
 
 /// What a pattern can pass to its kernel: a view, in one of the ways below; a tuple of up to 16 arguments; an array or
-/// an `Option` of arguments; or a struct from [`arguments!`](crate::arguments).
+/// an `Option` of arguments; or a struct that derives [`Arguments`].
 ///
 /// | Passed as | The kernel gets |
 /// |---|---|
@@ -58,6 +62,7 @@ pub use shared::SharedArg;
 /// | `&mut view`, a `ViewMut` | `&mut T`: the element at this iteration's index |
 /// | [`lanes_mut`](Span::lanes_mut) | [`Write`](crate::Write): its own lane, such as a row |
 /// | [`chunks_mut`](Span::chunks_mut) | [`Write`](crate::Write): its own box |
+/// | [`blocks_mut`](Span::blocks_mut) | [`Write`](crate::Write): its own subview of a lower rank |
 /// | [`segments_mut`](Span::segments_mut) | [`Write`](crate::Write): the elements between two listed offsets |
 /// | [`select_mut`](Span::select_mut) | `&mut T`: the element that is listed at its index |
 /// | [`append`](Span::append) | [`Append`]: new elements at the end |
@@ -66,7 +71,7 @@ pub use shared::SharedArg;
 /// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`]: contributions to every element |
 /// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element; `unsafe` |
 ///
-/// The trait is sealed: only `arguments!` can implement it for a type of yours.
+/// The trait is sealed: only that derive can implement it for a type of yours.
 ///
 /// ```
 /// # use einkorn::prelude::*;
@@ -82,24 +87,43 @@ pub use shared::SharedArg;
 /// [`Scatter`]: crate::Scatter
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
-    note = "pass `&view`, `&mut view`, `view.atomic()` or their kind, a tuple of these, or a struct from \
-            `einkorn::arguments!`; plain values are captured by a `move` closure instead"
+    note = "pass `&view`, `&mut view`, `view.atomic()` or their kind, a tuple of these, or a struct with \
+            `#[derive(Arguments)]`; plain values are captured by a `move` closure instead"
 )]
 pub trait Arg: SealedArg + Sized {
     /// The argument as plain bytes, which are copied to the device.
     #[doc(hidden)]
     type Raw: Raw;
 
-    /// The form that keeps the borrows on the host during the launch.
-    #[doc(hidden)]
-    type Borrowed: Borrowed<Raw = Self::Raw>;
-
     /// Validates the argument, and allocates anything else that it needs for a launch.
     #[doc(hidden)]
-    fn borrow_views(self) -> Result<Self::Borrowed>;
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>>;
 }
 
-/// Seals [`Arg`]. `einkorn` does not re-export this trait, so only [`arguments!`](crate::arguments) can implement it
+/// An argument that suits a range with indices of type `I`. With this bound you can write a pattern of your own:
+///
+/// ```
+/// # use einkorn::{ArgFor, Item, Plain, Result, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// /// Runs `body` on the cells of a grid that has two ghost cells on each side.
+/// fn par_for<A, F>(space: &ExecutionSpace, label: &str, cells: [usize; 2], args: A, body: F) -> Result<()>
+/// where
+///     A: ArgFor<[usize; 2]>,
+///     F: Fn([usize; 2], Item<'_, A>) + Plain + 'static,
+/// {
+///     space.parallel_for(label, cells.map(|n| 2..n + 2), args, body)
+/// }
+///
+/// let mut u = View::<u32, 2>::zeros(&space, [5, 6])?;
+/// par_for(&space, "mark", [1, 2], &mut u, |_, u| *u = 1)?;
+/// assert_eq!(u.slice((2, ..))?.to_vec()?, [0, 0, 1, 1, 0, 0]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+pub trait ArgFor<I: Point>: Arg<Raw: Bind<I>> {}
+
+impl<I: Point, A: Arg<Raw: Bind<I>>> ArgFor<I> for A {}
+
+/// Seals [`Arg`]. `einkorn` does not re-export this trait, so only the derive of [`Arguments`] can implement it
 /// for a user's type.
 #[doc(hidden)]
 pub trait SealedArg {}
@@ -266,7 +290,7 @@ pub trait Bind<I: Point>: Raw {
 }
 
 /// The accessor that a kernel gets for the argument `A`. `'k` ends with the iteration. Use it to name the parameters of
-/// a helper function; see [`arguments!`](crate::arguments) for an example.
+/// a helper function; see [`ArgFor`] for an example.
 pub type Item<'k, A> = <<A as Arg>::Raw as Raw>::Item<'k>;
 
 /// What a team's body gets for the argument `A`: a [`Read`](crate::Read) for each view that it only reads, and a
@@ -323,10 +347,9 @@ impl<R> SealedArg for Passed<'_, R> {}
 
 impl<R: Raw> Arg for Passed<'_, R> {
     type Raw = R;
-    type Borrowed = Self;
 
     #[inline(always)]
-    fn borrow_views(self) -> Result<Self> {
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = R>> {
         self.validity.clone().map(|()| self)
     }
 }
@@ -358,10 +381,9 @@ macro_rules! view_args {
         #[diagnostic::do_not_recommend]
         impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
             type Raw = $Raw<T, N, L>;
-            type Borrowed = Passed<'a, Self::Raw>;
 
             #[inline(always)]
-            fn borrow_views(self) -> Result<Self::Borrowed> {
+            fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
                 // SAFETY: the argument borrows the elements and their buffer for `'a`.
                 let usage = unsafe { self.parts.usage(Access::$access) };
                 Ok(Passed { raw: $Raw(self.parts.placed), usage, list: None, validity: Ok(()) })

@@ -6,18 +6,12 @@ use std::marker::PhantomData;
 use einkorn_primitives::Mode;
 use einkorn_runtime::{BufferUse, Result};
 
-use super::{Arg, Bind, Borrowed, Raw};
+use super::{Bind, Borrowed, Raw};
 use crate::sealed::Sealed;
 use crate::{Order, Point, Visit, always_copy};
 
-/// Defines a struct that is one kernel argument. The kernel gets a struct with the same field names, in which each
-/// field is the accessor that the field would give as an argument of its own. A helper function names that type as
-/// [`Item`](crate::Item)`<'_, &State>`.
-///
-/// A struct without a lifetime holds views, or other such structs. `&state` reads them all, and `&mut state` gives
-/// each iteration its own element of each. A struct with one lifetime holds arguments, and is passed by value.
-///
-/// The struct cannot have type parameters.
+/// Defines structs that derive [`Arguments`](crate::Arguments). Unlike the derive, it also works if your manifest has renamed
+/// einkorn.
 ///
 /// ```
 /// # use einkorn::{AtomicArg, Item, prelude::*};
@@ -42,82 +36,11 @@ use crate::{Order, Point, Visit, always_copy};
 /// ```
 #[macro_export]
 macro_rules! arguments {
-    ($(
-        $(#[$attribute:meta])*
-        $vis:vis struct $Name:ident $(<$a:lifetime>)? {
-            $($(#[$field_attribute:meta])* $field_vis:vis $field:ident: $Type:ty),+ $(,)?
-        }
-    )+) => {$(
-        $(#[$attribute])*
-        $vis struct $Name $(<$a>)? {
-            $($(#[$field_attribute])* $field_vis $field: $Type,)+
-        }
-
-        #[allow(non_camel_case_types, dead_code, missing_docs, clippy::type_complexity)]
-        const _: () = {
-            #[derive(Clone, Copy, Debug)]
-            pub struct KernelFields<$($field),+> {
-                $($field_vis $field: $field,)+
-            }
-
-            pub struct KernelFieldNames;
-
-            // SAFETY: `joint` converts each field with the field's own `Raw::joint`.
-            unsafe impl<$($field: $crate::Raw),+> $crate::Names<$crate::nested!($([$field])+)> for KernelFieldNames {
-                type Item<'k> = KernelFields<$($field::Item<'k>),+>;
-                type Joint<'k> = KernelFields<$($field::Joint<'k>),+>;
-
-                #[inline(always)]
-                fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k> {
-                    KernelFields { $($field: <$field as $crate::Raw>::joint(item.$field)),+ }
-                }
-
-                #[inline(always)]
-                fn name<'k>(
-                    $crate::nested!($([$field])+): <$crate::nested!($([$field])+) as $crate::Raw>::Item<'k>,
-                ) -> Self::Item<'k> {
-                    KernelFields { $($field),+ }
-                }
-            }
-
-            $crate::passed_as!($Name $(<$a>)? { $($field: $Type),+ });
-        };
+    ($($definition:item)+) => {$(
+        #[derive($crate::Arguments)]
+        #[arguments(crate = $crate)]
+        $definition
     )+};
-}
-
-/// Builds `(a, (b, ()))` from `[a] [b]`, as a type, a pattern or an expression.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! nested {
-    () => { () };
-    ([$($first:tt)*] $($rest:tt)*) => { ($($first)*, $crate::nested!($($rest)*)) };
-}
-
-/// Implements [`Arg`] for a struct from [`arguments!`].
-#[doc(hidden)]
-#[macro_export]
-macro_rules! passed_as {
-    ($Name:ident<$a:lifetime> { $($field:ident: $Type:ty),+ }) => {
-        $crate::passed_as!(@ $a, $Name<$a>, $Name, $($field: $Type),+);
-    };
-    ($Name:ident { $($field:ident: $Type:ty),+ }) => {
-        $crate::passed_as!(@ 'a, &'a $Name, $Name, $($field: &'a $Type),+);
-        $crate::passed_as!(@ 'a, &'a mut $Name, $Name, $($field: &'a mut $Type),+);
-    };
-    (@ $a:lifetime, $Arg:ty, $Name:ident, $($field:ident: $Type:ty),+) => {
-        impl<$a> $crate::SealedArg for $Arg {}
-
-        impl<$a> $crate::Arg for $Arg {
-            type Raw = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Raw, KernelFieldNames>;
-            type Borrowed = $crate::Named<<$crate::nested!($([$Type])+) as $crate::Arg>::Borrowed, KernelFieldNames>;
-
-            #[inline(always)]
-            fn borrow_views(self) -> $crate::Result<Self::Borrowed> {
-                let $Name { $($field),+ } = self;
-                $crate::Named::borrow_views($crate::nested!($([$field])+))
-            }
-        }
-    };
 }
 
 /// Turns the accessors of the raw argument `R` into a struct with named fields.
@@ -144,10 +67,10 @@ pub unsafe trait Names<R: Raw>: 'static {
 pub struct Named<F, S>(F, PhantomData<S>);
 
 impl<F, S> Named<F, S> {
-    /// Calls [`Arg::borrow_views`] on the fields.
+    /// Wraps the borrowed fields.
     #[inline(always)]
-    pub fn borrow_views(fields: impl Arg<Borrowed = F>) -> Result<Self> {
-        Ok(Self(fields.borrow_views()?, PhantomData))
+    pub fn new(fields: F) -> Self {
+        Self(fields, PhantomData)
     }
 }
 

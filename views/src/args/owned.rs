@@ -138,6 +138,51 @@ bind_by_index! {
     RawLanes, Drops, |self, index| Write::new(self.map().row(index.padded()));
 }
 
+/// A view of which each iteration gets the last `M` axes, at its index along the others.
+pub struct RawBlocks<T, const N: usize, const M: usize, L: Mapping>(LayoutMap<T, N, L>);
+
+impl_raw! {
+    [T: Element, const N: usize, const M: usize, L: Mapping] RawBlocks<T, N, M, L> => Write<'k, T, M, L::Int>, joint;
+    map_views: |self, change| Self(change.written(self.0));
+
+    const IS_DISJOINT: bool = true;
+    const ORDER: Option<Order> = Some(L::ORDER);
+
+    #[inline]
+    fn stride(&self, axis: usize) -> Option<isize> {
+        self.0.0.strides.get(axis).copied()
+    }
+}
+
+impl<T: Element, const N: usize, const M: usize, L: Mapping, I: Point<Int = L::Int>> Bind<I>
+    for RawBlocks<T, N, M, L>
+{
+    #[inline(always)]
+    fn check(&self, label: &str, first: I, last: I) -> Result<()> {
+        const {
+            assert!(I::RANK + M == N, "the range of `blocks_mut` has the axes of the view that a block lacks")
+        };
+        check_range(label, [first, last], &self.0.0)
+    }
+
+    #[inline(always)]
+    unsafe fn bind<'k>(self, _: Mode, index: I) -> Self::Item<'k> {
+        let (map, mut position) = (self.0.with_unit_stride(), [0; N]);
+        each_axis!(axis < I::RANK, {
+            position[axis] = index.axis(axis).wrapping_sub(L::Int::first(map.origin[axis]))
+        });
+        let start = map.part(position, map.extents).start;
+        let mut block = Map { start, extents: [0; M], strides: [0; M], origin: [Default::default(); M] };
+        each_axis!(axis < M, {
+            let own = axis.wrapping_add(I::RANK);
+            (block.extents[axis], block.strides[axis], block.origin[axis]) =
+                (map.extents[own], map.strides[own], map.origin[own]);
+        });
+        // SAFETY: `check` put the index in bounds, and the blocks of different indices do not overlap.
+        unsafe { Write::new(block) }
+    }
+}
+
 /// Makes an argument that gives each iteration its element as a `&mut MaybeUninit<T>`.
 ///
 /// # Safety
@@ -210,6 +255,10 @@ impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawC
 /// The argument that [`Span::lanes_mut`] makes. The method has an example.
 pub type LanesArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawLanes<T, N, L>>;
 
+/// The argument that [`Span::blocks_mut`] makes. The method has an example.
+pub type BlocksArg<'a, T, const N: usize, const M: usize, L = LayoutRight> =
+    Passed<'a, RawBlocks<T, N, M, L>>;
+
 /// The argument that [`Span::chunks_mut`] makes. The method has an example.
 pub type ChunksArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawChunks<T, N, L>>;
 
@@ -233,6 +282,22 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     pub fn lanes_mut(&mut self, axis: usize) -> LanesArg<'_, T, N, L> {
         let no_axis = || mismatch!("`lanes_mut({axis})` names no axis of a view of rank {N}");
         self.pass(RawLanes::new(self.parts.placed, axis)).require(axis < N, no_axis)
+    }
+
+    /// Makes an argument that gives each iteration a subview of the last `M` axes, as a [`Write`]. The range covers the other axes.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut matrices = View::<usize, 3>::zeros(&space, [2, 2, 2])?;
+    /// space.parallel_for("scaled identities", 0..2, matrices.blocks_mut::<2>(), |m, mut a| {
+    ///     (0..2).for_each(|i| a[[i, i]] = m + 1);
+    /// })?;
+    /// assert_eq!(matrices.to_vec()?, [1, 0, 0, 1, 2, 0, 0, 2]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    pub fn blocks_mut<const M: usize>(&mut self) -> BlocksArg<'_, T, N, M, L> {
+        self.pass(RawBlocks(self.parts.placed))
     }
 
     /// Makes an argument that cuts the view into boxes of these extents, and gives each iteration one as a [`Write`].

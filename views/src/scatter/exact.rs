@@ -86,9 +86,8 @@ impl<T: Float, const N: usize, L: Mapping> SealedArg for ExactArg<'_, T, N, L> {
 
 impl<'a, T: Float, const N: usize, L: Mapping> Arg for ExactArg<'a, T, N, L> {
     type Raw = RawExact<T, N, L>;
-    type Borrowed = BorrowedExact<'a, T, N, L>;
 
-    fn borrow_views(self) -> Result<Self::Borrowed> {
+    fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
         refuse_while_recording("a scatter with `ExactSum`")?;
         let own = self.view.buffer().map(|buffer| buffer.space());
         let own = own.filter(|space| self.view.device().is_some() || !space.is_gpu());

@@ -128,13 +128,14 @@ fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode
     let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
     let is_coloured = flags.values("--json").any(|list| list.contains("diagnostic-rendered-ansi"));
     let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
-    let mut stderr = std::io::stderr().lock();
+    let (mut stderr, mut hints) = (std::io::stderr().lock(), hints::Hints::default());
     for line in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n') {
         let line = line?;
         let is_link_failure = memchr::memmem::find(&line, br#""message":"linking with "#).is_some();
         let errors = if is_link_failure { report::collect(report) } else { Vec::new() };
-        if errors.is_empty() {
-            let line = hints::add_remedy(&line).map_or(line, String::into_bytes);
+        if errors.is_empty()
+            && let Some(line) = hints.rewrite(line)
+        {
             stderr.write_all(&[line, b"\n".to_vec()].concat())?;
         }
         for error in errors {

@@ -65,7 +65,15 @@ fn a_newcomers_mistakes_come_with_what_to_do() {
         ("self.dt * x[i]", "as in `let dt = self.dt;`"),
         ("*x += dt", "use the `move` keyword"),
         ("\"swap\"", "use `split_at_mut`"),
+        ("outer[i]", "as arguments, not as captures"),
+        ("y[i] = x[i]", "so write `*y = …`"),
+        ("x[0]", "`x.to_vec()?[i]`"),
+        ("\"again\"", "`(x, &mut *y)`"),
+        ("einkorn::Arguments", "a field is a `View`"),
     ];
+    for once in ["as arguments, not as captures", "cannot be a field"] {
+        assert_eq!(printed.matches(once).count(), 1, "{printed}");
+    }
     for (code, remedy) in cases {
         let error = printed.split("error[").find(|error| error.contains(code));
         assert!(error.is_some_and(|error| error.contains(remedy)), "{code}: {printed}");

@@ -6,13 +6,12 @@ use einkorn::{Item, Layout, Result, Vector};
 /// The threads of a team.
 const THREADS: u32 = 256;
 
-einkorn::arguments! {
-    /// Row `i` has the entries from `offsets[i]` to `offsets[i + 1]`.
-    pub struct Matrix {
-        pub offsets: View<u32, 1>,
-        pub columns: View<u32, 1>,
-        pub values: View<f64, 1>,
-    }
+/// Row `i` has the entries from `offsets[i]` to `offsets[i + 1]`.
+#[derive(einkorn::Arguments)]
+pub struct Matrix {
+    pub offsets: View<u32, 1>,
+    pub columns: View<u32, 1>,
+    pub values: View<f64, 1>,
 }
 
 /// The product of one row with `x`.

@@ -16,14 +16,13 @@ const COURANT: f64 = 0.8;
 /// One quantity on the grid. It is indexed `[y, x]`, with `[0, 0]` at the first cell that is not a ghost.
 pub type Field = View<f64, 2, WithOrigin>;
 
-einkorn::arguments! {
-    /// The conserved quantities of each cell, per unit volume.
-    pub struct State {
-        pub density: Field,
-        pub momentum_x: Field,
-        pub momentum_y: Field,
-        pub energy: Field,
-    }
+/// The conserved quantities of each cell, per unit volume.
+#[derive(einkorn::Arguments)]
+pub struct State {
+    pub density: Field,
+    pub momentum_x: Field,
+    pub momentum_y: Field,
+    pub energy: Field,
 }
 
 /// The gas in a cell or on one side of a face. The velocity `u` crosses that face, and `v` runs along it.

@@ -45,7 +45,7 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
 
     /// Like [`vector_length`](Self::vector_length), which it overrides, with a constant. That spares a GPU much of its index
     /// arithmetic and its bounds checks. It adds the terms of a float reduction in another order.
-    pub fn fixed_vector_length<const LANES: u32>(self) -> Teams<impl Policy<Index = P::Index>, C> {
+    pub fn fixed_vector_length<const LANES: u32>(self) -> Teams<crate::policies::FixedVectors<P, LANES>, C> {
         const { assert!(LANES.is_power_of_two(), "the lanes of a vector are a power of two") };
         Teams { league: with_vectors::<P, LANES>(self.league), scratch: self.scratch, vector_length: 1 }
     }

@@ -17,6 +17,32 @@ fn not_an_argument(space: &ExecutionSpace, dt: f64) -> Result<()> {
     space.parallel_for("scalar", 0..8, dt, |_, _| ())
 }
 
+fn indexed_capture(space: &ExecutionSpace, outer: &View<f64, 1>, y: &mut View<f64, 1>) -> Result<()> {
+    space.parallel_for("smooth", 1..7, y, |i, y| {
+        let middle = outer[i];
+        *y = outer[i - 1] + middle + outer[i + 1];
+    })
+}
+
+fn indexed_output(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Result<()> {
+    space.parallel_for("copy", 0..8, (x, y), |i, (x, y)| y[i] = x[i])
+}
+
+fn indexed_on_host(x: &View<f64, 1>) -> f64 {
+    x[0]
+}
+
+fn moved_by_a_tuple(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Result<()> {
+    space.parallel_for("first", 0..8, (x, y), |i, (x, y)| *y = x[i])?;
+    space.parallel_for("again", 0..8, (x, y), |i, (x, y)| *y += x[i])
+}
+
+#[derive(einkorn::Arguments)]
+struct Mesh {
+    x: View<f64, 1>,
+    names: Vec<String>,
+}
+
 struct Solver {
     x: View<f64, 1>,
     dt: f64,

@@ -1,5 +1,8 @@
 //! The ranges that a pattern runs over.
 
+mod changes;
+pub mod policies;
+
 use std::iter::StepBy;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -8,7 +11,10 @@ use einkorn_primitives::MAX_RANK;
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_views::{Int, Layout, Order, Point, Progression};
 
-use crate::gpu::{Grid, ThreadMap, TiledGrid};
+use changes::{Bounds, Fused, HostOnly, Ordered, Regrouped, Tiles, With};
+pub(crate) use changes::{beside, with_vectors};
+
+use crate::gpu::{Grid, ThreadMap};
 use crate::sealed::Sealed;
 
 /// The indices of a launch, and how to run them.
@@ -54,7 +60,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias("fma", "fmad", "contract"))]
     #[must_use = "pass it to a pattern"]
-    fn fused(self) -> impl Policy<Index = Self::Index> {
+    fn fused(self) -> policies::Fused<Self> {
         With(self, Fused)
     }
 
@@ -76,7 +82,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias("reassociate", "simd"))]
     #[must_use = "pass it to a pattern"]
-    fn regrouped(self) -> impl Policy<Index = Self::Index> {
+    fn regrouped(self) -> policies::Regrouped<Self> {
         With(self, Regrouped)
     }
 
@@ -91,7 +97,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// # Ok::<(), einkorn::Error>(())
     /// ```
     #[must_use = "pass it to a pattern"]
-    fn host_only(self) -> impl Policy<Index = Self::Index> {
+    fn host_only(self) -> policies::HostOnly<Self> {
         With(self, HostOnly)
     }
 
@@ -111,7 +117,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias = "Iterate")]
     #[must_use = "pass it to a pattern"]
-    fn order<L: Layout>(self, _layout: L) -> impl Policy<Index = Self::Index> {
+    fn order<L: Layout>(self, _layout: L) -> policies::Ordered<Self, L> {
         With(self, Ordered(PhantomData::<L>))
     }
 
@@ -130,7 +136,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// # Ok::<(), einkorn::Error>(())
     /// ```
     #[must_use = "pass it to a pattern"]
-    fn tiles<const N: usize>(self, extents: [usize; N]) -> impl Policy<Index = Self::Index> {
+    fn tiles<const N: usize>(self, extents: [usize; N]) -> policies::Tiled<Self> {
         const { assert!(N == Self::Index::RANK, "a tile needs an extent for each axis of the range") };
         With(self, Tiles(std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&1))))
     }
@@ -151,7 +157,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias = "Schedule")]
     #[must_use = "pass it to a pattern"]
-    fn dynamic(self) -> impl Policy<Index = Self::Index> {
+    fn dynamic(self) -> policies::Scheduled<Self> {
         With(self, Schedule { is_dynamic: true, grain: None })
     }
 
@@ -159,7 +165,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// example.
     #[doc(alias("ChunkSize", "chunk_size"))]
     #[must_use = "pass it to a pattern"]
-    fn grain(self, iterations: usize) -> impl Policy<Index = Self::Index> {
+    fn grain(self, iterations: usize) -> policies::Scheduled<Self> {
         With(self, Schedule { is_dynamic: false, grain: Some(iterations.max(1)) })
     }
 
@@ -175,7 +181,7 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias = "blockDim")]
     #[must_use = "pass it to a pattern"]
-    fn block_size<const THREADS: u32>(self) -> impl Policy<Index = Self::Index> {
+    fn block_size<const THREADS: u32>(self) -> policies::Bounded<Self, THREADS> {
         self.launch_bounds::<THREADS, 0>()
     }
 
@@ -191,7 +197,9 @@ pub trait Policy: Sealed + Clone + 'static {
     /// ```
     #[doc(alias("LaunchBounds", "__launch_bounds__"))]
     #[must_use = "pass it to a pattern"]
-    fn launch_bounds<const THREADS: u32, const BLOCKS: u32>(self) -> impl Policy<Index = Self::Index> {
+    fn launch_bounds<const THREADS: u32, const BLOCKS: u32>(
+        self,
+    ) -> policies::Bounded<Self, THREADS, BLOCKS> {
         const {
             assert!(
                 matches!(THREADS, 64 | 128 | 256 | 512 | 1024),
@@ -250,6 +258,24 @@ pub trait Policy: Sealed + Clone + 'static {
 #[doc(alias = "IndexType")]
 #[derive(Clone, Debug)]
 pub struct Signed<R>(pub R);
+
+/// A policy of either type of index, for a function that serves views with and without an origin.
+///
+/// ```
+/// # use einkorn::{Int, Mapping, Ranges, Result, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// fn steepest<L: Mapping>(space: &ExecutionSpace, u: &Span<f64, 1, L>) -> Result<f64> {
+///     let pairs = u.indices().map(|all| all.start.offset(1)..all.end);
+///     space.parallel_reduce("rise", Ranges(pairs), u, Max, |[i], u| u[i] - u[i.offset(-1)])
+/// }
+///
+/// let u = View::from_slice(&space, [3], &[0.0, 1.0, 4.0])?;
+/// assert_eq!(steepest(&space, &u)?, 3.0);
+/// assert_eq!(steepest(&space, &u.with_origin([-1]))?, 3.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Ranges<X, const N: usize>(pub [Range<X>; N]);
 
 /// The indices along one axis. An `isize` is stored as the `usize` with the same bits.
 #[derive(Clone, Copy)]
@@ -334,156 +360,4 @@ type Bare<R> = R;
 
 ranges!(usize, Bare);
 ranges!(isize, Signed.0);
-
-/// A range for a follow-up kernel of a launch under `P`. It is [`host_only`](Policy::host_only) if `P` is.
-#[inline]
-pub(crate) fn beside<P: Policy, Q: Policy>(range: Q) -> impl Policy<Index = Q::Index> {
-    With(range, Beside(PhantomData::<P>))
-}
-
-/// A league whose teams have vectors of `LANES` lanes.
-#[inline]
-pub(crate) fn with_vectors<P: Policy, const LANES: u32>(league: P) -> impl Policy<Index = P::Index> {
-    With(league, VectorLanes::<LANES>)
-}
-
-/// A policy, and one change to it.
-#[derive(Clone)]
-struct With<P, C>(P, C);
-
-/// What a method of [`Policy`] changes.
-trait Change: Clone + 'static {
-    type ThreadMap<Inner: ThreadMap>: ThreadMap;
-
-    const ORDER: Option<Order> = None;
-    const FUSES: bool = false;
-    const REGROUPS: bool = false;
-    const BOUNDS: Option<[u32; 2]> = None;
-    const VECTOR_LANES: Option<u32> = None;
-
-    #[inline]
-    fn apply(&self, _request: &mut Request) {}
-
-    #[inline(always)]
-    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
-        P::descriptor::<K>()
-    }
-}
-
-impl<P, C> Sealed for With<P, C> {}
-
-impl<P: Policy, C: Change> Policy for With<P, C> {
-    type Index = P::Index;
-    type ThreadMap = C::ThreadMap<P::ThreadMap>;
-
-    const IS_STEPPED: bool = P::IS_STEPPED;
-    const ORDER: Option<Order> = if C::ORDER.is_some() { C::ORDER } else { P::ORDER };
-    const IS_REGROUPED: bool = P::IS_REGROUPED || C::REGROUPS;
-    const IS_SIZED: bool = P::IS_SIZED || C::BOUNDS.is_some();
-    const VECTOR_LANES: Option<u32> =
-        if C::VECTOR_LANES.is_some() { C::VECTOR_LANES } else { P::VECTOR_LANES };
-    const TUNING: Tuning = {
-        let tuning = Tuning { fused: P::TUNING.fused | C::FUSES as u32, ..P::TUNING };
-        if let Some([block, min_blocks]) = C::BOUNDS {
-            Tuning { block, min_blocks, ..tuning }
-        } else {
-            tuning
-        }
-    };
-
-    #[inline]
-    fn request(&self) -> Request {
-        let mut request = self.0.request();
-        self.1.apply(&mut request);
-        request
-    }
-
-    #[inline(always)]
-    fn descriptor<K: Kernel>() -> Option<&'static Descriptor> {
-        C::descriptor::<P, K>()
-    }
-}
-
-#[derive(Clone)]
-struct Fused;
-#[derive(Clone)]
-struct Regrouped;
-#[derive(Clone)]
-struct HostOnly;
-#[derive(Clone)]
-struct Beside<Q>(PhantomData<Q>);
-#[derive(Clone)]
-struct Ordered<L>(PhantomData<L>);
-#[derive(Clone)]
-struct Tiles([usize; MAX_RANK]);
-#[derive(Clone)]
-struct Bounds<const THREADS: u32, const BLOCKS: u32>;
-#[derive(Clone)]
-struct VectorLanes<const LANES: u32>;
-
-impl Change for Fused {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const FUSES: bool = true;
-}
-
-impl Change for Regrouped {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const REGROUPS: bool = true;
-}
-
-impl Change for HostOnly {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    #[inline(always)]
-    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
-        None
-    }
-}
-
-impl<Q: Policy> Change for Beside<Q> {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    #[inline(always)]
-    fn descriptor<P: Policy, K: Kernel>() -> Option<&'static Descriptor> {
-        Q::descriptor::<K>()
-    }
-}
-
-impl<L: Layout> Change for Ordered<L> {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const ORDER: Option<Order> = Some(L::ORDER);
-}
-
-impl Change for Tiles {
-    type ThreadMap<Inner: ThreadMap> = TiledGrid;
-
-    #[inline]
-    fn apply(&self, request: &mut Request) {
-        request.tiles = Some(self.0);
-    }
-}
-
-impl Change for Schedule {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    #[inline]
-    fn apply(&self, request: &mut Request) {
-        request.schedule.is_dynamic |= self.is_dynamic;
-        request.schedule.grain = self.grain.or(request.schedule.grain);
-    }
-}
-
-impl<const THREADS: u32, const BLOCKS: u32> Change for Bounds<THREADS, BLOCKS> {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const BOUNDS: Option<[u32; 2]> = Some([THREADS, BLOCKS]);
-}
-
-impl<const LANES: u32> Change for VectorLanes<LANES> {
-    type ThreadMap<Inner: ThreadMap> = Inner;
-
-    const VECTOR_LANES: Option<u32> = Some(LANES);
-}
+ranges!(@ [X: Int, const N: usize] Ranges<X, N>, [X; N], N, false, |it| Request::new(&it.0, plain));
