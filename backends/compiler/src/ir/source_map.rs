@@ -41,6 +41,18 @@ pub enum Author {
     User,
 }
 
+impl Author {
+    pub fn of(crate_name: &str) -> Self {
+        match crate_name {
+            "core" | "alloc" | "std" | "std_detect" => Self::Std,
+            "einkorn" | "einkorn_views" | "einkorn_atomics" | "einkorn_primitives" | "typeid" => {
+                Self::Einkorn
+            }
+            _ => Self::User,
+        }
+    }
+}
+
 /// A function of the source.
 #[derive(Debug)]
 pub struct Routine {
@@ -56,13 +68,7 @@ impl Routine {
     }
 
     pub fn author(&self) -> Author {
-        match &*self.crate_name {
-            "core" | "alloc" | "std" | "std_detect" => Author::Std,
-            "einkorn" | "einkorn_views" | "einkorn_atomics" | "einkorn_primitives" | "typeid" => {
-                Author::Einkorn
-            }
-            _ => Author::User,
-        }
+        Author::of(&self.crate_name)
     }
 }
 

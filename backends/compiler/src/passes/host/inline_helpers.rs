@@ -12,6 +12,7 @@ use einkorn_primitives::tuning::cpu::{HELPER_INSTRUCTIONS, INLINED_INSTRUCTIONS}
 
 use super::multiversion::{passes_vectors, wide_copies};
 use crate::ir::inputs::CodegenUnit;
+use crate::ir::source_map::Author;
 use crate::ir::symbols::path_of;
 use crate::llvm::{Function, Global, Instruction, Module};
 
@@ -23,8 +24,6 @@ pub fn run<'c>(module: &mut Module<'c>, units: &[CodegenUnit<'c>]) -> Result<()>
             .flat_map(calls)
             .map(|(_, callee)| callee)
             .filter(|callee| !callee.is_defined());
-        // What the library leaves out of line is outside the loop.
-        let is_own = |name: &String| !name.starts_with("llvm.") && !path_of(name).starts_with("einkorn");
         let missing = Vec::from_iter(
             callees.map(|callee| callee.name()).filter(|name| is_own(name) && sought.insert(name.clone())),
         );
@@ -37,6 +36,13 @@ pub fn run<'c>(module: &mut Module<'c>, units: &[CodegenUnit<'c>]) -> Result<()>
         module.run_passes("always-inline", None)?;
     }
     Ok(())
+}
+
+/// Whether a symbol is the user's or std's. What the library leaves out of line is outside the loop.
+fn is_own(symbol: &str) -> bool {
+    let path = path_of(symbol);
+    let root = path.split("::").next().unwrap_or_default();
+    !symbol.starts_with("llvm.") && root != "einkorn_runtime" && Author::of(root) != Author::Einkorn
 }
 
 /// The direct calls of a function, except those that are rare or that ask to stay calls.

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use einkorn_primitives::cpu_marker;
 
 use super::locals::{self, Local};
-use super::remarks::{Obstacle, require};
+use super::remarks::{Obstacle, call_of, require};
 use super::shapes::accessed;
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::provenance::users;
-use crate::ir::symbols::{is_marker, path_of};
+use crate::ir::symbols::is_marker;
 use crate::llvm::{Block, Instruction, Opcode, Predicate, Value};
 
 /// The intrinsics that work lane by lane. Their names are completed by the type of the result.
@@ -106,7 +106,7 @@ impl<'a, 'm> Body<'a, 'm> {
             .filter(|each| each.header != whole.header && whole.blocks.contains(&each.header));
         let is_open = |block| whole.blocks.contains(&block) && block != whole.header;
         let failing = failing_blocks(whole).ok_or("an iteration can end the loop")?;
-        let locals = locals::find(whole, &failing).ok_or("it needs the address of a local variable")?;
+        let locals = locals::find(whole, &failing)?;
         let storing =
             blocks.iter().filter(|block| block.body().iter().any(|&each| is_shared_store(&locals, each)));
         let mut after_store = HashSet::new();
@@ -126,8 +126,8 @@ impl<'a, 'm> Body<'a, 'm> {
         let mut all = body.blocks.iter().flat_map(|block| block.instructions());
         match all.find(|&each| !body.allows(each)) {
             None => Ok(body),
-            Some(each) => Err(match each.called_function() {
-                Some(callee) => format!("it calls `{}`", path_of(&callee.name())),
+            Some(each) => Err(match call_of(each) {
+                Some(obstacle) => obstacle,
                 None if each.atomic().is_some() => "it uses atomics".into(),
                 None if each.may_regroup() => "LLVM vectorises its regrouped arithmetic".into(),
                 None => "one of its operations has no form for vectors".into(),

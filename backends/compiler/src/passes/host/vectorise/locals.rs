@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::body::Call;
+use super::remarks::{Obstacle, call_of, require};
 use super::shapes::accessed;
 use crate::analysis::nest::Loop;
 use crate::analysis::provenance::{derived_from, is_variable, sources, users};
@@ -17,10 +18,13 @@ pub struct Local<'m> {
     pub element_bytes: u64,
 }
 
-/// Returns the array of each pointer into one. Returns `None` if the loop writes a variable that cannot be interleaved.
+/// Returns the array of each pointer into one. Fails if the loop writes a variable that cannot be interleaved.
 ///
 /// The blocks that are `failing` report a panic, and see only the variables of the scalar loop.
-pub fn find<'m>(whole: &Loop<'m>, failing: &HashSet<Block<'m>>) -> Option<HashMap<Value<'m>, Local<'m>>> {
+pub fn find<'m>(
+    whole: &Loop<'m>,
+    failing: &HashSet<Block<'m>>,
+) -> Result<HashMap<Value<'m>, Local<'m>>, Obstacle> {
     let written =
         whole.instructions().filter(|each| each.opcode() == Opcode::Store).map(|each| each.operand(1));
     let variables: HashSet<_> =
@@ -28,10 +32,11 @@ pub fn find<'m>(whole: &Loop<'m>, failing: &HashSet<Block<'m>>) -> Option<HashMa
     let mut all = HashMap::new();
     for variable in variables {
         let pointers = derived_from(vec![variable]);
-        let local = interleaved(whole, failing, variable.as_instruction()?, &pointers)?;
+        let local =
+            interleaved(whole, failing, variable.as_instruction().expect("it is a variable"), &pointers)?;
         all.extend(pointers.into_iter().map(|pointer| (pointer, local)));
     }
-    Some(all)
+    Ok(all)
 }
 
 /// Whether a variable lives longer than an iteration, and so is the same for all lanes.
@@ -46,7 +51,8 @@ fn interleaved<'m>(
     failing: &HashSet<Block<'m>>,
     array: Instruction<'m>,
     pointers: &HashSet<Value<'m>>,
-) -> Option<Local<'m>> {
+) -> Result<Local<'m>, Obstacle> {
+    const ESCAPES: &str = "it needs the address of a local variable";
     let mut all = Vec::from_iter(pointers.iter().flat_map(|&pointer| users(pointer)));
     all.retain(|&user| {
         !pointers.contains(&*user) && Call::of(user) != Some(Call::Lifetime) && !user.is_integer_comparison()
@@ -58,17 +64,20 @@ fn interleaved<'m>(
             || user.opcode() == Opcode::Store && !pointers.contains(&user.operand(0));
         whole.defines(*user) || failing.contains(&user.block()) || !is_renewed || !is_access
     });
-    let element_bytes = accessed(*all.iter().find(|each| each.is_plain_access())?).size();
-    let fits = |&user: &Instruction<'m>| match user.opcode() {
-        _ if !whole.defines(*user) => false,
-        Opcode::Store if pointers.contains(&user.operand(0)) => false,
-        Opcode::Load | Opcode::Store => {
-            accessed(user).size() == element_bytes && user.alignment() >= element_bytes
+    let first = all.iter().find(|each| each.is_plain_access()).ok_or(ESCAPES)?;
+    let (element_bytes, bytes) = (accessed(*first).size(), array.allocated_bytes().ok_or(ESCAPES)?);
+    for user in all {
+        match user.opcode() {
+            _ if !whole.defines(*user) => return Err("the message of a panic reads a local array".into()),
+            Opcode::Store if pointers.contains(&user.operand(0)) => return Err(ESCAPES.into()),
+            Opcode::Load | Opcode::Store => {
+                let is_aligned = user.alignment().min(array.alignment()) >= element_bytes;
+                let is_whole = accessed(user).size() == element_bytes && element_bytes > 0;
+                require(is_whole && is_aligned, "it accesses a local array in pieces of different sizes")?;
+            }
+            Opcode::Phi | Opcode::Select => return Err("it chooses between local arrays".into()),
+            _ => return Err(call_of(user).unwrap_or(ESCAPES.into())),
         }
-        _ => false,
-    };
-    let bytes = array
-        .allocated_bytes()
-        .filter(|_| element_bytes > 0 && array.alignment() >= element_bytes && all.iter().all(fits))?;
-    Some(Local { array, bytes, element_bytes })
+    }
+    Ok(Local { array, bytes, element_bytes })
 }

@@ -5,6 +5,8 @@ use std::iter::successors;
 use super::cost::Isa;
 use crate::analysis::nest::Loop;
 use crate::ir::source_map::{Author, Recorder};
+use crate::ir::symbols::path_of;
+use crate::llvm::Instruction;
 
 /// Why a loop stays scalar. It completes the sentence "not vectorised, because …".
 pub type Obstacle = String;
@@ -12,6 +14,11 @@ pub type Obstacle = String;
 /// Returns `reason` as an obstacle unless a condition holds.
 pub fn require(holds: bool, reason: &str) -> Result<(), Obstacle> {
     if holds { Ok(()) } else { Err(reason.to_owned()) }
+}
+
+/// The obstacle that an instruction is, if it calls a known function.
+pub fn call_of(call: Instruction<'_>) -> Option<Obstacle> {
+    Some(format!("it calls `{}`", path_of(&call.called_function()?.name())))
 }
 
 /// A line such as `src/main.rs:12: AVX2: 8 lanes`. Returns `None` if the loop has none of the user's code.
