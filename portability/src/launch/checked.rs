@@ -51,10 +51,8 @@ impl<P: Policy, A: Bind<P::Index>> CheckedLaunch<P, A> {
         }
         let count = domain.count(label)?;
         if count > 0 {
-            let last =
-                |AxisRange { first, step, len }: AxisRange| first.wrapping_add(step.wrapping_mul(len - 1));
-            let first = Point::from_fn(|axis| request.axes[axis].first);
-            args.check(label, first, Point::from_fn(|axis| last(request.axes[axis])))?;
+            let [least, greatest] = [0, 1].map(|end| Point::from_fn(|axis| request.axes[axis].ends()[end]));
+            args.check(label, least, greatest)?;
         }
         let mut schedule = request.schedule;
         schedule.is_dynamic |= A::SCATTERS && count >= DYNAMIC_SCATTER_ITERATIONS;

@@ -2,25 +2,26 @@
 
 mod changes;
 pub mod policies;
+mod ranges;
 
-use std::iter::StepBy;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use einkorn_primitives::MAX_RANK;
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
-use einkorn_views::{Int, Layout, Order, Point, Progression};
+use einkorn_views::{Layout, Order, Point};
 
 use changes::{Bounds, Fused, HostOnly, Ordered, Regrouped, Tiles, With};
 pub(crate) use changes::{beside, with_vectors};
+pub(crate) use ranges::AxisRange;
 
-use crate::gpu::{Grid, ThreadMap};
+use crate::gpu::ThreadMap;
 use crate::sealed::Sealed;
 
 /// The indices of a launch, and how to run them.
 ///
-/// A policy is `a..b` or `(a..b).step_by(k)` of `usize`, or an array of up to eight of either. [`Signed`] makes the
-/// indices `isize`. A range whose end is not above its start is empty.
+/// A policy is `a..b`, `a..=b`, `(a..b).step_by(k)`, `(a..b).rev()` or `(a..b).step_by(k).rev()` of `usize`. For up to eight
+/// axes, it is an array of those, or a tuple if they differ in kind. [`Signed`] makes the indices `isize`. A range whose end is not above its start is empty.
 ///
 /// The kernel is called exactly once for each index, in no promised order. The methods can be chained. Except for
 /// [`fused`](Self::fused), [`regrouped`](Self::regrouped) and [`host_only`](Self::host_only), they change only the
@@ -40,7 +41,7 @@ use crate::sealed::Sealed;
 #[doc(alias("RangePolicy", "MDRangePolicy"))]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a kernel can run over",
-    note = "use `a..b`, `(a..b).step_by(k)` or `[a..b, c..d]` of `usize`, or `Signed` of the same in `isize`"
+    note = "use `a..b`, `a..=b`, `(a..b).step_by(k)`, `(a..b).rev()`, or an array or a tuple of those, of `usize`, or `Signed` of the same in `isize`"
 )]
 pub trait Policy: Sealed + Clone + 'static {
     /// What the kernel receives: a number for a range, and an array for an array of them.
@@ -277,14 +278,6 @@ pub struct Signed<R>(pub R);
 #[derive(Clone, Debug)]
 pub struct Ranges<X, const N: usize>(pub [Range<X>; N]);
 
-/// The indices along one axis. An `isize` is stored as the `usize` with the same bits.
-#[derive(Clone, Copy)]
-pub struct AxisRange {
-    pub first: usize,
-    pub step: usize,
-    pub len: usize,
-}
-
 /// The run-time part of a policy. The axes are in the order in which the user wrote them.
 pub struct Request {
     pub axes: [AxisRange; MAX_RANK],
@@ -298,66 +291,3 @@ pub struct Schedule {
     pub is_dynamic: bool,
     pub grain: Option<usize>,
 }
-
-impl Request {
-    #[inline]
-    fn new<R, const N: usize>(ranges: &[R; N], run: impl Fn(&R) -> AxisRange) -> Self {
-        const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
-        let mut axes = [AxisRange { first: 0, step: 1, len: 1 }; MAX_RANK];
-        axes.iter_mut().zip(ranges).for_each(|(axis, range)| *axis = run(range));
-        Self { axes, tiles: None, schedule: Schedule::default() }
-    }
-}
-
-#[inline]
-fn plain<X: Int>(range: &Range<X>) -> AxisRange {
-    AxisRange {
-        first: range.start.axis(0),
-        step: 1,
-        len: (range.end.wide() - range.start.wide()).max(0) as usize,
-    }
-}
-
-#[inline]
-fn stepped<X: Int>(indices: &(impl ExactSizeIterator<Item = X> + Clone)) -> AxisRange {
-    let Progression { first, step, len } = Progression::of(indices.clone());
-    AxisRange { first: first as usize, step: step as usize, len }
-}
-
-/// Implements [`Policy`] for each form of range over `$X`, wrapped in `$Wrap`. `$open` is the wrapper's field, if any.
-macro_rules! ranges {
-    ($X:ident, $Wrap:ident $(.$open:tt)?) => {
-        ranges!(@ [] $Wrap<Range<$X>>, $X, 1, false, |it| Request::new(std::array::from_ref(ranges!(@ it $($open)?)), plain));
-        ranges!(@ [] $Wrap<StepBy<Range<$X>>>, $X, 1, true, |it| Request::new(std::array::from_ref(ranges!(@ it $($open)?)), stepped));
-        ranges!(@ [const N: usize] $Wrap<[Range<$X>; N]>, [$X; N], N, false, |it| Request::new(ranges!(@ it $($open)?), plain));
-        // Without rank 0 here, `[]` is a policy that needs no annotation.
-        ranges!(@ $X, $Wrap, |it| Request::new(ranges!(@ it $($open)?), stepped), 1 2 3 4 5 6 7 8);
-    };
-    (@ $it:ident) => { $it };
-    (@ $it:ident $field:tt) => { &$it.$field };
-    (@ $X:ident, $Wrap:ident, |$it:ident| $request:expr, $($N:literal)*) => {
-        $(ranges!(@ [] $Wrap<[StepBy<Range<$X>>; $N]>, [$X; $N], $N, true, |$it| $request);)*
-    };
-    (@ [$($N:tt)*] $Policy:ty, $Index:ty, $rank:tt, $is_stepped:literal, |$it:ident| $request:expr) => {
-        impl<$($N)*> Sealed for $Policy {}
-
-        impl<$($N)*> Policy for $Policy {
-            type Index = $Index;
-            type ThreadMap = Grid<$rank>;
-
-            const IS_STEPPED: bool = $is_stepped;
-
-            #[inline]
-            fn request(&self) -> Request {
-                let $it = self;
-                $request
-            }
-        }
-    };
-}
-
-type Bare<R> = R;
-
-ranges!(usize, Bare);
-ranges!(isize, Signed.0);
-ranges!(@ [X: Int, const N: usize] Ranges<X, N>, [X; N], N, false, |it| Request::new(&it.0, plain));

@@ -140,8 +140,8 @@ fn reading_while_appending(space: &ExecutionSpace, mut v: View<f64, 1>, mut len:
     space.parallel_for("grow", 0..8, (v.append(&mut len), &v), |i, (new, old)| new.push(old[i]))
 }
 
-/// An element that can tear cannot be relaxed.
-fn relaxing_what_tears(space: &ExecutionSpace, mut v: View<[f64; 2], 1>) -> einkorn::Result<()> {
+/// A number that can tear cannot be relaxed.
+fn relaxing_what_tears(space: &ExecutionSpace, mut v: View<u128, 1>) -> einkorn::Result<()> {
     space.parallel_for("tear", 0..8, v.relaxed(), |_, _| ())
 }
 

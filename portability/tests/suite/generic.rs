@@ -5,9 +5,10 @@ use std::ops::Range;
 use einkorn::policies::{Bounded, Fused, Tiled};
 use einkorn::prelude::*;
 use einkorn::{
-    ArgFor, ExactSum, Int, Item, Layout, LayoutLeft, Mapping, MinLoc, Plain, Point, Ranges, Real, Result,
-    algorithms,
+    ArgFor, ErrorKind, ExactSum, Int, Item, Layout, LayoutLeft, Mapping, MinLoc, Plain, Point, Ranges, Real,
+    Result, algorithms,
 };
+use num_complex::Complex;
 
 fn everything<T: Real>(space: &ExecutionSpace) -> Result<()> {
     let numbers = |all: &[f64]| Vec::from_iter(all.iter().map(|&x| T::of(x)));
@@ -51,6 +52,13 @@ fn add_left<L: Mapping>(space: &ExecutionSpace, y: &mut Span<f64, 2, L>, x: &Spa
     space.parallel_for("add", range.fused(), (y, x), |[i, j], (y, x)| *y += x[[i, j.offset(-1)]])
 }
 
+/// How often a policy visits each element of a view.
+fn visits_of(space: &ExecutionSpace, policy: impl Policy<Index = [usize; 2]>) -> Result<Vec<u32>> {
+    let mut visits = View::<u32, 2>::zeros(space, [5, 7])?;
+    space.parallel_for("visit", policy, &mut visits, |_, visits| *visits += 1)?;
+    visits.to_vec()
+}
+
 /// A framework's own pattern, which counts its launches.
 struct Runner<P> {
     policy: P,
@@ -83,6 +91,70 @@ on_every_space!(
         let (x, mut y) = (x.with_origin([-7, -2]), zeros_in(space)?.with_origin([-7, -2]));
         add_left(space, &mut y, &x)?;
         assert_eq!(y.to_vec()?, expected);
+        Ok(())
+    }
+
+    fn a_range_may_be_inclusive_reversed_or_mixed(space: &ExecutionSpace) -> Result<()> {
+        let visits = |policy| visits_of(space, policy);
+        let expected = |rows: &[usize], columns: &[usize]| {
+            Vec::from_iter((0..35).map(|k| u32::from(rows.contains(&(k / 7)) && columns.contains(&(k % 7)))))
+        };
+        assert_eq!(visits([1..=4, 6..=6])?, expected(&[1, 2, 3, 4], &[6]));
+        let mut exhausted = 2..=2;
+        exhausted.next();
+        assert_eq!(visits([0..=4, exhausted])?, [0; 35]);
+        assert_eq!(visits_of(space, (0..2, (1..7).step_by(2)))?, expected(&[0, 1], &[1, 3, 5]));
+        assert_eq!(
+            visits_of(space, ((2..5).rev(), (0..7).step_by(3).rev()).tiles([2, 2]))?,
+            expected(&[2, 3, 4], &[0, 3, 6])
+        );
+        // The greatest index comes first.
+        assert_eq!(visits_of(space, ((0..6).rev(), 0..=0)).unwrap_err().kind(), ErrorKind::ShapeMismatch);
+        let mut x = View::<u8, 1>::zeros(space, [4])?;
+        let beyond = space.parallel_for("chunks", (0..3).rev(), x.chunks_mut(2), |_, _| ());
+        assert_eq!(beyond.unwrap_err().kind(), ErrorKind::ShapeMismatch);
+        let signed = Signed((-2..=1, (-3..0).rev()));
+        assert_eq!(space.parallel_reduce("signed", signed, (), Sum, |[i, j], ()| 10 * i + j)?, -84);
+        Ok(())
+    }
+
+    fn a_scan_over_a_reversed_range_accumulates_from_the_end(space: &ExecutionSpace) -> Result<()> {
+        let n = 5000;
+        let mut sums = View::<usize, 1>::zeros(space, [n])?;
+        space.parallel_scan(
+            "suffixes",
+            (0..n).rev(),
+            &mut sums,
+            Sum,
+            0,
+            |i, _| i,
+            |_, sum, own| *own = sum.inclusive,
+        )?;
+        assert_eq!(sums.to_vec()?, Vec::from_iter((0..n).map(|i| (n - i) * (n - 1 + i) / 2)));
+        Ok(())
+    }
+
+    fn relaxed_takes_arrays_and_complex_numbers(space: &ExecutionSpace) -> Result<()> {
+        let mut u = View::from_slice(
+            space,
+            [4],
+            &[[[1.0_f32, 2.0], [3.0, 4.0]], [[0.0; 2]; 2], [[5.0, 6.0], [7.0, 8.0]], [[0.0; 2]; 2]],
+        )?;
+        let mut z =
+            View::from_slice(space, [4], &[1.0, 0.0, 2.0, 0.0].map(|re| Complex::new(re, 10.0 * re)))?;
+        space.parallel_for("red", (1..4).step_by(2), (u.relaxed(), z.relaxed()), |i, (u, z)| {
+            let [a, b] = u.get(i - 1);
+            u.set(i, [b, a]);
+            z.set(i, z.get(i - 1).conj());
+        })?;
+        assert_eq!(
+            u.slice((1..4).step_by(2))?.to_vec()?,
+            [[[3.0, 4.0], [1.0, 2.0]], [[7.0, 8.0], [5.0, 6.0]]]
+        );
+        assert_eq!(
+            z.to_vec()?,
+            [(1.0, 10.0), (1.0, -10.0), (2.0, 20.0), (2.0, -20.0)].map(|(re, im)| Complex::new(re, im))
+        );
         Ok(())
     }
 

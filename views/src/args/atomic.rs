@@ -2,10 +2,12 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use einkorn_atomics::scope::Team;
 use einkorn_atomics::{AtomicRef, Element};
 use einkorn_primitives::Mode;
+use num_complex::Complex;
 
 use super::{Passed, raw_view};
 use crate::access::{extents_method, len_methods};
@@ -70,7 +72,7 @@ impl<'k, T: Element, const N: usize, X: Int> Atomic<'k, T, N, X> {
 impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
     extents_method!(0.map);
 
-    /// Reads one element. If another iteration sets the element, the result is the old or the new value. The new value
+    /// Reads one element. If another iteration sets the element, each component is the old or the new value. The new value
     /// may never arrive, so do not spin on it.
     ///
     /// # Panics
@@ -79,13 +81,10 @@ impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
     #[inline(always)]
     #[track_caller]
     pub fn get(&self, index: impl Coordinates<N, X>) -> T {
-        // SAFETY: other blocks may access the element too, but the narrow scope only lets a GPU serve the load from L1.
-        // An aligned scalar is still read in one piece, and all accesses have the same size, so the worst outcome is a
-        // stale value.
-        unsafe { self.0.at(index).scoped(Team) }.load()
+        T::load_relaxed(self.0.at(index))
     }
 
-    /// Writes one element. If several iterations set it, one of their values remains.
+    /// Writes one element. If several iterations set it, each component keeps one of their values.
     ///
     /// # Panics
     ///
@@ -93,27 +92,93 @@ impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, index: impl Coordinates<N, X>, value: T) {
-        self.0.at(index).store(value);
+        T::store_relaxed(self.0.at(index), value);
     }
 }
 
-/// An element that every CPU and GPU loads and stores in one piece: a `bool`, or a primitive number of up to eight
-/// bytes. [`Relaxed`] needs one, and has an example.
+/// A `bool` or a primitive number of up to eight bytes, which every CPU and GPU loads and stores in one piece. An array or a
+/// `Complex` of those counts too, and goes component by component. [`Relaxed`] needs one, and has an example.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a scalar of up to eight bytes",
+    message = "`{Self}` is not a scalar of up to eight bytes, or an array or a `Complex` of such",
     note = "`view.atomic()` loads and stores elements of any size"
 )]
 pub trait Scalar: Element + sealed::Scalar {}
 
 mod sealed {
-    pub trait Scalar {}
+    use einkorn_atomics::AtomicRef;
+
+    /// The load and the store of a [`Relaxed`](super::Relaxed).
+    pub trait Scalar: Sized {
+        fn load_relaxed(element: AtomicRef<'_, Self>) -> Self;
+
+        fn store_relaxed(element: AtomicRef<'_, Self>, value: Self);
+    }
 }
 
 macro_rules! scalars {
-    ($($T:ty)*) => {$(impl sealed::Scalar for $T {} impl Scalar for $T {})*};
+    ($($T:ty)*) => {$(
+        impl Scalar for $T {}
+
+        impl sealed::Scalar for $T {
+            #[inline(always)]
+            fn load_relaxed(element: AtomicRef<'_, Self>) -> Self {
+                // SAFETY: other blocks may access the element too, but the narrow scope only lets a GPU serve the load from L1.
+                // An aligned scalar is still read in one piece, and all accesses have the same size, so the worst outcome is a
+                // stale value.
+                unsafe { element.scoped(Team) }.load()
+            }
+
+            #[inline(always)]
+            fn store_relaxed(element: AtomicRef<'_, Self>, value: Self) {
+                element.store(value);
+            }
+        }
+    )*};
 }
 
 scalars!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize f32 f64);
+
+/// Implements [`Scalar`] for a type that is laid out as `$count` of `T`.
+macro_rules! compounds {
+    ($([$($K:tt)*] $Whole:ty, $count:expr;)*) => {$(
+        impl<T: Scalar, $($K)*> Scalar for $Whole where Self: Element {}
+
+        impl<T: Scalar, $($K)*> sealed::Scalar for $Whole where Self: Element {
+            #[inline(always)]
+            fn load_relaxed(element: AtomicRef<'_, Self>) -> Self {
+                let mut value = MaybeUninit::<Self>::uninit();
+                for k in 0..$count {
+                    // SAFETY: both have the component, and the launch accesses the view only by components.
+                    unsafe { value.as_mut_ptr().cast::<T>().add(k).write(T::load_relaxed(component(element, k))) };
+                }
+                // SAFETY: each component has been written.
+                unsafe { value.assume_init() }
+            }
+
+            #[inline(always)]
+            fn store_relaxed(element: AtomicRef<'_, Self>, value: Self) {
+                for k in 0..$count {
+                    // SAFETY: as in the load.
+                    unsafe { T::store_relaxed(component(element, k), (&raw const value).cast::<T>().add(k).read()) };
+                }
+            }
+        }
+    )*};
+}
+
+compounds! {
+    [const K: usize] [T; K], K;
+    [] Complex<T>, 2;
+}
+
+/// # Safety
+///
+/// The element is laid out as more than `k` of `T`, and all concurrent accesses to it are to those.
+#[inline(always)]
+unsafe fn component<W: Element, T: Element>(element: AtomicRef<'_, W>, k: usize) -> AtomicRef<'_, T> {
+    // SAFETY: the caller has promised it.
+    unsafe { AtomicRef::from_raw(element.as_ptr().cast::<T>().add(k), element.mode()) }
+}
 
 raw_view!(RawAtomic, written, Atomic, joint, |map, mode| Atomic::new(map, mode));
 raw_view!(RawRelaxed, written, Relaxed, joint, |map, mode| Relaxed(Atomic::new(map, mode)));

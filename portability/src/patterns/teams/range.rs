@@ -5,14 +5,14 @@ use std::ops::Range;
 use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_views::{Int, Point, TeamArg};
 
-use crate::Signed;
 use crate::cpu::vectors::{independent, opaque};
 use crate::sealed::Sealed;
+use crate::{Ranges, Signed};
 
 /// The most indices of a nested call. A GPU counts them in 32 bits.
 pub(crate) const MAX_NESTED: usize = 1 << 31;
 
-/// The indices of a nested call: `a..b` of `usize`, an array of such, or [`Signed`] of the same in `isize`.
+/// The indices of a nested call: `a..b` of `usize`, an array of such, or [`Signed`] of the same in `isize`, or [`Ranges`].
 ///
 /// Neighbours along the last axis go to neighbouring threads. More than 2³¹ indices are a panic, on every back end.
 #[diagnostic::on_unimplemented(
@@ -29,7 +29,7 @@ pub trait TeamRange: Sealed {
 }
 
 #[inline(always)]
-fn span<X: Int + Ord>(&Range { start, end }: &Range<X>) -> (usize, usize) {
+fn span<X: Int>(&Range { start, end }: &Range<X>) -> (usize, usize) {
     (start.axis(0), end.max(start).axis(0).wrapping_sub(start.axis(0)))
 }
 
@@ -52,6 +52,7 @@ ranges! {
     [] Signed<Range<isize>>, isize, |range, _| &range.0;
     [const N: usize] [Range<usize>; N], [usize; N], |range, axis| &range[axis];
     [const N: usize] Signed<[Range<isize>; N]>, [isize; N], |range, axis| &range.0[axis];
+    [X: Int, const N: usize] Ranges<X, N>, [X; N], |range, axis| &range.0[axis];
 }
 
 /// A range that suits the arguments of its call, as rows along its last axis.
