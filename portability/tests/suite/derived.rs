@@ -207,6 +207,19 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_helper_may_choose_between_two_structs(space: &ExecutionSpace) -> Result<()> {
+        type WorkItem = u32;
+        einkorn::arguments! { struct Work { queue: View<WorkItem, 1> } }
+        fn front(left: Item<'_, &Work>, right: Item<'_, &Work>, is_left: bool) -> u32 {
+            if is_left { left } else { right }.queue[0]
+        }
+        let work = |item| Ok(Work { queue: View::from_slice(space, [1], &[item])? });
+        let sum = space
+            .parallel_reduce("choose", 0..3, (&work(1)?, &work(10)?), Sum, |i, (a, b)| front(a, b, i == 0))?;
+        assert_eq!(sum, 21);
+        Ok(())
+    }
+
     fn a_borrowed_array_of_views_is_an_argument(space: &ExecutionSpace) -> Result<()> {
         let mut views = [View::<usize, 1>::zeros(space, [3])?, View::zeros(space, [3])?];
         space.parallel_for("set", 1..3, &mut views, |i, [a, b]| (*a, *b) = (i, 10 * i))?;
@@ -218,6 +231,10 @@ on_every_space!(
         let mut table = Table { values: View::<f64, 1>::zeros(space, [3])?, scale: 1.0 };
         let graph =
             space.record(|| space.parallel_for("set", 0..3, &mut table, |_, own| *own.values = own.scale));
+        assert_eq!(graph.err().map(|error| error.kind()), Some(ErrorKind::Recording));
+        let split = table.split_values();
+        let graph =
+            space.record(|| space.parallel_for("set", 0..3, split, |_, (rest, own)| *own = rest.scale));
         assert_eq!(graph.err().map(|error| error.kind()), Some(ErrorKind::Recording));
         Ok(())
     }

@@ -87,9 +87,10 @@ on_every_space!(
             u.blocks_mut::<2>(),
             |team, b, mut block, ()| {
                 team.for_each(Signed([3..5, -5..-3]), &mut block, |[i, j], own| *own = 100 * b + 10 * i + j);
+                team.for_each(0..2, &mut block.slice_mut((4, ..)), |_, own| *own += 1000);
             },
         )?;
-        assert_eq!(u.to_vec()?, [-75, -74, -65, -64, 25, 26, 35, 36]);
+        assert_eq!(u.to_vec()?, [-75, -74, 935, 936, 25, 26, 1035, 1036]);
         Ok(())
     }
 );

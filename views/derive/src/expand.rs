@@ -40,15 +40,19 @@ pub fn expand(input: &Struct) -> TokenStream {
         declared.push(declaration);
     }
     let members = Vec::from_iter(input.fields.iter().filter(|field| !field.is_value));
-    let accesses = Vec::from_iter((0..members.len()).map(|number| format_ident!("Access{number}")));
-    let item = input.item.clone().unwrap_or_else(|| format_ident!("{}Item", input.name));
+    let accesses = Vec::from_iter((0..members.len()).map(|number| format_ident!("__Access{number}")));
+    let item = input.item.clone().unwrap_or_else(|| format_ident!("__{}InKernel", input.name));
     let lifetime = (!members.is_empty()).then(|| quote!('k,));
     let expansion = Expansion { input, item, declared, used, members, accesses, lifetime };
 
-    let (form, names) = (expansion.form(), expansion.names());
+    let names = expansion.names();
     let passing = if input.is_passed_whole() { expansion.passed_whole() } else { expansion.borrowed() };
     // A form that the user has not named stays out of their module.
-    let (outside, inside) = if input.item.is_some() { (form, quote!()) } else { (quote!(), form) };
+    let (outside, inside) = if input.item.is_some() {
+        (expansion.form(), quote!())
+    } else {
+        (quote!(), expansion.unnamed_form())
+    };
     quote! {
         #outside
 
@@ -105,7 +109,7 @@ impl Expansion<'_> {
     /// The type that implements `Names` for these accesses.
     fn namer(&self, accesses: &[TokenStream]) -> TokenStream {
         let used = &self.used;
-        quote!(FieldNames<#(#used,)* #(#accesses,)*>)
+        quote!(__FieldNames<#(#used,)* #(#accesses,)*>)
     }
 
     /// The raw form of the struct.
@@ -114,7 +118,36 @@ impl Expansion<'_> {
         quote!(#library::Named<#raws, #namer>)
     }
 
-    /// The struct that a kernel gets.
+    /// The types of the fields of the kernel's struct.
+    fn types(&self, accesses: &[TokenStream]) -> Vec<TokenStream> {
+        let library = &self.input.library;
+        self.each(accesses, |field, access| match (access, &field.ty, self.forms(field)) {
+            (Some(access), _, forms) => quote!(#library::Form<'k, #forms, #access>),
+            (None, ty, _) => quote!(#ty),
+        })
+    }
+
+    /// The type of the kernel's struct.
+    fn item_type(&self, accesses: &[TokenStream]) -> TokenStream {
+        let (Self { item, lifetime, used, .. }, types) = (self, self.types(accesses));
+        match self.input.item {
+            Some(_) => quote!(#item<#lifetime #(#used,)* #(#accesses,)*>),
+            None => quote!(#item<#(#types,)*>),
+        }
+    }
+
+    /// The struct that a kernel gets, if it needs no name. With a parameter for each field, its lifetime can shrink.
+    fn unnamed_form(&self) -> TokenStream {
+        let Self { input: Struct { visibility, fields, .. }, item, .. } = self;
+        let types = Vec::from_iter((0..fields.len()).map(|number| format_ident!("Field{number}")));
+        let fields = fields.iter().map(|Field { visibility, name, .. }| quote!(#visibility #name));
+        quote! {
+            #[derive(Clone, Copy, Debug)]
+            #visibility struct #item<#(#types,)*> { #(#fields: #types,)* }
+        }
+    }
+
+    /// The struct that a kernel gets, with the parameters of the user's, so that it can have methods.
     fn form(&self) -> TokenStream {
         let Self {
             input: input @ Struct { name, visibility, library, .. },
@@ -127,12 +160,7 @@ impl Expansion<'_> {
         } = self;
         let clauses =
             Vec::from_iter(input.generics.where_clause.iter().flat_map(|clause| &clause.predicates));
-        let types = self.each(&self.generic_accesses(), |field, access| {
-            match (access, &field.ty, self.forms(field)) {
-                (Some(access), _, forms) => quote!(#library::Form<'k, #forms, #access>),
-                (None, ty, _) => quote!(#ty),
-            }
-        });
+        let types = self.types(&self.generic_accesses());
         let fields = Vec::from_iter(input.fields.iter().map(|field| &field.name));
         let visibilities = input.fields.iter().map(|field| &field.visibility);
         let labels = Vec::from_iter(fields.iter().map(|field| field.unraw().to_string()));
@@ -179,17 +207,11 @@ impl Expansion<'_> {
 
     /// The type that moves the accessors of the fields into that struct.
     fn names(&self) -> TokenStream {
-        let Self {
-            input: input @ Struct { library, visibility, .. },
-            item,
-            declared,
-            used,
-            accesses,
-            lifetime,
-            ..
-        } = self;
+        let Self { input: input @ Struct { library, visibility, .. }, item, declared, accesses, .. } = self;
         let (clause, generic) = (&input.generics.where_clause, self.generic_accesses());
         let (raws, namer) = (self.raws(&generic), self.namer(&generic));
+        let in_team = Vec::from_iter(accesses.iter().map(|access| quote!(#access::InTeam)));
+        let [alone, in_team] = [&generic, &in_team].map(|accesses| self.item_type(accesses));
         let types = input.generics.type_params().map(|parameter| &parameter.ident);
         let fields = Vec::from_iter(input.fields.iter().map(|field| &field.name));
         let pattern = nested(fields.iter().map(|field| quote!(#field)));
@@ -199,12 +221,12 @@ impl Expansion<'_> {
                 (None, _) => quote!(item.#name),
             });
         quote! {
-            #visibility struct FieldNames<#(#declared,)* #(#accesses,)*>(::core::marker::PhantomData<(#(#types,)* #(#accesses,)*)>) #clause;
+            #visibility struct __FieldNames<#(#declared,)* #(#accesses,)*>(::core::marker::PhantomData<(#(#types,)* #(#accesses,)*)>) #clause;
 
             // SAFETY: `joint` converts each field with its own access, and a value is only a copy.
             unsafe impl<#(#declared,)* #(#accesses: #library::Access,)*> #library::Names<#raws> for #namer #clause {
-                type Item<'k> = #item<#lifetime #(#used,)* #(#accesses,)*>;
-                type Joint<'k> = #item<#lifetime #(#used,)* #(#accesses::InTeam,)*>;
+                type Item<'k> = #alone;
+                type Joint<'k> = #in_team;
 
                 #[inline(always)]
                 fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k> {
@@ -265,17 +287,19 @@ impl Expansion<'_> {
             let mut accesses = reading.clone();
             accesses[number] = quote!(#library::Absent);
             let (namer, raw, method) = (self.namer(&accesses), self.raw(&accesses), format_ident!("split_{}", split.unraw()));
-            let rest = borrows(&|name| match name == split {
-                true => quote!(()),
-                false => quote!(#library::Reading::borrow(&self.#name)?),
-            });
+            let others = Vec::from_iter(input.fields.iter().map(|field| &field.name).filter(|&name| name != split));
+            let rest = nested(input.fields.iter().map(|Field { name, is_value, .. }| match (name == split, is_value) {
+                (true, _) => quote!(()),
+                (_, true) => quote!(#library::Value::new(*#name)?),
+                _ => quote!(#library::Reading::borrow(#name)?),
+            }));
             let summary = format!("Returns an argument that reads all fields but `{split}`, and that field.");
             quote! {
                 #[doc = #summary]
                 #[inline(always)]
                 #visibility fn #method(&mut self) -> (impl #library::Arg<Raw = #raw>, &mut #ty) {
-                    let rest = (|| ::core::result::Result::Ok(#library::Named::<_, #namer>::new(#rest)))();
-                    (#library::Ready(rest), &mut self.#split)
+                    #(let #others = &self.#others;)*
+                    (#library::Later::new(move || ::core::result::Result::Ok(#library::Named::<_, #namer>::new(#rest))), &mut self.#split)
                 }
             }
         });

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 pub use einkorn_atomics::Element;
 use einkorn_primitives::Mode;
 pub use einkorn_runtime::Result;
-use einkorn_runtime::{BufferUse, refuse_while_recording};
+use einkorn_runtime::{BufferUse, is_recording};
 
 pub use super::{Arg, Arguments, Borrowed, Named, Names, Raw, SealedArg};
 use super::{Bind, Jointly, MapView, impl_raw};
-use crate::Point;
 use crate::sealed::Sealed;
+use crate::{Point, failure};
 
 /// The raw forms of a field.
 #[diagnostic::on_unimplemented(
@@ -146,7 +146,14 @@ pub struct Value<T>(T);
 impl<T: Element> Value<T> {
     #[inline(always)]
     pub fn new(value: T) -> Result<Self> {
-        refuse_while_recording("a struct with a plain value among its views").map(|()| Self(value))
+        if is_recording() {
+            return Err(failure!(
+                Recording,
+                "a struct with a plain value cannot be recorded, since a replay would not see the value change; keep it in a \
+                 view of rank 0, or capture it"
+            ));
+        }
+        Ok(Self(value))
     }
 }
 
@@ -176,16 +183,23 @@ impl<I: Point, T: Element> Bind<I> for Value<T> {
     }
 }
 
-/// An argument whose views have been borrowed already.
-pub struct Ready<H>(pub Result<H>);
+/// An argument whose views a closure borrows at the launch.
+pub struct Later<F>(F);
 
-impl<H> SealedArg for Ready<H> {}
+impl<H, F: FnOnce() -> H> Later<F> {
+    #[inline(always)]
+    pub fn new(borrow: F) -> Self {
+        Self(borrow)
+    }
+}
 
-impl<H: Borrowed> Arg for Ready<H> {
+impl<F> SealedArg for Later<F> {}
+
+impl<H: Borrowed, F: FnOnce() -> Result<H>> Arg for Later<F> {
     type Raw = H::Raw;
 
     #[inline(always)]
     fn borrow_views(self) -> Result<impl Borrowed<Raw = H::Raw>> {
-        self.0
+        self.0()
     }
 }

@@ -3,7 +3,7 @@
 use einkorn_atomics::Element;
 use einkorn_runtime::Result;
 
-use super::derived::{Access, Forms, Member, Reading, Ready};
+use super::derived::{Access, Forms, Later, Member, Reading};
 use super::{Arg, Borrowed, RawOwn, RawRead, SealedArg};
 use crate::{Mapping, View};
 
@@ -50,7 +50,7 @@ use crate::{Mapping, View};
 ///
 /// | `#[arguments(..)]` on the struct | Effect |
 /// |---|---|
-/// | `item = Name` | Names the kernel's struct for `&self`, which is also [`Item`](crate::Item)`<'_, &Self>`. Its parameters are a lifetime, if it has a view, and the struct's own. It can have methods, implement traits and be destructured |
+/// | `item = Name` | Names the kernel's struct for `&self`, which is also [`Item`](crate::Item)`<'_, &Self>`. Its parameters are a lifetime, if it has a view, and the struct's own. It can have methods, implement traits and be destructured. A function that mixes two of them gives both one lifetime |
 /// | `item_mut = Name` | The same for `&mut self` |
 /// | `crate = path` | Where einkorn is, if your manifest has renamed it |
 ///
@@ -111,9 +111,9 @@ macro_rules! members {
 members! {
     [T: Element, const N: usize, L: Mapping] View<T, N, L> => RawRead<T, N, L>, RawOwn<T, N, L>, |self| self, self;
     [M: Member, const K: usize] [M; K] => [M::Shared; K], [M::Own; K],
-        |self| self.each_ref().map(|each| Ready(each.borrow_shared())), self.each_mut().map(|each| Ready(each.borrow_own()));
+        |self| self.each_ref().map(|each| Later::new(move || each.borrow_shared())), self.each_mut().map(|each| Later::new(move || each.borrow_own()));
     [M: Member] Option<M> => Option<M::Shared>, Option<M::Own>,
-        |self| self.as_ref().map(|each| Ready(each.borrow_shared())), self.as_mut().map(|each| Ready(each.borrow_own()));
+        |self| self.as_ref().map(|each| Later::new(move || each.borrow_shared())), self.as_mut().map(|each| Later::new(move || each.borrow_own()));
 }
 
 impl<M: Member, const K: usize> Arguments for [M; K] {}

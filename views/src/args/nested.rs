@@ -19,6 +19,7 @@ use super::{Bind, Raw, Scalar};
 use crate::access::{extents_method, len_methods};
 use crate::map::{LayoutMap, check};
 use crate::sealed::Sealed;
+use crate::slice::{Exactly, Slice, cut_or_panic};
 use crate::{Coordinates, Int, Point, Read, Write, always_copy};
 
 /// The accessor `A`, shared by all threads of a team or of a vector. To write through it, pass it to a nested call as a
@@ -139,6 +140,17 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
         // SAFETY: `Map::window` checked the bounds, the window borrows `self` exclusively, and all threads of the team
         // make this call alike.
         unsafe { Joint::new(Write::new(self.accessor().map.window(corner.axes(), extents.axes()))) }
+    }
+
+    /// Like [`Read::slice`], for writing.
+    #[inline(always)]
+    #[track_caller]
+    pub fn slice_mut<const M: usize>(
+        &mut self,
+        slice: impl Slice<N, X, Rank = Exactly<M>>,
+    ) -> Part<'_, T, M> {
+        // SAFETY: as in `window_mut`, and a slice takes no element twice.
+        unsafe { Joint::new(Write::new(cut_or_panic(&self.accessor().map, slice.cuts()))) }
     }
 
     /// Like [`Span::lanes_mut`](crate::Span::lanes_mut).

@@ -285,6 +285,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     }
 
     /// Makes an argument that gives each iteration a subview of the last `M` axes, as a [`Write`]. The range covers the other axes.
+    /// A block keeps the origin of its axes.
     ///
     /// ```
     /// # use einkorn::prelude::*;

@@ -155,9 +155,9 @@ impl<'m> Narrower<'m> {
         let unchecked = root.function().blocks()[0].reach(|block| block != passing);
         for user in users(*root).filter(|user| !unchecked.contains(&user.block())) {
             match user.opcode() {
-                Opcode::SignedToFloat => user.replace(Emitter::before(user).to_float(narrow, user.ty())),
+                Opcode::SignedToFloat => user.replace_uses(Emitter::before(user).to_float(narrow, user.ty())),
                 Opcode::UnsignedToFloat if is_natural => {
-                    user.replace(Emitter::before(user).to_float(narrow, user.ty()))
+                    user.replace_uses(Emitter::before(user).to_float(narrow, user.ty()))
                 }
                 _ => {
                     let positions = user.operands().enumerate().filter(|&(_, operand)| operand == *root);
