@@ -71,6 +71,8 @@ pub fn kernels_loaded_by(command: &mut Command) -> Vec<String> {
         command.get_envs().find(|(name, _)| *name == "LD_LIBRARY_PATH").and_then(|(_, paths)| paths);
     let paths = [workspace().join("tools")].into_iter().chain(inherited.map(PathBuf::from));
     let paths = std::env::join_paths(paths).unwrap();
+    // A kernel's fast copies have its name too.
+    command.env("EINKORN_SPECIALISE", "0");
     succeed(command.env("LD_LIBRARY_PATH", paths).env("LOADED", log.path()).env("EINKORN_BACKEND", "cuda"));
     let name = |line: &str| line.rsplit_once("_L").unwrap().0.to_owned();
     fs::read_to_string(log).unwrap().lines().map(name).collect()
