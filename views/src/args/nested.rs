@@ -19,7 +19,7 @@ use super::{Bind, Raw, Scalar};
 use crate::access::{extents_method, len_methods};
 use crate::map::{LayoutMap, check};
 use crate::sealed::Sealed;
-use crate::slice::{Exactly, Slice, cut_or_panic};
+use crate::slice::{Exactly, Slice};
 use crate::{Coordinates, Int, Point, Read, Write, always_copy};
 
 /// The accessor `A`, shared by all threads of a team or of a vector. To write through it, pass it to a nested call as a
@@ -116,6 +116,12 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
     }
 
     #[inline(always)]
+    fn accessor_mut(&mut self) -> &mut Write<'k, T, N, X> {
+        // SAFETY: as in `accessor`.
+        unsafe { self.0.assume_init_mut() }
+    }
+
+    #[inline(always)]
     fn placed(&self) -> LayoutMap<T, N, X::Strided> {
         LayoutMap(self.accessor().map)
     }
@@ -137,9 +143,8 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
         corner: impl Coordinates<N, X>,
         extents: impl Coordinates<N>,
     ) -> Part<'_, T, N> {
-        // SAFETY: `Map::window` checked the bounds, the window borrows `self` exclusively, and all threads of the team
-        // make this call alike.
-        unsafe { Joint::new(Write::new(self.accessor().map.window(corner.axes(), extents.axes()))) }
+        // SAFETY: all threads of the team make this call alike.
+        unsafe { Joint::new(self.accessor_mut().window_mut(corner, extents)) }
     }
 
     /// Like [`Read::slice`], for writing.
@@ -149,8 +154,8 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
         &mut self,
         slice: impl Slice<N, X, Rank = Exactly<M>>,
     ) -> Part<'_, T, M> {
-        // SAFETY: as in `window_mut`, and a slice takes no element twice.
-        unsafe { Joint::new(Write::new(cut_or_panic(&self.accessor().map, slice.cuts()))) }
+        // SAFETY: as in `window_mut`.
+        unsafe { Joint::new(self.accessor_mut().slice_mut(slice)) }
     }
 
     /// Like [`Span::lanes_mut`](crate::Span::lanes_mut).

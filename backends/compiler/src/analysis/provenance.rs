@@ -6,7 +6,7 @@ use crate::ir::symbols::{SHARED, calls};
 use crate::llvm::{Instruction, Module, Opcode, Value};
 
 /// The input pointers of a `getelementptr`, a phi or a select.
-fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
+pub fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
     match instruction.opcode() {
         Opcode::Offset => Some(vec![instruction.operand(0)]),
         Opcode::Phi => Some(instruction.operands().collect()),
@@ -17,6 +17,13 @@ fn origins(instruction: Instruction<'_>) -> Option<Vec<Value<'_>>> {
 
 pub fn users<'m>(pointer: Value<'m>) -> impl Iterator<Item = Instruction<'m>> {
     pointer.users().into_iter().filter_map(Value::as_instruction)
+}
+
+/// The plain loads and stores that go through one of `pointers`.
+pub fn plain_accesses<'m>(pointers: &HashSet<Value<'m>>) -> impl Iterator<Item = Instruction<'m>> {
+    pointers.iter().flat_map(|&pointer| {
+        users(pointer).filter(move |user| user.is_plain_access() && user.pointer() == Some(pointer))
+    })
 }
 
 /// The pointers that can only come from calls of `marker`.

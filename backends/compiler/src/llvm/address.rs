@@ -64,7 +64,12 @@ impl<'m> Instruction<'m> {
         self.pointer_position().map(|position| self.operand(position))
     }
 
-    /// Makes such an instruction access `pointer`.
+    /// The type that a load reads or a store writes.
+    pub fn accessed_type(self) -> Type<'m> {
+        if self.opcode() == Opcode::Store { self.operand(0).ty() } else { self.ty() }
+    }
+
+    /// Makes a load, a store or an atomic update access `pointer`.
     pub fn point_at(self, pointer: Value<'m>) {
         let position =
             self.pointer_position().filter(|&position| self.operand(position).ty() == pointer.ty());

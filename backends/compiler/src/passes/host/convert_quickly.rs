@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! cell = x as usize; weight = x - cell as f64
-//!     becomes, if x is from 0 to 2³¹,
+//!     becomes, if x is from 0 to 2³⁰,
 //! small = x as i32; cell = small as usize; weight = x - small as f64
 //! ```
 //!

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::multiversion::with_independent_loops;
 use crate::analysis::nest::{CANONICAL, Nest};
 use crate::analysis::provenance::{derived_from, is_variable, sources, users};
-use crate::llvm::{Emitter, Function, Instruction, Module, Opcode, Operation, Predicate, Type};
+use crate::llvm::{Emitter, Function, Instruction, Module, Operation, Predicate, Type};
 
 pub fn run(module: &mut Module<'_>) -> Result<()> {
     for name in with_independent_loops(module) {
@@ -47,8 +47,7 @@ fn element_bytes(call: Instruction<'_>) -> Option<u64> {
         Vec::from_iter(sides.clone().flat_map(|side| sources(call.operand(side))).filter(is_variable));
     let len = call.operand(2).as_integer().filter(|&len| len > 0 && !arrays.is_empty())? as u64;
     let accesses = derived_from(arrays).into_iter().flat_map(users).filter(|user| user.is_plain_access());
-    let sizes = accesses
-        .map(|each| if each.opcode() == Opcode::Store { each.operand(0).ty() } else { each.ty() }.size());
+    let sizes = accesses.map(|each| each.accessed_type().size());
     // Each of these is a multiple of the result, which is a power of two.
     let multiples = sizes.chain(sides.map(|side| call.argument_alignment(side))).chain([len, 8]);
     Some(1 << multiples.map(u64::trailing_zeros).min()?)

@@ -10,7 +10,7 @@ use einkorn_primitives::abi::CRATE;
 use einkorn_primitives::cpu_marker;
 
 use super::multiversion::wide_copies;
-use crate::analysis::provenance::{derived_from, users};
+use crate::analysis::provenance::{derived_from, plain_accesses};
 use crate::ir::symbols::{is_marker, path_of};
 use crate::llvm::{Function, Instruction, Module, Opcode};
 
@@ -48,8 +48,5 @@ fn separate(function: Function<'_>) {
 
 /// The plain loads and stores through the results of these calls.
 fn accesses<'m>(calls: &[Instruction<'m>]) -> Vec<Instruction<'m>> {
-    let through = |pointer| {
-        users(pointer).filter(move |user| user.is_plain_access() && user.pointer() == Some(pointer))
-    };
-    derived_from(calls.iter().map(|call| **call).collect()).into_iter().flat_map(through).collect()
+    plain_accesses(&derived_from(calls.iter().map(|call| **call).collect())).collect()
 }

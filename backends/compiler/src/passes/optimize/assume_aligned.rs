@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::analysis::parameters;
-use crate::analysis::provenance::{derived_from, users};
+use crate::analysis::provenance::{derived_from, plain_accesses};
 use crate::interface::PassContext;
 use crate::ir::symbols::{self, marker};
 use crate::llvm::{Module, Value};
@@ -29,11 +29,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         [marker::GLOBAL, marker::READ_ONLY].into_iter().flat_map(|marker| symbols::calls(module, marker));
     for view in views.filter(|view| view.function() == kernel) {
         let pointers = derived_from(vec![*view]);
-        let accesses = pointers
-            .iter()
-            .flat_map(|&pointer| users(pointer).filter(move |user| user.pointer() == Some(pointer)));
-        let claimed =
-            accesses.filter(|access| access.is_plain_access()).map(|access| access.alignment()).min();
+        let claimed = plain_accesses(&pointers).map(|access| access.alignment()).min();
         if let Some(wanted) = element_alignment(&pointers)
             .filter(|&wanted| wanted >= 8 && claimed.is_some_and(|claimed| claimed < wanted))
             && let Some(field) =

@@ -15,7 +15,7 @@ use anyhow::Result;
 use einkorn_primitives::tuning::CHOSEN_VARIABLES;
 
 use crate::analysis::nest::CANONICAL;
-use crate::analysis::provenance::{derived_from, is_variable, users};
+use crate::analysis::provenance::{derived_from, is_variable, origins, users};
 use crate::interface::PassContext;
 use crate::llvm::{Emitter, Function, Instruction, Module, Opcode, Operation, Predicate, Type, Value};
 
@@ -80,11 +80,6 @@ fn split<'m>(load: Instruction<'m>, numbers: &mut HashMap<Value<'m>, Value<'m>>)
     Some(())
 }
 
-/// The inputs among which a phi or a select chooses.
-fn choices(each: Instruction<'_>) -> Vec<Value<'_>> {
-    each.operands().skip(usize::from(each.opcode() == Opcode::Select)).collect()
-}
-
 /// All that a pointer can be, if that is few places. The limit on the depth ends a cycle.
 fn places(pointer: Value<'_>, depth: usize) -> Option<Vec<Place<'_>>> {
     let each = pointer.as_instruction().filter(|_| depth <= CHOSEN_VARIABLES)?;
@@ -101,7 +96,7 @@ fn places(pointer: Value<'_>, depth: usize) -> Option<Vec<Place<'_>>> {
         }
         // A store through the choice would keep the variables in memory anyway.
         Opcode::Phi | Opcode::Select if users(pointer).all(|user| user.opcode() != Opcode::Store) => {
-            for choice in choices(each) {
+            for choice in origins(each)? {
                 all.extend(places(choice, depth + 1)?);
             }
         }
@@ -122,7 +117,7 @@ fn number<'m>(pointer: Value<'m>, known: &mut HashMap<Value<'m>, Value<'m>>) -> 
     // The choices are numbered one after another. A phi may name a block twice, and must then have one value for it.
     let (mut first, mut all) = (0, Vec::new());
     let mut by_choice = HashMap::new();
-    for choice in choices(each) {
+    for choice in origins(each).expect("it is a phi or a select") {
         let own = number(choice, known);
         all.push(*by_choice.entry(choice).or_insert_with(|| match own.as_instruction() {
             Some(own) => Emitter::after(own).binary(Operation::Add, *own, word.constant(first)),

@@ -14,7 +14,7 @@ use anyhow::Result;
 use einkorn_primitives::bundle::Field;
 
 use crate::analysis::parameters;
-use crate::analysis::provenance::{derived_from, users};
+use crate::analysis::provenance::{derived_from, plain_accesses};
 use crate::interface::PassContext;
 use crate::ir::symbols::{self, marker};
 use crate::llvm::{Module, Opcode, Value};
@@ -39,9 +39,5 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
 }
 
 fn classify(roots: Vec<Value<'_>>, class: &str) {
-    for pointer in derived_from(roots) {
-        let accesses =
-            users(pointer).filter(|user| user.is_plain_access() && user.pointer() == Some(pointer));
-        accesses.for_each(|access| access.set_alias_class(&[class]));
-    }
+    plain_accesses(&derived_from(roots)).for_each(|access| access.set_alias_class(&[class]));
 }

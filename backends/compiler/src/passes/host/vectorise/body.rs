@@ -6,7 +6,6 @@ use einkorn_primitives::cpu_marker;
 
 use super::locals::{self, Local};
 use super::remarks::{Obstacle, call_of, require};
-use super::shapes::accessed;
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::provenance::users;
 use crate::ir::symbols::is_marker;
@@ -166,7 +165,7 @@ impl<'a, 'm> Body<'a, 'm> {
         match each.opcode() {
             Opcode::Phi | Opcode::Branch => true,
             // A vector of flags is packed into bits.
-            Opcode::Load | Opcode::Store if accessed(each).integer_bits() == Some(1) => false,
+            Opcode::Load | Opcode::Store if each.accessed_type().integer_bits() == Some(1) => false,
             Opcode::Load | Opcode::Store => each.is_plain_access(),
             Opcode::Call if Call::of(each) == Some(Call::Marker) => {
                 self.whole.header.phis().iter().any(|phi| **phi == each.operand(0))

@@ -6,7 +6,7 @@ use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_
 
 use super::body::{Body, Call};
 use super::remarks::{Obstacle, require};
-use super::shapes::{Shape, Shapes, accessed};
+use super::shapes::{Shape, Shapes};
 use crate::analysis::nest::Loop;
 use crate::llvm::{Instruction, Opcode, Operation, Value};
 
@@ -43,7 +43,8 @@ pub fn lanes<'m>(
         body.whole.instructions().filter(|&each| each.is_plain_access() && shapes.is_contiguous(body, each));
     let carried =
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
-    let sizes = contiguous.map(accessed).chain(carried.map(|phi| phi.ty())).map(|ty| ty.size());
+    let sizes =
+        contiguous.map(Instruction::accessed_type).chain(carried.map(|phi| phi.ty())).map(|ty| ty.size());
     let mut lanes = isa.bytes() / sizes.max().unwrap_or(8);
     // AVX2 has no registers for the masks of a loop that the lanes leave one by one.
     let is_slow = |each: &&Loop<'m>| isa == Isa::Avx2 && shapes.masked.contains_key(&each.header);

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::body::Call;
 use super::remarks::{Obstacle, call_of, require};
-use super::shapes::accessed;
 use crate::analysis::nest::Loop;
 use crate::analysis::provenance::{derived_from, is_variable, sources, users};
 use crate::llvm::{Block, Instruction, Opcode, Value};
@@ -65,14 +64,14 @@ fn interleaved<'m>(
         whole.defines(*user) || failing.contains(&user.block()) || !is_renewed || !is_access
     });
     let first = all.iter().find(|each| each.is_plain_access()).ok_or(ESCAPES)?;
-    let (element_bytes, bytes) = (accessed(*first).size(), array.allocated_bytes().ok_or(ESCAPES)?);
+    let (element_bytes, bytes) = (first.accessed_type().size(), array.allocated_bytes().ok_or(ESCAPES)?);
     for user in all {
         match user.opcode() {
             _ if !whole.defines(*user) => return Err("the message of a panic reads a local array".into()),
             Opcode::Store if pointers.contains(&user.operand(0)) => return Err(ESCAPES.into()),
             Opcode::Load | Opcode::Store => {
                 let is_aligned = user.alignment().min(array.alignment()) >= element_bytes;
-                let is_whole = accessed(user).size() == element_bytes && element_bytes > 0;
+                let is_whole = user.accessed_type().size() == element_bytes && element_bytes > 0;
                 require(is_whole && is_aligned, "it accesses a local array in pieces of different sizes")?;
             }
             Opcode::Phi | Opcode::Select => return Err("it chooses between local arrays".into()),

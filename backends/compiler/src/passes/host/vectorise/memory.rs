@@ -5,7 +5,6 @@ use einkorn_primitives::tuning::cpu::STREAMED_BYTES;
 
 use super::cost::Isa;
 use super::locals::Local;
-use super::shapes::accessed;
 use super::widen::Widener;
 use crate::analysis::provenance::sources;
 use crate::ir::symbols::is_marker;
@@ -26,7 +25,7 @@ impl<'m> Widener<'_, 'm> {
             }
         }
         let (ty, lanes) =
-            (accessed(each).vector(self.lanes), || mask.unwrap_or_else(|| emit.not(self.no_lanes())));
+            (each.accessed_type().vector(self.lanes), || mask.unwrap_or_else(|| emit.not(self.no_lanes())));
         let masked = |name, arguments: &[Value<'m>]| emit.intrinsic(name, &[ty, at.ty()], arguments);
         match (each.opcode() == Opcode::Store, is_contiguous, mask) {
             (true, true, None) => self.store(each, at),
@@ -79,7 +78,7 @@ impl<'m> Widener<'_, 'm> {
         let is_large = emit.compare(
             Predicate::AtLeast,
             iterations,
-            long.constant(STREAMED_BYTES / accessed(each).size()),
+            long.constant(STREAMED_BYTES / each.accessed_type().size()),
         );
         let zeros = emit.select(is_large, long.constant(bytes - 1), long.constant(u64::MAX));
         let is_streamed = emit.compare(

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use super::body::{Body, Call};
 use super::cost::{Isa, constant_count};
 use super::hoist;
-use super::shapes::{Shapes, UNIFORM, accessed};
+use super::shapes::{Shapes, UNIFORM};
 use super::widen::Widener;
 use crate::analysis::nest::Loop;
 use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
@@ -38,7 +38,7 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     let has_general = !(is_always_full && fast.guessed.is_empty())
         && general.unit_strides.iter().all(|stride| fast.unit_strides.contains(stride));
     let has_tail = has_general
-        && whole.instructions().all(|each| !each.is_plain_access() || isa.masks(accessed(each).size()));
+        && whole.instructions().all(|each| !each.is_plain_access() || isa.masks(each.accessed_type().size()));
     let is_full = emit.compare(Predicate::AtLeast, left, width);
     emit.expect(is_full, if has_tail { partial } else { scalar });
     emit.jump(full);

@@ -145,8 +145,8 @@ impl<'m> Shapes<'m> {
 
     /// Whether the lanes of a load or a store access adjacent elements.
     pub fn is_contiguous(&self, body: &Body<'_, 'm>, access: Instruction<'m>) -> bool {
-        let step = if body.local(access).is_some() { 0 } else { accessed(access).size() as i64 };
-        let is_dense = accessed(access).stored_bytes() == accessed(access).size();
+        let step = if body.local(access).is_some() { 0 } else { access.accessed_type().size() as i64 };
+        let is_dense = access.accessed_type().stored_bytes() == access.accessed_type().size();
         is_dense && access.pointer().and_then(|pointer| self.step(pointer)) == Some(step)
     }
 
@@ -212,11 +212,6 @@ impl<'m> Shapes<'m> {
             _ => None,
         }
     }
-}
-
-/// The type that a load or a store accesses.
-pub fn accessed(access: Instruction<'_>) -> Type<'_> {
-    if access.opcode() == Opcode::Store { access.operand(0).ty() } else { access.ty() }
 }
 
 /// Whether the code generator has vectors of this type.
