@@ -28,6 +28,7 @@ pub enum Outcome {
 struct Attempt {
     tracks_lines: bool,
     formats_arguments: bool,
+    loops: bool,
 }
 
 pub struct Compiler<'a> {
@@ -82,13 +83,17 @@ impl<'a> Compiler<'a> {
         let tracks_lines = self.line_tables && targets[0].has_line_tables();
         let mut all = Vec::new();
         for variant in targets.chunk_by(|a, b| a.variant() == b.variant()) {
-            match self.attempt(job, variant, Attempt { tracks_lines, formats_arguments: true })? {
+            let first = Attempt { tracks_lines, formats_arguments: true, loops: false };
+            match self.attempt(job, variant, first)? {
                 Outcome::Compiled(codes) => all.extend(codes),
                 // Tracking lines slows the optimiser, so only a kernel that is refused is compiled again for its
                 // message.
                 refused if !tracks_lines => {
-                    let again =
-                        self.attempt(job, variant, Attempt { tracks_lines: true, formats_arguments: false })?;
+                    let again = self.attempt(
+                        job,
+                        variant,
+                        Attempt { tracks_lines: true, formats_arguments: false, ..first },
+                    )?;
                     return Ok(if matches!(again, Outcome::Refused(_)) { again } else { refused });
                 }
                 refused => return Ok(refused),
@@ -103,7 +108,8 @@ impl<'a> Compiler<'a> {
     /// Runs the shared passes once, and then each target's own.
     fn attempt(&self, job: Job<'_>, targets: &[&'static dyn Target], attempt: Attempt) -> Result<Outcome> {
         let llvm = Context::new();
-        let mut context = self.context(job, targets[0], attempt, Facts::default())?;
+        let mut context =
+            self.context(job, targets[0], attempt, Facts { loops: attempt.loops, ..Facts::default() })?;
         let mut module = targets[0].read(&llvm, &context.machine, job)?;
         let mut runner = Runner::new(&self.settings.disabled_passes);
         self.emit_ir(&mut runner, &mut module, &context, "")?;
@@ -121,31 +127,39 @@ impl<'a> Compiler<'a> {
             };
         }
 
-        let mut codes = self.generate(module, &runner, &context, targets, "")?;
-
-        // A kernel that may recurse needs a stack of a size that the runtime sets for its first copy.
-        let Some((mut module, runner, facts)) =
-            fast.filter(|_| codes.iter().all(|code| code.stack_bytes == 0))
-        else {
-            return Ok(Outcome::Compiled(codes));
-        };
-        // A team has a block size of its launch's choice, which is mostly the default.
-        let copies = if job.kernel.tuning.block == 0 { 2 } else { 1 };
-        for (suffix, has_default_block) in FAST_SUFFIXES.into_iter().zip([false, true]).take(copies) {
-            let (mut module, mut runner, suffix) = (module.duplicate(), runner.clone(), format!(".{suffix}"));
-            let facts = Facts { is_fast_copy: true, has_default_block, ..facts.clone() };
-            let mut context = self.context(job, targets[0], attempt, facts)?;
-            self.emit_ir(&mut runner, &mut module, &context, &suffix)?;
-            runner.run(FAST_COPY_PASSES, &mut module, &mut context)?;
-            runner.run(LATE_PASSES, &mut module, &mut context)?;
-            if !context.violations.is_empty() {
-                break;
+        let mut copies = Vec::new();
+        if let Some((mut module, runner, facts)) = fast {
+            // A team has a block size of its launch's choice, which is mostly the default.
+            let count = if job.kernel.tuning.block == 0 { 2 } else { 1 };
+            for (suffix, has_default_block) in FAST_SUFFIXES.into_iter().zip([false, true]).take(count) {
+                let (mut module, mut runner, suffix) =
+                    (module.duplicate(), runner.clone(), format!(".{suffix}"));
+                let facts = Facts { is_fast_copy: true, has_default_block, ..facts.clone() };
+                let mut context = self.context(job, targets[0], attempt, facts)?;
+                self.emit_ir(&mut runner, &mut module, &context, &suffix)?;
+                runner.run(FAST_COPY_PASSES, &mut module, &mut context)?;
+                runner.run(LATE_PASSES, &mut module, &mut context)?;
+                if !context.violations.is_empty() {
+                    break;
+                }
+                copies.push((module, runner, context, suffix));
             }
-            for (code, copy) in
-                codes.iter_mut().zip(self.generate(module, &runner, &context, targets, &suffix)?)
-            {
-                code.is_long |= copy.is_long;
-                code.fast.push(copy);
+        }
+        let loops = context.facts.loops || copies.iter().any(|(_, _, copy, _)| copy.facts.loops);
+        if loops && context.facts.is_unrolled {
+            return self.attempt(job, targets, Attempt { loops, ..attempt });
+        }
+
+        let mut codes = self.generate(module, &runner, &context, targets, attempt, "")?;
+        // A kernel that may recurse needs a stack of a size that the runtime sets for its first copy.
+        if codes.iter().all(|code| code.stack_bytes == 0) {
+            for (module, runner, context, suffix) in copies {
+                for (code, copy) in
+                    codes.iter_mut().zip(self.generate(module, &runner, &context, targets, attempt, &suffix)?)
+                {
+                    code.is_long |= copy.is_long;
+                    code.fast.push(copy);
+                }
             }
         }
         Ok(Outcome::Compiled(codes))
@@ -158,10 +172,9 @@ impl<'a> Compiler<'a> {
         runner: &Runner<'_>,
         shared: &PassContext<'_>,
         targets: &[&'static dyn Target],
+        attempt: Attempt,
         suffix: &str,
     ) -> Result<Vec<Code>> {
-        let attempt =
-            Attempt { tracks_lines: shared.tracks_lines, formats_arguments: shared.formats_arguments };
         let mut modules: Vec<_> = targets[1..].iter().map(|_| module.duplicate()).collect();
         modules.push(module);
         let mut codes = Vec::new();

@@ -57,6 +57,11 @@ pub struct Facts {
     pub may_diverge: bool,
     /// See [`Code::is_long`](super::Code::is_long).
     pub is_long: bool,
+    /// Whether each thread may run several iterations.
+    pub is_unrolled: bool,
+    /// Whether an iteration has a loop. That shows only in optimised code, so a kernel that also
+    /// [`is_unrolled`](Self::is_unrolled) is compiled again, with this known from the start.
+    pub loops: bool,
     /// See [`Image::busy_threads`](einkorn_primitives::bundle::Image::busy_threads).
     pub busy_threads: u32,
     pub is_fast_copy: bool,

@@ -104,7 +104,7 @@ fn describe(module: &mut Module<'_>, context: &PassContext<'_>) -> String {
     text
 }
 
-const OPTIONS: [&str; 12] = [
+const OPTIONS: [&str; 13] = [
     "default_block",
     "fused",
     "launch_bounds",
@@ -117,6 +117,7 @@ const OPTIONS: [&str; 12] = [
     "maths",
     "fast_copy",
     "needs_optimising",
+    "loops",
 ];
 
 /// Returns the descriptions before and after the pass.
@@ -128,7 +129,7 @@ const OPTIONS: [&str; 12] = [
 /// | `large_captures`, `most_captures` | The kernel's parameters are one byte over the limit, or just at it |
 /// | `lines`, `no_arguments` | Sets `tracks_lines`, or clears `formats_arguments` |
 /// | `maths` | The vendor's maths library is `tests/passes/maths.ll` |
-/// | `fast_copy`, `default_block`, `needs_optimising` | Sets `is_fast_copy`, `has_default_block` or that fact |
+/// | `fast_copy`, `default_block`, `needs_optimising`, `loops` | Sets `is_fast_copy`, `has_default_block` or that fact |
 /// | The name of a target | The file is compiled for that target |
 /// | The name of another pass | That pass runs first |
 fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 2]> {
@@ -172,6 +173,7 @@ fn run(pass: &Pass, target: &'static dyn Target, text: &str) -> Result<[String; 
             is_fast_copy: has("fast_copy"),
             has_default_block: has("default_block"),
             needs_optimising: has("needs_optimising"),
+            loops: has("loops"),
             ..Facts::default()
         },
         violations: Vec::new(),

@@ -14,9 +14,9 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     let (kernel, facts) = (symbols::kernel(module), &mut context.facts);
     facts.stack = stack::measure(module, context.recursion_bytes);
     facts.load_bound = load_bound::find(kernel);
+    facts.loops = facts.loops || loops::is_looping(kernel, facts.load_bound, facts.is_fast_copy);
     // A thread that loads 16 bytes at a time has enough in flight with one iteration.
-    facts.is_long |= facts.fields.iter().any(|field| field.role == 16);
-    facts.is_long = facts.is_long || loops::is_looping(kernel, facts.load_bound, facts.is_fast_copy);
+    facts.is_long |= facts.loops || facts.fields.iter().any(|field| field.role == 16);
     facts.may_diverge |= provenance::shows_addresses(module);
     Ok(())
 }
