@@ -47,7 +47,36 @@ mod sealed {
     pub struct Token;
 }
 
-/// A type that a view can hold: plain bytes, with no pointers, padding or interior mutability.
+/// What a view can hold, and a reducer can combine: any type that is `Copy`, `Send`, `Sync` and `'static`.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// #[derive(Clone, Copy)]
+/// enum Material { Ideal { gamma: f64 }, Stiff { gamma: f64, p0: f32 } }
+///
+/// let cells = [(1, Some(Material::Ideal { gamma: 1.5 })), (2, None), (3, Some(Material::Stiff { gamma: 4.0, p0: 6e8 }))];
+/// let cells = View::<(u8, Option<Material>), 1>::from_slice(&space, [3], &cells)?;
+/// let stiffest = space.parallel_reduce("gamma", 0..3, &cells, Max, |i, cells| match cells[i].1 {
+///     Some(Material::Ideal { gamma } | Material::Stiff { gamma, .. }) => gamma,
+///     None => 0.0,
+/// })?;
+/// assert_eq!(stiffest, 4.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
+/// An address means nothing in another memory, so `cargo einkorn` refuses a kernel that follows a reference from a view, or
+/// puts one there. Atomics and scatters compare bytes, and so need an [`Element`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the element of a view or of a reduction",
+    note = "derive `Clone` and `Copy` for it; for a list of views, use a `Pack`"
+)]
+pub trait Data: Copy + Send + Sync + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy + Send + Sync + 'static> Data for T {}
+
+/// [`Data`] that is plain bytes, with no pointers or padding. Atomics, scatters and array reductions need it.
 ///
 /// Numbers and arrays of them qualify. For a struct, use `#[repr(C)]` and derive `bytemuck::Pod`
 /// and `bytemuck::Zeroable`.
@@ -64,9 +93,9 @@ mod sealed {
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be the element of a view or of a reduction",
-    note = "an element is plain bytes: give a struct `#[repr(C)]` and derive `bytemuck::Pod` for it"
+    message = "`{Self}` may have padding, and so cannot be updated atomically",
+    note = "give a struct `#[repr(C)]` and derive `bytemuck::Pod` for it"
 )]
-pub trait Element: bytemuck::NoUninit + Send + Sync {}
+pub trait Element: Data + bytemuck::NoUninit {}
 
 impl<T: bytemuck::NoUninit + Send + Sync> Element for T {}

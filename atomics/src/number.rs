@@ -5,7 +5,7 @@ use std::mem::transmute_copy;
 
 use einkorn_primitives::instruction::Number;
 
-use crate::Element;
+use crate::{Data, Element};
 
 /// Whether `T` and `U` are the same type.
 #[inline(always)]
@@ -21,7 +21,7 @@ pub(crate) const fn is_like<T, U>() -> bool {
 
 /// Converts `T` to `U`, which must be the same type.
 #[inline(always)]
-pub(crate) fn cast<T: Element, U: Element>(value: T) -> U {
+pub(crate) fn cast<T: Data, U: Data>(value: T) -> U {
     assert!(is::<T, U>());
     // SAFETY: the types are the same.
     unsafe { transmute_copy(&value) }
@@ -68,8 +68,24 @@ pub(crate) fn number<T: 'static>() -> Option<Number> {
 /// Returns the bits of an element of 1, 2, 4, 8 or 16 bytes. For another size, the result is meaningless.
 #[inline(always)]
 pub(crate) fn to_bits<T: Element>(value: T) -> u128 {
+    // SAFETY: an `Element` has no padding.
+    unsafe { read_bits(value) }
+}
+
+/// The bits of a primitive number, and zero for any other type.
+#[inline(always)]
+fn number_bits<T: Data>(value: T) -> u64 {
+    // SAFETY: a number has no padding.
+    if is_number::<T>() { unsafe { read_bits(value) as u64 } } else { 0 }
+}
+
+/// # Safety
+///
+/// A `T` has no padding.
+#[inline(always)]
+unsafe fn read_bits<T>(value: T) -> u128 {
     let at = &raw const value;
-    // SAFETY: an `Element` has no padding, and each read is at most `size_of::<T>()` bytes.
+    // SAFETY: all bytes are initialised, and each read is at most `size_of::<T>()` bytes.
     unsafe {
         match size_of::<T>() {
             0 => 0,
@@ -86,7 +102,7 @@ pub(crate) fn to_bits<T: Element>(value: T) -> u128 {
 ///
 /// `T` has at most 16 bytes, and the low bytes of `bits` are those of a `T`.
 #[inline(always)]
-pub(crate) unsafe fn from_bits<T: Element>(bits: u128) -> T {
+pub(crate) unsafe fn from_bits<T: Data>(bits: u128) -> T {
     // SAFETY: the low bytes of `bits` are a valid `T`, and they come first on a little-endian host.
     unsafe { transmute_copy(&bits) }
 }
@@ -104,8 +120,8 @@ pub fn is_number<T: 'static>() -> bool {
 
 /// Maps a primitive number to an unsigned integer with the same order. Floats are in the order of `total_cmp`.
 #[inline(always)]
-fn rank<T: Element>(value: T) -> u64 {
-    let (bits, sign) = (to_bits(value) as u64, sign_bit::<T>() as u64);
+fn rank<T: Data>(value: T) -> u64 {
+    let (bits, sign) = (number_bits(value), sign_bit::<T>() as u64);
     match number::<T>() {
         Some(Number::Unsigned) | None => bits,
         Some(Number::Float | Number::BrainFloat) if bits & sign != 0 => bits ^ (sign | sign.wrapping_sub(1)),
@@ -116,8 +132,8 @@ fn rank<T: Element>(value: T) -> u64 {
 /// Maps a primitive number to an unsigned sort key. Floats are in the order of `total_cmp`, except that −0.0 and 0.0
 /// have the same key.
 #[inline(always)]
-pub fn sort_rank<T: Element>(value: T) -> u64 {
-    let (bits, sign) = (to_bits(value) as u64, sign_bit::<T>() as u64);
+pub fn sort_rank<T: Data>(value: T) -> u64 {
+    let (bits, sign) = (number_bits(value), sign_bit::<T>() as u64);
     match number::<T>() {
         Some(Number::Float | Number::BrainFloat) => {
             // This negates the bits of a negative number without a comparison. A comparison would take a predicate
@@ -131,7 +147,7 @@ pub fn sort_rank<T: Element>(value: T) -> u64 {
 
 /// Returns the value that sorts last, if `T` is a primitive number.
 #[inline(always)]
-pub fn greatest<T: Element>() -> Option<T> {
+pub fn greatest<T: Data>() -> Option<T> {
     let sign = if number::<T>()? == Number::Unsigned { 0 } else { sign_bit::<T>() };
     // SAFETY: any bits are a primitive number.
     Some(unsafe { from_bits(!sign) })

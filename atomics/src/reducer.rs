@@ -9,7 +9,7 @@ use crate::op::{Joins, Kind};
 use crate::order::{Relaxed, Unobserved};
 use crate::scope::Scope;
 use crate::sealed::{Sealed, Token};
-use crate::{AtomicRef, Element, lowering};
+use crate::{AtomicRef, Data, Element, lowering};
 
 /// A commutative and associative operation on `T`, with its identity.
 ///
@@ -40,7 +40,7 @@ use crate::{AtomicRef, Element, lowering};
     note = "`Sum` needs `num_traits::Zero`, `Prod` needs `One`, and the other built-in ones a primitive number; \
             arrays of these work too"
 )]
-pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
+pub trait Reducer<T: Data, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// Returns the value that changes nothing when it is joined, which is the result for an empty range.
     fn identity(&self) -> T;
 
@@ -80,7 +80,10 @@ pub trait Reducer<T: Element, S: Shape = ()>: Copy + Send + Sync + 'static {
     /// Every concurrent access to the element is a call of this method, for this type of reducer and this shape.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T)
+    where
+        T: Element,
+    {
         join_whole(*self, target, value);
     }
 }
@@ -121,13 +124,13 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> Scatters<T, S> for R {}
 
 /// Whether `R` is built in and `T` is a primitive number, so that a join cannot panic.
 #[inline(always)]
-pub fn never_panics<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
+pub fn never_panics<T: Data, S: Shape, R: Reducer<T, S>>() -> bool {
     (const { !matches!(R::KIND, Kind::Other) }) && is_number::<T>()
 }
 
 /// Whether the grouping of the joins may change their result. It cannot for integers, or for a minimum.
 #[inline(always)]
-pub fn may_round<T: Element, S: Shape, R: Reducer<T, S>>() -> bool {
+pub fn may_round<T: Data, S: Shape, R: Reducer<T, S>>() -> bool {
     (const { matches!(R::KIND, Kind::Add | Kind::Other) })
         && !matches!(number::<T>(), Some(Number::Unsigned | Number::Signed))
 }

@@ -11,7 +11,7 @@ use crate::order::Relaxed;
 use crate::reducer::join_whole;
 use crate::scope::Scope;
 use crate::sealed::Token;
-use crate::{AtomicRef, Element, Reducer};
+use crate::{AtomicRef, Data, Element, Reducer};
 
 macro_rules! reducers {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
@@ -138,7 +138,7 @@ macro_rules! if_complex {
     )*};
 }
 
-impl<T: Element + Zero> Reducer<T> for Sum {
+impl<T: Data + Zero> Reducer<T> for Sum {
     const KIND: Kind = Kind::Add;
 
     #[inline(always)]
@@ -175,7 +175,10 @@ impl<T: Element + Zero> Reducer<T> for Sum {
     }
 
     #[inline(always)]
-    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T) {
+    unsafe fn sealed_scatter<C: Scope>(&self, _: Token, target: AtomicRef<'_, T, Relaxed, C>, value: T)
+    where
+        T: Element,
+    {
         if_complex!(T, Part, {
             let Complex::<Part> { re, im } = cast(value);
             // SAFETY: a complex number is laid out as its two parts, and every concurrent access is a call of this
@@ -186,7 +189,7 @@ impl<T: Element + Zero> Reducer<T> for Sum {
     }
 }
 
-impl<T: Element + One> Reducer<T> for Prod {
+impl<T: Data + One> Reducer<T> for Prod {
     #[inline(always)]
     fn identity(&self) -> T {
         T::one()

@@ -77,7 +77,7 @@ mod real;
 mod reduction;
 
 pub use einkorn_atomics::{
-    And, AtomicRef, AtomicSlice, ByComponent, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
+    And, AtomicRef, AtomicSlice, ByComponent, Data, Each, Element, LogicalAnd, LogicalOr, Lowering, Max, Min,
     MinMax, Or, Prod, Reducer, Shape, Sum, Xor, fence, op, order, prefetch_for_load, prefetch_for_store,
     scope,
 };
@@ -89,8 +89,8 @@ pub use einkorn_views::{
     DualView, ExactArg, ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft,
     LayoutRight, LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Part, Passed, Point, Position,
     Read, Relaxed, RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg,
-    SelectArg, SharedArg, Slice, Sliced, Span, Strategy, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef,
-    WithOrigin, Write, arguments, deep_copy, deep_copy_on,
+    SelectArg, SharedArg, Slice, Sliced, Span, Strategy, Subscript, TeamArg, TeamItem, Uninit, View, ViewMut,
+    ViewRef, WithOrigin, Write, arguments, deep_copy, deep_copy_on,
 };
 pub use launch::graph::Graph;
 pub use launch::plain::Plain;

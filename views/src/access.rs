@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, Index, IndexMut};
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 
 use crate::map::Map;
 use crate::slice::{Exactly, cut_or_panic};
-use crate::{Coordinates, Drops, Int, Slice};
+use crate::{Coordinates, Drops, Int, Slice, Subscript};
 
 /// Read access to a view's elements: `read[[i, j]]`, or `read[i]` at rank 1, or `*read` at rank 0. A kernel gets it for
 /// the argument `&view`, whatever the layout.
@@ -52,10 +52,10 @@ pub type Lane<'k, T, X = usize> = Read<'k, T, 1, X>;
 /// A [`Lane`] that can be written. See [`Span::lanes_mut`](crate::Span::lanes_mut) for an example.
 pub type LaneMut<'k, T, X = usize> = Write<'k, T, 1, X>;
 
-// SAFETY: a `Read` is a shared borrow of elements, and every `Element` is `Sync`.
-unsafe impl<T: Element, const N: usize, X: Int> Send for Read<'_, T, N, X> {}
+// SAFETY: a `Read` is a shared borrow of elements, and every `Data` is `Sync`.
+unsafe impl<T: Data, const N: usize, X: Int> Send for Read<'_, T, N, X> {}
 // SAFETY: a `Read` cannot write its elements.
-unsafe impl<T: Element, const N: usize, X: Int> Sync for Read<'_, T, N, X> {}
+unsafe impl<T: Data, const N: usize, X: Int> Sync for Read<'_, T, N, X> {}
 
 /// Defines `extents` for a type whose [`Map`] is at `self.$map`.
 macro_rules! extents_method {
@@ -88,7 +88,7 @@ macro_rules! len_methods {
 
 pub(crate) use {extents_method, len_methods};
 
-impl<'k, T: Element, const N: usize, X: Int> Read<'k, T, N, X> {
+impl<'k, T: Data, const N: usize, X: Int> Read<'k, T, N, X> {
     /// # Safety
     ///
     /// The elements are valid, and unchanged, for `'k`.
@@ -188,13 +188,13 @@ impl<'k, T: Element, const N: usize, X: Int> Read<'k, T, N, X> {
     ///
     /// `index` is in bounds.
     #[inline(always)]
-    pub unsafe fn get_unchecked(&self, index: impl Coordinates<N, X>) -> &'k T {
+    pub unsafe fn get_unchecked(&self, index: impl Subscript<N, X>) -> &'k T {
         // SAFETY: the caller ensures that `index` is in bounds, and the elements stay unchanged for `'k`.
-        unsafe { &*self.map.element(index.axes()) }
+        unsafe { &*self.map.element(index.bits()) }
     }
 }
 
-impl<T: Element, const N: usize, X: Int> Write<'_, T, N, X> {
+impl<T: Data, const N: usize, X: Int> Write<'_, T, N, X> {
     /// # Safety
     ///
     /// For the accessor's lifetime, the elements are valid, no two indices share one, and nothing else accesses them.
@@ -224,9 +224,9 @@ impl<T: Element, const N: usize, X: Int> Write<'_, T, N, X> {
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
-    pub fn put(&mut self, index: impl Coordinates<N, X>, value: T) {
+    pub fn put(&mut self, index: impl Subscript<N, X>, value: T) {
         // SAFETY: `checked` returns the address of an element, to which this accessor has exclusive access.
-        unsafe { self.map.checked(index.axes()).write(value) }
+        unsafe { self.map.checked(index.bits()).write(value) }
     }
 
     /// Like [`Read::lane`], for writing.
@@ -266,13 +266,13 @@ impl<T: Element, const N: usize, X: Int> Write<'_, T, N, X> {
     ///
     /// `index` is in bounds.
     #[inline(always)]
-    pub unsafe fn get_unchecked_mut(&mut self, index: impl Coordinates<N, X>) -> &mut T {
+    pub unsafe fn get_unchecked_mut(&mut self, index: impl Subscript<N, X>) -> &mut T {
         // SAFETY: the caller ensures that `index` is in bounds, and the result borrows `self` exclusively.
-        unsafe { &mut *self.map.element(index.axes()) }
+        unsafe { &mut *self.map.element(index.bits()) }
     }
 }
 
-impl<'k, T: Element, X: Int> Lane<'k, T, X> {
+impl<'k, T: Data, X: Int> Lane<'k, T, X> {
     /// Returns the number of leading elements that `is_before` accepts, by a binary search. All elements that it
     /// accepts must come before all that it rejects.
     #[inline(always)]
@@ -299,7 +299,7 @@ impl<'k, T: Element, X: Int> Lane<'k, T, X> {
     }
 }
 
-impl<T: Element, X: Int> LaneMut<'_, T, X> {
+impl<T: Data, X: Int> LaneMut<'_, T, X> {
     /// Iterates over the elements in order, without a bounds check for each.
     #[inline(always)]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator + Clone {
@@ -315,7 +315,7 @@ impl<T: Element, X: Int> LaneMut<'_, T, X> {
     }
 }
 
-impl<T: Element, X: Int> Deref for Read<'_, T, 0, X> {
+impl<T: Data, X: Int> Deref for Read<'_, T, 0, X> {
     type Target = T;
 
     #[inline(always)]
@@ -327,14 +327,14 @@ impl<T: Element, X: Int> Deref for Read<'_, T, 0, X> {
 
 macro_rules! index {
     ($($Accessor:ident)*) => {$(
-        impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> Index<I> for $Accessor<'_, T, N, X> {
+        impl<T: Data, const N: usize, X: Int, I: Subscript<N, X>> Index<I> for $Accessor<'_, T, N, X> {
             type Output = T;
 
             #[inline(always)]
             #[track_caller]
             fn index(&self, index: I) -> &T {
                 // SAFETY: `checked` returns the address of an element, which cannot change while `self` is borrowed.
-                unsafe { &*self.map.checked(index.axes()) }
+                unsafe { &*self.map.checked(index.bits()) }
             }
         }
     )*};
@@ -342,11 +342,11 @@ macro_rules! index {
 
 index!(Read Write);
 
-impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> IndexMut<I> for Write<'_, T, N, X> {
+impl<T: Data, const N: usize, X: Int, I: Subscript<N, X>> IndexMut<I> for Write<'_, T, N, X> {
     #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, index: I) -> &mut T {
         // SAFETY: `checked` returns the address of an element, to which this accessor has exclusive access.
-        unsafe { &mut *self.map.checked(index.axes()) }
+        unsafe { &mut *self.map.checked(index.bits()) }
     }
 }

@@ -1,14 +1,15 @@
 //! Views that borrow their elements, and the methods that make them.
 
+use std::array::from_fn;
 use std::marker::PhantomData;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_runtime::Result;
 
 use crate::map::Map;
 use crate::slice::{Exactly, cut};
 use crate::span::{Parts, holds_span};
-use crate::{LayoutRight, Mapping, Slice, Sliced, Span, always_copy, mismatch};
+use crate::{Drops, Int, LayoutRight, Mapping, Slice, Sliced, Span, always_copy, mismatch};
 
 /// A shared borrow of some elements of a view, or of a Rust slice. It can be used wherever `&view` can.
 ///
@@ -55,7 +56,7 @@ type Whole<L> = <L as Mapping>::Sliced<crate::layout::Kept, crate::layout::Kept>
 /// The two views that a split returns.
 type Halves<'a, T, const N: usize, L> = (ViewMut<'a, T, N, Whole<L>>, ViewMut<'a, T, N, Whole<L>>);
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     /// Borrows all elements as a [`ViewRef`], which can be reshaped and permuted.
     pub fn view(&self) -> ViewRef<'_, T, N, L> {
         // SAFETY: the result borrows the span, which keeps the elements valid and unchanged.
@@ -109,9 +110,48 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     pub fn split_at_mut(&mut self, axis: usize, len: usize) -> Result<Halves<'_, T, N, L>> {
         self.view_mut().into_split_at(axis, len)
     }
+
+    /// Splits the view into its `K` slices of one rank less along `axis`, such as the components of a field. One kernel may read
+    /// some and write others.
+    ///
+    /// ```
+    /// # use einkorn::prelude::*;
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let mut u = View::from_slice(&space, [3, 2], &[2.0, 4.0, 3.0, 5.0, 0.0, 0.0])?;
+    /// let [density, speed, momentum] = u.components_mut(0)?;
+    /// space.parallel_for("momentum", 0..2, (&density, &speed, momentum), |i, (rho, v, m)| *m = rho[i] * v[i])?;
+    /// assert_eq!(u.slice((2, ..))?.to_vec()?, [6.0, 20.0]);
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Unless the view has that axis, and its extent is `K`.
+    pub fn components_mut<const K: usize, const M: usize>(
+        &mut self,
+        axis: usize,
+    ) -> Result<[ViewMut<'_, T, M, <L::Int as Int>::Strided>; K]>
+    where
+        [usize; M]: Drops<N>,
+    {
+        if self.extents().get(axis) != Some(&K) {
+            return Err(mismatch!("{self:?} does not have {K} components along axis {axis}"));
+        }
+        let Map { start, extents, strides, origin } = self.map().with_last(axis);
+        let (step, extents, strides, origin) =
+            (strides[M], from_fn(|a| extents[a]), from_fn(|a| strides[a]), from_fn(|a| origin[a]));
+        let component = |k: usize| Map {
+            start: start.wrapping_offset((k as isize).wrapping_mul(step)),
+            extents,
+            strides,
+            origin,
+        };
+        // SAFETY: each element is in exactly one component, and the result borrows the span exclusively.
+        Ok(from_fn(|k| unsafe { ViewMut::new(self.parts.narrow(component(k))) }))
+    }
 }
 
-impl<'a, T: Element, const N: usize, L: Mapping> ViewRef<'a, T, N, L> {
+impl<'a, T: Data, const N: usize, L: Mapping> ViewRef<'a, T, N, L> {
     /// # Safety
     ///
     /// The elements and their buffer are valid for `'a`, and nothing else writes the elements meanwhile.
@@ -129,7 +169,7 @@ impl<'a, T: Element, const N: usize, L: Mapping> ViewRef<'a, T, N, L> {
     }
 }
 
-impl<'a, T: Element, const N: usize, L: Mapping> ViewMut<'a, T, N, L> {
+impl<'a, T: Data, const N: usize, L: Mapping> ViewMut<'a, T, N, L> {
     /// # Safety
     ///
     /// The elements and their buffer are valid for `'a`, no two indices share an element, and nothing else accesses the
@@ -171,7 +211,7 @@ pub(crate) fn foreign<T>(start: *mut T, len: usize) -> Parts<T, 1, LayoutRight> 
 }
 
 /// Views a Rust slice, for copies and for the kernels of a CPU space.
-impl<'a, T: Element> From<&'a [T]> for ViewRef<'a, T, 1> {
+impl<'a, T: Data> From<&'a [T]> for ViewRef<'a, T, 1> {
     fn from(elements: &'a [T]) -> Self {
         // SAFETY: the view takes over the slice's borrow.
         unsafe { Self::new(foreign(elements.as_ptr().cast_mut(), elements.len())) }
@@ -179,7 +219,7 @@ impl<'a, T: Element> From<&'a [T]> for ViewRef<'a, T, 1> {
 }
 
 /// Views a Rust slice, for copies and for the kernels of a CPU space.
-impl<'a, T: Element> From<&'a mut [T]> for ViewMut<'a, T, 1> {
+impl<'a, T: Data> From<&'a mut [T]> for ViewMut<'a, T, 1> {
     fn from(elements: &'a mut [T]) -> Self {
         // SAFETY: the view takes over the slice's exclusive borrow.
         unsafe { Self::new(foreign(elements.as_mut_ptr(), elements.len())) }

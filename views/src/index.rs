@@ -77,6 +77,59 @@ pub trait Coordinates<const N: usize, X = usize>: Point {
     }
 }
 
+/// What an accessor is indexed by: [`Coordinates`], or the same of `u32` or `i32`. A negative number is out of bounds, unless
+/// the view has such an origin.
+///
+/// ```
+/// # use einkorn::prelude::*;
+/// # let space = ExecutionSpace::from_env()?;
+/// let (x, columns) = (View::from_slice(&space, [3], &[1.0, 2.0, 4.0])?, View::from_slice(&space, [2], &[2_u32, 0])?);
+/// assert_eq!(space.parallel_reduce("gather", 0..2, (&x, &columns), Sum, |k, (x, columns)| x[columns[k]])?, 5.0);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index of rank {N}",
+    label = "needs {N} of `{X}`, `u32` or `i32`",
+    note = "a view is indexed by an array as long as its rank, or by a plain number if that is 1"
+)]
+pub trait Subscript<const N: usize, X = usize>: Copy {
+    /// Returns the bits of the index along each axis.
+    #[doc(hidden)]
+    fn bits(self) -> [usize; N];
+}
+
+#[diagnostic::do_not_recommend]
+impl<I: Coordinates<N, X>, const N: usize, X> Subscript<N, X> for I {
+    #[inline(always)]
+    fn bits(self) -> [usize; N] {
+        self.axes()
+    }
+}
+
+macro_rules! subscripts {
+    ($($Narrow:ident $X:ident)*) => {$(
+        impl Subscript<1, $X> for $Narrow {
+            #[inline(always)]
+            fn bits(self) -> [usize; 1] {
+                [self as usize]
+            }
+        }
+
+        // Rank 0 is left out, so that `[]` needs no annotation.
+        subscripts!($Narrow $X: 1 2 3 4 5 6 7 8);
+    )*};
+    ($Narrow:ident $X:ident: $($N:literal)*) => {$(
+        impl Subscript<$N, $X> for [$Narrow; $N] {
+            #[inline(always)]
+            fn bits(self) -> [usize; $N] {
+                Point::from_fn(#[inline(always)] |axis| self[axis] as usize)
+            }
+        }
+    )*};
+}
+
+subscripts!(u32 usize i32 usize u32 isize i32 isize);
+
 /// An index into all but one of `N` axes, which selects a lane along the omitted axis. See
 /// [`Read::lane`](crate::Read::lane) for an example.
 #[diagnostic::on_unimplemented(

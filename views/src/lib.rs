@@ -29,7 +29,7 @@ pub use copy::{are_beside, deep_copy, deep_copy_on};
 /// Implements [`Arguments`](trait@Arguments), which has the rules and an example.
 pub use einkorn_derive::Arguments;
 pub use extents::Extents;
-pub use index::{Coordinates, Drops, Int, Point};
+pub use index::{Coordinates, Drops, Int, Point, Subscript};
 pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Order, WithOrigin};
 pub use mirror::{DualView, Mirror};
 pub use scatter::{

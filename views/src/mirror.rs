@@ -1,6 +1,6 @@
 //! The host's access to a view that may be on a GPU.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_runtime::{Place, Result};
 
 use crate::copy::are_beside;
@@ -25,18 +25,18 @@ use crate::{Extents, LayoutRight, LayoutStride, Mapping, Read, Span, Uninit, Vie
 /// ```
 #[doc(alias("create_mirror_view", "create_mirror_view_and_copy", "HostMirror"))]
 #[derive(Debug)]
-pub struct Mirror<T: Element, const N: usize> {
+pub struct Mirror<T: Data, const N: usize> {
     /// The host's copy, which is valid after a [`fetch`](Self::fetch). It is `None` for a view in host memory.
     staging: Option<View<T, N, LayoutStride>>,
 }
 
-impl<T: Element, const N: usize> Default for Mirror<T, N> {
+impl<T: Data, const N: usize> Default for Mirror<T, N> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T: Element, const N: usize> Mirror<T, N> {
+impl<T: Data, const N: usize> Mirror<T, N> {
     /// Makes a mirror, which allocates its memory when it is first used.
     pub const fn new() -> Self {
         Self { staging: None }
@@ -113,7 +113,7 @@ impl<T: Element, const N: usize> Mirror<T, N> {
 }
 
 /// Returns the map of `staging` with the origin of `view`.
-fn indexed_like<T: Element, const N: usize, L: Mapping>(
+fn indexed_like<T: Data, const N: usize, L: Mapping>(
     staging: &Span<T, N, LayoutStride>,
     view: &Span<T, N, L>,
 ) -> Map<T, N, L::Int> {
@@ -135,7 +135,7 @@ fn indexed_like<T: Element, const N: usize, L: Mapping>(
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct DualView<T: Element, const N: usize, L: Mapping = LayoutRight> {
+pub struct DualView<T: Data, const N: usize, L: Mapping = LayoutRight> {
     view: View<T, N, L>,
     mirror: Mirror<T, N>,
     newer: Newer,
@@ -148,7 +148,7 @@ enum Newer {
     Neither,
 }
 
-impl<T: Element, const N: usize, L: Mapping> DualView<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> DualView<T, N, L> {
     /// Takes `view` as the device's side. The host's side is allocated when it is first asked for.
     pub fn new(view: View<T, N, L>) -> Self {
         Self { view, mirror: Mirror::new(), newer: Newer::Device }

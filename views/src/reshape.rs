@@ -1,6 +1,6 @@
 //! Views of the same elements with another shape. Nothing here copies.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_runtime::Result;
 
 use crate::extents::{check_distinct, check_order, count, dense, ends_fit, memory_len, non_negative};
@@ -10,7 +10,7 @@ use crate::{
     Drops, Layout, LayoutLeft, LayoutRight, LayoutStride, ViewMut, ViewRef, WithOrigin, invalid, mismatch,
 };
 
-impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
+impl<T: Data, const N: usize, L: Layout> Parts<T, N, L> {
     pub(crate) fn with_origin(self, origin: [isize; N]) -> Parts<T, N, WithOrigin<L>> {
         let Map { start, extents, strides, .. } = self.placed.0;
         assert!(
@@ -79,7 +79,7 @@ impl<T: Element, const N: usize, L: Layout> Parts<T, N, L> {
     }
 }
 
-impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> {
+impl<T: Data, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> {
     /// `M` must be `N + 1`.
     #[track_caller]
     fn into_components<const M: usize>(self) -> Parts<T, M, LayoutRight> {
@@ -98,7 +98,7 @@ impl<T: Element, const K: usize, const N: usize, L: Layout> Parts<[T; K], N, L> 
 
 macro_rules! reshapes {
     ($($Borrow:ident)*) => {$(
-        impl<'a, T: Element, const N: usize, L: Layout> $Borrow<'a, T, N, L> {
+        impl<'a, T: Data, const N: usize, L: Layout> $Borrow<'a, T, N, L> {
             /// Reorders the axes: axis `k` of the result is axis `axes[k]` of this view. For a matrix, `[1, 0]`
             /// transposes. See [`ViewRef`] for an example.
             ///
@@ -128,7 +128,7 @@ macro_rules! reshapes {
             }
         }
 
-        impl<'a, T: Element, const N: usize> $Borrow<'a, T, N> {
+        impl<'a, T: Data, const N: usize> $Borrow<'a, T, N> {
             /// Gives the same elements other extents, in row-major order. See [`ViewRef`] for an example.
             ///
             /// # Errors
@@ -146,7 +146,7 @@ macro_rules! reshapes {
             /// If the last axis has another length, or the arrays would not be adjacent along the axis before it.
             pub fn into_arrays<const K: usize, const M: usize>(self) -> Result<$Borrow<'a, [T; K], M>>
             where
-                [T; K]: Element,
+                [T; K]: Data,
                 [usize; M]: Drops<N>,
             {
                 // SAFETY: the result covers the same bytes, and an array has the alignment of its components.
@@ -154,7 +154,7 @@ macro_rules! reshapes {
             }
         }
 
-        impl<'a, T: Element, const N: usize> $Borrow<'a, T, N, LayoutLeft> {
+        impl<'a, T: Data, const N: usize> $Borrow<'a, T, N, LayoutLeft> {
             /// Gives the same elements other extents, in column-major order.
             ///
             /// # Errors
@@ -166,7 +166,7 @@ macro_rules! reshapes {
             }
         }
 
-        impl<'a, T: Element, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
+        impl<'a, T: Data, const K: usize, const N: usize, L: Layout> $Borrow<'a, [T; K], N, L> {
             /// Turns the components of `[T; K]` elements into a new last axis, of length `K`.
             ///
             /// # Panics
@@ -187,7 +187,7 @@ macro_rules! reshapes {
 
 reshapes!(ViewRef ViewMut);
 
-impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
+impl<'a, T: Data, const N: usize> ViewRef<'a, T, N> {
     /// Lays any extents and strides over a view without gaps, starting at its first element. Indices may share
     /// elements: stride zero repeats an element, and strides `[1, 1]` give sliding windows.
     ///
@@ -213,7 +213,7 @@ impl<'a, T: Element, const N: usize> ViewRef<'a, T, N> {
     }
 }
 
-impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
+impl<'a, T: Data, const N: usize> ViewMut<'a, T, N> {
     /// Like [`ViewRef::restride`], but it is also an error if two indices might share an element.
     pub fn restride<const M: usize>(
         self,

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::Zeroable;
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::simt::SHARED_ALIGN;
 use einkorn_primitives::{each_axis, memory};
 
@@ -40,7 +40,7 @@ pub struct Scratch<T, const N: usize, const IS_LARGE: bool = false> {
     elements: PhantomData<T>,
 }
 
-impl<T: Element + Zeroable, const N: usize> Scratch<T, N> {
+impl<T: Data + Zeroable, const N: usize> Scratch<T, N> {
     /// Declares an array with these extents.
     pub fn new(extents: [usize; N]) -> Self {
         const { assert!(align_of::<T>() <= SHARED_ALIGN, "scratch is aligned to at most 128 bytes") };
@@ -79,7 +79,7 @@ pub trait Scratches: Sealed + Copy + Send + Sync + 'static {
 
 impl<T, const N: usize, const IS_LARGE: bool> Sealed for Scratch<T, N, IS_LARGE> {}
 
-impl<T: Element, const N: usize, const IS_LARGE: bool> Scratches for Scratch<T, N, IS_LARGE> {
+impl<T: Data, const N: usize, const IS_LARGE: bool> Scratches for Scratch<T, N, IS_LARGE> {
     type Parts<'k> = Part<'k, T, N>;
 
     const HAS: [bool; 2] = [!IS_LARGE, IS_LARGE];

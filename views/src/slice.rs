@@ -81,7 +81,7 @@ pub struct Progression {
 
 impl Progression {
     /// Recovers the progression from an iterator over a range, since `StepBy` and `Rev` do not expose their step.
-    #[inline]
+    #[inline(always)]
     pub fn of<X: Int>(mut indices: impl ExactSizeIterator<Item = X>) -> Self {
         let (len, first) = (indices.len(), indices.next().map_or(0, X::wide));
         Self { first, step: indices.next().map_or(1, |second| second.wide() - first), len }

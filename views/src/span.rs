@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::ptr::NonNull;
+use std::sync::LazyLock;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_runtime::{
     Access, Buffer, BufferUse, ExecutionSpace, Host, Place, Result, refuse_while_recording,
 };
@@ -26,9 +27,9 @@ pub(crate) struct Parts<T, const N: usize, L: Mapping> {
 always_copy!([T, const N: usize, L: Mapping] Parts<T, N, L>);
 
 // SAFETY: the view that holds these fields owns or borrows the elements, as a `Vec<T>` or a slice does.
-unsafe impl<T: Element, const N: usize, L: Mapping> Send for Parts<T, N, L> {}
+unsafe impl<T: Data, const N: usize, L: Mapping> Send for Parts<T, N, L> {}
 // SAFETY: a shared view can only be read.
-unsafe impl<T: Element, const N: usize, L: Mapping> Sync for Parts<T, N, L> {}
+unsafe impl<T: Data, const N: usize, L: Mapping> Sync for Parts<T, N, L> {}
 
 impl<T, const N: usize, L: Mapping> Parts<T, N, L> {
     /// Describes all elements of `buffer`, or without a buffer, host memory that einkorn did not allocate.
@@ -114,7 +115,7 @@ pub struct Span<T, const N: usize, L: Mapping = LayoutRight> {
     _unsized: [()],
 }
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     #[inline(always)]
     pub(crate) fn map(&self) -> &Map<T, N, L::Int> {
         &self.parts.placed.0
@@ -134,6 +135,13 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
     /// Returns the space of the GPU that holds the elements, or `None` if they are in host memory.
     pub(crate) fn device(&self) -> Option<&ExecutionSpace> {
         self.buffer().filter(|buffer| buffer.place() == Place::Device).map(Buffer::space)
+    }
+
+    /// The space that the view was made on. For a Rust slice, it is `serial`.
+    pub fn space(&self) -> &ExecutionSpace {
+        static SERIAL: LazyLock<ExecutionSpace> =
+            LazyLock::new(|| ExecutionSpace::open("serial").expect("every machine has it"));
+        self.buffer().map_or_else(|| &*SERIAL, Buffer::space)
     }
 
     extents_method!(map());
@@ -205,7 +213,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
 }
 
 /// Shows the type, the label, the extents and the space. It does not show the elements, which may be on a GPU.
-impl<T: Element, const N: usize, L: Mapping> fmt::Debug for Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> fmt::Debug for Span<T, N, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "View<{}> ", std::any::type_name::<T>())?;
         if !self.label().is_empty() {
@@ -230,7 +238,7 @@ macro_rules! holds_span {
             }
         }
 
-        impl<T: Element, const N: usize, L: Mapping> std::fmt::Debug for $Holder {
+        impl<T: Data, const N: usize, L: Mapping> std::fmt::Debug for $Holder {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 self.parts.span().fmt(f)
             }
@@ -253,6 +261,6 @@ macro_rules! holds_span {
 pub(crate) use holds_span;
 
 /// Returns the allocation that holds the elements, or `None` for a Rust slice.
-pub fn buffer_of<T: Element, const N: usize, L: Mapping>(view: &Span<T, N, L>) -> Option<&Buffer> {
+pub fn buffer_of<T: Data, const N: usize, L: Mapping>(view: &Span<T, N, L>) -> Option<&Buffer> {
     view.buffer()
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, refuse_while_recording};
 
@@ -60,7 +60,7 @@ impl<T, const N: usize, L: Mapping> View<T, N, L> {
 
 /// Marks `view` as part of the container `C`, whose invariants depend on `details`. When a graph is replayed, only the
 /// same part of a container with the same type and details can replace the view.
-pub fn part_of<C: 'static, T: Element>(mut view: View<T, 1>, details: [usize; 2]) -> View<T, 1> {
+pub fn part_of<C: 'static, T: Data>(mut view: View<T, 1>, details: [usize; 2]) -> View<T, 1> {
     if let Some(form) = &mut view.own_buffer_mut().form {
         form.role = Some((std::any::TypeId::of::<C>(), details));
     }
@@ -75,7 +75,7 @@ impl<T, const N: usize, L: Mapping> Drop for View<T, N, L> {
 }
 
 /// Other layouts have the same functions, through [`NewView`].
-impl<T: Element, const N: usize> View<T, N> {
+impl<T: Data, const N: usize> View<T, N> {
     /// Allocates a view of zeros. See [`View`] for an example.
     ///
     /// # Errors
@@ -149,7 +149,7 @@ impl<T: Element, const N: usize> View<T, N> {
 /// assert_eq!(a.slice((0, ..))?.to_vec()?, [1, 2, 3]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
-pub trait NewView<T: Element, const N: usize, L: Layout>: Sealed + Sized {
+pub trait NewView<T: Data, const N: usize, L: Layout>: Sealed + Sized {
     /// Like [`View::zeros`].
     fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
     where
@@ -171,7 +171,7 @@ pub trait NewView<T: Element, const N: usize, L: Layout>: Sealed + Sized {
 
 impl<T, const N: usize, L: Mapping> Sealed for View<T, N, L> {}
 
-impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
+impl<T: Data, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
     fn zeros(space: &ExecutionSpace, extents: impl Into<Extents<N>>) -> Result<Self>
     where
         T: Zeroable,
@@ -195,7 +195,7 @@ impl<T: Element, const N: usize, L: Layout> NewView<T, N, L> for View<T, N, L> {
     }
 }
 
-impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
+impl<T: Data, const N: usize, L: Layout> View<T, N, L> {
     /// Returns the same view with `isize` indices that start at `origin`, such as `[-2, -2]` for two layers of ghost
     /// cells. See [`WithOrigin`] for an example.
     ///
@@ -212,14 +212,14 @@ impl<T: Element, const N: usize, L: Layout> View<T, N, L> {
     }
 }
 
-impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> View<T, N, L> {
     fn own_buffer(&self) -> &Buffer {
         self.buffer().expect("a view owns a buffer")
     }
 
     /// The space that the view was made on.
     pub fn space(&self) -> &ExecutionSpace {
-        self.own_buffer().space()
+        Span::space(self)
     }
 
     /// Returns the same view with a name, which errors and profilers show.
@@ -313,9 +313,9 @@ impl<T: Element, const N: usize, L: Mapping> View<T, N, L> {
 /// ```
 #[derive(Debug)]
 #[must_use = "initialise it to get the view"]
-pub struct Uninit<T: Element, const N: usize, L: Mapping = LayoutRight>(pub(crate) View<T, N, L>);
+pub struct Uninit<T: Data, const N: usize, L: Mapping = LayoutRight>(pub(crate) View<T, N, L>);
 
-impl<T: Element, const N: usize, L: Mapping> Uninit<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Uninit<T, N, L> {
     pub(crate) fn allocate(
         space: &ExecutionSpace,
         place: Place,

@@ -58,3 +58,13 @@ pub unsafe extern "C-unwind" fn atomic(code: u64, at: *mut u8, a: u128, b: u128)
     // SAFETY: unless the instruction is a fence, `at` is valid and aligned, and the caller is an emulated thread.
     unsafe { emulator::atomic::execute(instruction, at, a, b) }
 }
+
+/// The bytes of a value on the host, with some value for its padding.
+#[inline]
+pub fn freeze_bytes<T>(value: &mut std::mem::MaybeUninit<T>) -> &[u8] {
+    // SAFETY: the assembly is only a comment, but counts as having written every byte.
+    unsafe {
+        std::arch::asm!("/* {} */", in(reg) value.as_mut_ptr(), options(nostack, preserves_flags));
+        std::slice::from_raw_parts(value.as_ptr().cast(), size_of::<T>())
+    }
+}

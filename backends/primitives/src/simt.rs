@@ -153,6 +153,13 @@ pub extern "C" fn opaque(value: u32) -> u32 {
     std::hint::black_box(value)
 }
 
+/// Returns `word`, with some value for each byte that is not initialised.
+#[inline(never)]
+pub extern "C" fn freeze(word: std::mem::MaybeUninit<u32>) -> u32 {
+    // SAFETY: `freeze_bytes` has given each byte a value.
+    unsafe { crate::memory::freeze_bytes(&mut { word }).as_ptr().cast::<u32>().read() }
+}
+
 /// Whether the kernel has at most `instructions` instructions before it is optimised. The argument must be a constant.
 /// A kernel that has more counts as [long](crate::bundle::Image::is_long). On the host, every kernel is small.
 #[inline(never)]

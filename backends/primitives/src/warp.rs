@@ -2,8 +2,6 @@
 
 use std::mem::MaybeUninit;
 
-use bytemuck::NoUninit;
-
 use crate::simt;
 
 /// The mask of all lanes of a warp.
@@ -38,7 +36,7 @@ pub unsafe fn require(mask: u64) {
 ///
 /// As for [`simt::shuffle`], and lane `from` takes part.
 #[inline(always)]
-pub unsafe fn shuffle<T: NoUninit>(mask: u64, value: T, from: u32) -> T {
+pub unsafe fn shuffle<T: Copy>(mask: u64, value: T, from: u32) -> T {
     let mut value = MaybeUninit::new(value);
     // SAFETY: every live lane of `mask` makes these shuffles. Lane `from` is among them, so the words are those of its
     // `T`.
@@ -53,20 +51,22 @@ pub unsafe fn shuffle<T: NoUninit>(mask: u64, value: T, from: u32) -> T {
 ///
 /// # Safety
 ///
-/// `value` is valid and initialised.
+/// `value` is valid.
 #[inline(always)]
-pub unsafe fn each_word<T: NoUninit>(value: *mut T, replace: &mut impl FnMut(u32) -> u32) {
+pub unsafe fn each_word<T: Copy>(value: *mut T, replace: &mut impl FnMut(u32) -> u32) {
     let (words, whole, rest) =
-        (value.cast::<u32>(), const { size_of::<T>() / 4 }, const { size_of::<T>() % 4 });
-    // SAFETY: all accesses lie within `value`, which is valid and initialised, and a `T` has no padding.
+        (value.cast::<MaybeUninit<u32>>(), const { size_of::<T>() / 4 }, const { size_of::<T>() % 4 });
+    // SAFETY: all accesses lie within `value`, which is valid.
     unsafe {
         for k in 0..whole {
-            words.add(k).write_unaligned(replace(words.add(k).read_unaligned()));
+            words
+                .add(k)
+                .write_unaligned(MaybeUninit::new(replace(simt::freeze(words.add(k).read_unaligned()))));
         }
         if rest > 0 {
-            let (tail, mut last) = (words.add(whole).cast::<u8>(), 0_u32);
+            let (tail, mut last) = (words.add(whole).cast::<u8>(), MaybeUninit::new(0_u32));
             tail.copy_to_nonoverlapping((&raw mut last).cast(), rest);
-            last = replace(last);
+            last.write(replace(simt::freeze(last)));
             tail.copy_from_nonoverlapping((&raw const last).cast(), rest);
         }
     }

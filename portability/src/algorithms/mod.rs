@@ -27,20 +27,20 @@ mod sort;
 
 use std::cmp::Ordering;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_atomics::internal::{is_number, sort_rank};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::View;
 
 pub use bins::{Bins, bin};
-pub use search::{count, find, lower_bound, upper_bound};
+pub use search::{count, find, locate, lower_bound, upper_bound};
 pub use segments::reduce_segments;
 pub use select::{copy_if, partition, reverse, unique};
 pub use sort::{sort, sort_by, sort_by_key};
 
 /// The order of [`sort`].
 #[inline(always)]
-fn compare<T: Element + PartialOrd>(a: &T, b: &T) -> Ordering {
+fn compare<T: Data + PartialOrd>(a: &T, b: &T) -> Ordering {
     if is_number::<T>() {
         return sort_rank(*a).cmp(&sort_rank(*b));
     }
@@ -52,7 +52,7 @@ fn compare<T: Element + PartialOrd>(a: &T, b: &T) -> Ordering {
 /// # Safety
 ///
 /// Each element is written, by a copy or with `put`, before it is read.
-unsafe fn temporary<T: Element>(space: &ExecutionSpace, len: usize) -> Result<View<T, 1>> {
+unsafe fn temporary<T: Data>(space: &ExecutionSpace, len: usize) -> Result<View<T, 1>> {
     // SAFETY: the caller writes each element before reading it.
     Ok(unsafe { View::uninit(space, [len])?.assume_init() })
 }

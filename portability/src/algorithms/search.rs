@@ -1,11 +1,11 @@
 //! Algorithms that read a view without changing it.
 
-use einkorn_atomics::{Element, Min, Sum};
+use einkorn_atomics::{Data, Min, Sum};
 use einkorn_runtime::{ExecutionSpace, Result};
-use einkorn_views::{Layout, Span};
+use einkorn_views::{Int, Layout, Mapping, Point, Span};
 
 use super::{check_lengths, compare};
-use crate::{Patterns, Plain};
+use crate::{Patterns, Plain, Ranges};
 
 /// The number of elements that `test` accepts.
 ///
@@ -18,7 +18,7 @@ use crate::{Patterns, Plain};
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias = "count_if")]
-pub fn count<T: Element, L: Layout>(
+pub fn count<T: Data, L: Layout>(
     space: &ExecutionSpace,
     view: &Span<T, 1, L>,
     test: impl Fn(&T) -> bool + Plain + 'static,
@@ -38,7 +38,7 @@ pub fn count<T: Element, L: Layout>(
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias("find_if", "position"))]
-pub fn find<T: Element, L: Layout>(
+pub fn find<T: Data, L: Layout>(
     space: &ExecutionSpace,
     view: &Span<T, 1, L>,
     test: impl Fn(&T) -> bool + Plain + 'static,
@@ -54,6 +54,41 @@ pub fn find<T: Element, L: Layout>(
         }
         piece = piece.end..view.len().min(piece.end.saturating_mul(16));
     }
+}
+
+/// Like [`find`], for a view of any rank. The first element is that in row-major order.
+///
+/// ```
+/// # use einkorn::{algorithms, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let u = View::from_slice(&space, [2, 1, 2], &[1.0, 2.0, f64::NAN, f64::NAN])?;
+/// assert_eq!(algorithms::locate(&space, &u, |x| x.is_nan())?, Some([1, 0, 0]));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+#[doc(alias = "argwhere")]
+pub fn locate<T: Data, const N: usize, L: Mapping>(
+    space: &ExecutionSpace,
+    view: &Span<T, N, L>,
+    test: impl Fn(&T) -> bool + Plain + 'static,
+) -> Result<Option<[L::Int; N]>> {
+    let (mut index, extents) = (view.origin(), view.extents());
+    let mut number =
+        space.parallel_reduce("locate", Ranges(view.indices()), view, Min, move |at, view| {
+            let position = |axis: usize| at[axis].axis(0).wrapping_sub(index[axis].axis(0));
+            if test(&view[at]) {
+                (0..N).fold(0, |sum, axis| sum * extents[axis] + position(axis))
+            } else {
+                usize::MAX
+            }
+        })?;
+    if number == usize::MAX {
+        return Ok(None);
+    }
+    for axis in (0..N).rev() {
+        (index[axis], number) =
+            (index[axis].offset((number % extents[axis]) as isize), number / extents[axis]);
+    }
+    Ok(Some(index))
 }
 
 /// Sets `places[i]` to the number of elements of `sorted` that are below `queries[i]`, in the order of
@@ -77,7 +112,7 @@ pub fn find<T: Element, L: Layout>(
 ///
 /// Unless there are as many places as queries.
 #[doc(alias("searchsorted", "binary_search"))]
-pub fn lower_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
+pub fn lower_bound<T: Data + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     places: &mut Span<usize, 1, K>,
     sorted: &Span<T, 1, L>,
@@ -99,7 +134,7 @@ pub fn lower_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
 /// assert_eq!(places.to_vec()?, [0, 3, 4]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
-pub fn upper_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
+pub fn upper_bound<T: Data + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     places: &mut Span<usize, 1, K>,
     sorted: &Span<T, 1, L>,
@@ -109,7 +144,7 @@ pub fn upper_bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
 }
 
 /// Counts the elements whose `Ordering` against each query, as a number, is below `limit`.
-fn bound<T: Element + PartialOrd, K: Layout, L: Layout, M: Layout>(
+fn bound<T: Data + PartialOrd, K: Layout, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     name: &str,
     places: &mut Span<usize, 1, K>,

@@ -1,6 +1,6 @@
 //! A reduction of each segment of a view.
 
-use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_atomics::{Data, Reducer, Shape};
 use einkorn_primitives::tuning::gpu::{SEGMENT_TEAM_VALUES, SEGMENT_VECTOR_ROUNDS};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Layout, Listed, Position, Span};
@@ -29,7 +29,7 @@ use crate::{Offsets, Policy, TeamPatterns, Teams};
 ///
 /// Unless there are as many totals as segments, and the segments lie within the values.
 #[doc(alias("DeviceSegmentedReduce", "segmented_reduce"))]
-pub fn reduce_segments<T: Element, R: Reducer<T, S>, S: Shape, P: Position, K: Layout, L: Layout>(
+pub fn reduce_segments<T: Data, R: Reducer<T, S>, S: Shape, P: Position, K: Layout, L: Layout>(
     space: &ExecutionSpace,
     totals: &mut Span<T, 1, K>,
     values: &Span<T, 1, L>,

@@ -5,7 +5,7 @@
 
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::{fault, simt, warp};
 
 use crate::reduction::Combine;
@@ -108,7 +108,7 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
 
     /// Returns the value of the first thread, which alone has one.
     #[inline(always)]
-    pub(crate) unsafe fn broadcast<T: Element>(self, mut value: MaybeUninit<T>) -> T {
+    pub(crate) unsafe fn broadcast<T: Data>(self, mut value: MaybeUninit<T>) -> T {
         // SAFETY: the whole group is here, and the first thread's value is initialised. Zeros stand in for the others'.
         unsafe {
             if const { size_of::<T>() == 0 } {

@@ -9,7 +9,7 @@ pub(crate) mod teams;
 
 use std::borrow::Borrow;
 
-use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_atomics::{Data, Element, Reducer, Shape};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, refuse_while_recording};
 use einkorn_views::{Arg, Bind, Coordinates, Int, Item, Layout, Span, Store, Uninit, View, init_arg};
 
@@ -291,7 +291,7 @@ pub trait Patterns: Sealed + Borrow<ExecutionSpace> {
         P: Policy,
         A: Arg<Raw: Bind<P::Index>>,
         P::Index: Coordinates<N>,
-        T: Element,
+        T: Data,
         L: Layout,
         F: for<'k> Fn(P::Index, Item<'k, A>) -> T + Plain + 'static,
     {

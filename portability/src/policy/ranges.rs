@@ -1,4 +1,4 @@
-//! Rust's ranges as policies.
+//! Rust's ranges as policies, and as the ranges of a team.
 
 use std::iter::{Rev, StepBy};
 use std::ops::{Range, RangeInclusive};
@@ -7,6 +7,7 @@ use einkorn_primitives::MAX_RANK;
 use einkorn_views::{Int, Progression};
 
 use super::{Policy, Ranges, Request, Schedule, Signed};
+use crate::TeamRange;
 use crate::gpu::Grid;
 use crate::sealed::Sealed;
 
@@ -20,20 +21,30 @@ pub struct AxisRange {
 }
 
 impl AxisRange {
-    #[inline]
-    fn between<X: Int>(first: X, end: i128) -> Self {
-        let len = (end - first.wide()).clamp(0, usize::MAX as i128) as usize;
-        Self { first: first.axis(0), step: 1, len, is_backward: false }
+    #[inline(always)]
+    fn between<X: Int>(first: X, end: X) -> Self {
+        Self {
+            first: first.axis(0),
+            step: 1,
+            len: end.max(first).axis(0).wrapping_sub(first.axis(0)),
+            is_backward: false,
+        }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn through<X: Int>(range: &RangeInclusive<X>) -> Self {
+        let most = Self::between(*range.start(), *range.end());
+        Self { len: if range.is_empty() { 0 } else { most.len.saturating_add(1) }, ..most }
+    }
+
+    #[inline(always)]
     fn stepped<X: Int>(indices: impl ExactSizeIterator<Item = X>) -> Self {
         let Progression { first, step, len } = Progression::of(indices);
         Self { first: first as usize, step: step as usize, len, is_backward: step < 0 }
     }
 
     /// The least and the greatest index, if there is any.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ends(self) -> [usize; 2] {
         let last = self.first.wrapping_add(self.step.wrapping_mul(self.len.wrapping_sub(1)));
         if self.is_backward { [last, self.first] } else { [self.first, last] }
@@ -58,9 +69,9 @@ pub trait Axis<X>: Clone + 'static {
     fn indices(&self) -> AxisRange;
 }
 
-/// Implements [`Policy`] for a type whose `$axes` are an array of [`AxisRange`].
+/// Implements [`Policy`] and [`TeamRange`] for a type whose `$axes` give the [`AxisRange`] of each `$axis`.
 macro_rules! policy {
-    ([$($generics:tt)*] $Policy:ty => $Index:ty, $rank:expr, $is_stepped:expr, |$it:pat_param| $axes:expr) => {
+    ([$($generics:tt)*] $Policy:ty => $Index:ty, $rank:expr, $is_stepped:expr, |$it:pat_param, $axis:pat_param| $axes:expr) => {
         impl<$($generics)*> Sealed for $Policy {}
 
         impl<$($generics)*> Policy for $Policy {
@@ -71,8 +82,17 @@ macro_rules! policy {
 
             #[inline]
             fn request(&self) -> Request {
+                Request::new::<{ $rank }>(std::array::from_fn(|axis| TeamRange::axis(self, axis)))
+            }
+        }
+
+        impl<$($generics)*> TeamRange for $Policy {
+            type Index = $Index;
+
+            #[inline(always)]
+            fn axis(&self, $axis: usize) -> AxisRange {
                 let $it = self;
-                Request::new($axes)
+                $axes
             }
         }
     };
@@ -80,14 +100,14 @@ macro_rules! policy {
 
 /// The same for a form of range, as it is for `usize` and in [`Signed`] for `isize`. The form calls the type `X`.
 macro_rules! both {
-    ([$($generics:tt)*] $Form:ty => $Index:ty, $rank:expr, $is_stepped:expr, |$it:pat_param| $axes:expr) => {
+    ([$($generics:tt)*] $Form:ty => $Index:ty, $rank:expr, $is_stepped:expr, |$it:pat_param, $axis:pat_param| $axes:expr) => {
         const _: () = {
             type X = usize;
-            policy!([$($generics)*] $Form => $Index, $rank, $is_stepped, |$it| $axes);
+            policy!([$($generics)*] $Form => $Index, $rank, $is_stepped, |$it, $axis| $axes);
         };
         const _: () = {
             type X = isize;
-            policy!([$($generics)*] Signed<$Form> => $Index, $rank, $is_stepped, |Signed($it)| $axes);
+            policy!([$($generics)*] Signed<$Form> => $Index, $rank, $is_stepped, |Signed($it), $axis| $axes);
         };
     };
 }
@@ -96,7 +116,7 @@ macro_rules! both {
 macro_rules! axes {
     ($($Kind:ty, $is_stepped:literal, |$it:ident| $indices:expr, $arrays:tt;)*) => {$(
         axes!(@axis usize isize: $Kind, $is_stepped, |$it| $indices);
-        both!([] $Kind => X, 1, $is_stepped, |range| [Axis::<X>::indices(range)]);
+        both!([] $Kind => X, 1, $is_stepped, |range, _| Axis::<X>::indices(range));
         axes!(@arrays $Kind, $is_stepped, $arrays);
     )*};
     (@axis $($Int:ident)*: $Kind:ty, $is_stepped:literal, |$it:ident| $indices:expr) => {$(
@@ -106,7 +126,7 @@ macro_rules! axes {
             impl Axis<X> for $Kind {
                 const IS_STEPPED: bool = $is_stepped;
 
-                #[inline]
+                #[inline(always)]
                 fn indices(&self) -> AxisRange {
                     let $it = self;
                     $indices
@@ -115,18 +135,17 @@ macro_rules! axes {
         };
     )*};
     (@arrays $Kind:ty, $is_stepped:literal, [N]) => {
-        both!([const N: usize] [$Kind; N] => [X; N], N, $is_stepped, |all| all.each_ref().map(Axis::<X>::indices));
+        both!([const N: usize] [$Kind; N] => [X; N], N, $is_stepped, |all, axis| Axis::<X>::indices(&all[axis]));
     };
     (@arrays $Kind:ty, $is_stepped:literal, [$($N:literal)*]) => {$(
-        both!([] [$Kind; $N] => [X; $N], $N, $is_stepped, |all| all.each_ref().map(Axis::<X>::indices));
+        both!([] [$Kind; $N] => [X; $N], $N, $is_stepped, |all, axis| Axis::<X>::indices(&all[axis]));
     )*};
 }
 
 // Only one kind has rank 0, so that `[]` is a policy that needs no annotation.
 axes! {
-    Range<X>, false, |it| AxisRange::between(it.start, it.end.wide()), [N];
-    RangeInclusive<X>, false, |it| AxisRange::between(*it.start(), if it.is_empty() { it.start().wide() } else { it.end().wide() + 1 }),
-        [1 2 3 4 5 6 7 8];
+    Range<X>, false, |it| AxisRange::between(it.start, it.end), [N];
+    RangeInclusive<X>, false, |it| AxisRange::through(it), [1 2 3 4 5 6 7 8];
     StepBy<Range<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
     Rev<Range<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
     Rev<StepBy<Range<X>>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
@@ -134,7 +153,7 @@ axes! {
 
 macro_rules! tuples {
     ($($N:literal: $($A:ident $k:tt)*;)*) => {$(
-        both!([$($A: Axis<X>),*] ($($A,)*) => [X; $N], $N, $($A::IS_STEPPED)||*, |all| [$(all.$k.indices()),*]);
+        both!([$($A: Axis<X>),*] ($($A,)*) => [X; $N], $N, $($A::IS_STEPPED)||*, |all, axis| [$(all.$k.indices()),*][axis]);
     )*};
 }
 
@@ -148,6 +167,6 @@ tuples! {
     8: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7;
 }
 
-policy!([X: Int, const N: usize] Ranges<X, N> => [X; N], N, false, |Ranges(all)| {
-    all.each_ref().map(|range| AxisRange::between(range.start, range.end.wide()))
+policy!([X: Int, const N: usize] Ranges<X, N> => [X; N], N, false, |Ranges(all), axis| {
+    AxisRange::between(all[axis].start, all[axis].end)
 });

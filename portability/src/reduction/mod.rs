@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use einkorn_atomics::internal::exact::Words;
 use einkorn_atomics::internal::{may_round, never_panics};
-use einkorn_atomics::{Element, Reducer, Shape};
+use einkorn_atomics::{Data, Reducer, Shape};
 use einkorn_primitives::warp;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, with_stack_for};
 
@@ -139,7 +139,7 @@ pub(crate) const SPILL_COPIES: usize = 32;
 /// The shape parameter `S` of a reduction that is not a tuple.
 pub struct Single<S>(PhantomData<S>);
 
-impl<T: Element, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
+impl<T: Data, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
     const WORDS: usize = size_of::<T>().div_ceil(4);
 
     #[inline(always)]

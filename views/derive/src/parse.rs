@@ -11,7 +11,7 @@ const PRIMITIVES: &str = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32
 pub struct Struct {
     pub name: Ident,
     pub visibility: Visibility,
-    /// As the user wrote them, except that a type without any bound is an `Element`.
+    /// As the user wrote them, except that a type without any bound is `Data`, or among arguments an `Element`.
     pub generics: Generics,
     pub fields: Vec<Field>,
     /// The names for what a kernel gets for `&self` or `self`, and for `&mut self`.
@@ -60,7 +60,12 @@ impl Struct {
 
         let (library, mut generics): (Path, _) = (parse_quote!(#root::derived), input.generics.clone());
         for parameter in generics.type_params_mut().filter(|each| bounds(each, &input.generics).is_empty()) {
-            parameter.bounds.push(parse_quote!(#library::Element));
+            let is_whole = input.generics.lifetimes().next().is_some();
+            parameter.bounds.push(if is_whole {
+                parse_quote!(#library::Element)
+            } else {
+                parse_quote!(#library::Data)
+            });
         }
         Ok(Self { name: input.ident, visibility: input.vis, generics, fields, item, item_mut, library })
     }
@@ -133,7 +138,8 @@ fn is_plain(ty: &Type, generics: &Generics) -> bool {
         (_, Some(name)) => match generics.type_params().find(|each| each.ident == *name) {
             Some(parameter) => {
                 let bounds = bounds(parameter, generics);
-                bounds.is_empty() || bounds.iter().any(|bound| bound == "Real" || bound == "Element")
+                bounds.is_empty()
+                    || bounds.iter().any(|bound| ["Real", "Element", "Data"].iter().any(|name| bound == name))
             }
             None => PRIMITIVES.split(' ').any(|primitive| name == primitive),
         },

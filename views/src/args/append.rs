@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use einkorn_atomics::{AtomicRef, Element};
+use einkorn_atomics::{AtomicRef, Data};
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, overflow, refuse_while_recording};
 
@@ -37,7 +37,7 @@ pub struct Append<'k, T> {
     elements: PhantomData<&'k [Cell<T>]>,
 }
 
-impl<T: Element> Append<'_, T> {
+impl<T: Data> Append<'_, T> {
     /// Adds an element. The order of the new elements varies from run to run, unless the space is `serial`.
     #[inline(always)]
     pub fn push(&self, value: T) {
@@ -52,12 +52,12 @@ impl<T: Element> Append<'_, T> {
 /// The argument that [`Span::append`] makes. See [`Append`] for an example.
 #[derive(Debug)]
 #[must_use = "pass it to a pattern"]
-pub struct AppendArg<'a, T: Element, L: Mapping = LayoutRight> {
+pub struct AppendArg<'a, T: Data, L: Mapping = LayoutRight> {
     view: &'a mut Span<T, 1, L>,
     len: &'a mut usize,
 }
 
-impl<T: Element, L: Layout> Span<T, 1, L> {
+impl<T: Data, L: Layout> Span<T, 1, L> {
     /// Makes an argument that lets each iteration [`push`](Append::push) elements after the first `len`. The launch
     /// waits for its kernel, and then adds the number of new elements to `len`. See [`Append`] for an example.
     ///
@@ -70,14 +70,14 @@ impl<T: Element, L: Layout> Span<T, 1, L> {
 }
 
 /// The argument, its counter of pushes, and the new length once [`Borrowed::verify`] has read the counter.
-pub struct BorrowedAppend<'a, T: Element, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
+pub struct BorrowedAppend<'a, T: Data, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
 
 /// The elements after the first `len`, and the counter of pushes.
 pub struct RawAppend<T, L: Mapping>(LayoutMap<T, 1, L>, LayoutMap<usize, 0, LayoutRight>);
 
-impl<T: Element, L: Layout> SealedArg for AppendArg<'_, T, L> {}
+impl<T: Data, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
-impl<'a, T: Element, L: Layout> Arg for AppendArg<'a, T, L> {
+impl<'a, T: Data, L: Layout> Arg for AppendArg<'a, T, L> {
     type Raw = RawAppend<T, L>;
 
     fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
@@ -91,9 +91,9 @@ impl<'a, T: Element, L: Layout> Arg for AppendArg<'a, T, L> {
     }
 }
 
-impl<T: Element, L: Mapping> Sealed for BorrowedAppend<'_, T, L> {}
+impl<T: Data, L: Mapping> Sealed for BorrowedAppend<'_, T, L> {}
 
-impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
+impl<T: Data, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
     type Raw = RawAppend<T, L>;
 
     fn raw(&self) -> Self::Raw {
@@ -123,11 +123,11 @@ impl<T: Element, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
 }
 
 impl_raw! {
-    [T: Element, L: Layout] RawAppend<T, L> => Append<'k, T>, joint;
+    [T: Data, L: Layout] RawAppend<T, L> => Append<'k, T>, joint;
     map_views: |self, change| Self(change.written(self.0), change.written(self.1));
 }
 
-impl<T: Element, L: Layout, I: Point> Bind<I> for RawAppend<T, L> {
+impl<T: Data, L: Layout, I: Point> Bind<I> for RawAppend<T, L> {
     #[inline(always)]
     unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
         // SAFETY: the counter lives for the launch, which only accesses it through these `AtomicRef`s.

@@ -12,7 +12,7 @@ use num_complex::Complex;
 use super::{Passed, raw_view};
 use crate::access::{extents_method, len_methods};
 use crate::map::Map;
-use crate::{Coordinates, Int, LayoutRight, Mapping, Span};
+use crate::{Int, LayoutRight, Mapping, Span, Subscript};
 
 /// Atomic access to every element of a view. A kernel gets it for the argument [`Span::atomic`].
 ///
@@ -63,9 +63,9 @@ impl<'k, T: Element, const N: usize, X: Int> Atomic<'k, T, N, X> {
     /// If the index is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub fn at(&self, index: impl Coordinates<N, X>) -> AtomicRef<'k, T> {
+    pub fn at(&self, index: impl Subscript<N, X>) -> AtomicRef<'k, T> {
         // SAFETY: `checked` returns the address of an element, and the launch only accesses the view atomically.
-        unsafe { AtomicRef::from_raw(self.map.checked(index.axes()), self.mode) }
+        unsafe { AtomicRef::from_raw(self.map.checked(index.bits()), self.mode) }
     }
 }
 
@@ -80,7 +80,7 @@ impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
     /// If the index is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub fn get(&self, index: impl Coordinates<N, X>) -> T {
+    pub fn get(&self, index: impl Subscript<N, X>) -> T {
         T::load_relaxed(self.0.at(index))
     }
 
@@ -91,7 +91,7 @@ impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
     /// If the index is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub fn set(&self, index: impl Coordinates<N, X>, value: T) {
+    pub fn set(&self, index: impl Subscript<N, X>, value: T) {
         T::store_relaxed(self.0.at(index), value);
     }
 }
@@ -180,8 +180,8 @@ unsafe fn component<W: Element, T: Element>(element: AtomicRef<'_, W>, k: usize)
     unsafe { AtomicRef::from_raw(element.as_ptr().cast::<T>().add(k), element.mode()) }
 }
 
-raw_view!(RawAtomic, written, Atomic, joint, |map, mode| Atomic::new(map, mode));
-raw_view!(RawRelaxed, written, Relaxed, joint, |map, mode| Relaxed(Atomic::new(map, mode)));
+raw_view!(RawAtomic: Element, written, Atomic, joint, |map, mode| Atomic::new(map, mode));
+raw_view!(RawRelaxed: Element, written, Relaxed, joint, |map, mode| Relaxed(Atomic::new(map, mode)));
 
 /// The argument that [`Span::atomic`] makes. See [`Atomic`] for an example.
 pub type AtomicArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawAtomic<T, N, L>>;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-pub use einkorn_atomics::Element;
+pub use einkorn_atomics::{Data, Element};
 use einkorn_primitives::Mode;
 pub use einkorn_runtime::Result;
 use einkorn_runtime::{BufferUse, is_recording};
@@ -143,7 +143,7 @@ impl<I: Point, R: Bind<usize>> Bind<I> for ReadOnly<R> {
 /// A field of which each iteration gets a copy.
 pub struct Value<T>(T);
 
-impl<T: Element> Value<T> {
+impl<T: Data> Value<T> {
     #[inline(always)]
     pub fn new(value: T) -> Result<Self> {
         if is_recording() {
@@ -157,7 +157,7 @@ impl<T: Element> Value<T> {
     }
 }
 
-impl<T: Element> Borrowed for Value<T> {
+impl<T: Data> Borrowed for Value<T> {
     type Raw = Self;
 
     #[inline(always)]
@@ -170,13 +170,13 @@ impl<T: Element> Borrowed for Value<T> {
 }
 
 impl_raw! {
-    [T: Element] Value<T> => T, unchanged;
+    [T: Data] Value<T> => T, unchanged;
     map_views: |self, _change| self;
 
     const IS_DISJOINT: bool = true;
 }
 
-impl<I: Point, T: Element> Bind<I> for Value<T> {
+impl<I: Point, T: Data> Bind<I> for Value<T> {
     #[inline(always)]
     unsafe fn bind<'k>(self, _: Mode, _: I) -> Self::Item<'k> {
         self.0

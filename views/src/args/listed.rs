@@ -1,6 +1,6 @@
 //! Arguments that give each iteration the part of a view that a validated list of offsets or indices names.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, Result};
 
@@ -9,7 +9,7 @@ use crate::map::LayoutMap;
 use crate::{Coordinates, LaneMut, Layout, LayoutRight, Mapping, Span, Write, mismatch};
 
 /// The element of a list of offsets or indices: `u32` or `usize`. See [`Span::segments_mut`] for an example.
-pub trait Position: Element + sealed::Position {
+pub trait Position: Data + sealed::Position {
     /// Converts the value to an index.
     fn get(self) -> usize;
 }
@@ -59,11 +59,11 @@ pub struct RawSelect<T, L: Mapping, P>(LayoutMap<T, 1, L>, LayoutMap<P, 1, Layou
 macro_rules! listed {
     ($($Raw:ident, $Item:ty, $spare:literal, $parts:literal, |$view:ident, $at:ident| $item:expr;)*) => {$(
         impl_raw! {
-            [T: Element, L: Layout, P: Position] $Raw<T, L, P> => $Item, joint;
+            [T: Data, L: Layout, P: Position] $Raw<T, L, P> => $Item, joint;
             map_views: |self, change| Self(change.written(self.0), change.read(self.1));
         }
 
-        impl<T: Element, L: Layout, P: Position, I: Coordinates<1>> Bind<I> for $Raw<T, L, P> {
+        impl<T: Data, L: Layout, P: Position, I: Coordinates<1>> Bind<I> for $Raw<T, L, P> {
             #[inline]
             fn check(&self, label: &str, _: I, last: I) -> Result<()> {
                 match self.1.0.len() - $spare {
@@ -96,7 +96,7 @@ pub type SegmentsArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSegments
 /// The argument that [`Span::select_mut`] makes. The method has an example.
 pub type SelectArg<'a, T, P = usize, L = LayoutRight> = Passed<'a, RawSelect<T, L, P>>;
 
-impl<T: Element, L: Layout> Span<T, 1, L> {
+impl<T: Data, L: Layout> Span<T, 1, L> {
     /// Makes an argument that gives iteration `i` the elements from `offsets[i]` up to `offsets[i + 1]`, as a
     /// [`LaneMut`]: a row of a CSR matrix, or the particles of a cell. `offsets` is an `einkorn::Offsets`.
     ///

@@ -1,6 +1,6 @@
 //! Structs of views, and what `#[derive(Arguments)]` needs of their fields.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_runtime::Result;
 
 use super::derived::{Access, Forms, Later, Member, Reading};
@@ -43,8 +43,8 @@ use crate::{Mapping, View};
 /// |---|---|
 /// | A [`View`] | Its accessor |
 /// | An array or an `Option` of views, or a struct that derives `Arguments` | The same of accessors |
-/// | A primitive, a parameter that is [`Element`] or `Real`, or an array of those | A copy |
-/// | Any other [`Element`], marked `#[arguments(value)]` | A copy |
+/// | A primitive, a parameter that is [`Data`], `Element` or `Real`, or an array of those | A copy |
+/// | Any other [`Data`], marked `#[arguments(value)]` | A copy |
 ///
 /// A graph cannot record a struct with a copied field, since a replay would not see it change.
 ///
@@ -109,7 +109,7 @@ macro_rules! members {
 }
 
 members! {
-    [T: Element, const N: usize, L: Mapping] View<T, N, L> => RawRead<T, N, L>, RawOwn<T, N, L>, |self| self, self;
+    [T: Data, const N: usize, L: Mapping] View<T, N, L> => RawRead<T, N, L>, RawOwn<T, N, L>, |self| self, self;
     [M: Member, const K: usize] [M; K] => [M::Shared; K], [M::Own; K],
         |self| self.each_ref().map(|each| Later::new(move || each.borrow_shared())), self.each_mut().map(|each| Later::new(move || each.borrow_own()));
     [M: Member] Option<M> => Option<M::Shared>, Option<M::Own>,

@@ -33,7 +33,7 @@ mod owned;
 mod prefetch;
 mod shared;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::Mode;
 use einkorn_runtime::{Access, BufferUse, Error, Relocation, Result, UseList};
 
@@ -334,7 +334,7 @@ impl<R> std::fmt::Debug for Passed<'_, R> {
     }
 }
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     /// Makes an argument that borrows this view mutably. `raw` must address this view's elements.
     #[inline(always)]
     pub(crate) fn pass<R>(&mut self, raw: R) -> Passed<'_, R> {
@@ -376,10 +376,10 @@ macro_rules! view_args {
     (Read: $($View:ty),*) => {$(view_args!(RawRead, Read: &'a $View, &'a &$View, &'a &mut $View);)*};
     (Write: $($View:ty),*) => {$(view_args!(RawOwn, Write: &'a mut $View, &'a mut &mut $View);)*};
     ($Raw:ident, $access:ident: $($Borrow:ty),*) => {$(
-        impl<'a, T: Element, const N: usize, L: Mapping> SealedArg for $Borrow {}
+        impl<'a, T: Data, const N: usize, L: Mapping> SealedArg for $Borrow {}
 
         #[diagnostic::do_not_recommend]
-        impl<'a, T: Element, const N: usize, L: Mapping> Arg for $Borrow {
+        impl<'a, T: Data, const N: usize, L: Mapping> Arg for $Borrow {
             type Raw = $Raw<T, N, L>;
 
             #[inline(always)]
@@ -426,16 +426,16 @@ macro_rules! impl_raw {
 /// Defines the raw form of a view for which every iteration gets the same accessor. `$access` is the method of
 /// [`MapView`] that applies to the view.
 macro_rules! raw_view {
-    ($Raw:ident, $access:ident, $Item:ident, $in_teams:ident, |$map:ident, $mode:pat_param| $item:expr $(, $override:item)?) => {
+    ($Raw:ident: $Bound:ident, $access:ident, $Item:ident, $in_teams:ident, |$map:ident, $mode:pat_param| $item:expr $(, $override:item)?) => {
         pub struct $Raw<T, const N: usize, L: Mapping>(pub(crate) $crate::map::LayoutMap<T, N, L>);
 
         $crate::args::impl_raw! {
-            [T: Element, const N: usize, L: Mapping] $Raw<T, N, L> => $Item<'k, T, N, L::Int>, $in_teams;
+            [T: $Bound, const N: usize, L: Mapping] $Raw<T, N, L> => $Item<'k, T, N, L::Int>, $in_teams;
             map_views: |self, change| Self(change.$access(self.0));
             $($override)?
         }
 
-        impl<T: Element, const N: usize, L: Mapping, I: $crate::Point> $crate::Bind<I> for $Raw<T, N, L> {
+        impl<T: $Bound, const N: usize, L: Mapping, I: $crate::Point> $crate::Bind<I> for $Raw<T, N, L> {
             #[inline(always)]
             unsafe fn bind<'k>(self, $mode: einkorn_primitives::Mode, _: I) -> Self::Item<'k> {
                 let $map = self.0.with_unit_stride();

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, Index};
 
-use einkorn_atomics::Element;
+use einkorn_atomics::{Data, Element};
 use einkorn_primitives::{Mode, each_axis};
 
 use super::atomic::{RawAtomic, RawRelaxed};
@@ -20,7 +20,7 @@ use crate::access::{extents_method, len_methods};
 use crate::map::{LayoutMap, check};
 use crate::sealed::Sealed;
 use crate::slice::{Exactly, Slice};
-use crate::{Coordinates, Int, Point, Read, Write, always_copy};
+use crate::{Coordinates, Int, Point, Read, Subscript, Write, always_copy};
 
 /// The accessor `A`, shared by all threads of a team or of a vector. To write through it, pass it to a nested call as a
 /// [`TeamArg`].
@@ -50,7 +50,7 @@ always_copy!([A: Copy] Joint<A>);
 pub type Part<'k, T, const N: usize, X = usize> = Joint<Write<'k, T, N, X>>;
 
 // SAFETY: through a shared reference, the elements can only be read.
-unsafe impl<T: Element, const N: usize, X: Int> Sync for Part<'_, T, N, X> {}
+unsafe impl<T: Data, const N: usize, X: Int> Sync for Part<'_, T, N, X> {}
 
 impl<A> fmt::Debug for Joint<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -87,7 +87,7 @@ impl<T> Deref for Joint<&mut T> {
     }
 }
 
-impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> Index<I> for Part<'_, T, N, X> {
+impl<T: Data, const N: usize, X: Int, I: Subscript<N, X>> Index<I> for Part<'_, T, N, X> {
     type Output = T;
 
     #[inline(always)]
@@ -108,7 +108,7 @@ impl<R> fmt::Debug for Nested<'_, R> {
     }
 }
 
-impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
+impl<'k, T: Data, const N: usize, X: Int> Part<'k, T, N, X> {
     #[inline(always)]
     fn accessor(&self) -> &Write<'k, T, N, X> {
         // SAFETY: `new` is the only constructor, and initialises the accessor.
@@ -184,7 +184,10 @@ impl<'k, T: Element, const N: usize, X: Int> Part<'k, T, N, X> {
 
     /// Like [`Span::atomic`](crate::Span::atomic). On a CPU, where a team is one thread, the updates are plain.
     #[inline(always)]
-    pub fn atomic(&mut self) -> Nested<'_, RawAtomic<T, N, X::Strided>> {
+    pub fn atomic(&mut self) -> Nested<'_, RawAtomic<T, N, X::Strided>>
+    where
+        T: Element,
+    {
         Nested(RawAtomic(self.placed()), PhantomData)
     }
 
@@ -324,17 +327,17 @@ impl<I, A: Copy> TeamArg<I> for Joint<A> {
     accessor!(A, |this, _, _: I| this.0.assume_init());
 }
 
-impl<T: Element> TeamArg<Once> for &mut Joint<&mut T> {
+impl<T: Data> TeamArg<Once> for &mut Joint<&mut T> {
     accessor!(&'k mut T, |this, _, _: Once| &mut *this.element());
     identified_by!(|this| this.element());
 }
 
-impl<T: Element, const N: usize, X: Int> TeamArg<Once> for &mut Part<'_, T, N, X> {
+impl<T: Data, const N: usize, X: Int> TeamArg<Once> for &mut Part<'_, T, N, X> {
     accessor!(Write<'k, T, N, X>, |this, _, _: Once| Write::new(this.accessor().map));
     identified_by!(|this| this.placed());
 }
 
-impl<T: Element, const N: usize, X: Int, I: Coordinates<N, X>> TeamArg<I> for &mut Part<'_, T, N, X> {
+impl<T: Data, const N: usize, X: Int, I: Coordinates<N, X>> TeamArg<I> for &mut Part<'_, T, N, X> {
     const IS_DISJOINT: bool = true;
 
     accessor!(&'k mut T, |this, mode, index: I| RawOwn(this.placed()).bind(mode, index));

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::{Mode, each_axis};
 use einkorn_runtime::{Error, Result};
 
@@ -84,7 +84,7 @@ macro_rules! owned {
         }
 
         impl_raw! {
-            [T: Element, const N: usize, L: Mapping] $Raw<T, N, L> => $Item, joint;
+            [T: Data, const N: usize, L: Mapping] $Raw<T, N, L> => $Item, joint;
             map_views: |self, change| {
                 let mut moved = self;
                 moved.0 = change.written(self.0);
@@ -112,7 +112,7 @@ owned! {
 /// Implements [`Bind`] for a form whose range indexes the leading axes of its map.
 macro_rules! bind_by_index {
     ($($Raw:ident, $Index:ident, |$self:ident, $index:ident| $item:expr;)*) => {$(
-        impl<T: Element, const N: usize, L: Mapping, I: $Index<N, L::Int>> Bind<I> for $Raw<T, N, L> {
+        impl<T: Data, const N: usize, L: Mapping, I: $Index<N, L::Int>> Bind<I> for $Raw<T, N, L> {
             #[inline(always)]
             fn check(&self, label: &str, first: I, last: I) -> Result<()> {
                 check_range(label, [first, last], &self.map())
@@ -142,7 +142,7 @@ bind_by_index! {
 pub struct RawBlocks<T, const N: usize, const M: usize, L: Mapping>(LayoutMap<T, N, L>);
 
 impl_raw! {
-    [T: Element, const N: usize, const M: usize, L: Mapping] RawBlocks<T, N, M, L> => Write<'k, T, M, L::Int>, joint;
+    [T: Data, const N: usize, const M: usize, L: Mapping] RawBlocks<T, N, M, L> => Write<'k, T, M, L::Int>, joint;
     map_views: |self, change| Self(change.written(self.0));
 
     const IS_DISJOINT: bool = true;
@@ -154,7 +154,7 @@ impl_raw! {
     }
 }
 
-impl<T: Element, const N: usize, const M: usize, L: Mapping, I: Point<Int = L::Int>> Bind<I>
+impl<T: Data, const N: usize, const M: usize, L: Mapping, I: Point<Int = L::Int>> Bind<I>
     for RawBlocks<T, N, M, L>
 {
     #[inline(always)]
@@ -188,7 +188,7 @@ impl<T: Element, const N: usize, const M: usize, L: Mapping, I: Point<Int = L::I
 /// # Safety
 ///
 /// The kernel writes a valid value to each element that it gets.
-pub unsafe fn init_arg<T: Element, const N: usize, L: Mapping>(
+pub unsafe fn init_arg<T: Data, const N: usize, L: Mapping>(
     view: &mut Span<T, N, L>,
 ) -> Passed<'_, RawInit<T, N, L>> {
     view.pass(RawInit(view.parts.placed))
@@ -208,7 +208,7 @@ pub trait Store<T>: Raw {
     unsafe fn store(self, value: T);
 }
 
-impl<T: Element, L: Mapping> Store<T> for RawOwn<T, 0, L> {
+impl<T: Data, L: Mapping> Store<T> for RawOwn<T, 0, L> {
     #[inline(always)]
     unsafe fn store(self, value: T) {
         // SAFETY: a view of rank 0 has one element, and only this thread writes it.
@@ -222,7 +222,7 @@ impl<T> Store<T> for () {
     unsafe fn store(self, _: T) {}
 }
 
-impl<T: Element, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawChunks<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping, I: Coordinates<N>> Bind<I> for RawChunks<T, N, L> {
     #[inline]
     fn check(&self, label: &str, _: I, last: I) -> Result<()> {
         let counts: [usize; N] = std::array::from_fn(|axis| self.map().extents[axis].div_ceil(self.1[axis]));
@@ -262,7 +262,7 @@ pub type BlocksArg<'a, T, const N: usize, const M: usize, L = LayoutRight> =
 /// The argument that [`Span::chunks_mut`] makes. The method has an example.
 pub type ChunksArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawChunks<T, N, L>>;
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     /// Makes an argument that gives each iteration one lane along `axis`, as a [`LaneMut`].
     ///
     /// The range covers the other axes, in their order, so its rank is `N - 1`. For a matrix, axis 1

@@ -1,12 +1,12 @@
 //! Arguments that give every iteration plain access to every element.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 
 use super::{Passed, raw_view};
 use crate::{LayoutRight, Mapping, Read, Span, Write};
 
 raw_view!(
-    RawRead,
+    RawRead: Data,
     read,
     Read,
     unchanged,
@@ -18,7 +18,7 @@ raw_view!(
 );
 
 raw_view!(
-    RawShared,
+    RawShared: Data,
     written,
     Write,
     joint,
@@ -32,7 +32,7 @@ raw_view!(
 /// The argument that [`Span::shared_mut`] makes. The method has an example.
 pub type SharedArg<'a, T, const N: usize, L = LayoutRight> = Passed<'a, RawShared<T, N, L>>;
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     /// Makes an argument that lets each iteration read and write any element through a [`Write`], as in Kokkos or CUDA.
     /// Indices are still bounds-checked.
     ///

@@ -4,8 +4,11 @@ mod kernel;
 mod plan;
 mod route;
 
-use einkorn_atomics::Element;
+use std::mem::MaybeUninit;
+
+use einkorn_atomics::Data;
 use einkorn_primitives::MAX_RANK;
+use einkorn_primitives::memory::freeze_bytes;
 use einkorn_runtime::{Access, ExecutionSpace, Place, Result, refuse_while_recording};
 
 use crate::extents::{Spacing, count};
@@ -36,7 +39,7 @@ pub use route::are_beside;
 ///
 /// If the extents differ, or a panic left the source incomplete. The target is then unchanged.
 #[doc(alias("cudaMemcpy", "cudaMemcpy2D"))]
-pub fn deep_copy<T: Element, const N: usize, L: Mapping, K: Mapping>(
+pub fn deep_copy<T: Data, const N: usize, L: Mapping, K: Mapping>(
     target: &mut Span<T, N, L>,
     source: &Span<T, N, K>,
 ) -> Result<()> {
@@ -60,7 +63,7 @@ pub fn deep_copy<T: Element, const N: usize, L: Mapping, K: Mapping>(
 ///
 /// As for [`deep_copy`].
 #[doc(alias = "cudaMemcpyAsync")]
-pub fn deep_copy_on<T: Element, const N: usize, L: Mapping, K: Mapping>(
+pub fn deep_copy_on<T: Data, const N: usize, L: Mapping, K: Mapping>(
     space: &ExecutionSpace,
     target: &mut Span<T, N, L>,
     source: &Span<T, N, K>,
@@ -68,7 +71,7 @@ pub fn deep_copy_on<T: Element, const N: usize, L: Mapping, K: Mapping>(
     copy(Some(space), target, source)
 }
 
-fn copy<T: Element, const N: usize, L: Mapping, K: Mapping>(
+fn copy<T: Data, const N: usize, L: Mapping, K: Mapping>(
     space: Option<&ExecutionSpace>,
     target: &mut Span<T, N, L>,
     source: &Span<T, N, K>,
@@ -84,7 +87,7 @@ fn copy<T: Element, const N: usize, L: Mapping, K: Mapping>(
 }
 
 /// Zeroes all memory of a view, including its gaps. It uses no kernel, so allocating a view compiles none.
-pub(crate) fn zero<T: Element, const N: usize, L: Mapping>(view: &mut View<T, N, L>) -> Result<()> {
+pub(crate) fn zero<T: Data, const N: usize, L: Mapping>(view: &mut View<T, N, L>) -> Result<()> {
     let to = view.operand(Access::Overwrite);
     let _scope = route::profile_scope(None, "zeros", [&to]);
     // SAFETY: a `View` owns all bytes from its first element to its last. For every caller, zeros are a valid element
@@ -101,7 +104,7 @@ pub(crate) fn check_len(extents: &[usize], given: usize) -> Result<()> {
     }
 }
 
-impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
+impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     fn shape(&self) -> Shape {
         let extents = std::array::from_fn(|axis| *self.extents().get(axis).unwrap_or(&1));
         Shape { extents, element: size_of::<T>() }
@@ -134,7 +137,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
         let to = self.operand(Access::Overwrite);
         let _scope = route::profile_scope(None, "fill", [&to]);
         // SAFETY: the view has this shape and is borrowed exclusively, and the bytes are those of one element.
-        unsafe { copy.fill(&to, bytemuck::bytes_of(&value)) }
+        unsafe { copy.fill(&to, freeze_bytes(&mut MaybeUninit::new(value))) }
     }
 
     /// Makes a [`deep_copy`] from `elements`, which are in row-major order. They have been read when the call returns.
@@ -204,9 +207,7 @@ impl<T: Element, const N: usize, L: Mapping> Span<T, N, L> {
             }
         }
         refuse_while_recording("a copy between slices that overlap")?;
-        let serial = ExecutionSpace::open("serial")?;
-        let (space, place) =
-            self.buffer().map_or((&serial, Place::Host), |buffer| (buffer.space(), buffer.place()));
+        let (space, place) = (self.space(), self.buffer().map_or(Place::Host, |buffer| buffer.place()));
         let shape = Extents { extents: from.extents(), spacing: Spacing::Like(from.strides()) };
         let aside = Uninit::<T, M, LayoutStride>::allocate(space, place, shape, [(); M])?.copy_from(&from)?;
         deep_copy(&mut to, &aside)
@@ -223,7 +224,7 @@ fn are_apart(a: Progression, b: Progression) -> bool {
     a.len == 0 || b.len == 0 || a_high < b_low || b_high < a_low || interleave
 }
 
-impl<T: Element, L: Mapping> Span<T, 0, L> {
+impl<T: Data, L: Mapping> Span<T, 0, L> {
     /// Waits for the kernels that write this view of rank 0, and returns its one element.
     ///
     /// ```

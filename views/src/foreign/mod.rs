@@ -10,7 +10,7 @@ mod ndarray;
 use std::fmt;
 use std::ptr::NonNull;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::MAX_RANK;
 use einkorn_runtime::{Access, Buffer, ExecutionSpace, Result};
 
@@ -42,11 +42,11 @@ pub struct Foreign<T, const N: usize, L: Layout = LayoutRight> {
 }
 
 // SAFETY: a `Foreign` owns or borrows its elements as a `View` does, and its `owner` is `Send`.
-unsafe impl<T: Element, const N: usize, L: Layout> Send for Foreign<T, N, L> {}
+unsafe impl<T: Data, const N: usize, L: Layout> Send for Foreign<T, N, L> {}
 // SAFETY: a shared `Foreign` can only be read.
-unsafe impl<T: Element, const N: usize, L: Layout> Sync for Foreign<T, N, L> {}
+unsafe impl<T: Data, const N: usize, L: Layout> Sync for Foreign<T, N, L> {}
 
-impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
+impl<T: Data, const N: usize, L: Layout> Foreign<T, N, L> {
     /// Wraps the array whose first element is at `start`. `strides` count elements. `owner` is dropped when einkorn's
     /// last use has ended; pass `()` if there is none.
     ///
@@ -130,7 +130,7 @@ impl<T: Element, const N: usize, L: Layout> Foreign<T, N, L> {
     }
 }
 
-impl<T: Element, const N: usize, L: Layout> fmt::Debug for Foreign<T, N, L> {
+impl<T: Data, const N: usize, L: Layout> fmt::Debug for Foreign<T, N, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.view().fmt(f)
     }
@@ -142,7 +142,7 @@ impl<T: Element, const N: usize, L: Layout> fmt::Debug for Foreign<T, N, L> {
 ///
 /// The buffer is large and aligned enough, and nothing but the view accesses it. Whatever the view reads is
 /// initialised.
-pub unsafe fn over<T: Element, const N: usize>(buffer: &Buffer, extents: [usize; N]) -> ViewMut<'_, T, N> {
+pub unsafe fn over<T: Data, const N: usize>(buffer: &Buffer, extents: [usize; N]) -> ViewMut<'_, T, N> {
     let start = if extents.contains(&0) { std::ptr::dangling_mut() } else { buffer.start().cast() };
     let map = Map::new(start, extents, dense(&extents, true));
     // SAFETY: the buffer has room for these elements, which dense strides keep distinct, and only the view uses it.

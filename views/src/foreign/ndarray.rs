@@ -1,6 +1,6 @@
 //! Converts ndarray's views to einkorn's, and einkorn's accessors to ndarray's views.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use ndarray::{ArrayView, ArrayViewMut, Axis, Dim, Dimension, ShapeBuilder, StrideShape};
 
 use crate::map::Map;
@@ -35,7 +35,7 @@ macro_rules! conversions {
     ($Array:ident, $View:ident, $Accessor:ident) => {
         /// Views an ndarray array, for copies and for the kernels of a CPU space. Loops over the view are faster after
         /// `into_layout`.
-        impl<'a, T: Element, const N: usize> From<$Array<'a, T, Rank<N>>> for $View<'a, T, N, LayoutStride>
+        impl<'a, T: Data, const N: usize> From<$Array<'a, T, Rank<N>>> for $View<'a, T, N, LayoutStride>
         where
             Rank<N>: Dimension,
         {
@@ -49,7 +49,7 @@ macro_rules! conversions {
         }
 
         /// Views the elements that `host()`, `host_mut()` or a mirror gives as an ndarray array.
-        impl<'k, T: Element, const N: usize, X: Int> From<$Accessor<'k, T, N, X>> for $Array<'k, T, Rank<N>>
+        impl<'k, T: Data, const N: usize, X: Int> From<$Accessor<'k, T, N, X>> for $Array<'k, T, Rank<N>>
         where
             Rank<N>: Dimension,
         {

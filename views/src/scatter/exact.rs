@@ -12,7 +12,7 @@ use crate::args::impl_raw;
 use crate::map::{LayoutMap, Map};
 use crate::sealed::Sealed;
 use crate::{
-    Arg, Bind, Borrowed, Coordinates, Int, LayoutStride, Mapping, Point, SealedArg, Span, View, ViewMut,
+    Arg, Bind, Borrowed, Int, LayoutStride, Mapping, Point, SealedArg, Span, Subscript, View, ViewMut,
 };
 
 /// Adds to any element of a view without rounding, so that the result does not depend on the order of the additions. A
@@ -45,9 +45,9 @@ impl<T: Float, const N: usize, X: Int> ExactScatter<'_, T, N, X> {
     /// If the index is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub fn add(&self, index: impl Coordinates<N, X>, value: T) {
+    pub fn add(&self, index: impl Subscript<N, X>, value: T) {
         let words =
-            Words { start: self.words.checked(index.axes()), stride: self.words.len(), mode: self.mode };
+            Words { start: self.words.checked(index.bits()), stride: self.words.len(), mode: self.mode };
         // SAFETY: `borrow_views` allocated `T::WORDS` zeroed words for each element, which only this method accesses.
         unsafe { words.add::<T>(value.into()) }
     }

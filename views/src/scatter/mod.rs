@@ -20,7 +20,7 @@ use einkorn_primitives::{Mode, simt};
 use crate::access::extents_method;
 use crate::args::impl_raw;
 use crate::map::{LayoutMap, Map};
-use crate::{Arg, Bind, Coordinates, Int, LayoutRight, Mapping, Passed, Point, Span};
+use crate::{Arg, Bind, Int, LayoutRight, Mapping, Passed, Point, Span, Subscript};
 pub use block_cache::{BlockCache, MAX_CACHED_BYTES};
 pub use cache::Cache;
 pub use exact::{ExactArg, ExactScatter};
@@ -72,12 +72,12 @@ impl<T: Element, const N: usize, R, X: Int> Scatter<'_, T, N, R, X> {
     /// If the index is out of bounds, or the reducer has two shapes for `T` and the view was passed with the other.
     #[inline(always)]
     #[track_caller]
-    pub fn add<S: Shape>(&self, index: impl Coordinates<N, X>, value: T)
+    pub fn add<S: Shape>(&self, index: impl Subscript<N, X>, value: T)
     where
         R: Reducer<T, S>,
     {
         assert!(self.depth == S::DEPTH, "the view was passed with another `Shape` of this reducer");
-        let at = self.map.checked(index.axes());
+        let at = self.map.checked(index.bits());
         if self.mode == Mode::Serial {
             // SAFETY: `at` is in bounds, and in serial mode no other thread accesses this view or private copy.
             unsafe { at.write(self.reducer.join(at.read(), value)) };

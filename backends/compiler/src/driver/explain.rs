@@ -145,6 +145,10 @@ fn words(kernel: &Kernel, cause: &Cause, steps: &[&Frame]) -> (String, Option<St
             "calls a captured function pointer, which holds an address of the host".to_owned(),
             "capture a closure or a function item (take it as `impl Fn`), or choose with an enum",
         ),
+        Cause::ReferenceInView => (
+            "keeps a reference or a function pointer in a view or a reduction, and the host and a GPU have different addresses".to_owned(),
+            "store an index or an enum instead",
+        ),
         Cause::Assembly => {
             ("contains assembly for the host's CPU".to_owned(), portable.unwrap_or("write that step in Rust"))
         }

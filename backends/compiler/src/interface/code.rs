@@ -76,6 +76,7 @@ pub enum Cause {
     MutableStatic(String),
     CapturedReference,
     CapturedFunction,
+    ReferenceInView,
     Assembly,
     HostIntrinsic(String),
     Foreign(String),

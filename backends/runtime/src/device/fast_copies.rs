@@ -214,7 +214,7 @@ fn load(driver: &dyn Driver, call: &Call, constants: Option<Vec<Option<u64>>>) -
 unsafe fn read(call: &Call, Field { parameter, offset, bytes, .. }: Field) -> u64 {
     let (start, mut value) =
         (if parameter == 0 { call.args } else { call.captures }, MaybeUninit::new(0_u64));
-    // SAFETY: the field has at most eight bytes. Some may be padding, but the assembly counts as having written them.
+    // SAFETY: the field has at most eight bytes. Some may be padding, but are then frozen.
     unsafe {
         match bytes {
             8 => value = start.add(offset.into()).cast::<MaybeUninit<u64>>().read_unaligned(),
@@ -223,7 +223,7 @@ unsafe fn read(call: &Call, Field { parameter, offset, bytes, .. }: Field) -> u6
                 .cast::<u8>()
                 .copy_from_nonoverlapping(start.add(offset.into()), bytes.into()),
         }
-        std::arch::asm!("/* {} */", in(reg) value.as_mut_ptr(), options(nostack, preserves_flags));
+        einkorn_primitives::memory::freeze_bytes(&mut value);
         value.assume_init()
     }
 }

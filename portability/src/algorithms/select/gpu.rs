@@ -7,7 +7,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::{Element, Sum};
+use einkorn_atomics::{Data, Sum};
 use einkorn_primitives::kernel::{BLOCK as THREADS, Descriptor, Kernel, Tuning};
 use einkorn_primitives::tuning::gpu::SELECT_PREFETCH_SHARE;
 use einkorn_primitives::{Mode, simt, warp};
@@ -41,7 +41,7 @@ impl<const KEEPS_REST: bool, T, A, F> Unrolled for Select<KEEPS_REST, T, A, F> {
     };
 }
 
-impl<const KEEPS_REST: bool, T: Element, A: Bind<usize>, F> Kernel for Select<KEEPS_REST, T, A, F>
+impl<const KEEPS_REST: bool, T: Data, A: Bind<usize>, F> Kernel for Select<KEEPS_REST, T, A, F>
 where
     A: for<'k> einkorn_views::Raw<Item<'k> = (Lane<'k, T>, LaneMut<'k, T>)>,
     F: Fn(Lane<'_, T>, usize, &T) -> bool + Copy + 'static,
@@ -145,7 +145,7 @@ where
 ///
 /// `uses` describes the source and the target, which stay valid during the call. The piece lies within the source, an
 /// element has at most [`MAX_BYTES`], and the thread is not recording.
-pub(crate) unsafe fn select<const KEEPS_REST: bool, T: Element, A, F>(
+pub(crate) unsafe fn select<const KEEPS_REST: bool, T: Data, A, F>(
     queue: &Queue,
     label: &str,
     uses: &dyn UseList,

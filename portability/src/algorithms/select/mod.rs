@@ -2,7 +2,7 @@
 
 mod gpu;
 
-use einkorn_atomics::{Element, Sum};
+use einkorn_atomics::{Data, Sum};
 use einkorn_runtime::profile::{self, Kind};
 use einkorn_runtime::{ExecutionSpace, Result, overflow, queue, refuse_while_recording};
 use einkorn_views::{Arg, Borrowed, Lane, LaneMut, Layout, Span, UsesOf, deep_copy_on};
@@ -18,7 +18,7 @@ const PIECE: usize = 1 << 31;
 /// it accepts. With `KEEPS_REST`, the other elements go to the end of `target`, in reverse order.
 ///
 /// `target` need not be initialised.
-fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
+fn select<const KEEPS_REST: bool, T: Data, K: Layout, L: Layout>(
     space: &ExecutionSpace,
     label: &str,
     target: &mut Span<T, 1, K>,
@@ -81,7 +81,7 @@ fn select<const KEEPS_REST: bool, T: Element, K: Layout, L: Layout>(
 /// If the accepted elements do not fit. `target` then has the first of them, and the error has the
 /// [`needed_capacity`](crate::Error::needed_capacity).
 #[doc(alias("DeviceSelect", "filter", "compact"))]
-pub fn copy_if<T: Element, K: Layout, L: Layout>(
+pub fn copy_if<T: Data, K: Layout, L: Layout>(
     space: &ExecutionSpace,
     target: &mut Span<T, 1, K>,
     source: &Span<T, 1, L>,
@@ -106,7 +106,7 @@ pub fn copy_if<T: Element, K: Layout, L: Layout>(
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias("stable_partition", "DevicePartition"))]
-pub fn partition<T: Element, L: Layout>(
+pub fn partition<T: Data, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
     test: impl Fn(&T) -> bool + Plain + 'static,
@@ -135,7 +135,7 @@ pub fn partition<T: Element, L: Layout>(
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias = "dedup")]
-pub fn unique<T: Element + PartialEq, L: Layout>(
+pub fn unique<T: Data + PartialEq, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
 ) -> Result<usize> {
@@ -159,7 +159,7 @@ pub fn unique<T: Element + PartialEq, L: Layout>(
 /// assert_eq!(x.to_vec()?, [3, 2, 1]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
-pub fn reverse<T: Element, L: Layout>(space: &ExecutionSpace, view: &mut Span<T, 1, L>) -> Result<()> {
+pub fn reverse<T: Data, L: Layout>(space: &ExecutionSpace, view: &mut Span<T, 1, L>) -> Result<()> {
     let len = view.len();
     // SAFETY: iteration `i` accesses only the elements `i` and `len - 1 - i`, which no other iteration does.
     space.parallel_for("reverse", 0..len / 2, unsafe { view.shared_mut() }, move |i, mut view| {

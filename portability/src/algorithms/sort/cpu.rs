@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_atomics::internal::sort_rank;
 use einkorn_primitives::tuning::cpu::{
     CACHE_RADIX_BITS, CACHED_KEYS, INSERTION_SORT_KEYS, MEMORY_RADIX_BITS, SORT_KEYS_PER_THREAD,
@@ -46,7 +46,7 @@ impl Split {
     }
 
     #[inline(always)]
-    fn bucket<T: Element>(self, key: T) -> usize {
+    fn bucket<T: Data>(self, key: T) -> usize {
         ((sort_rank(key) - self.lowest) >> self.shift) as usize
     }
 }
@@ -63,7 +63,7 @@ struct Part<'a, T, V> {
     range: Range<usize>,
 }
 
-impl<T: Element, V: Element> Part<'_, T, V> {
+impl<T: Data, V: Data> Part<'_, T, V> {
     fn within(&self, range: Range<usize>) -> Self {
         Self { range, ..*self }
     }
@@ -229,11 +229,7 @@ fn collect<R: Send + Sync>(
 /// # Safety
 ///
 /// Each side has room for `len` pairs, and is the caller's. The first is initialised.
-pub(crate) unsafe fn sort<T: Element, V: Element>(
-    host: &Host,
-    sides: [Pairs<T, V>; 2],
-    len: usize,
-) -> Result<()> {
+pub(crate) unsafe fn sort<T: Data, V: Data>(host: &Host, sides: [Pairs<T, V>; 2], len: usize) -> Result<()> {
     let (sides, threads) = (Shared(sides), host.partitions(len.div_ceil(SORT_KEYS_PER_THREAD)));
     // The memory is allocated first, since the keys would be lost if a later step failed. The splits that are under way
     // at once use at most 64 bits of a key between them.

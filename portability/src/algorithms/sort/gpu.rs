@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::internal::{greatest, sort_rank};
-use einkorn_atomics::{Element, Sum};
+use einkorn_atomics::{Data, Sum};
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
@@ -34,7 +34,7 @@ const TILE_OFFSET: usize = COUNTS_OFFSET + DIGITS / 32 * DIGITS * size_of::<u32>
 
 /// One byte of the rank of a key.
 #[inline(always)]
-pub(crate) fn digit<T: Element>(key: T, byte: usize) -> usize {
+pub(crate) fn digit<T: Data>(key: T, byte: usize) -> usize {
     let shift = (byte as u32).wrapping_mul(8);
     if const { size_of::<T>() <= 4 } {
         (sort_rank(key) as u32).wrapping_shr(shift) as u8 as usize
@@ -83,7 +83,7 @@ pub(crate) fn portions<T, V>(len: usize) -> usize {
     len.div_ceil(Pass::<T, V>::PORTION)
 }
 
-impl<T: Element, V: Element> Kernel for Pass<T, V> {
+impl<T: Data, V: Data> Kernel for Pass<T, V> {
     type Args = Portion<T, V>;
     type Captures = ();
     type Body = Self;
@@ -157,7 +157,7 @@ impl<T, V> Unrolled for Tile<'_, T, V> {
     const ITEMS_PER_THREAD: usize = Pass::<T, V>::ITEMS_PER_THREAD;
 }
 
-impl<'a, T: Element, V: Element> Tile<'a, T, V> {
+impl<'a, T: Data, V: Data> Tile<'a, T, V> {
     /// Takes the next tile, and clears the counts.
     #[inline(always)]
     unsafe fn take(portion: &'a Portion<T, V>) -> Self {
@@ -388,7 +388,7 @@ unsafe fn look_back(own: *mut u32, tile: u32, count: u32) -> u32 {
 /// `uses` describes the sides and `starts`, which are valid for launches that are queued now. `starts` has where the keys
 /// of each digit start, and room for the same behind each of the [`portions`]. `T` is a primitive number, and `V` has at
 /// most 16 bytes.
-pub(crate) unsafe fn pass<T: Element, V: Element>(
+pub(crate) unsafe fn pass<T: Data, V: Data>(
     queue: &Queue,
     uses: &dyn UseList,
     [from, to]: [Pairs<T, V>; 2],

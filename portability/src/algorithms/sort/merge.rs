@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::collections::TryReserveError;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::tuning::cpu::MIN_MERGE_PIECE;
 use einkorn_primitives::tuning::gpu::MERGE_PIECE;
 use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error};
@@ -35,7 +35,7 @@ impl Pass {
     }
 }
 
-pub(super) fn sort<T: Element, V: Element>(
+pub(super) fn sort<T: Data, V: Data>(
     space: &ExecutionSpace,
     keys: &mut Span<T, 1>,
     values: &mut Span<V, 1>,
@@ -97,7 +97,7 @@ pub(super) fn sort<T: Element, V: Element>(
 }
 
 /// Writes each piece of the source to the target, sorted.
-fn sort_pieces<T: Element, V: Element>(
+fn sort_pieces<T: Data, V: Data>(
     space: &ExecutionSpace,
     piece: usize,
     (to_keys, to_values): (&mut Span<T, 1>, &mut Span<V, 1>),

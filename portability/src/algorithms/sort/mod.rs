@@ -7,7 +7,7 @@ pub(super) mod radix;
 
 use std::cmp::Ordering;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_atomics::internal::is_number;
 use einkorn_runtime::{ExecutionSpace, Result, refuse_while_recording};
 use einkorn_views::{Layout, LayoutRight, Span, View, deep_copy_on};
@@ -38,10 +38,7 @@ const MAX_CARRIED_BYTES: usize = 16;
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias("stable_sort", "DeviceRadixSort", "SortKeys"))]
-pub fn sort<T: Element + PartialOrd, L: Layout>(
-    space: &ExecutionSpace,
-    view: &mut Span<T, 1, L>,
-) -> Result<()> {
+pub fn sort<T: Data + PartialOrd, L: Layout>(space: &ExecutionSpace, view: &mut Span<T, 1, L>) -> Result<()> {
     refuse_while_recording("a sort")?;
     packed(space, view, |keys| sort_pairs(space, keys, &mut nothing(space, keys.len())?))
 }
@@ -60,7 +57,7 @@ pub fn sort<T: Element + PartialOrd, L: Layout>(
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[doc(alias = "DeviceMergeSort")]
-pub fn sort_by<T: Element, L: Layout>(
+pub fn sort_by<T: Data, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
     order: impl Fn(&T, &T) -> Ordering + Plain + 'static,
@@ -86,7 +83,7 @@ pub fn sort_by<T: Element, L: Layout>(
 ///
 /// Unless there are as many values as keys.
 #[doc(alias("stable_sort_by_key", "SortPairs", "argsort"))]
-pub fn sort_by_key<T: Element + PartialOrd, V: Element, L: Layout, M: Layout>(
+pub fn sort_by_key<T: Data + PartialOrd, V: Data, L: Layout, M: Layout>(
     space: &ExecutionSpace,
     keys: &mut Span<T, 1, L>,
     values: &mut Span<V, 1, M>,
@@ -112,7 +109,7 @@ fn nothing(space: &ExecutionSpace, len: usize) -> Result<View<(), 1>> {
 }
 
 /// Calls `work` on a contiguous form of `view`: the view itself, or else a copy that is then copied back.
-fn packed<T: Element, L: Layout>(
+fn packed<T: Data, L: Layout>(
     space: &ExecutionSpace,
     view: &mut Span<T, 1, L>,
     work: impl FnOnce(&mut Span<T, 1>) -> Result<()>,
@@ -126,7 +123,7 @@ fn packed<T: Element, L: Layout>(
 }
 
 #[inline]
-fn sort_pairs<T: Element + PartialOrd, V: Element>(
+fn sort_pairs<T: Data + PartialOrd, V: Data>(
     space: &ExecutionSpace,
     keys: &mut Span<T, 1>,
     values: &mut Span<V, 1>,

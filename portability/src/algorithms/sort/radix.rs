@@ -1,7 +1,7 @@
 //! A radix sort of primitive numbers. A GPU makes one stable pass for each byte of their
 //! [`sort_rank`](einkorn_atomics::internal::sort_rank), from the lowest.
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::each_axis;
 use einkorn_primitives::tuning::gpu::{HISTOGRAM_BLOCK_KEYS, HISTOGRAM_THREAD_KEYS};
 use einkorn_runtime::profile::{self, Kind};
@@ -14,7 +14,7 @@ use crate::algorithms::temporary;
 use crate::{Policy, Sum, TeamPatterns, Teams};
 
 /// The ranks differ only in their lowest `bytes`. `V` has at most 16 bytes.
-pub(crate) fn sort<T: Element, V: Element>(
+pub(crate) fn sort<T: Data, V: Data>(
     space: &ExecutionSpace,
     keys: &mut Span<T, 1>,
     values: &mut Span<V, 1>,
@@ -57,7 +57,7 @@ pub(crate) fn sort<T: Element, V: Element>(
 }
 
 /// For each byte, where the keys of each digit start, and then room for the same behind each portion of a pass.
-fn starts<T: Element>(space: &ExecutionSpace, keys: &Span<T, 1>, portions: usize) -> Result<View<usize, 2>> {
+fn starts<T: Data>(space: &ExecutionSpace, keys: &Span<T, 1>, portions: usize) -> Result<View<usize, 2>> {
     let mut starts = View::zeros(space, [size_of::<T>(), (portions + 1) * DIGITS])?;
     let teams = Teams::new((0..keys.len().div_ceil(HISTOGRAM_BLOCK_KEYS)).block_size::<512>());
     let teams = teams.scratch(Scratch::<u32, 1>::new([size_of::<T>() * DIGITS]));

@@ -1,18 +1,19 @@
 //! The ranges of nested calls, and the loop over one.
 
-use std::ops::Range;
-
 use einkorn_primitives::{MAX_RANK, each_axis, simt};
-use einkorn_views::{Int, Point, TeamArg};
+use einkorn_views::{Point, TeamArg};
 
 use crate::cpu::vectors::{independent, opaque};
+use crate::policy::AxisRange;
 use crate::sealed::Sealed;
+#[cfg(doc)]
 use crate::{Ranges, Signed};
 
 /// The most indices of a nested call. A GPU counts them in 32 bits.
 pub(crate) const MAX_NESTED: usize = 1 << 31;
 
-/// The indices of a nested call: `a..b` of `usize`, an array of such, or [`Signed`] of the same in `isize`, or [`Ranges`].
+/// The indices of a nested call: any range that is a [`Policy`](crate::Policy), such as `a..b`, `(a..b).step_by(2)`, an array or a
+/// tuple of those, [`Signed`] or [`Ranges`].
 ///
 /// Neighbours along the last axis go to neighbouring threads. More than 2³¹ indices are a panic, on every back end.
 #[diagnostic::on_unimplemented(
@@ -23,42 +24,16 @@ pub trait TeamRange: Sealed {
     /// What the closure receives: a number for a range, and an array for an array of them.
     type Index: Point;
 
-    /// The bits of the first index along an axis, and the number of indices.
+    /// The indices along an axis.
     #[doc(hidden)]
-    fn axis(&self, axis: usize) -> (usize, usize);
-}
-
-#[inline(always)]
-fn span<X: Int>(&Range { start, end }: &Range<X>) -> (usize, usize) {
-    (start.axis(0), end.max(start).axis(0).wrapping_sub(start.axis(0)))
-}
-
-macro_rules! ranges {
-    ($([$($N:tt)*] $Range:ty, $Index:ty, |$range:ident, $axis:pat_param| $one:expr;)*) => {$(
-        impl<$($N)*> TeamRange for $Range {
-            type Index = $Index;
-
-            #[inline(always)]
-            fn axis(&self, $axis: usize) -> (usize, usize) {
-                let $range = self;
-                span($one)
-            }
-        }
-    )*};
-}
-
-ranges! {
-    [] Range<usize>, usize, |range, _| range;
-    [] Signed<Range<isize>>, isize, |range, _| &range.0;
-    [const N: usize] [Range<usize>; N], [usize; N], |range, axis| &range[axis];
-    [const N: usize] Signed<[Range<isize>; N]>, [isize; N], |range, axis| &range.0[axis];
-    [X: Int, const N: usize] Ranges<X, N>, [X; N], |range, axis| &range.0[axis];
+    fn axis(&self, axis: usize) -> AxisRange;
 }
 
 /// A range that suits the arguments of its call, as rows along its last axis.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<I> {
     first: I,
+    steps: I,
     extents: I,
     rows: u32,
     columns: u32,
@@ -80,7 +55,8 @@ impl<I: Point> Rows<I> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn new(range: &impl TeamRange<Index = I>, args: &impl TeamArg<I>) -> Self {
-        let (first, extents) = (I::from_fn(|axis| range.axis(axis).0), I::from_fn(|axis| range.axis(axis).1));
+        let (first, extents) =
+            (I::from_fn(|axis| range.axis(axis).first), I::from_fn(|axis| range.axis(axis).len));
         let (mut rows, mut columns, mut is_empty, mut overflows) = (1_usize, 1, false, false);
         each_axis!(axis < I::RANK, {
             let (product, wraps) = rows.overflowing_mul(columns);
@@ -90,12 +66,20 @@ impl<I: Point> Rows<I> {
         let fits = !overflows && rows.checked_mul(columns).is_some_and(|count| count <= MAX_NESTED);
         assert!(fits | (is_empty && I::RANK > 1), "a nested range has more than 2^31 indices");
         if !is_empty {
-            let last = I::from_fn(|axis| first.axis(axis).wrapping_add(extents.axis(axis)).wrapping_sub(1));
-            args.assert(first, last);
+            args.assert(
+                I::from_fn(|axis| range.axis(axis).ends()[0]),
+                I::from_fn(|axis| range.axis(axis).ends()[1]),
+            );
         } else if I::RANK > 1 {
             (rows, columns) = (0, 0);
         }
-        Self { first, extents, rows: rows as u32, columns: columns as u32 }
+        Self {
+            first,
+            steps: I::from_fn(|axis| range.axis(axis).step),
+            extents,
+            rows: rows as u32,
+            columns: columns as u32,
+        }
     }
 
     #[inline(always)]
@@ -114,11 +98,8 @@ impl<I: Point> Rows<I> {
             }
         });
         I::from_fn(|axis| {
-            self.first.axis(axis).wrapping_add(if axis + 1 == I::RANK {
-                column
-            } else {
-                offsets[axis] as usize
-            })
+            let count = if axis + 1 == I::RANK { column } else { offsets[axis] as usize };
+            self.first.axis(axis).wrapping_add(count.wrapping_mul(self.steps.axis(axis)))
         })
     }
 

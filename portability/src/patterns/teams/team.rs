@@ -5,7 +5,7 @@ use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use einkorn_atomics::Element;
+use einkorn_atomics::Data;
 use einkorn_primitives::kernel::MAX_BLOCK;
 use einkorn_primitives::{Mode, each_axis, simt};
 use einkorn_runtime::{is_large, with_stack_for};
@@ -185,8 +185,9 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
             #[inline(always)]
             |hash| {
                 each_axis!(axis < I::RANK, {
-                    hash.write_usize(range.axis(axis).0);
-                    hash.write_usize(range.axis(axis).1);
+                    hash.write_usize(range.axis(axis).first);
+                    hash.write_usize(range.axis(axis).step);
+                    hash.write_usize(range.axis(axis).len);
                 });
                 args.identify(&mut |word| hash.write_usize(word));
             },
@@ -410,7 +411,7 @@ impl<const IS_VECTOR: bool> Team<IS_VECTOR> {
     pub fn single<A, T, F>(&mut self, args: A, body: F) -> T
     where
         A: TeamArg<Once>,
-        T: Element,
+        T: Data,
         F: for<'k> Fn(A::Item<'k>) -> T + Plain,
     {
         let (mut value, group) = (MaybeUninit::uninit(), self.group());

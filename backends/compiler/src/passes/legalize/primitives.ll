@@ -38,6 +38,11 @@ define i32 @einkorn.simt.opaque(i32 %value) #1 {
   ret i32 %value
 }
 
+define i32 @einkorn.simt.freeze(i32 %word) #1 {
+  %frozen = freeze i32 %word
+  ret i32 %frozen
+}
+
 define zeroext i1 @einkorn.simt.is_small(i32 %instructions) #1 {
   %is_small = call i1 @einkorn.marker.is_small(i32 %instructions)
   ret i1 %is_small

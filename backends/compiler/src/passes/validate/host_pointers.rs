@@ -1,4 +1,5 @@
-//! `host-pointers` finds where the kernel dereferences a host address: a captured reference or function pointer.
+//! `host-pointers` finds where the kernel dereferences a host address: a reference or a function pointer that it has captured,
+//! or loaded from a view. It also finds where the address of one of the kernel's constants escapes into a view or a reduction.
 //!
 //! This is a taint analysis. It follows the bytes of the kernel's parameters through registers, local memory and calls.
 //! A view's pointer comes from the parameters too, but passes through a marker, which removes the taint.
@@ -11,9 +12,10 @@ use anyhow::Result;
 use einkorn_primitives::abi::fault::RAISE;
 
 use crate::analysis::call_chains::CallChains;
+use crate::analysis::provenance::shared_constants;
 use crate::interface::{Cause, PassContext, Violation};
-use crate::ir::symbols::{self, function_name};
-use crate::llvm::{Function, Instruction, Module, Opcode, Value};
+use crate::ir::symbols::{self, function_name, marker};
+use crate::llvm::{Function, Instruction, Module, Opcode, Operation, Value};
 
 /// What a value may be.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,6 +26,12 @@ enum Fact<'m> {
     Address,
     /// Some pointer that the kernel stored. Only memory has this fact.
     Stored,
+    /// A pointer into a view, a workspace or shared memory.
+    Outside,
+    /// A pointer that was loaded from there.
+    Loaded,
+    /// The address of a constant or a function, or some of its bits.
+    Own,
     /// A pointer into a local or a parameter, at an offset if that is known.
     Into(Value<'m>, Option<i64>),
 }
@@ -38,8 +46,9 @@ const MAX_ENTRIES: usize = 1024;
 
 #[derive(Default)]
 struct Analysis<'m> {
-    /// The facts of each value. Those of a function describe its result.
+    /// The facts of each value. Those of a function's `ret` describe its result.
     values: HashMap<Value<'m>, HashSet<Fact<'m>>>,
+    returns: HashMap<Function<'m>, Value<'m>>,
     memory: HashMap<Value<'m>, HashSet<(Span, Fact<'m>)>>,
     address_taken: Vec<Function<'m>>,
     changed: bool,
@@ -56,6 +65,14 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
 
     let parameters = symbols::kernel(module).parameters().split_off(2);
     parameters.iter().for_each(|&each| analysis.add(each, [Fact::Into(each, Some(0))]));
+    let views = [marker::GLOBAL, marker::READ_ONLY].into_iter().flat_map(|name| symbols::calls(module, name));
+    let outside: Vec<_> = views.map(|call| *call).chain(shared_constants(module)).collect();
+    outside.iter().for_each(|&each| analysis.add(each, [Fact::Outside]));
+    let operands =
+        instructions.iter().flat_map(|each| each.operands().filter(|&one| Some(one) != each.callee()));
+    for constant in operands.filter(|each| holds_address(*each) && !outside.contains(each)) {
+        analysis.add(constant, [Fact::Own]);
+    }
     // Where the kernel stores its own pointers must be known before any load is judged.
     analysis.settle(&instructions);
     parameters.iter().for_each(|&each| analysis.write(each, None, Fact::Bytes));
@@ -77,6 +94,24 @@ fn is_formatter(function: Function<'_>) -> bool {
     function.name().ends_with("_fmt")
 }
 
+/// Whether a value is a constant with the address of a global in it.
+fn holds_address(value: Value<'_>) -> bool {
+    let mut globals = Vec::new();
+    if value.is_constant() {
+        value.collect_globals(&mut globals);
+    }
+    !globals.is_empty()
+}
+
+/// Whether an instruction only moves bits, as those do that take a value through a warp.
+fn moves_bits(instruction: Instruction<'_>) -> bool {
+    let is_shuffle = |name: String| name.contains("shfl") || name.contains("permute");
+    instruction.called_function().is_some_and(|callee| is_shuffle(callee.name()))
+        || instruction.opcode() == Opcode::Arithmetic
+            && (instruction.operands().count() == 1
+                || matches!(instruction.operation(), Some(Operation::LShr | Operation::Shl)))
+}
+
 fn is_copy(call: Instruction<'_>) -> bool {
     call.called_function()
         .is_some_and(|callee| ["llvm.memcpy", "llvm.memmove"].iter().any(|n| callee.name().starts_with(n)))
@@ -93,6 +128,10 @@ fn overlap(a: Span, b: Span) -> bool {
 impl<'m> Analysis<'m> {
     fn facts(&self, value: Value<'m>) -> Vec<Fact<'m>> {
         self.values.get(&value).into_iter().flatten().copied().collect()
+    }
+
+    fn is(&self, value: Value<'m>, fact: Fact<'m>) -> bool {
+        self.values.get(&value).is_some_and(|facts| facts.contains(&fact))
     }
 
     fn targets(&self, pointer: Value<'m>) -> Vec<(Value<'m>, Option<i64>)> {
@@ -139,6 +178,11 @@ impl<'m> Analysis<'m> {
     fn step(&mut self, instruction: Instruction<'m>) {
         let result = *instruction;
         match instruction.opcode() {
+            _ if moves_bits(instruction) => {
+                if instruction.operands().any(|operand| self.is(operand, Fact::Own)) {
+                    self.add(result, [Fact::Own]);
+                }
+            }
             Opcode::Alloca => self.add(result, [Fact::Into(result, Some(0))]),
             Opcode::Offset => {
                 let by = instruction.constant_offset();
@@ -181,13 +225,15 @@ impl<'m> Analysis<'m> {
                     {
                         self.add(parameter, self.facts(argument));
                     }
-                    self.add(result, self.facts(**callee));
+                    self.add(
+                        result,
+                        self.returns.get(&callee).map(|&ret| self.facts(ret)).unwrap_or_default(),
+                    );
                 }
             }
             Opcode::Return => {
-                instruction
-                    .operands()
-                    .for_each(|value| self.add(**instruction.function(), self.facts(value)));
+                let first = *self.returns.entry(instruction.function()).or_insert(result);
+                instruction.operands().for_each(|value| self.add(first, self.facts(value)));
             }
             _ => {}
         }
@@ -207,6 +253,11 @@ impl<'m> Analysis<'m> {
 
     fn load(&mut self, load: Instruction<'m>) {
         let (is_pointer, size) = (load.ty().is_pointer(), load.ty().size());
+        for (memory, fact) in [(Fact::Outside, Fact::Loaded), (Fact::Own, Fact::Own)] {
+            if is_pointer && self.is(load.operand(0), memory) {
+                self.add(*load, [fact]);
+            }
+        }
         for (object, offset) in self.targets(load.operand(0)).into_iter().filter(|_| size >= 8) {
             let entries = self.read(object, span(offset, Some(size as i64)));
             // Where the kernel also keeps a pointer of its own, the bytes are those of another field or variant.
@@ -237,8 +288,33 @@ impl<'m> Analysis<'m> {
         }
     }
 
+    /// Whether an instruction follows an address from a view, or puts one of the kernel's own there.
+    fn shares_address(&self, instruction: Instruction<'m>) -> bool {
+        let has = |position, fact| self.is(instruction.operand(position), fact);
+        match instruction.opcode() {
+            Opcode::Load | Opcode::Update | Opcode::Exchange => has(0, Fact::Loaded),
+            Opcode::Store => has(1, Fact::Loaded) || has(0, Fact::Own) && has(1, Fact::Outside),
+            Opcode::Call if is_copy(instruction) => {
+                let source = instruction.operand(1);
+                let len = instruction.operand(2).as_integer();
+                let mut stored = self
+                    .targets(source)
+                    .into_iter()
+                    .flat_map(|(object, at)| self.read(object, span(at, len)));
+                let has_own = stored.any(|entry| entry.1 == Fact::Own)
+                    || source.as_variable().is_some_and(|table| !table.references().is_empty());
+                has(0, Fact::Loaded) || has(1, Fact::Loaded) || has_own && has(0, Fact::Outside)
+            }
+            Opcode::Call => instruction.callee().is_some_and(|callee| self.is(callee, Fact::Loaded)),
+            _ => false,
+        }
+    }
+
     fn judge(&self, instruction: Instruction<'m>, fault: &str) -> Option<Cause> {
-        let is = |value, fact| self.values.get(&value).is_some_and(|facts| facts.contains(&fact));
+        if self.shares_address(instruction) {
+            return Some(Cause::ReferenceInView);
+        }
+        let is = |value, fact| self.is(value, fact);
         let is_foreign = |value| is(value, Fact::Address) || is(value, Fact::Bytes);
         let followed = match instruction.opcode() {
             Opcode::Load | Opcode::Update | Opcode::Exchange => is_foreign(instruction.operand(0)),
