@@ -34,25 +34,31 @@ impl Input {
         {
             return Ok(None);
         }
-        // SAFETY: cargo does not change a link's inputs while it runs.
-        let bytes = File::open(argument).and_then(|file| unsafe { Mmap::map(&file) });
-        let bytes = bytes.with_context(|| format!("cannot read {}", argument.display()))?;
-        Ok(Some(Self { path: argument.to_owned(), bytes }))
+        Self::open_any(argument).map(Some)
     }
 
-    /// The objects in an archive, without rustc's metadata; or else the file itself.
-    fn members(&self) -> Vec<&[u8]> {
+    pub fn open_any(path: &Path) -> Result<Self> {
+        // SAFETY: cargo does not change a link's inputs while it runs.
+        let bytes = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        Ok(Self {
+            bytes: bytes.with_context(|| format!("cannot read {}", path.display()))?,
+            path: path.to_owned(),
+        })
+    }
+
+    /// The names and the bytes of the objects in an archive, without rustc's metadata; or else the file itself.
+    pub fn members(&self) -> Vec<(&[u8], &[u8])> {
         match ArchiveFile::parse(&*self.bytes) {
             Ok(archive) => (archive.members().flatten())
                 .filter(|member| !member.name().starts_with(b"lib.rmeta"))
-                .filter_map(|member| member.data(&*self.bytes).ok())
+                .filter_map(|member| Some((member.name(), member.data(&*self.bytes).ok()?)))
                 .collect(),
-            Err(_) => vec![&self.bytes],
+            Err(_) => vec![(&[], &self.bytes)],
         }
     }
 
     pub fn units(&self) -> impl Iterator<Item = CodegenUnit<'_>> {
-        self.members().into_iter().filter_map(|bytes| match bytes.starts_with(BITCODE) {
+        self.members().into_iter().filter_map(|(_, bytes)| match bytes.starts_with(BITCODE) {
             true => Some(CodegenUnit { path: &self.path, bitcode: bytes, native: None }),
             false => {
                 let bitcode = object::File::parse(bytes).ok()?.section_by_name(".llvmbc")?.data().ok()?;

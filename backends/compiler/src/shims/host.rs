@@ -60,6 +60,24 @@ impl<'i> PartialLink<'i> {
         plan
     }
 
+    /// The same for the members of a `staticlib`, each of which is replaced or kept on its own.
+    pub fn of_archive(archive: &'i Input, options: Vec<String>) -> Self {
+        let mut plan = Self { units: Vec::new(), replaced: Vec::new(), options };
+        let units =
+            archive.units().map(|unit| (unit, plan.is_optimised() && multiversion::applies_to(&unit)));
+        plan.units = units.filter(|(unit, is_widened)| *is_widened || unit.native.is_none()).collect();
+        plan
+    }
+
+    /// Whether it compiles the unit in this member of an archive.
+    pub fn has(&self, member: &[u8]) -> bool {
+        self.units.iter().any(|(unit, _)| std::ptr::eq(unit.native.unwrap_or(unit.bitcode), member))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.units.is_empty()
+    }
+
     fn is_optimised(&self) -> bool {
         !self.options.iter().any(|option| option == "-plugin-opt=O0")
     }
@@ -68,11 +86,7 @@ impl<'i> PartialLink<'i> {
         self.replaced.contains(&input)
     }
 
-    /// None if there is nothing to compile.
-    pub fn start(&self, settings: &Settings, scratch: &Path) -> Result<Option<Compilation>> {
-        if self.units.is_empty() {
-            return Ok(None);
-        }
+    pub fn start(&self, settings: &Settings, scratch: &Path) -> Result<Compilation> {
         let all = &Vec::from_iter(self.units.iter().map(|unit| unit.0));
         let write = |(number, (unit, is_widened)): (usize, &(CodegenUnit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
@@ -105,11 +119,11 @@ impl<'i> PartialLink<'i> {
             .args(&self.options)
             .args(unoptimised)
             .spawn();
-        Ok(Some(Compilation {
+        Ok(Compilation {
             lld: lld.context("cannot run rust-lld")?,
             scratch: scratch.to_owned(),
             remarks: remarks.into_iter().flatten().collect(),
-        }))
+        })
     }
 }
 

@@ -35,34 +35,19 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         arguments.iter().skip_while(|each| *each != "-o").nth(1).map(PathBuf::from).unwrap_or_default();
     let inputs = arguments.iter().map(|argument| Input::open(argument.as_ref()));
     let inputs: Vec<_> = inputs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let units: Vec<_> = inputs.iter().flat_map(Input::units).collect();
     let (options, mut arguments) = host::take_options(arguments);
 
     let scratch = tempfile::tempdir_in(&settings.cache)?;
-    llvm::on_fatal_error(|message| {
-        report::fail(&[Diagnostic::plain(message.to_owned())]);
-        std::process::exit(1)
-    });
-    if link_options.has_kernels {
-        driver::start_llvm(&settings.toolchain.llvm)?;
-    }
     let host = host::PartialLink::new(&inputs, options, link_options.has_kernels);
-    if let Some(compilation) = host.start(settings, scratch.path())? {
-        let program = program_name(&output);
-        let (images, errors) = match link_options.has_kernels {
-            true => driver::compile(&program, &units, settings, link_options.line_tables)?,
-            false => Default::default(),
-        };
-        if !errors.is_empty() {
-            report::fail(&errors);
-            return Ok(ExitCode::FAILURE);
-        }
-        if let Some(directory) = &settings.emit_device {
-            images.emit(&directory.join(&program))?;
-            compilation.emit(&directory.join(program))?;
-        }
-        let objects = compilation.finish(&images.bundle())?;
-
+    if !host.is_empty() {
+        let objects =
+            match compile(settings, &link_options, &inputs, &host, &program_name(&output), scratch.path())? {
+                Ok(objects) => objects,
+                Err(errors) => {
+                    report::fail(&errors);
+                    return Ok(ExitCode::FAILURE);
+                }
+            };
         let is_input = |argument: &String| inputs.iter().any(|input| input.path == *argument);
         let first = arguments.iter().position(is_input).unwrap_or(0);
         arguments.splice(first..first, objects.map(|path| path.display().to_string()));
@@ -78,6 +63,38 @@ pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
         linker.args(arguments);
     }
     wait_for(&mut linker)
+}
+
+/// Returns the object of the host's code and that of the GPU's, both in `scratch`, or else why kernels are refused.
+pub fn compile(
+    settings: &Settings,
+    link_options: &LinkOptions,
+    inputs: &[Input],
+    host: &host::PartialLink<'_>,
+    program: &str,
+    scratch: &Path,
+) -> Result<Result<[PathBuf; 2], Vec<Diagnostic>>> {
+    llvm::on_fatal_error(|message| {
+        report::fail(&[Diagnostic::plain(message.to_owned())]);
+        std::process::exit(1)
+    });
+    if link_options.has_kernels {
+        driver::start_llvm(&settings.toolchain.llvm)?;
+    }
+    let (compilation, units) =
+        (host.start(settings, scratch)?, Vec::from_iter(inputs.iter().flat_map(Input::units)));
+    let (images, errors) = match link_options.has_kernels {
+        true => driver::compile(program, &units, settings, link_options.line_tables)?,
+        false => Default::default(),
+    };
+    if !errors.is_empty() {
+        return Ok(Err(errors));
+    }
+    if let Some(directory) = &settings.emit_device {
+        images.emit(&directory.join(program))?;
+        compilation.emit(&directory.join(program))?;
+    }
+    compilation.finish(&images.bundle()).map(Ok)
 }
 
 /// Reads the arguments that come in files, and says whether any did.
@@ -106,7 +123,7 @@ fn escape(argument: &str) -> String {
 }
 
 /// The output's name, without the hash that cargo adds.
-fn program_name(output: &Path) -> String {
+pub fn program_name(output: &Path) -> String {
     let stem = output.file_stem().unwrap_or_default().to_string_lossy();
     stem.split('-').next().unwrap_or_default().to_owned()
 }

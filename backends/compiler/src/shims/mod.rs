@@ -1,5 +1,6 @@
 //! The roles in which cargo and rustc run this executable, through symbolic links to it.
 
+mod archive;
 mod flags;
 mod hints;
 mod host;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use annotate_snippets::Renderer;
@@ -11,7 +11,8 @@ use anyhow::{Context as _, Result};
 
 use super::flags::Flags;
 use super::linker::{self, LinkOptions};
-use super::{Role, exit_code, hints, wait_for};
+use super::{Role, archive, exit_code, hints, wait_for};
+use crate::interface::report::Diagnostic;
 use crate::interface::settings::{self, Settings};
 use crate::interface::{report, toolchain};
 use crate::llvm::{NO_ALIAS_SCOPES, NO_INJECTED_CONDITIONS};
@@ -33,9 +34,7 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     let is_tool = is(&["proc-macro"])
         || flags.values("--extern").any(|name| name == "proc_macro")
         || flags.values("--crate-name").any(|name| name.starts_with("build_script_"));
-    if is_compiling && is(&["staticlib"]) && std::env::var_os("CARGO_PRIMARY_PACKAGE").is_some() {
-        eprintln!("warning: a staticlib is not linked, so it gets no GPU code; build a cdylib");
-    }
+    let (is_archived, mut archive_options) = (is(&["staticlib"]), None);
     if is_compiling {
         flags.values("--target").try_for_each(toolchain::check_target)?;
         // With the checks of a debug build, reporting a fault could fault, and every kernel would recurse.
@@ -51,22 +50,66 @@ pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
             flags.add("--cfg=has_device_compiler");
         }
         let link_options = keep_bitcode(&mut flags, !is_tool);
-        if is_linked {
-            link_through_einkorn(settings, &mut flags, link_options, &mut command)?;
+        if is_linked || is_archived {
+            link_through_einkorn(settings, &mut flags, &link_options, &mut command)?;
         }
+        archive_options = is_archived.then_some(link_options);
     }
     let _file = flags.pass(&mut command)?;
     let may_launch = flags.values("--extern").any(|name| name.starts_with("einkorn="));
-    let code = match flags.values("--error-format").any(|format| format == "json") {
+    let code = match is_json(&flags) {
         true if is_linked || may_launch => {
             relay(&mut command, &flags, tempfile::NamedTempFile::new()?.path())?
         }
         _ => wait_for(&mut command)?,
     };
-    if is_compiling && is_linked && !is_tool {
+    if let Some(link_options) = archive_options.filter(|_| code == ExitCode::SUCCESS) {
+        let path = output(&flags, "lib", "a").context("cargo did not say where the library goes")?;
+        let errors = archive::finish(settings, &path, &link_options, lto_options(&flags))?;
+        if !errors.is_empty() {
+            report_errors(&errors, &flags);
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    if is_compiling && (is_linked || is_archived) && !is_tool {
         depend_on_settings(&flags)?;
     }
     Ok(code)
+}
+
+/// The path of one of rustc's outputs.
+fn output(flags: &Flags, prefix: &str, extension: &str) -> Option<PathBuf> {
+    let (directory, name) = (flags.values("--out-dir").next()?, flags.values("--crate-name").next()?);
+    Some(
+        Path::new(directory).join(format!(
+            "{prefix}{name}{}.{extension}",
+            flags.codegen("extra-filename").unwrap_or_default()
+        )),
+    )
+}
+
+/// The options that rustc would give a linker for its bitcode.
+fn lto_options(flags: &Flags) -> Vec<String> {
+    let level =
+        flags.codegen("opt-level").map_or("0", |level| if matches!(level, "s" | "z") { "2" } else { level });
+    vec![format!("-plugin-opt=O{level}")]
+}
+
+fn renderer(flags: &Flags) -> Renderer {
+    let is_coloured = flags.values("--json").any(|list| list.contains("diagnostic-rendered-ansi"));
+    if is_coloured { Renderer::styled() } else { Renderer::plain() }
+}
+
+fn is_json(flags: &Flags) -> bool {
+    flags.values("--error-format").any(|format| format == "json")
+}
+
+/// Prints errors as rustc prints its own.
+fn report_errors(errors: &[Diagnostic], flags: &Flags) {
+    match is_json(flags) {
+        true => errors.iter().for_each(|error| eprintln!("{}", error.json(&renderer(flags)))),
+        false => report::fail(errors),
+    }
 }
 
 pub fn rustdoc(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -74,7 +117,7 @@ pub fn rustdoc(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode
     let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
     if flags.has("--test") {
         let link_options = keep_bitcode(&mut flags, true);
-        link_through_einkorn(settings, &mut flags, link_options, &mut command)?;
+        link_through_einkorn(settings, &mut flags, &link_options, &mut command)?;
     }
     let _file = flags.pass(&mut command)?;
     wait_for(&mut command)
@@ -99,7 +142,7 @@ fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> LinkOptions {
 fn link_through_einkorn(
     settings: &Settings,
     flags: &mut Flags,
-    link_options: LinkOptions,
+    link_options: &LinkOptions,
     command: &mut Command,
 ) -> Result<()> {
     if link_options.has_kernels {
@@ -118,7 +161,7 @@ fn link_through_einkorn(
     let shim = Role::Linker.install(settings, name)?;
     flags.remove_codegen("linker");
     flags.add(&format!("-Clinker={}", shim.display()));
-    command.env(linker::VARIABLE, serde_json::to_string(&link_options)?);
+    command.env(linker::VARIABLE, serde_json::to_string(link_options)?);
     Ok(())
 }
 
@@ -126,8 +169,6 @@ fn link_through_einkorn(
 fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode> {
     let child = command.env(report::VARIABLE, report).stderr(Stdio::piped()).spawn();
     let mut child = child.with_context(|| format!("cannot run {:?}", command.get_program()))?;
-    let is_coloured = flags.values("--json").any(|list| list.contains("diagnostic-rendered-ansi"));
-    let renderer = if is_coloured { Renderer::styled() } else { Renderer::plain() };
     let (mut stderr, mut hints) = (std::io::stderr().lock(), hints::Hints::default());
     for line in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n') {
         let line = line?;
@@ -138,23 +179,15 @@ fn relay(command: &mut Command, flags: &Flags, report: &Path) -> Result<ExitCode
         {
             stderr.write_all(&[line, b"\n".to_vec()].concat())?;
         }
-        for error in errors {
-            writeln!(stderr, "{}", error.json(&renderer))?;
-        }
+        report_errors(&errors, flags);
     }
     Ok(exit_code(command, child.wait()?))
 }
 
 /// Tells cargo, through rustc's list of dependencies, to build this crate again when the settings change.
 fn depend_on_settings(flags: &Flags) -> Result<()> {
-    let (Some(directory), Some(name)) =
-        (flags.values("--out-dir").next(), flags.values("--crate-name").next())
-    else {
-        return Ok(());
-    };
-    let path =
-        Path::new(directory).join(format!("{name}{}.d", flags.codegen("extra-filename").unwrap_or_default()));
-    if let Ok(mut list) = OpenOptions::new().append(true).open(path) {
+    if let Some(Ok(mut list)) = output(flags, "", "d").map(|path| OpenOptions::new().append(true).open(path))
+    {
         let value = std::env::var(settings::VARIABLE)?.replace('\\', r"\\");
         writeln!(list, "# env-dep:{}={value}", settings::VARIABLE)?;
     }

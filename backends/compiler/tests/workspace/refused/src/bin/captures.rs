@@ -22,6 +22,9 @@ fn main() -> einkorn::Result<()> {
     let large = black_box([1_u64; 5000]);
     space.parallel_for("large", 0..8, &mut x, move |i, x| *x = large[i])?;
     space.parallel_for("frame", 0..8, &mut x, |i, x| *x = black_box(&mut [0_u64; 100_000])[i])?;
+    let mut names = View::from_slice(&space, [1], &["argon"])?;
+    space.parallel_for("load", 0..8, (&names, &mut x), |i, (names, x)| *x = names[0].as_bytes()[i].into())?;
+    space.parallel_for("store", 0..1, &mut names, |_, name| *name = "neon")?;
     // The reference comes along, but the kernel does not follow it.
     space.parallel_for("allowed", 0..8, &mut x, move |_, x| *x *= { settings }.scale)
 }
