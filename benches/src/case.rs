@@ -44,8 +44,8 @@ impl Baseline {
 pub enum Source {
     /// A translation unit. Cases may share one.
     Native(&'static str),
-    /// Rust on rayon's global pool. It gets the space only to make and to check its data.
-    Rayon(fn(&ExecutionSpace, Size) -> Result<Workload>),
+    /// Other Rust: rayon on its global pool, or a plainer form of the same work in einkorn.
+    Rust(fn(&ExecutionSpace, Size) -> Result<Workload>),
 }
 
 /// One case, in one group, at one size.

@@ -3,7 +3,7 @@
 //! `native/bench.h` has the same functions.
 
 use einkorn::prelude::*;
-use einkorn::{Element, Layout, Result};
+use einkorn::{Element, Layout, Pack, Result};
 
 /// The largest accepted distance between two outputs, relative to their Euclidean norm.
 ///
@@ -131,6 +131,12 @@ impl<A: Output, B: Output> Output for (A, B) {
     fn digest(&self) -> Result<Digest> {
         let (a, b) = (self.0.digest()?, self.1.digest()?);
         Ok(Digest { projection: a.projection + 2.0 * b.projection, squares: a.squares + b.squares })
+    }
+}
+
+impl<T: Scalars, const N: usize> Output for Pack<T, N> {
+    fn digest(&self) -> Result<Digest> {
+        View::<T, 1>::uninit(self.space(), self.flat().extents())?.copy_from(&self.flat())?.digest()
     }
 }
 

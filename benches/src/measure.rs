@@ -70,7 +70,7 @@ pub fn compare(
 /// The side that is not einkorn's.
 enum Rival<'a> {
     Native(Instance<'a>),
-    Rayon(Workload, &'a ExecutionSpace),
+    Rust(Workload, &'a ExecutionSpace),
 }
 
 impl Rival<'_> {
@@ -78,14 +78,14 @@ impl Rival<'_> {
     fn with<T>(&mut self, work: impl FnOnce(&mut dyn FnMut(usize) -> Result<()>) -> Result<T>) -> Result<T> {
         match self {
             Self::Native(native) => native.library().pinned(|| work(&mut |calls| native.run(calls))),
-            Self::Rayon(workload, space) => work(&mut |calls| Ok(workload.run(space, calls)?)),
+            Self::Rust(workload, space) => work(&mut |calls| Ok(workload.run(space, calls)?)),
         }
     }
 
     fn digest(&mut self) -> Result<Digest> {
         match self {
             Self::Native(native) => native.digest(),
-            Self::Rayon(workload, _) => Ok(workload.digest()?),
+            Self::Rust(workload, _) => Ok(workload.digest()?),
         }
     }
 }
@@ -111,7 +111,7 @@ impl<'a> Pair<'a> {
             Source::Native(_) => {
                 Rival::Native(library.pinned(|| library.prepare(trial.case.name, trial.size))?)
             }
-            Source::Rayon(prepare) => Rival::Rayon(prepare(space, trial.size)?, space),
+            Source::Rust(prepare) => Rival::Rust(prepare(space, trial.size)?, space),
         };
         native.with(|run| run(1))?;
         Ok(Self { space, einkorn, native, calls: 1, native_first: true })

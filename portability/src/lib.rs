@@ -23,8 +23,9 @@
 //! - Views reach the closure as [arguments](Arg). How each is passed says what the kernel may do with it, so the
 //!   borrow checker rejects data races.
 //! - The [`TeamPatterns`] give each index a [`Team`] of threads, with [`Scratch`] memory.
-//! - [`algorithms`], [`containers`] and [`random`] build on the patterns.
-//! - [`interop`], [`profile`] and, with its feature, `mpi` connect a program to other libraries and tools.
+//! - The [`PackPatterns`] run over all blocks of a [`Pack`] in one launch.
+//! - [`algorithms`], [`particles`], [`containers`] and [`random`] build on the patterns.
+//! - [`interop`], [`profile`] and, with their features, `mpi` and `hdf5` connect a program to other libraries and tools.
 //!
 //! A struct of views is one argument, if it derives [`Arguments`](trait@Arguments):
 //!
@@ -63,6 +64,8 @@ pub mod algorithms;
 pub mod containers;
 mod cpu;
 mod gpu;
+#[cfg(feature = "hdf5")]
+pub mod hdf5;
 pub mod interop;
 mod launch;
 mod lists;
@@ -70,6 +73,7 @@ mod lists;
 mod manual;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+pub mod particles;
 mod patterns;
 mod policy;
 pub mod random;
@@ -85,17 +89,19 @@ pub use einkorn_runtime::{Error, ErrorKind, ExecutionSpace, KernelPanic, OutOfBo
 #[doc(hidden)]
 pub use einkorn_views::derived;
 pub use einkorn_views::{
-    Append, AppendArg, Arg, ArgFor, Arguments, Atomic, AtomicArg, BlocksArg, ChunksArg, Coordinates, Drops,
-    DualView, ExactArg, ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg, Layout, LayoutLeft,
-    LayoutRight, LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Part, Passed, Point, Position,
-    Read, Relaxed, RelaxedArg, Scalar, Scatter, ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg,
-    SelectArg, SharedArg, Slice, Sliced, Span, Strategy, Subscript, TeamArg, TeamItem, Uninit, View, ViewMut,
-    ViewRef, WithOrigin, Write, arguments, deep_copy, deep_copy_on,
+    Append, AppendArg, Arg, ArgFor, Arguments, Atomic, AtomicArg, AtomicPack, Block, BlocksArg, ChunksArg,
+    Coordinates, Drops, DualView, ExactArg, ExactScatter, Extents, Int, Item, Joint, Lane, LaneMut, LanesArg,
+    Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Mirror, Native, Nested, NewView, Once, Pack,
+    Part, Passed, Point, Position, Read, ReadPack, Relaxed, RelaxedArg, RelaxedPack, Scalar, Scatter,
+    ScatterArg, ScatterOp, Scratch, Scratches, SegmentsArg, SelectArg, SharedArg, Slice, Sliced, Slots, Span,
+    Strategy, Subscript, TeamArg, TeamItem, Uninit, View, ViewMut, ViewRef, WithOrigin, Write, arguments,
+    deep_copy, deep_copy_on, slots,
 };
 pub use launch::graph::Graph;
 pub use launch::plain::Plain;
 pub use lists::{Offsets, UniqueIndices};
 pub use patterns::Patterns;
+pub use patterns::boxes::{Boxes, FusedBoxes, PackPatterns, PackRange};
 pub use patterns::reduce_array::Totals;
 pub use patterns::scan::Prefix;
 pub use patterns::teams::{Team, TeamLimits, TeamPatterns, TeamRange, Teams, Vector, Vectors};
@@ -115,8 +121,8 @@ pub mod profile {
 /// What nearly every program needs: `use einkorn::prelude::*`.
 pub mod prelude {
     pub use crate::{
-        ExecutionSpace, Max, Min, NewView, Patterns, Policy, Prod, Reducer, Signed, Span, Sum, TeamPatterns,
-        Teams, View, deep_copy,
+        ExecutionSpace, Max, Min, NewView, PackPatterns, Patterns, Policy, Prod, Reducer, Signed, Span, Sum,
+        TeamPatterns, Teams, View, deep_copy,
     };
 }
 

@@ -3,7 +3,10 @@
 use std::ops::Deref;
 
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
-use einkorn_views::{Arg, Ascending, Distinct, Listed, Mapping, Position, SealedArg, Span, View};
+use einkorn_views::{
+    Arg, ArgFor, Ascending, Distinct, Listed, Mapping, Position, RawSelection, SealedArg, Span, View,
+    selection,
+};
 
 use crate::{Max, Min, Patterns};
 
@@ -120,6 +123,23 @@ impl<P: Position> UniqueIndices<P> {
             NONE => Ok(unsafe { Self::unchecked(list, needed) }),
             _ => invalid(format_args!("index {twice} is listed twice")),
         }
+    }
+
+    /// Makes an argument that gives iteration `i` what `args` would give the iteration at index `i` of this list: all fields of a
+    /// particle, or a row of a matrix. An index beyond an argument is an error at the launch.
+    ///
+    /// ```
+    /// # use einkorn::{UniqueIndices, prelude::*};
+    /// # let space = ExecutionSpace::from_env()?;
+    /// let fixed = UniqueIndices::new(&space, &View::from_slice(&space, [1], &[1_u32])?)?;
+    /// let (mut a, mut b) = (View::<f64, 2>::zeros(&space, [2, 2])?, View::<f64, 1>::zeros(&space, [2])?);
+    /// let args = (&fixed, fixed.select((a.lanes_mut(1), &mut b)));
+    /// space.parallel_for("fix", 0..1, args, |k, (fixed, (mut row, b))| (row[fixed[k]], *b) = (1.0, 5.0))?;
+    /// assert_eq!((a.to_vec()?, b.to_vec()?), (vec![0.0, 0.0, 0.0, 1.0], vec![0.0, 5.0]));
+    /// # Ok::<(), einkorn::Error>(())
+    /// ```
+    pub fn select<A: ArgFor<usize>>(&self, args: A) -> impl Arg<Raw = RawSelection<P, A::Raw>> {
+        selection(self, args)
     }
 }
 

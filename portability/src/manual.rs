@@ -15,6 +15,8 @@ pages! {
     Containers "docs/guide/containers.md"
     Errors "docs/guide/errors.md"
     GenericCode "docs/guide/generic-code.md"
+    Packs "docs/guide/packs.md"
+    Particles "docs/guide/particles.md"
     Patterns "docs/guide/patterns.md"
     PortFromCuda "docs/how-to/port-from-cuda.md"
     Profile "docs/how-to/profile.md"
@@ -27,6 +29,9 @@ pages! {
     Tutorial "docs/tutorial.md"
     Views "docs/guide/views.md"
 }
+
+#[cfg(feature = "hdf5")]
+pages!(Checkpoints "docs/how-to/checkpoints.md");
 
 #[cfg(feature = "mpi")]
 pages!(Cluster "docs/how-to/cluster.md");

@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use einkorn_atomics::Data;
 use einkorn_runtime::Result;
@@ -9,7 +10,7 @@ use einkorn_runtime::Result;
 use crate::map::Map;
 use crate::slice::{Exactly, cut};
 use crate::span::{Parts, holds_span};
-use crate::{Drops, Int, LayoutRight, Mapping, Slice, Sliced, Span, always_copy, mismatch};
+use crate::{Drops, Int, LayoutRight, LayoutStride, Mapping, Slice, Sliced, Span, always_copy, mismatch};
 
 /// A shared borrow of some elements of a view, or of a Rust slice. It can be used wherever `&view` can.
 ///
@@ -224,4 +225,26 @@ impl<'a, T: Data> From<&'a mut [T]> for ViewMut<'a, T, 1> {
         // SAFETY: the view takes over the slice's exclusive borrow.
         unsafe { Self::new(foreign(elements.as_mut_ptr(), elements.len())) }
     }
+}
+
+/// A box of zero-based positions, in a view of any rank and origin. Panics if it is out of bounds.
+pub fn positions<T: Data, const N: usize, L: Mapping>(
+    view: &Span<T, N, L>,
+    ranges: [Range<usize>; N],
+) -> ViewRef<'_, T, N, LayoutStride> {
+    assert!(
+        ranges.iter().zip(view.extents()).all(|(range, len)| range.start <= range.end && range.end <= len)
+    );
+    let map = view.map().part(ranges.each_ref().map(|range| range.start), ranges.map(|range| range.len()));
+    // SAFETY: the box lies within the view, which the result borrows.
+    unsafe { ViewRef::new(view.parts.narrow(map)) }
+}
+
+/// Like [`positions`], for writing.
+pub fn positions_mut<T: Data, const N: usize, L: Mapping>(
+    view: &mut Span<T, N, L>,
+    ranges: [Range<usize>; N],
+) -> ViewMut<'_, T, N, LayoutStride> {
+    // SAFETY: the result borrows the view exclusively.
+    unsafe { ViewMut::new(positions(view, ranges).parts) }
 }

@@ -10,11 +10,13 @@ mod args;
 mod borrowed;
 mod copy;
 mod extents;
+mod floats;
 pub mod foreign;
 mod index;
 mod layout;
 mod map;
 mod mirror;
+mod pack;
 mod reshape;
 mod scatter;
 mod scratch;
@@ -24,7 +26,7 @@ mod view;
 
 pub use access::{Lane, LaneMut, Read, Write};
 pub use args::*;
-pub use borrowed::{ViewMut, ViewRef};
+pub use borrowed::{ViewMut, ViewRef, positions, positions_mut};
 pub use copy::{are_beside, deep_copy, deep_copy_on};
 /// Implements [`Arguments`](trait@Arguments), which has the rules and an example.
 pub use einkorn_derive::Arguments;
@@ -32,6 +34,7 @@ pub use extents::Extents;
 pub use index::{Coordinates, Drops, Int, Point, Subscript};
 pub use layout::{Layout, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Order, WithOrigin};
 pub use mirror::{DualView, Mirror};
+pub use pack::{AtomicPack, Block, Pack, ReadPack, RelaxedPack};
 pub use scatter::{
     BlockCache, Cache, ExactArg, ExactScatter, MAX_CACHED_BYTES, MAX_MOVED_BYTES, Route, Scatter, ScatterArg,
     ScatterOp, SealedOp, Strategy, Target, Visit,
@@ -39,7 +42,7 @@ pub use scatter::{
 pub use scratch::{SCRATCH_GRAIN, Scratch, Scratches};
 pub use slice::{Progression, Slice, Sliced};
 pub use span::{Span, buffer_of};
-pub use view::{NewView, Uninit, View, part_of};
+pub use view::{NewView, Uninit, View, part_of, temporary, uninit_like};
 
 mod sealed {
     /// Public in a private module, so other crates can neither name nor implement it.

@@ -6,10 +6,11 @@ use std::ptr::NonNull;
 use bytemuck::Zeroable;
 use einkorn_atomics::Data;
 use einkorn_primitives::MAX_RANK;
-use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, refuse_while_recording};
+use einkorn_runtime::{Buffer, ExecutionSpace, Place, Result, is_recording, refuse_while_recording};
 
 use crate::copy::{check_len, zero};
 use crate::extents::{Spacing, ends_fit};
+use crate::floats::describe;
 use crate::map::Map;
 use crate::sealed::Sealed;
 use crate::span::{Parts, holds_span};
@@ -52,7 +53,7 @@ impl<T, const N: usize, L: Mapping> View<T, N, L> {
             .inspect(|buffer| unsafe { buffer.as_ref() }.note_variable(std::ptr::from_ref(self).addr()));
     }
 
-    fn own_buffer_mut(&mut self) -> &mut Buffer {
+    pub(crate) fn own_buffer_mut(&mut self) -> &mut Buffer {
         // SAFETY: the view owns its buffer, and is borrowed exclusively.
         unsafe { self.parts.buffer.expect("a view owns a buffer").as_mut() }
     }
@@ -208,6 +209,7 @@ impl<T: Data, const N: usize, L: Layout> View<T, N, L> {
         let parts = Parts { is_recast: false, ..parts.with_origin(origin) };
         let mut view = View { parts, spacing, elements: PhantomData };
         view.own_buffer_mut().form = Some(parts.placed.0.form());
+        describe(view.own_buffer_mut(), false, [parts.placed.0]);
         view
     }
 }
@@ -301,6 +303,26 @@ impl<T: Data, const N: usize, L: Mapping> View<T, N, L> {
     }
 }
 
+/// Allocates a view with these extents, and with the space, the label, the origin and the spacing of `model`.
+pub fn uninit_like<T: Data, const N: usize, L: Mapping>(
+    model: &View<T, N, L>,
+    extents: [usize; N],
+) -> Result<Uninit<T, N, L>> {
+    model.allocate_like(extents)
+}
+
+/// Allocates a view that an algorithm works in. If the thread is recording, the recording keeps the memory for its replays.
+///
+/// # Safety
+///
+/// Each element is written, by a copy or with `put`, before it is read. The view does not outlive the algorithm's call.
+pub unsafe fn temporary<T: Data, const N: usize>(
+    space: &ExecutionSpace,
+    extents: [usize; N],
+) -> Result<View<T, N>> {
+    Uninit::allocate_with(Buffer::temporary, space, extents.into(), [(); N]).map(|new| new.0)
+}
+
 /// A view whose elements are not yet initialised, from [`View::uninit`]. The pattern `parallel_init` computes its
 /// elements, and [`fill`](Self::fill) and [`copy_from`](Self::copy_from) set them.
 ///
@@ -323,17 +345,35 @@ impl<T: Data, const N: usize, L: Mapping> Uninit<T, N, L> {
         origin: [<L::Int as Int>::Origin; N],
     ) -> Result<Self> {
         const { assert!(N <= MAX_RANK, "einkorn supports ranks 0 to 8") };
+        Self::allocate_with(
+            if place == Place::Pinned { Buffer::pinned } else { Buffer::allocate },
+            space,
+            shape,
+            origin,
+        )
+    }
+
+    fn allocate_with(
+        allocate: fn(&ExecutionSpace, std::alloc::Layout) -> Result<Buffer>,
+        space: &ExecutionSpace,
+        shape: Extents<N>,
+        origin: [<L::Int as Int>::Origin; N],
+    ) -> Result<Self> {
         let (strides, layout) = shape.arrange(L::ORDER.on(space.is_gpu()), std::alloc::Layout::new::<T>())?;
-        let allocate = if place == Place::Pinned { Buffer::pinned } else { Buffer::allocate };
         let mut buffer = allocate(space, layout)?;
         let map = Map { start: buffer.start().cast(), extents: shape.extents, strides, origin };
         buffer.form = Some(map.form());
+        if !is_recording() {
+            describe(&mut buffer, false, [map]);
+        }
+        // The check for NaN compares with the old contents.
+        let is_read = buffer.floats.is_some();
         let parts = Parts::new(map, Some(NonNull::from(Box::leak(Box::new(buffer)))));
         let spacing =
             if let Spacing::Strided(_) = shape.spacing { Spacing::Like(strides) } else { shape.spacing };
         let mut view = View { parts, spacing, elements: PhantomData };
         // An atomic operation on an element of under four bytes reads the enclosing word, so gaps must be initialised.
-        if size_of::<T>() < 4 && view.len() * size_of::<T>() < layout.size() {
+        if is_read || size_of::<T>() < 4 && view.len() * size_of::<T>() < layout.size() {
             zero(&mut view)?;
         }
         Ok(Self(view))

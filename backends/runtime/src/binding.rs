@@ -115,7 +115,7 @@ impl UseList for Needed<'_> {
 impl Binding {
     /// Notes a view of a launch that is being recorded.
     pub(crate) fn note(&mut self, label: &str, usage: &BufferUse<'_>) {
-        let Some(buffer) = usage.buffer else { return };
+        let Some(buffer) = usage.buffer.filter(|buffer| !buffer.is_recorded()) else { return };
         buffer.forget_moves();
         let mut recorded = Identity::of(buffer, usage);
         if let Some(role) = self.roles.iter_mut().find(|role| role.recorded.id == buffer.id) {

@@ -10,8 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::device::{Device, Memory, PendingAccess};
 use crate::poison::Poison;
 use crate::profile::{self, Change};
+use crate::recording::{keep_for_replays, recording_space};
 use crate::{
-    Access, Backend, BufferUse, Error, ExecutionSpace, Form, Result, backend, host, locked, queue,
+    Access, Backend, BufferUse, Error, ExecutionSpace, Floats, Form, Result, backend, host, locked, queue,
     refuse_while_recording,
 };
 
@@ -40,6 +41,8 @@ enum Origin {
     Own(Memory),
     /// Another library. Dropping the owner frees the memory.
     Foreign { _owner: Box<dyn Send> },
+    /// Another buffer, which a recording keeps.
+    Recorded,
 }
 
 /// Memory in a space.
@@ -56,6 +59,8 @@ pub struct Buffer {
     pub(crate) bytes: Range<usize>,
     /// `None` if no other buffer may replace this one in a replay.
     pub form: Option<Form>,
+    /// `None` unless launches check its floats.
+    pub floats: Option<Floats>,
     /// See [`note_variable`](Self::note_variable).
     variable: AtomicUsize,
     /// The first new address of the owning view since the buffer was last recorded, or zero.
@@ -73,6 +78,20 @@ impl Buffer {
     pub fn allocate(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
         refuse_while_recording("allocating a view")?;
         Self::new(space, Memory::Pooled, layout)
+    }
+
+    /// Like [`allocate`](Self::allocate), for an algorithm's own use. If the thread is recording, the memory belongs to the recording,
+    /// and the buffer must be dropped before that ends.
+    pub fn temporary(space: &ExecutionSpace, layout: Layout) -> Result<Self> {
+        let Some(space) = recording_space() else { return Self::allocate(space, layout) };
+        let owner = Self::new(&space, Memory::Pooled, layout)?;
+        let buffer = Self::from_parts(Origin::Recorded, &space, owner.start, layout, Vec::new());
+        keep_for_replays(owner);
+        Ok(buffer)
+    }
+
+    pub(crate) fn is_recorded(&self) -> bool {
+        matches!(self.origin, Origin::Recorded)
     }
 
     /// Allocates uninitialised host memory, which is pinned if `space` is a device.
@@ -149,6 +168,7 @@ impl Buffer {
             label: String::new(),
             bytes: start.addr().get()..start.addr().get() + layout.size(),
             form: None,
+            floats: None,
             variable: AtomicUsize::new(0),
             next_variable: AtomicUsize::new(0),
             history,
@@ -258,7 +278,7 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         profile::memory(self, Change::Freed);
         let Origin::Own(kind) = self.origin else {
-            if self.acquire(Access::Overwrite).is_err() {
+            if !self.is_recorded() && self.acquire(Access::Overwrite).is_err() {
                 // Work on the memory may remain, so its foreign owner must not free it.
                 std::mem::forget(std::mem::replace(&mut self.origin, Origin::Own(Memory::Pooled)));
             }

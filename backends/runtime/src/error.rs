@@ -68,6 +68,10 @@ pub enum ErrorKind {
     Recording,
     /// MPI is not running, or reported a failure, or a rank or a tag is out of range.
     Mpi,
+    /// A kernel wrote a NaN or an infinity, while `EINKORN_CHECK_FINITE` was set.
+    NotFinite,
+    /// A file cannot be read or written, is damaged, or lacks what is asked of it.
+    File,
     /// The driver or the operating system reported a failure.
     System,
 }

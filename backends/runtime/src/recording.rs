@@ -13,20 +13,32 @@ use scoped_tls::scoped_thread_local;
 
 use crate::binding::{Binding, Relocation};
 use crate::device::Graph;
+use crate::precedence::Touch;
 use crate::usage::{check_places, poison, try_each};
-use crate::{Backend, ExecutionSpace, Result, UseList, backend, profile, queue};
+use crate::{
+    Backend, Buffer, ExecutionSpace, FloatCheck, Result, UseList, backend, checks_finite, profile, queue,
+    wait,
+};
 
 /// A GPU keeps graphs for this many sets of views, such as the rotations of a few time levels.
 const MAX_GRAPHS: usize = 16;
 
 /// Repeats one recorded launch on relocated addresses. The replay has already checked the buffers and waited for them.
-type Step = Box<dyn Fn(&ExecutionSpace, &Relocation) -> Result<()>>;
+type Repeat = Box<dyn Fn(&ExecutionSpace, &Relocation) -> Result<()>>;
+
+struct Step {
+    label: String,
+    touches: Vec<Touch>,
+    repeat: Repeat,
+}
 
 /// The launches that have been recorded.
 struct LaunchList {
     space: ExecutionSpace,
     binding: Binding,
     steps: Vec<Step>,
+    /// The memory that recorded algorithms work in.
+    temporaries: Vec<Buffer>,
 }
 
 scoped_thread_local!(static RECORDED: RefCell<LaunchList>);
@@ -43,10 +55,16 @@ pub fn recording_space() -> Option<ExecutionSpace> {
     is_recording().then(|| RECORDED.with(|list| list.borrow().space.clone()))
 }
 
+/// Gives a buffer to the recording of this thread.
+pub(crate) fn keep_for_replays(buffer: Buffer) {
+    RECORDED.with(|list| list.borrow_mut().temporaries.push(buffer));
+}
+
 /// Fails if this thread is recording. `what` is the subject of the message.
 #[inline]
 pub fn refuse_while_recording(what: &str) -> Result<()> {
-    let advice = "a recording takes the `_for` and `_into` patterns, and fills and copies within its space";
+    let advice =
+        "a recording takes the `_for` and `_into` functions, sorts, and fills and copies within its space";
     if is_recording() {
         return Err(err!(Recording, "{what} cannot be recorded: {advice}"));
     }
@@ -80,7 +98,7 @@ pub unsafe fn run_or_record<A: Copy + 'static>(
 }
 
 #[cold]
-fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, step: Step) -> Result<()> {
+fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, repeat: Repeat) -> Result<()> {
     check_places(label, space.name(), queue(space).map(|queue| &*queue.device), uses)?;
     let refuse = |why: &str| Err(err!(Recording, "kernel {label:?} cannot be recorded: {why}"));
     RECORDED.with(|list| {
@@ -92,7 +110,7 @@ fn record(space: &ExecutionSpace, label: &str, uses: &dyn UseList, step: Step) -
             usage.buffer.map_or_else(|| refuse("it uses memory that no `View` owns"), |_| Ok(()))
         })?;
         uses.each(&mut |usage| list.binding.note(label, usage));
-        list.steps.push(step);
+        list.steps.push(Step { label: label.to_owned(), touches: Touch::all(uses), repeat });
         Ok(())
     })
 }
@@ -116,8 +134,12 @@ impl Recording {
         launches: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Self> {
         refuse_while_recording("a second recording")?;
-        let list =
-            RefCell::new(LaunchList { space: space.clone(), binding: Binding::default(), steps: Vec::new() });
+        let list = RefCell::new(LaunchList {
+            space: space.clone(),
+            binding: Binding::default(),
+            steps: Vec::new(),
+            temporaries: Vec::new(),
+        });
         RECORDED.set(&list, launches)?;
         let mut recording = Self { graphs: Vec::new(), prologue, list: list.into_inner() };
         // Building the first graph now makes a launch that the device cannot run fail here, and not at a replay.
@@ -137,8 +159,11 @@ impl Recording {
         let entry = match self.graphs.iter().position(|(known, _)| *known == relocation) {
             Some(place) => self.graphs.remove(place),
             None => {
-                let graph =
-                    queue.graph(self.prologue, &self.list.space, &mut || self.list.run(&relocation))?;
+                let LaunchList { space, steps, .. } = &self.list;
+                let touches = Vec::from_iter(steps.iter().map(|step| &step.touches[..]));
+                let graph = queue.graph(self.prologue, space, &touches, &|number| {
+                    (steps[number].repeat)(space, &relocation)
+                })?;
                 (relocation, graph)
             }
         };
@@ -158,6 +183,7 @@ impl Recording {
         let (space, (relocation, needed)) = (self.list.space.clone(), self.list.binding.bind(lent)?);
         let _scope = profile::enter(&space, profile::Kind::For, "replay", &needed);
         match backend(&space) {
+            _ if checks_finite()? => self.list.run_checked(&relocation, &needed),
             Backend::Host(host) => {
                 // `guard` does not poison for a lack of memory, but here the earlier steps have already written.
                 let mut run = || self.list.run(&relocation).inspect_err(|cause| poison(&needed, cause));
@@ -174,7 +200,22 @@ impl Recording {
 }
 
 impl LaunchList {
+    /// Runs one launch at a time, and checks the floats that it writes.
+    fn run_checked(&self, relocation: &Relocation, needed: &dyn UseList) -> Result<()> {
+        let space = &self.space;
+        check_places("replay", space.name(), queue(space).map(|queue| &*queue.device), needed)?;
+        try_each(needed, |usage| usage.await_device().and_then(|()| usage.check()))?;
+        self.steps.iter().try_for_each(|step| {
+            // A copy or a fill only moves values.
+            let before = FloatCheck::start(needed)?.filter(|_| step.label != "deep_copy");
+            (step.repeat)(space, relocation)
+                .and_then(|()| wait(space))
+                .inspect_err(|cause| poison(needed, cause))?;
+            before.map_or(Ok(()), |before| before.finish(&step.label, needed))
+        })
+    }
+
     fn run(&self, relocation: &Relocation) -> Result<()> {
-        self.steps.iter().try_for_each(|step| step(&self.space, relocation))
+        self.steps.iter().try_for_each(|step| (step.repeat)(&self.space, relocation))
     }
 }

@@ -6,7 +6,7 @@ use einkorn::prelude::*;
 use einkorn::{Element, ExactSum, Mirror, Plain, Result, algorithms};
 use rayon::prelude::*;
 
-use crate::case::Source::Rayon;
+use crate::case::Source::Rust;
 use crate::case::{Baseline, Case, Size, Workload};
 use crate::data::{Scalars, hash, uniform};
 use crate::group::Group;
@@ -14,7 +14,7 @@ use crate::group::Group;
 const CUB: Baseline = Baseline::cuda(include_str!("algorithms.cu"), &[&[1 << 27]]);
 
 const fn rayon(prepare: fn(&ExecutionSpace, Size) -> Result<Workload>) -> Baseline {
-    Baseline { group: Group::Cpu, source: Rayon(prepare), sizes: &[&[1 << 16], &[1 << 20], &[1 << 26]] }
+    Baseline { group: Group::Cpu, source: Rust(prepare), sizes: &[&[1 << 16], &[1 << 20], &[1 << 26]] }
 }
 
 const fn case(

@@ -1,6 +1,8 @@
 //! A step of the example `hydro`: its time step and both stages, always from the same noise. The size is the cells
 //! along a side.
 
+#[path = "../../../examples/src/gas.rs"]
+mod gas;
 #[path = "../../../examples/src/bin/hydro/scheme.rs"]
 mod scheme;
 

@@ -11,6 +11,7 @@ mod launch;
 mod matmul;
 mod melt;
 mod nbody;
+mod packs;
 mod replay;
 mod scatter;
 mod spmv;
@@ -80,6 +81,8 @@ const CASES: &[Case] = &[
     spmv::WITHOUT_HINTS,
     cg::CASE,
     transpose::CASE,
+    packs::TRIAD,
+    packs::STENCIL,
     algorithms::SCAN_U32,
     algorithms::SCAN_U64,
     algorithms::SCAN_F32,

@@ -16,8 +16,7 @@
 //! ```
 //!
 //! Besides the errors that it lists, each function fails as a launch does, and if there is no memory for its
-//! temporaries. Only [`reverse`], [`lower_bound`], [`upper_bound`] and [`reduce_segments`] need no temporaries and do
-//! not wait, so only they can be recorded in a graph.
+//! temporaries. A graph can record those that return nothing, and keeps their temporaries.
 
 mod bins;
 mod search;
@@ -27,15 +26,16 @@ mod sort;
 
 use std::cmp::Ordering;
 
+use bytemuck::Zeroable;
 use einkorn_atomics::Data;
 use einkorn_atomics::internal::{is_number, sort_rank};
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
-use einkorn_views::View;
+use einkorn_views::{Layout, Span, View, deep_copy_on, temporary};
 
 pub use bins::{Bins, bin};
 pub use search::{count, find, locate, lower_bound, upper_bound};
 pub use segments::reduce_segments;
-pub use select::{copy_if, partition, reverse, unique};
+pub use select::{copy_if, copy_if_into, partition, reverse, unique};
 pub use sort::{sort, sort_by, sort_by_key};
 
 /// The order of [`sort`].
@@ -47,14 +47,21 @@ fn compare<T: Data + PartialOrd>(a: &T, b: &T) -> Ordering {
     a.partial_cmp(b).expect("two elements have no order")
 }
 
-/// A view whose elements are not initialised.
-///
-/// # Safety
-///
-/// Each element is written, by a copy or with `put`, before it is read.
-unsafe fn temporary<T: Data>(space: &ExecutionSpace, len: usize) -> Result<View<T, 1>> {
-    // SAFETY: the caller writes each element before reading it.
-    Ok(unsafe { View::uninit(space, [len])?.assume_init() })
+/// A view of zeros for an algorithm to work in, also while it is recorded.
+fn zeros<T: Data + Zeroable, const N: usize>(
+    space: &ExecutionSpace,
+    extents: [usize; N],
+) -> Result<View<T, N>> {
+    // SAFETY: the fill writes every element, and this module keeps no such view.
+    let mut view = unsafe { temporary(space, extents) }?;
+    view.fill(T::zeroed()).map(|()| view)
+}
+
+/// The same for a copy of `source`.
+fn copy_of<T: Data, L: Layout>(space: &ExecutionSpace, source: &Span<T, 1, L>) -> Result<View<T, 1>> {
+    // SAFETY: the copy writes every element, and this module keeps no such view.
+    let mut view = unsafe { temporary(space, source.extents()) }?;
+    deep_copy_on(space, &mut view, source).map(|()| view)
 }
 
 /// Fails unless two lengths are equal. Each comes with the noun that it counts, for the error of the function `name`.

@@ -173,9 +173,9 @@ impl<const N: usize> ThreadMap for Grid<N> {
         let points =
             extents.iter().try_fold(1_usize, |n, &e| n.checked_mul(e)).filter(|&n| n <= MAX_ITEMS)?;
 
-        // In rows shorter than a warp, items of several rows would break the coalescing.
+        // In rows shorter than half a warp, items of several rows would break the coalescing.
         let mut item_rows = 1;
-        if N > 1 && columns >= ALIGNMENT && points / ITEM_ROWS >= enough_items {
+        if N > 1 && columns >= ALIGNMENT / 2 && points / ITEM_ROWS >= enough_items {
             item_rows = ITEM_ROWS.min(rows);
             extents[ROWS] = rows.div_ceil(item_rows);
         }

@@ -18,7 +18,7 @@ mod sink;
 
 use einkorn_primitives::kernel::Kernel;
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, ExecutionSpace, Host, Launch, Result, UseList, with_stack_for};
+use einkorn_runtime::{Backend, ExecutionSpace, FloatCheck, Host, Launch, Result, UseList, with_stack_for};
 use einkorn_views::{Bind, Borrowed, Raw, UsesOf};
 
 use crate::Policy;
@@ -89,9 +89,11 @@ pub(crate) fn run<P: Policy, A: Bind<P::Index>, R: Raw, T, O: Sink<T>, S, K: Pat
                 Backend::Device(_) => Err(too_large(label, size_of::<T>())),
             })
         };
+        let before = FloatCheck::start(&UsesOf(&borrowed))?;
         // SAFETY: `start` uses no address but those of the arguments and the sink, and waits only if the sink does.
         let output = unsafe { sink(result).submit(space, label, &UsesOf(&borrowed), args, start) }?;
-        borrowed.finish(label).map(|()| output)
+        borrowed.finish(label)?;
+        before.map_or(Ok(()), |before| before.finish(label, &UsesOf(&borrowed))).map(|()| output)
     })
 }
 

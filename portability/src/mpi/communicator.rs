@@ -12,13 +12,16 @@ use einkorn_runtime::{Result, profile, with_own_gpu};
 use mpi::ffi;
 use mpi::traits::Communicator as Group;
 
-use super::api::{call, check_running, failure, get, mismatch};
+use super::api::{byte, call, check_running, failure, get, mismatch};
 use super::messages::Transfer;
 use super::outbox::Outbox;
 use super::staging::Pool;
 
 /// The greatest tag that every MPI library supports.
 pub(super) const MAX_TAG: u32 = 32767;
+
+/// The bytes of an error that the other ranks get to see.
+const MAX_MESSAGE: usize = 2048;
 
 /// Starts MPI, calls `main` on all ranks of the job, and ends MPI. Without `mpirun`, the job has one rank. The
 /// [module](crate::mpi) has an example.
@@ -211,6 +214,30 @@ impl Communicator {
         }
         let (first, theirs) = (describe(&first), describe(&broadcast(other)?));
         Err(mismatch!("rank 0 has {first}, but rank {other} has {theirs}"))
+    }
+
+    /// Returns `outcome`, unless another rank has an error. All ranks make the call, so that none goes on to wait for one that has failed.
+    pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        let failed =
+            self.all_reduce_value(if outcome.is_ok() { usize::MAX } else { self.rank }, crate::Min)?;
+        if failed == usize::MAX {
+            return outcome;
+        }
+        // Whichever rank ends the job first can then say why.
+        let mut text = outcome.as_ref().err().map(ToString::to_string).unwrap_or_default().into_bytes();
+        text.resize(MAX_MESSAGE, 0);
+        // SAFETY: the reduction has found MPI running, and every rank passes as many bytes.
+        unsafe {
+            call!(MPI_Bcast(
+                text.as_mut_ptr().cast(),
+                MAX_MESSAGE as c_int,
+                byte(),
+                failed as c_int,
+                self.channels[1]
+            ))
+        }?;
+        let text = String::from_utf8_lossy(&text);
+        outcome.and(Err(failure(format_args!("on rank {failed}, {}", text.trim_end_matches('\0')))))
     }
 
     /// Checks the rank and the tag of a message, and that this thread may call MPI.

@@ -226,13 +226,36 @@ impl<T: Pod + Element, const N: usize> Exchange<'_, T, N> {
             ));
         }
         while let Some((_, receive, ghosts)) = self.receives.pop() {
-            let ghosts = at(view, &ghosts);
-            self.ranks.deliver(receive, &mut *view.slice_mut(ghosts)?)?;
+            let place = at(view, &ghosts);
+            self.ranks.deliver(receive, &mut *view.slice_mut(place)?)?;
+            repeat_outwards(view, ghosts, self.terms.widths.expect("an exchange with cells has widths"))?;
         }
         // Some MPI libraries make progress only inside a call, so the sends are completed while the neighbours wait.
         let sends = self.ranks.outbox.take_sent(self.number);
         sends.into_iter().try_for_each(|send| send.retire(&self.ranks.pool))
     }
+}
+
+/// Where a periodic axis is thinner than its ghost cells, `filled` has one period of them. Repeats it up to the edge of the view.
+fn repeat_outwards<T: Element, const N: usize, L: Mapping>(
+    view: &mut Span<T, N, L>,
+    mut filled: [Range<usize>; N],
+    widths: [usize; N],
+) -> Result<()> {
+    for (axis, (width, extent)) in widths.into_iter().zip(view.extents()).enumerate() {
+        let (is_below, is_above) = (filled[axis].start < width, filled[axis].end > extent - width);
+        while (is_below || is_above) && filled[axis].len() < width {
+            let (Range { start, end }, len) =
+                (filled[axis].clone(), filled[axis].len().min(width - filled[axis].len()));
+            let (mut from, mut to) = (filled.clone(), filled.clone());
+            (from[axis], to[axis], filled[axis]) = match is_below {
+                true => (end - len..end, start - len..start, start - len..end),
+                false => (start..start + len, end..end + len, start..end + len),
+            };
+            view.copy_within(at(view, &from), at(view, &to))?;
+        }
+    }
+    Ok(())
 }
 
 impl<T, const N: usize> Drop for Exchange<'_, T, N> {

@@ -133,7 +133,7 @@ impl<'a, const N: usize> Grid<'a, N> {
         let widths = self.widths(extents)?;
         for (axis, width) in widths.into_iter().enumerate() {
             let least = self.extents[axis] / self.parts[axis];
-            if width > least && (self.is_periodic[axis] || self.parts[axis] > 1) {
+            if width > least && self.parts[axis] > 1 {
                 return Err(mismatch!(
                     "a rank has {least} cells along axis {axis}, and cannot fill {width} ghost cells"
                 ));
@@ -154,7 +154,7 @@ impl<'a, const N: usize> Grid<'a, N> {
     ///
     /// # Errors
     ///
-    /// If the view does not fit this rank's cells, or has more ghost cells along an axis than some rank has cells.
+    /// If the view does not fit this rank's cells, or has more ghost cells along a divided axis than some rank has cells.
     pub fn start_exchange<T: Pod + Element, L: Mapping>(
         &self,
         view: &Span<T, N, L>,
@@ -174,10 +174,11 @@ impl<'a, const N: usize> Grid<'a, N> {
         {
             let (mut edge, mut ghosts) = (from_fn(|_| 0..0), from_fn(|_| 0..0));
             for (axis, (width, len)) in widths.into_iter().zip(own).enumerate() {
+                let depth = width.min(len);
                 (edge[axis], ghosts[axis]) = match step[axis] {
-                    0 => (width..2 * width, 0..width),
+                    0 => (width..width + depth, width - depth..width),
                     1 => (width..width + len, width..width + len),
-                    _ => (len..len + width, len + width..len + 2 * width),
+                    _ => (len + width - depth..len + width, len + width..len + width + depth),
                 };
             }
             let (room, packed) = (view.slice(at(view, &ghosts))?, view.slice(at(view, &edge))?);

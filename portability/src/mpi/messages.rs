@@ -195,6 +195,22 @@ impl Communicator {
         self.deliver(Transfer::receive(self.pool.take(view, false)?, peer)?, view)
     }
 
+    /// Sends any number of bytes on einkorn's own channel.
+    #[cfg(feature = "hdf5")]
+    pub(crate) fn send_bytes(&self, bytes: &[u8], to: usize) -> Result<()> {
+        bytes
+            .chunks(1 << 30)
+            .try_for_each(|chunk| self.send_to(&crate::ViewRef::from(chunk), self.peer(Channel::Own, to, 0)?))
+    }
+
+    /// Receives as many bytes from [`send_bytes`](Self::send_bytes).
+    #[cfg(feature = "hdf5")]
+    pub(crate) fn receive_bytes(&self, bytes: &mut [u8], from: usize) -> Result<()> {
+        bytes.chunks_mut(1 << 30).try_for_each(|chunk| {
+            self.receive_from(&mut crate::ViewMut::from(chunk), self.peer(Channel::Own, from, 0)?)
+        })
+    }
+
     /// Waits for a message of any size, and drops it.
     pub(super) fn discard(&self, Peer { channel, rank, tag }: Peer) -> Result<()> {
         // SAFETY: a `Peer` shows that this thread may call MPI, and `MPI_Probe` fills the status.

@@ -1,5 +1,6 @@
 //! The parallel patterns, which users call. Each has a folder, with its code for CPUs and for GPUs.
 
+pub(crate) mod boxes;
 pub(crate) mod for_each;
 pub(crate) mod reduce;
 pub(crate) mod reduce_array;

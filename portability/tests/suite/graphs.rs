@@ -3,7 +3,7 @@
 use einkorn::ErrorKind::{Panic, Poisoned, Recording};
 use einkorn::containers::HashMap;
 use einkorn::prelude::*;
-use einkorn::{Result, ViewRef};
+use einkorn::{Result, ViewRef, algorithms};
 
 use crate::support::{Triple, fails, in_child, is_child};
 
@@ -147,6 +147,112 @@ on_every_space!(
         })?;
         graph.replay((other_big.atomic(), other_small.atomic()))?;
         assert_eq!([other_small.len()?, other_big.len()?, small.len()?, big.len()?], [4, 50, 0, 0]);
+        Ok(())
+    }
+
+    fn sorts_and_selections_are_replayed_on_new_contents_and_other_views(
+        space: &ExecutionSpace,
+    ) -> Result<()> {
+        let (n, mut random) = (3000, fastrand::Rng::with_seed(5));
+        let new = || {
+            Ok((
+                View::<u16, 1>::zeros(space, [n])?,
+                View::<[u64; 3], 1>::zeros(space, [n])?,
+                View::<u16, 1>::zeros(space, [n])?,
+            ))
+        };
+        let ((mut keys, mut values, mut even), mut len) = (new()?, View::zeros(space, [])?);
+        let mut graph = space.record(|| {
+            algorithms::sort_by_key(space, &mut keys, &mut values)?;
+            algorithms::copy_if_into(space, &mut even, &mut len, &keys, |key| key % 2 == 0)?;
+            algorithms::sort_by(space, &mut *keys.slice_mut((0..n).step_by(2))?, |a, b| b.cmp(a))
+        })?;
+        for round in 0..3 {
+            if round == 2 {
+                (keys, values, even) = new()?;
+            }
+            let mut pairs = Vec::from_iter((0..n as u64).map(|k| (random.u16(..900), [k; 3])));
+            keys.copy_from_slice(&Vec::from_iter(pairs.iter().map(|pair| pair.0)))?;
+            values.copy_from_slice(&Vec::from_iter(pairs.iter().map(|pair| pair.1)))?;
+            graph.replay((&mut keys, &mut values, &mut even, &mut len))?;
+            pairs.sort_by_key(|pair| pair.0);
+            assert_eq!(values.to_vec()?, Vec::from_iter(pairs.iter().map(|pair| pair.1)));
+            assert_eq!(
+                even.slice(..len.value()?)?.to_vec()?,
+                Vec::from_iter(pairs.iter().map(|pair| pair.0).filter(|key| key % 2 == 0))
+            );
+            assert_eq!(
+                keys.to_vec()?,
+                Vec::from_iter((0..n).map(|k| pairs[if k % 2 == 0 { n - 2 - k } else { k }].0))
+            );
+        }
+        let full = algorithms::copy_if_into(space, &mut *even.slice_mut(..9)?, &mut len, &keys, |_| true);
+        fails(full.and_then(|()| space.fence()), Panic, &["more elements than its target holds"]);
+        Ok(())
+    }
+
+    /// A GPU runs the independent launches side by side.
+    fn random_launches_keep_their_dependencies(space: &ExecutionSpace) -> Result<()> {
+        let (n, mut random) = (crate::support::scaled(space, 100_000, 100, 10), fastrand::Rng::with_seed(2));
+        let (mut views, mut expected) =
+            ([(); 6].map(|()| View::<u64, 1>::zeros(space, [2 * n]).unwrap()), [[0_u64; 2]; 6]);
+        let steps = Vec::from_iter(
+            (0..60).map(|_| (random.usize(..6), random.usize(1..6), random.usize(..2), random.u8(..4))),
+        );
+        let mut graph = space.record(|| {
+            steps.iter().try_for_each(|&(to, by, half, kind)| {
+                let [to, from] = views.get_disjoint_mut([to, (to + by) % 6]).unwrap();
+                let (mut to, from) = (to.slice_mut(half * n..(half + 1) * n)?, from.slice(..n)?);
+                match kind {
+                    0 => deep_copy(&mut to, &from),
+                    1 => space.team_for(
+                        "teams",
+                        Teams::new(0..1),
+                        (to.chunks_mut(n), from),
+                        move |team, _, (mut to, from), ()| {
+                            team.for_each(0..n, &mut to, |i, to| *to ^= from[n - 1 - i]);
+                        },
+                    ),
+                    _ => space.parallel_for("mix", 0..n, (to, from), move |i, (to, from)| {
+                        *to = to.wrapping_mul(3).wrapping_add(from[n - 1 - i]) ^ 1
+                    }),
+                }
+            })
+        })?;
+        for _ in 0..3 {
+            graph.replay(&mut views)?;
+            for &(to, by, half, kind) in &steps {
+                let (from, to) = (expected[(to + by) % 6][0], &mut expected[to][half]);
+                *to = [from, *to ^ from, to.wrapping_mul(3).wrapping_add(from) ^ 1][usize::from(kind.min(2))];
+            }
+        }
+        for (view, halves) in views.iter().zip(expected) {
+            assert!(
+                view.to_vec()?
+                    .chunks(n)
+                    .zip(halves)
+                    .all(|(found, expected)| found.iter().all(|&each| each == expected))
+            );
+        }
+        Ok(())
+    }
+
+    fn a_panic_beside_running_teams_is_reported_with_its_label(space: &ExecutionSpace) -> Result<()> {
+        let n = crate::support::scaled(space, 100_000, 10, 4);
+        let (mut x, mut rows) = (View::<u32, 1>::zeros(space, [1])?, View::<u32, 2>::zeros(space, [n, 300])?);
+        let mut graph = space.record(|| {
+            let teams = Teams::new(0..n).scratch(einkorn::Scratch::<u32, 1>::new([300]));
+            space.team_for("bystander", teams, rows.lanes_mut(1), |team, _, mut row, mut scratch| {
+                team.scan(0..300, &mut scratch, Sum, 0, |_, _| 1, |_, count, own| *own = count.exclusive);
+                team.for_each(0..300, &mut row, |i, own| *own = scratch[scratch[i]]);
+            })?;
+            space.parallel_for("culprit", 0..1, &mut x, |_, x| assert!(*x > 0))
+        })?;
+        fails(graph.replay((&mut x, &mut rows)).and_then(|()| space.fence()), Panic, &["\"culprit\""]);
+        fails(rows.to_vec(), Poisoned, &[]);
+        x.fill(1).and(rows.fill(0))?;
+        graph.replay((&mut x, &mut rows))?;
+        assert!(rows.to_vec()?.into_iter().eq((0..n).flat_map(|_| 0..300)));
         Ok(())
     }
 

@@ -23,8 +23,12 @@ mod containers;
 mod copies;
 mod delivery;
 mod derived;
+mod elements;
 mod errors;
 mod exchange;
+#[cfg(feature = "hdf5")]
+mod files;
+mod finite;
 mod generic;
 mod graphs;
 mod instances;
@@ -42,7 +46,9 @@ mod mpi;
 mod mpirun;
 mod operations;
 mod orderings;
+mod packs;
 mod panics;
+mod particles;
 mod policies;
 #[cfg(feature = "profile")]
 mod profilers;

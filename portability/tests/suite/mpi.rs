@@ -8,6 +8,7 @@ use einkorn::{ErrorKind, LayoutLeft, Result};
 use mpi::topology::SimpleCommunicator;
 
 use crate::mpirun::mpirun;
+use crate::particles::Ions;
 use crate::support::{assert_same, fails, indices, tag};
 use einkorn_testing::{is_child, is_hardware, test_name};
 
@@ -89,7 +90,9 @@ fn halo<const N: usize>(
             let global: [_; N] = from_fn(|axis| (own[axis].start + at[axis]).wrapping_sub(widths[axis]));
             let outside = (0..N).filter(|&axis| !own[axis].contains(&global[axis])).count();
             let exists = (0..N).all(|axis| is_periodic[axis] || global[axis] < extents[axis]);
-            let wrapped: [_; N] = from_fn(|axis| global[axis].wrapping_add(extents[axis]) % extents[axis]);
+            let wrapped: [_; N] = from_fn(|axis| {
+                global[axis].wrapping_add(widths[axis].max(1) * extents[axis]) % extents[axis]
+            });
             if outside <= most && exists { tag(wrapped) } else { 0 }
         };
         indices(local).into_iter().map(value).collect()
@@ -114,6 +117,8 @@ fn grids(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
     halo(world, space, [2, 40], [true, true], [2, 3])?;
     halo(world, space, [8, 8], [false, true], [0, 2])?;
     halo(world, space, [5, 6, 7], [true, true, false], [1, 1, 1])?;
+    halo(world, space, [1, 24], [true, true], [3, 2])?;
+    halo(world, space, [2, 24, 3], [true, false, true], [5, 1, 4])?;
     fails(Grid::new(world, [1, 1], [true; 2]), ErrorKind::ShapeMismatch, &["cannot be divided"]);
     let grid = Grid::new(world, [world.size()], [true])?;
     let start = |len| grid.start_exchange(&*View::<u64, 1>::zeros(space, [len])?, Halo::Faces);
@@ -149,6 +154,85 @@ fn grids(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
     Ok(())
 }
 
+fn migrations(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size() as u32);
+    // Rank 0 starts with none.
+    let ids = |rank: usize| Vec::from_iter((0..rank * 150).map(|k| (k * k + 7 * rank) as u32 % 1000));
+    let mut ions = Ions::new(space, &ids(rank))?;
+    let own = Vec::from_iter((0..world.size()).flat_map(ids).filter(|id| id % size == rank as u32));
+    world.migrate(space, &mut ions, move |i, ions| (ions.id[i] % size) as usize)?;
+    ions.assert_are(&own)?;
+
+    let (is_odd, kind) = (rank == 1, if rank == 1 { ErrorKind::Panic } else { ErrorKind::Mpi });
+    fails(
+        world.migrate(space, &mut ions, move |_, _| if is_odd { size as usize } else { 0 }),
+        kind,
+        &["out of bounds"],
+    );
+    let spin = ions.spin.take_if(|_| is_odd);
+    fails(
+        world.migrate(space, &mut ions, |_, _| 0),
+        ErrorKind::ShapeMismatch,
+        &["but rank 1 has particles of"],
+    );
+    ions.spin = ions.spin.or(spin);
+    ions.assert_are(&own)?;
+    world.migrate(space, &mut ions, |_, _| 1)?;
+    assert_eq!(ions.id.len(), if is_odd { (0..world.size()).flat_map(ids).count() } else { 0 });
+    Ok(())
+}
+
+#[cfg(feature = "hdf5")]
+fn files(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
+    use einkorn::hdf5::{Part, Reader, Writer};
+
+    let (rank, size) = (world.rank(), world.size());
+    let path =
+        std::env::temp_dir().join(format!("einkorn-{}.h5", world.all_reduce_value(std::process::id(), Min)?));
+    let own = Grid::new(world, [5, 7], [false; 2])?.own();
+    let all = View::<_, 2, LayoutLeft>::from_slice(
+        space,
+        [5, 7],
+        &Vec::from_iter(indices([5, 7]).into_iter().map(tag)),
+    )?;
+    let ids = |rank: usize| Vec::from_iter((0..3 * rank as u32).map(|k| 100 * rank as u32 + k));
+    let mut file = Writer::create_together(world, &path)?;
+    file.save_part("grid", &all.slice(own.clone())?, &Part::new([5, 7], own))?;
+    file.save_stacked("ions", &Ions::new(space, &ids(rank))?)?;
+    file.save_value("rank", rank)?;
+    file.finish()?;
+
+    let file = Reader::open(&path)?;
+    assert_eq!(
+        (file.view::<u64, 2>(space, "grid")?.to_vec()?, file.value::<usize>("rank")?),
+        (all.to_vec()?, 0)
+    );
+    let (part, mut ions) = (Part::share(file.extents("ions/id")?[0], rank, size), Ions::new(space, &[])?);
+    let [own] = part.own();
+    einkorn::particles::resize(&mut ions, own.len())?;
+    file.load_part("ions", &mut ions, &part)?;
+    ions.assert_are(&Vec::from_iter((0..size).flat_map(ids))[own])?;
+
+    let mut file = Writer::create_together(world, &path)?;
+    fails(
+        file.save_part("same", &all, &Part::new([5, 7], all.indices())),
+        ErrorKind::ShapeMismatch,
+        &["ranks 0 and 1 overlap"],
+    );
+    fails(
+        file.save(if rank == 1 { "odd" } else { "even" }, &all),
+        ErrorKind::ShapeMismatch,
+        &["another rank is not"],
+    );
+    fails(file.finish(), ErrorKind::ShapeMismatch, &["overlap"]);
+    let kind = if rank == 0 { ErrorKind::File } else { ErrorKind::Mpi };
+    fails(Writer::create_together(world, "no/such/folder.h5"), kind, &["no/such/folder.h5"]);
+    assert!(Reader::open(&path)?.has("ions"));
+    world.barrier()?;
+    _ = std::fs::remove_file(&path);
+    Ok(())
+}
+
 /// Rank 1 differs from the others, who are all its neighbours.
 fn disagreements(world: &Communicator, space: &ExecutionSpace) -> Result<()> {
     let is_odd = world.rank() == 1;
@@ -180,7 +264,17 @@ on_every_space!(
     fn messages_reductions_and_halos_arrive(space: &ExecutionSpace) -> Result<()> {
         if is_child() {
             einkorn::mpi::run(|world| {
-                [messages, reductions, grids, disagreements].iter().try_for_each(|test| test(world, space))
+                [
+                    messages,
+                    reductions,
+                    grids,
+                    disagreements,
+                    migrations,
+                    #[cfg(feature = "hdf5")]
+                    files,
+                ]
+                .iter()
+                .try_for_each(|test| test(world, space))
             });
             return Ok(());
         }

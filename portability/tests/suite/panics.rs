@@ -45,7 +45,7 @@ on_every_space!(
     fn a_bounds_check_names_the_index_and_the_extent(space: &ExecutionSpace) -> Result<()> {
         let matrix = View::<u32, 2>::zeros(space, [5, 3])?;
         // The first lies within the allocation, and the last wraps around to it.
-        for (index, bounds) in [([0, 3], (3, 3)), ([5, 0], (5, 5)), ([1 << 62, 0], (1 << 62, 5))] {
+        for (index, bounds) in [([0_usize, 3], (3, 3)), ([5, 0], (5, 5)), ([1 << 62, 0], (1 << 62, 5))] {
             let line = line!() + 1;
             let launch = space.parallel_reduce("read", 0..1, &matrix, Sum, move |_, matrix| matrix[index]);
             let panic = panic_of(space, launch);

@@ -268,6 +268,47 @@ impl Expansion<'_> {
         }
     }
 
+    /// `Fields` or `FieldsMut`, for every visitor that takes all fields.
+    fn walk(&self, is_mut: bool) -> TokenStream {
+        let Self { input: input @ Struct { name, library, .. }, declared, used, .. } = self;
+        let clauses = input.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let (fields, walk, visits, visit, slice, borrow) = match is_mut {
+            true => (
+                quote!(FieldsMut),
+                quote!(walk_mut),
+                quote!(VisitsMut),
+                quote!(visit_mut),
+                quote!(from_mut),
+                quote!(&mut),
+            ),
+            false => {
+                (quote!(Fields), quote!(walk), quote!(Visits), quote!(visit), quote!(from_ref), quote!(&))
+            }
+        };
+        let (bounds, calls): (Vec<_>, Vec<_>) = (input.fields.iter())
+            .map(|Field { name, ty, is_value, .. }| {
+                let label = name.unraw().to_string();
+                let path = quote!(&::std::format!("{}/{}", path, #label));
+                match is_value {
+                    true => (
+                        quote!(__Visitor: #library::#visits<[#ty]>),
+                        quote!(#library::#visits::<[#ty]>::#visit(visitor, #path, ::core::slice::#slice(#borrow self.#name))),
+                    ),
+                    false => (quote!(#ty: #library::#fields<__Visitor>), quote!(#library::#fields::#walk(#borrow self.#name, #path, visitor))),
+                }
+            })
+            .unzip();
+        quote! {
+            impl<#(#declared,)* __Visitor> #library::#fields<__Visitor> for #name<#(#used,)*> where #(#clauses,)* #(#bounds,)* {
+                #[allow(unused_variables)]
+                fn #walk(#borrow self, path: &str, visitor: &mut __Visitor) -> #library::Result<()> {
+                    #(#calls?;)*
+                    ::core::result::Result::Ok(())
+                }
+            }
+        }
+    }
+
     /// `Arguments` for a struct of views, and its methods that split off a field.
     fn borrowed(&self) -> TokenStream {
         let Self { input: input @ Struct { name, library, .. }, declared, used, .. } = self;
@@ -303,7 +344,10 @@ impl Expansion<'_> {
                 }
             }
         });
+        let walks = [self.walk(false), self.walk(true)];
         quote! {
+            #(#walks)*
+
             impl<#(#declared,)*> #library::Forms for #whole #clause {
                 type Shared = #shared;
                 type Own = #owned;

@@ -1,16 +1,15 @@
 //! `view.append(&mut len)`: any iteration may add elements at the end.
 
-use std::cell::Cell;
-use std::marker::PhantomData;
+use std::fmt;
 
-use einkorn_atomics::{AtomicRef, Data};
-use einkorn_primitives::Mode;
-use einkorn_runtime::{Access, BufferUse, ExecutionSpace, Result, overflow, refuse_while_recording};
+use einkorn_atomics::Data;
+use einkorn_runtime::Result;
 
-use super::{Arg, Bind, Borrowed, SealedArg, impl_raw};
-use crate::map::{LayoutMap, Map};
-use crate::sealed::Sealed;
-use crate::{Layout, LayoutRight, Mapping, Point, Span, View, mismatch};
+use super::owned::RawInit;
+use super::slots::{Counted, RawSlots, Slots};
+use super::{Arg, Borrowed, Joint, Named, Names, SealedArg};
+use crate::map::LayoutMap;
+use crate::{Layout, LayoutRight, LayoutStride, Mapping, Span};
 
 /// Adds elements to the end of a view, in a kernel. A kernel gets it for the argument [`Span::append`].
 ///
@@ -28,24 +27,24 @@ use crate::{Layout, LayoutRight, Mapping, Point, Span, View, mismatch};
 /// assert_eq!(found, [3, 6, 9]);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
-pub struct Append<'k, T> {
-    /// The elements after the first `len`.
-    spare: Map<T, 1>,
-    /// The number of calls of `push`, including those that did not fit.
-    counter: AtomicRef<'k, usize>,
-    elements: PhantomData<&'k [Cell<T>]>,
-}
+pub struct Append<'k, T>(Slots<'k, Spare<T>>);
+
+crate::always_copy!([T: Data] Append<'_, T>);
 
 impl<T: Data> Append<'_, T> {
-    /// Adds an element. The order of the new elements varies from run to run, unless the space is `serial`.
+    /// Adds an element. The order of the new elements varies from run to run, unless the space is `serial`. To learn where it went,
+    /// use [`slots`](crate::slots).
     #[inline(always)]
     pub fn push(&self, value: T) {
-        let slot = self.counter.fetch_inc();
-        if slot < self.spare.extents[0] {
-            // SAFETY: `slot` is in bounds, and the counter gives it to no other call.
-            unsafe { self.spare.element([slot]).write(value) }
+        if let Some((_, place)) = self.0.claim() {
+            place.write(value);
         }
+    }
+}
+
+impl<T> fmt::Debug for Append<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Append").field(&self.0).finish()
     }
 }
 
@@ -69,69 +68,37 @@ impl<T: Data, L: Layout> Span<T, 1, L> {
     }
 }
 
-/// The argument, its counter of pushes, and the new length once [`Borrowed::verify`] has read the counter.
-pub struct BorrowedAppend<'a, T: Data, L: Mapping>(AppendArg<'a, T, L>, View<usize, 0>, usize);
+/// The accessor has no layout in its type, so the stride is not a constant.
+type Spare<T> = RawInit<T, 1, LayoutStride>;
 
-/// The elements after the first `len`, and the counter of pushes.
-pub struct RawAppend<T, L: Mapping>(LayoutMap<T, 1, L>, LayoutMap<usize, 0, LayoutRight>);
+/// Turns [`Slots`] into an [`Append`].
+pub struct Pushing;
+
+// SAFETY: the team gets the accessor as a `Joint`, as it would get the slots.
+unsafe impl<T: Data> Names<RawSlots<Spare<T>>> for Pushing {
+    type Item<'k> = Append<'k, T>;
+    type Joint<'k> = Joint<Append<'k, T>>;
+
+    #[inline(always)]
+    fn joint<'k>(item: Self::Item<'k>) -> Self::Joint<'k> {
+        // SAFETY: all threads of a team get the same accessor.
+        unsafe { Joint::new(item) }
+    }
+
+    #[inline(always)]
+    fn name<'k>(slots: <RawSlots<Spare<T>> as super::Raw>::Item<'k>) -> Self::Item<'k> {
+        Append(slots)
+    }
+}
 
 impl<T: Data, L: Layout> SealedArg for AppendArg<'_, T, L> {}
 
-impl<'a, T: Data, L: Layout> Arg for AppendArg<'a, T, L> {
-    type Raw = RawAppend<T, L>;
+impl<T: Data, L: Layout> Arg for AppendArg<'_, T, L> {
+    type Raw = Named<RawSlots<Spare<T>>, Pushing>;
 
     fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
-        refuse_while_recording("`append`")?;
-        if *self.len > self.view.len() {
-            return Err(mismatch!("`append` is to start at {}, beyond {:?}", self.len, self.view));
-        }
-        let space =
-            self.view.device().map_or_else(|| ExecutionSpace::open("serial"), |space| Ok(space.clone()))?;
-        Ok(BorrowedAppend(self, View::zeros(&space, [])?, 0))
-    }
-}
-
-impl<T: Data, L: Mapping> Sealed for BorrowedAppend<'_, T, L> {}
-
-impl<T: Data, L: Layout> Borrowed for BorrowedAppend<'_, T, L> {
-    type Raw = RawAppend<T, L>;
-
-    fn raw(&self) -> Self::Raw {
-        let Self(AppendArg { view, len }, counter, _) = self;
-        RawAppend(LayoutMap(view.map().part([**len], [view.len() - **len])), counter.parts.placed)
-    }
-
-    fn each_use(&self, visit: &mut dyn FnMut(&BufferUse<'_>)) {
-        visit(&self.0.view.usage(Access::Write));
-        visit(&self.1.usage(Access::Write));
-    }
-
-    fn verify(&mut self, label: &str) -> Result<()> {
-        let Self(AppendArg { view, len }, counter, _) = self;
-        let needed = len.saturating_add(counter.value()?);
-        if needed > view.len() {
-            let message = format_args!("kernel {label:?} needs room for {needed} elements in {view:?}");
-            return Err(overflow(needed, message));
-        }
-        self.2 = needed;
-        Ok(())
-    }
-
-    fn commit(&mut self) {
-        *self.0.len = self.2;
-    }
-}
-
-impl_raw! {
-    [T: Data, L: Layout] RawAppend<T, L> => Append<'k, T>, joint;
-    map_views: |self, change| Self(change.written(self.0), change.written(self.1));
-}
-
-impl<T: Data, L: Layout, I: Point> Bind<I> for RawAppend<T, L> {
-    #[inline(always)]
-    unsafe fn bind<'k>(self, mode: Mode, _: I) -> Self::Item<'k> {
-        // SAFETY: the counter lives for the launch, which only accesses it through these `AtomicRef`s.
-        let counter = unsafe { AtomicRef::from_raw(self.1.0.start, mode) };
-        Append { spare: self.0.with_unit_stride(), counter, elements: PhantomData }
+        let (capacity, room, raw) =
+            (self.view.len(), format!("{:?}", self.view), RawInit(LayoutMap(*self.view.map())));
+        Counted::new(self.view.pass(raw), self.len, capacity, room).map(Named::new)
     }
 }

@@ -49,7 +49,7 @@ pub struct Relaxed<'k, T, const N: usize, X: Int = usize>(Atomic<'k, T, N, X>);
 
 impl<'k, T: Element, const N: usize, X: Int> Atomic<'k, T, N, X> {
     #[inline(always)]
-    fn new(map: Map<T, N, X>, mode: Mode) -> Self {
+    pub(crate) fn new(map: Map<T, N, X>, mode: Mode) -> Self {
         Self { map, mode, elements: PhantomData }
     }
 
@@ -70,6 +70,11 @@ impl<'k, T: Element, const N: usize, X: Int> Atomic<'k, T, N, X> {
 }
 
 impl<T: Scalar, const N: usize, X: Int> Relaxed<'_, T, N, X> {
+    #[inline(always)]
+    pub(crate) fn new(map: Map<T, N, X>, mode: Mode) -> Self {
+        Self(Atomic::new(map, mode))
+    }
+
     extents_method!(0.map);
 
     /// Reads one element. If another iteration sets the element, each component is the old or the new value. The new value

@@ -7,6 +7,7 @@ use einkorn_primitives::Mode;
 pub use einkorn_runtime::Result;
 use einkorn_runtime::{BufferUse, is_recording};
 
+pub use super::fields::{Fields, FieldsMut, Visits, VisitsMut};
 pub use super::{Arg, Arguments, Borrowed, Named, Names, Raw, SealedArg};
 use super::{Bind, Jointly, MapView, impl_raw};
 use crate::sealed::Sealed;
@@ -15,7 +16,7 @@ use crate::{Point, failure};
 /// The raw forms of a field.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of a struct of arguments",
-    note = "a field is a `View`, a struct that derives `Arguments`, or an array or an `Option` of those",
+    note = "a field is a `View`, a `Pack`, a struct that derives `Arguments`, or an array or an `Option` of those",
     note = "mark a plain value `#[arguments(value)]`; a struct that holds references needs a lifetime"
 )]
 pub trait Forms: Sized + 'static {
@@ -32,7 +33,7 @@ pub trait Forms: Sized + 'static {
 /// The accessors of `Shared` cannot write, and are the same for every index.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of a struct of arguments",
-    note = "a field is a `View`, a struct that derives `Arguments`, or an array or an `Option` of those"
+    note = "a field is a `View`, a `Pack`, a struct that derives `Arguments`, or an array or an `Option` of those"
 )]
 pub unsafe trait Member: Forms {
     fn borrow_shared(&self) -> Result<impl Borrowed<Raw = Self::Shared>>;

@@ -41,7 +41,7 @@ use crate::{Mapping, View};
 ///
 /// | A field that is | Gives the kernel |
 /// |---|---|
-/// | A [`View`] | Its accessor |
+/// | A [`View`] or a [`Pack`](crate::Pack) | Its accessor |
 /// | An array or an `Option` of views, or a struct that derives `Arguments` | The same of accessors |
 /// | A primitive, a parameter that is [`Data`], `Element` or `Real`, or an array of those | A copy |
 /// | Any other [`Data`], marked `#[arguments(value)]` | A copy |

@@ -24,6 +24,7 @@ mod atomic;
 mod compound;
 #[doc(hidden)]
 pub mod derived;
+mod fields;
 mod jointly;
 mod listed;
 mod members;
@@ -32,6 +33,8 @@ mod nested;
 mod owned;
 mod prefetch;
 mod shared;
+mod slots;
+mod through;
 
 use einkorn_atomics::Data;
 use einkorn_primitives::Mode;
@@ -52,6 +55,8 @@ pub use owned::{BlocksArg, ChunksArg, LanesArg, Store, init_arg};
 pub use prefetch::prefetch_inputs;
 use shared::RawRead;
 pub use shared::SharedArg;
+pub use slots::{Slots, slots};
+pub use through::{RawSelection, RawTiled, Tile, selection, tiled};
 
 /// What a pattern can pass to its kernel: a view, in one of the ways below; a tuple of up to 16 arguments; an array or
 /// an `Option` of arguments; or a struct that derives [`Arguments`].
@@ -66,10 +71,13 @@ pub use shared::SharedArg;
 /// | [`segments_mut`](Span::segments_mut) | [`Write`](crate::Write): the elements between two listed offsets |
 /// | [`select_mut`](Span::select_mut) | `&mut T`: the element that is listed at its index |
 /// | [`append`](Span::append) | [`Append`]: new elements at the end |
+/// | [`slots`] | [`Slots`]: the same for any arguments |
 /// | [`relaxed`](Span::relaxed) | [`Relaxed`]: every element, to get and set |
 /// | [`atomic`](Span::atomic) | [`Atomic`]: every element, atomically |
 /// | [`scatter_add`](Span::scatter_add), [`scatter`](Span::scatter) | [`Scatter`]: contributions to every element |
 /// | [`shared_mut`](Span::shared_mut) | [`Write`](crate::Write): every element; `unsafe` |
+///
+/// A [`Pack`](crate::Pack) is passed in much the same ways.
 ///
 /// The trait is sealed: only that derive can implement it for a type of yours.
 ///
@@ -280,6 +288,17 @@ pub trait Bind<I: Point>: Raw {
     #[track_caller]
     fn assert(&self, _first: I, _last: I) {}
 
+    /// Returns the indices to bind for a run of the range that has these rows and columns from `start` on, or `None` if it is only
+    /// padding. They differ only in a launch over [tiles](tiled).
+    ///
+    /// # Safety
+    ///
+    /// The run is in a range that passed [`check`](Self::check), and the caller is a thread of the launch.
+    #[inline(always)]
+    unsafe fn place(&self, start: I, run: [usize; 2]) -> Option<(I, [usize; 2])> {
+        Some((start, run))
+    }
+
     /// Returns the accessor of the iteration `index`.
     ///
     /// # Safety
@@ -321,9 +340,14 @@ pub struct Passed<'a, R> {
     validity: Result<()>,
 }
 
-impl<R> Passed<'_, R> {
+impl<'a, R> Passed<'a, R> {
+    #[inline(always)]
+    pub(crate) fn new(raw: R, usage: BufferUse<'a>) -> Self {
+        Self { raw, usage, list: None, validity: Ok(()) }
+    }
+
     /// Makes the launch fail with `error` unless `holds`.
-    fn require(self, holds: bool, error: impl FnOnce() -> Error) -> Self {
+    pub(crate) fn require(self, holds: bool, error: impl FnOnce() -> Error) -> Self {
         Self { validity: if holds { Ok(()) } else { Err(error()) }, ..self }
     }
 }
@@ -338,7 +362,7 @@ impl<T: Data, const N: usize, L: Mapping> Span<T, N, L> {
     /// Makes an argument that borrows this view mutably. `raw` must address this view's elements.
     #[inline(always)]
     pub(crate) fn pass<R>(&mut self, raw: R) -> Passed<'_, R> {
-        Passed { raw, usage: self.usage(Access::Write), list: None, validity: Ok(()) }
+        Passed::new(raw, self.usage(Access::Write))
     }
 }
 
@@ -386,7 +410,7 @@ macro_rules! view_args {
             fn borrow_views(self) -> Result<impl Borrowed<Raw = Self::Raw>> {
                 // SAFETY: the argument borrows the elements and their buffer for `'a`.
                 let usage = unsafe { self.parts.usage(Access::$access) };
-                Ok(Passed { raw: $Raw(self.parts.placed), usage, list: None, validity: Ok(()) })
+                Ok(Passed::new($Raw(self.parts.placed), usage))
             }
         }
     )*};

@@ -58,7 +58,7 @@ fn range_error(label: &str, first: &[i128], last: &[i128], origin: &[i128], exte
 pub struct RawOwn<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>);
 
 /// Like [`RawOwn`], for elements that are not yet initialised.
-pub struct RawInit<T, const N: usize, L: Mapping>(LayoutMap<T, N, L>);
+pub struct RawInit<T, const N: usize, L: Mapping>(pub(super) LayoutMap<T, N, L>);
 
 /// A view of the layout `L`, with the axis along which its lanes run moved to the end.
 pub struct RawLanes<T, const N: usize, L: Mapping>(LayoutMap<T, N, <L::Int as Int>::Strided>);

@@ -62,6 +62,8 @@ impl Kernels {
         let tiles = plan.tiles(word, tile_bits(word));
         let mut launch = queue.prepare(LABEL, uses, Some(kernel))?;
         launch.as_copy();
+        // SAFETY: a copy runs despite faults, so none of its threads exits early.
+        unsafe { launch.may_overlap() };
         let Tiles { x, y, x_bits, y_bits, transposes, .. } = tiles;
         // One word of padding in each row of shared memory spreads a column over all banks.
         let (unit, row) = (word as isize, (word as isize) * ((1 << y_bits) + 1));

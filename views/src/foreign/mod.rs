@@ -93,6 +93,7 @@ impl<T: Data, const N: usize, L: Layout> Foreign<T, N, L> {
         // views.
         let mut buffer = unsafe { Buffer::foreign(space, first, map.bytes(), Box::new(owner)) }?;
         buffer.form = Some(map.form());
+        crate::floats::describe(&mut buffer, false, [map]);
         Ok(Self { buffer, placed: LayoutMap(map), is_read_only: false })
     }
 

@@ -12,3 +12,6 @@ pub const UNROLLED_ROUNDS: u64 = 32;
 pub const CHOSEN_VARIABLES: usize = 8;
 /// The most instructions that an unrolled loop may grow to, which bounds the time to compile it.
 pub const UNROLLED_INSTRUCTIONS: u64 = 3000;
+
+/// What it costs to look up a tile of a launch over boxes, in iterations. It keeps tiles from shrinking to fit odd boxes.
+pub const TILE_ITERATIONS: f64 = 64.0;

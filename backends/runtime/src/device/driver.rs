@@ -243,9 +243,13 @@ pub(crate) trait Driver: Send + Sync {
     /// returns.
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()>;
 
-    /// Builds a graph that runs the calls in order. Each call must be valid for [`launch`](Self::launch). Returns
+    /// Builds a graph that runs each call after its predecessors, which are earlier calls. Each call must be valid for [`launch`](Self::launch). Returns
     /// `None` if the driver has no graphs.
-    unsafe fn instantiate_graph(&self, _calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
+    unsafe fn instantiate_graph(
+        &self,
+        _calls: &[OwnedCall],
+        _predecessors: &[Vec<usize>],
+    ) -> Result<Option<GraphExec>> {
         Ok(None)
     }
 

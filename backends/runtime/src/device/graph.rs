@@ -12,6 +12,7 @@ use scoped_tls::scoped_thread_local;
 use super::driver::{Call, GraphExec, OwnedCall};
 use super::queue::{Operation, Queue};
 use super::state::Device;
+use crate::precedence::{Touch, predecessors};
 use crate::{Buffer, ExecutionSpace, Result, UseList};
 
 /// The kernel that starts each replay. It counts the replay in the status, so that a fault can be traced to its replay.
@@ -37,8 +38,8 @@ impl Kernel for Prologue {
 /// The launches that a thread makes while it builds a graph.
 pub(super) struct Capture {
     pub space: ExecutionSpace,
-    /// Each call, with the label of its launch.
-    pub calls: Vec<(String, OwnedCall)>,
+    /// Each call, with the label of its launch, and whether it [may overlap](super::Launch::may_overlap).
+    pub calls: Vec<(String, OwnedCall, bool)>,
     pub workspaces: Vec<Buffer>,
 }
 
@@ -55,6 +56,8 @@ pub(crate) struct Graph {
     device: Arc<Device>,
     labels: Arc<[String]>,
     calls: Vec<OwnedCall>,
+    /// For each call, those that it waits for.
+    predecessors: Vec<Vec<usize>>,
     /// The driver's graph for each fault domain that has replayed the calls, by the domain's status, which is a
     /// parameter of every kernel. The entry is `None` if the driver has no graphs.
     instances: BTreeMap<*mut Status, Option<GraphExec>>,
@@ -62,23 +65,41 @@ pub(crate) struct Graph {
 }
 
 impl Queue {
-    /// Captures the kernels that `launches` launches on `space`, without running them. This queue is that of `space`.
+    /// Captures the kernels of some launches on `space`, without running them. This queue is that of `space`. `launch` makes the launch
+    /// with a number, and `touches` has the memory of each.
     pub(crate) fn graph(
         &self,
         prologue: &'static Descriptor,
         space: &ExecutionSpace,
-        launches: &mut dyn FnMut() -> Result<()>,
+        touches: &[&[Touch]],
+        launch: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Graph> {
         let first = Call::new(prologue, self.driver().load(prologue)?, &0_u32);
         // SAFETY: the prologue takes a `u32`, and has no captures.
-        let calls = vec![(String::new(), unsafe { first.copy_parameters() })];
+        let calls = vec![(String::new(), unsafe { first.copy_parameters() }, false)];
         let capture = RefCell::new(Capture { space: space.clone(), calls, workspaces: Vec::new() });
-        CAPTURE.set(&capture, launches)?;
+        let mut kernels = vec![None];
+        for (number, &touches) in touches.iter().enumerate() {
+            CAPTURE.set(&capture, || launch(number))?;
+            // The kernels of one launch may share a workspace.
+            match &capture.borrow().calls[kernels.len()..] {
+                [(.., true)] => kernels.push(Some(touches)),
+                calls => kernels.resize(kernels.len() + calls.len(), None),
+            }
+        }
         let Capture { calls, workspaces, .. } = capture.into_inner();
-        let (labels, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        let (labels, mut calls): (Vec<_>, Vec<_>) =
+            calls.into_iter().map(|(label, call, _)| (label, call)).unzip();
         (0..).zip(&mut calls).for_each(|(index, owned)| owned.call.sequence = fault::REPLAYED | index);
         let (device, labels) = (self.device.clone(), labels.into());
-        Ok(Graph { device, labels, calls, instances: BTreeMap::new(), _workspaces: workspaces })
+        Ok(Graph {
+            device,
+            labels,
+            calls,
+            predecessors: predecessors(&kernels),
+            instances: BTreeMap::new(),
+            _workspaces: workspaces,
+        })
     }
 
     /// Queues the graph's launches as one operation.
@@ -88,13 +109,13 @@ impl Queue {
     /// This queue built the graph. `uses` lists all buffers that its kernels access, and the caller borrows them
     /// accordingly.
     pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
-        let (driver, Graph { labels, calls, instances, .. }) = (self.driver(), graph);
+        let (driver, Graph { labels, calls, predecessors, instances, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);
         self.submit(&mut *self.lock()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
             if let Entry::Vacant(new) = instances.entry(status) {
                 calls.iter_mut().for_each(|owned| owned.call.status = status);
                 // SAFETY: each call owns a copy of its kernel's parameters.
-                new.insert(unsafe { driver.instantiate_graph(calls) }?);
+                new.insert(unsafe { driver.instantiate_graph(calls, predecessors) }?);
             }
             match instances[&status] {
                 // SAFETY: the caller borrows all buffers that the kernels use.

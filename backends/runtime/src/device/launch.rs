@@ -24,6 +24,7 @@ pub struct Launch<'a> {
     /// The kernel and the shape of its blocks. [`enqueue`](Self::enqueue) fills in the rest.
     call: Call,
     is_copy: bool,
+    may_overlap: bool,
 }
 
 impl Queue {
@@ -43,7 +44,7 @@ impl Queue {
         refuse_while_recording("this launch")?;
         let mut lock = self.lock()?;
         let call = Call::new(kernel, self.function(&mut lock, label, kernel)?, std::ptr::null::<u8>());
-        Ok(Launch { queue: self, lock, label, uses, call, is_copy: false })
+        Ok(Launch { queue: self, lock, label, uses, call, is_copy: false, may_overlap: false })
     }
 
     /// The device's limits for a block.
@@ -100,6 +101,16 @@ impl Launch<'_> {
     /// Declares that the kernel cannot fault and [runs even after a fault](Kernel::DESPITE_FAULT), as a copy does.
     pub fn as_copy(&mut self) {
         self.is_copy = true;
+    }
+
+    /// Lets a graph run the kernel beside others that touch other memory.
+    ///
+    /// # Safety
+    ///
+    /// The kernel does not use the ticket of the status. It tolerates that any of its threads exit at their start, as they do once
+    /// such another kernel has faulted.
+    pub unsafe fn may_overlap(&mut self) {
+        self.may_overlap = true;
     }
 
     /// Whether an iteration of the kernel loops, or is large.
@@ -170,10 +181,12 @@ impl Launch<'_> {
     /// As for [`enqueue`](Self::enqueue).
     #[inline]
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
-        let Self { queue, label, uses, .. } = *self;
+        let Self { queue, label, uses, may_overlap, .. } = *self;
         // SAFETY: the call points to its kernel's parameters.
-        if with_capture(|capture| capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() })))
-            .is_some()
+        if with_capture(|capture| {
+            capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() }, may_overlap))
+        })
+        .is_some()
         {
             return Ok(());
         }

@@ -93,6 +93,55 @@ pub fn copy_if<T: Data, K: Layout, L: Layout>(
     }
 }
 
+/// Like [`copy_if`], but writes the number to `len`, and does not wait. So a graph can record it.
+///
+/// ```
+/// # use einkorn::{algorithms, prelude::*};
+/// # let space = ExecutionSpace::from_env()?;
+/// let mut x = View::from_slice(&space, [4], &[3, -1, 4, 2])?;
+/// let (mut positive, mut len) = (View::<i32, 1>::zeros(&space, [4])?, View::zeros(&space, [])?);
+/// let mut graph = space.record(|| {
+///     algorithms::sort(&space, &mut x)?;
+///     algorithms::copy_if_into(&space, &mut positive, &mut len, &x, |&x| x > 0)
+/// })?;
+/// graph.replay((&mut x, &mut positive, &mut len))?;
+/// assert_eq!(positive.slice(..len.value()?)?.to_vec()?, [2, 3, 4]);
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the accepted elements do not fit, the kernel panics.
+pub fn copy_if_into<T: Data, K: Layout, L: Layout>(
+    space: &ExecutionSpace,
+    target: &mut Span<T, 1, K>,
+    len: &mut Span<usize, 0>,
+    source: &Span<T, 1, L>,
+    keep: impl Fn(&T) -> bool + Plain + 'static,
+) -> Result<()> {
+    // SAFETY: the scan gives each iteration its own position in the target.
+    let args = (source, unsafe { target.shared_mut() });
+    let emit = |i: usize, kept: Prefix<usize>, (source, mut target): (Lane<'_, T>, LaneMut<'_, T>)| {
+        if kept.inclusive != kept.exclusive {
+            assert!(
+                kept.exclusive < target.len(),
+                "`copy_if_into` accepts more elements than its target holds"
+            );
+            target.put(kept.exclusive, source[i]);
+        }
+    };
+    space.parallel_scan_into(
+        "copy_if",
+        0..source.len(),
+        args,
+        Sum,
+        0,
+        len,
+        move |i, (source, _)| usize::from(keep(&source[i])),
+        emit,
+    )
+}
+
 /// Moves the elements that `test` accepts in front of the others, and returns their number. Both parts keep their
 /// order.
 ///
@@ -113,7 +162,7 @@ pub fn partition<T: Data, L: Layout>(
 ) -> Result<usize> {
     let len = view.len();
     // SAFETY: `select` writes every element, from both ends, before the kernel below reads any.
-    let mut ends = unsafe { temporary(space, len) }?;
+    let mut ends = unsafe { temporary(space, [len]) }?;
     let front =
         select::<true, _, _, _>(space, "partition", &mut ends, view, move |_, _, element| test(element))?;
     space.parallel_for("partition", 0..len, (view, &ends), move |i, (element, ends)| {
@@ -140,7 +189,7 @@ pub fn unique<T: Data + PartialEq, L: Layout>(
     view: &mut Span<T, 1, L>,
 ) -> Result<usize> {
     // SAFETY: only what `select` has written is read.
-    let mut firsts = unsafe { temporary(space, view.len()) }?;
+    let mut firsts = unsafe { temporary(space, [view.len()]) }?;
     let len = select::<false, _, _, _>(space, "unique", &mut firsts, view, |view, i, element| {
         i == 0 || *element != view[i - 1]
     })?;

@@ -10,10 +10,10 @@ use std::collections::TryReserveError;
 use einkorn_atomics::Data;
 use einkorn_primitives::tuning::cpu::MIN_MERGE_PIECE;
 use einkorn_primitives::tuning::gpu::MERGE_PIECE;
-use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error};
-use einkorn_views::{Span, View, deep_copy_on};
+use einkorn_runtime::{Backend, ErrorKind, ExecutionSpace, Result, backend, error, is_recording};
+use einkorn_views::{Span, deep_copy_on};
 
-use crate::algorithms::temporary;
+use crate::algorithms::{temporary, zeros};
 use crate::{Patterns, Plain, Policy};
 
 /// Two neighbouring runs, and a piece of their merge.
@@ -49,11 +49,14 @@ pub(super) fn sort<T: Data, V: Data>(
     let pieces = len.div_ceil(piece);
     // SAFETY: a pass writes all of its target, and the first all of `from`.
     let [mut from, mut to] = unsafe {
-        [(temporary(space, len)?, temporary(space, len)?), (temporary(space, len)?, temporary(space, len)?)]
+        [
+            (temporary(space, [len])?, temporary(space, [len])?),
+            (temporary(space, [len])?, temporary(space, [len])?),
+        ]
     };
     sort_pieces(space, piece, (&mut from.0, &mut from.1), (keys, values), order)?;
 
-    let mut splits = View::<usize, 1>::zeros(space, [pieces])?;
+    let mut splits = zeros::<usize, 1>(space, [pieces])?;
     for bits in 0..pieces.next_power_of_two().ilog2() {
         let pass = Pass { len, piece, bits };
         space.parallel_for("sort", 0..pieces, (&mut splits, &from.0), move |number, (split, keys)| {
@@ -90,8 +93,10 @@ pub(super) fn sort<T: Data, V: Data>(
         )?;
         std::mem::swap(&mut from, &mut to);
     }
-    // After a panic, the copies would poison the views.
-    einkorn_runtime::wait(space)?;
+    // After a panic, the copies would poison the views. A replay does that anyway.
+    if !is_recording() {
+        einkorn_runtime::wait(space)?;
+    }
     deep_copy_on(space, keys, &from.0)?;
     deep_copy_on(space, values, &from.1)
 }
@@ -127,7 +132,7 @@ fn sort_pieces<T: Data, V: Data>(
             },
         );
     }
-    let mut lacks_memory = View::<u8, 0>::zeros(space, [])?;
+    let (mut lacks_memory, is_recorded) = (zeros::<u8, 0>(space, [])?, is_recording());
     space.parallel_for(
         "sort",
         pieces.host_only(),
@@ -149,10 +154,13 @@ fn sort_pieces<T: Data, V: Data>(
                 }
                 Ok(())
             };
-            sort().unwrap_or_else(|_| lacks_memory.set([], 1));
+            if sort().is_err() {
+                assert!(!is_recorded, "the host is out of memory for a sort");
+                lacks_memory.set([], 1);
+            }
         },
     )?;
-    if lacks_memory.value()? != 0 {
+    if !is_recorded && lacks_memory.value()? != 0 {
         return Err(error(
             ErrorKind::OutOfMemory,
             format_args!("the host is out of memory for a sort of {keys:?}"),

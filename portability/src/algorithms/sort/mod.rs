@@ -9,10 +9,10 @@ use std::cmp::Ordering;
 
 use einkorn_atomics::Data;
 use einkorn_atomics::internal::is_number;
-use einkorn_runtime::{ExecutionSpace, Result, refuse_while_recording};
+use einkorn_runtime::{ExecutionSpace, Result};
 use einkorn_views::{Layout, LayoutRight, Span, View, deep_copy_on};
 
-use super::{check_lengths, compare};
+use super::{check_lengths, compare, copy_of, zeros};
 use crate::{Patterns, Plain};
 
 /// The largest values that move with their keys in each pass. For larger ones, indices are sorted instead, and the
@@ -39,7 +39,6 @@ const MAX_CARRIED_BYTES: usize = 16;
 /// ```
 #[doc(alias("stable_sort", "DeviceRadixSort", "SortKeys"))]
 pub fn sort<T: Data + PartialOrd, L: Layout>(space: &ExecutionSpace, view: &mut Span<T, 1, L>) -> Result<()> {
-    refuse_while_recording("a sort")?;
     packed(space, view, |keys| sort_pairs(space, keys, &mut nothing(space, keys.len())?))
 }
 
@@ -62,7 +61,6 @@ pub fn sort_by<T: Data, L: Layout>(
     view: &mut Span<T, 1, L>,
     order: impl Fn(&T, &T) -> Ordering + Plain + 'static,
 ) -> Result<()> {
-    refuse_while_recording("a sort")?;
     packed(space, view, |keys| merge::sort(space, keys, &mut nothing(space, keys.len())?, order))
 }
 
@@ -88,14 +86,13 @@ pub fn sort_by_key<T: Data + PartialOrd, V: Data, L: Layout, M: Layout>(
     keys: &mut Span<T, 1, L>,
     values: &mut Span<V, 1, M>,
 ) -> Result<()> {
-    refuse_while_recording("a sort")?;
     let len = keys.len();
     check_lengths("sort_by_key", [(len, "keys"), (values.len(), "values")])?;
     if const { size_of::<V>() <= MAX_CARRIED_BYTES } {
         return packed(space, keys, |keys| packed(space, values, |values| sort_pairs(space, keys, values)));
     }
-    let old = View::<V, 1>::uninit(space, [len])?.copy_from(values)?;
-    let mut order = space.parallel_init("sort", 0..len, View::uninit(space, [len])?, &*values, |i, _| i)?;
+    let (old, mut order) = (copy_of(space, values)?, zeros::<usize, 1>(space, [len])?);
+    space.parallel_for("sort", 0..len, &mut order, |i, number| *number = i)?;
     packed(space, keys, |keys| sort_pairs(space, keys, &mut order))?;
     space
         .parallel_for("sort", 0..len, (values, &old, &order), |i, (value, old, order)| *value = old[order[i]])
@@ -105,7 +102,7 @@ pub fn sort_by_key<T: Data + PartialOrd, V: Data, L: Layout, M: Layout>(
 #[inline]
 fn nothing(space: &ExecutionSpace, len: usize) -> Result<View<(), 1>> {
     // SAFETY: there is nothing to initialise.
-    unsafe { super::temporary(space, len) }
+    unsafe { super::temporary(space, [len]) }
 }
 
 /// Calls `work` on a contiguous form of `view`: the view itself, or else a copy that is then copied back.
@@ -117,7 +114,7 @@ fn packed<T: Data, L: Layout>(
     if let Ok(mut packed) = view.view_mut().into_layout::<LayoutRight>() {
         return work(&mut packed);
     }
-    let mut copy = View::<T, 1>::uninit(space, view.extents())?.copy_from(view)?;
+    let mut copy = copy_of(space, view)?;
     work(&mut copy)?;
     deep_copy_on(space, view, &copy)
 }

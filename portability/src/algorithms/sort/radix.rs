@@ -5,12 +5,12 @@ use einkorn_atomics::Data;
 use einkorn_primitives::each_axis;
 use einkorn_primitives::tuning::gpu::{HISTOGRAM_BLOCK_KEYS, HISTOGRAM_THREAD_KEYS};
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, ExecutionSpace, Result, backend};
+use einkorn_runtime::{Backend, ExecutionSpace, Relocation, Result, UseList, run_or_record};
 use einkorn_views::{Arg, Atomic, Scratch, Span, UsesOf, View, deep_copy_on};
 
 use super::cpu;
 use super::gpu::{self, DIGITS, Pairs, digit};
-use crate::algorithms::temporary;
+use crate::algorithms::{temporary, zeros};
 use crate::{Policy, Sum, TeamPatterns, Teams};
 
 /// The ranks differ only in their lowest `bytes`. `V` has at most 16 bytes.
@@ -22,34 +22,43 @@ pub(crate) fn sort<T: Data, V: Data>(
 ) -> Result<()> {
     let len = keys.len();
     // SAFETY: a pass writes all of its target.
-    let mut spare = unsafe { (temporary(space, len)?, temporary(space, len)?) };
+    let mut spare = unsafe { (temporary(space, [len])?, temporary(space, [len])?) };
     let sides = [(&mut *keys, &mut *values), (&mut *spare.0, &mut *spare.1)]
         .map(|(keys, values)| Pairs { keys: keys.as_mut_ptr(), values: values.as_mut_ptr() });
-    // SAFETY: the sides are these views, which stay borrowed until the passes have run or are queued.
+    let mut starts =
+        if space.is_gpu() { Some(starts(space, keys, gpu::portions::<T, V>(len))?) } else { None };
+    let (start, stride) = starts
+        .as_mut()
+        .map_or((std::ptr::null_mut(), 0), |all| (all.as_mut_ptr(), all.strides()[0] as usize));
+    let relocate = |sides: [Pairs<T, V>; 2], to: &Relocation| {
+        sides.map(|Pairs { keys, values }| Pairs { keys: to.apply(keys), values: to.apply(values) })
+    };
+    // SAFETY: the sides and the starts are these views, which the launch or its replay borrows until the passes have run or are
+    // queued. The starts are a temporary, which a replay does not move.
     unsafe {
-        match backend(space) {
-            Backend::Host(host) => {
-                let borrowed = (&mut *keys, &mut *values, &mut spare.0, &mut spare.1).borrow_views()?;
-                let _scope = profile::enter(space, Kind::For, "sort", &UsesOf(&borrowed));
-                return crate::launch::on_host(host, "sort", &UsesOf(&borrowed), || {
-                    cpu::sort(host, sides, len)
-                });
-            }
-            Backend::Device(queue) => {
-                let mut starts = starts(space, keys, gpu::portions::<T, V>(len))?;
-                let (start, stride) = (starts.as_mut_ptr(), starts.strides()[0] as usize);
-                let borrowed =
-                    (&mut *keys, &mut *values, &mut spare.0, &mut spare.1, &mut starts).borrow_views()?;
-                let _scope = profile::enter(space, Kind::For, "sort", &UsesOf(&borrowed));
-                for byte in 0..bytes {
-                    let (sides, starts) =
-                        ([sides[byte % 2], sides[1 - byte % 2]], start.wrapping_add(byte * stride));
-                    gpu::pass(queue, &UsesOf(&borrowed), sides, len, byte, starts)?;
+        let passes = move |backend: &Backend, label: &str, uses: &dyn UseList, sides: [Pairs<T, V>; 2]| {
+            match backend {
+                Backend::Host(host) => {
+                    crate::launch::on_host(host, label, uses, || cpu::sort(host, sides, len))
                 }
+                Backend::Device(queue) => (0..bytes).try_for_each(|byte| {
+                    gpu::pass(
+                        queue,
+                        uses,
+                        [sides[byte % 2], sides[1 - byte % 2]],
+                        len,
+                        byte,
+                        start.wrapping_add(byte * stride),
+                    )
+                }),
             }
-        }
+        };
+        let borrowed =
+            (&mut *keys, &mut *values, &mut spare.0, &mut spare.1, starts.as_mut()).borrow_views()?;
+        let _scope = profile::enter(space, Kind::For, "sort", &UsesOf(&borrowed));
+        run_or_record(space, "sort", &UsesOf(&borrowed), (sides, relocate), passes)?;
     }
-    if bytes % 2 == 1 {
+    if space.is_gpu() && bytes % 2 == 1 {
         deep_copy_on(space, keys, &spare.0)?;
         deep_copy_on(space, values, &spare.1)?;
     }
@@ -58,7 +67,7 @@ pub(crate) fn sort<T: Data, V: Data>(
 
 /// For each byte, where the keys of each digit start, and then room for the same behind each portion of a pass.
 fn starts<T: Data>(space: &ExecutionSpace, keys: &Span<T, 1>, portions: usize) -> Result<View<usize, 2>> {
-    let mut starts = View::zeros(space, [size_of::<T>(), (portions + 1) * DIGITS])?;
+    let mut starts = zeros(space, [size_of::<T>(), (portions + 1) * DIGITS])?;
     let teams = Teams::new((0..keys.len().div_ceil(HISTOGRAM_BLOCK_KEYS)).block_size::<512>());
     let teams = teams.scratch(Scratch::<u32, 1>::new([size_of::<T>() * DIGITS]));
     space.team_for("sort", teams, (keys, starts.atomic()), |team, number, (keys, totals), mut counts| {

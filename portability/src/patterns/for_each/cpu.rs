@@ -84,7 +84,11 @@ pub(crate) unsafe fn run_rectangle<K: Rounding, P: Policy, A: Bind<P::Index>, F>
                     );
                     // SAFETY: the caller may bind each index of the rectangle.
                     unsafe {
-                        body::run(&args, &body(), mode, start, rectangle.rows, rectangle.columns, NOWHERE)
+                        if let Some((start, [rows, columns])) =
+                            args.1.place(start, [rectangle.rows, rectangle.columns])
+                        {
+                            body::run(&args, &body(), mode, start, rows, columns, NOWHERE);
+                        }
                     }
                 },
             );

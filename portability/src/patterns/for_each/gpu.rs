@@ -50,7 +50,9 @@ where
                 let mut args = (*index_map, args.on_device());
                 args.1.each_scatter(&mut Clear);
                 grid.stride(own_items(), |at| {
-                    body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE)
+                    if let Some((at, _)) = args.1.place(at, [1, 1]) {
+                        body::run(&args, body, Mode::Device, index_map.index(true, at), 1, 1, NOWHERE);
+                    }
                 });
                 return args.1.each_scatter(&mut Merge);
             }
@@ -62,6 +64,8 @@ where
         let Some((start, rows)) = (item < grid.items()).then(locate).flatten() else { return };
         // SAFETY: this is a thread of the launch of these arguments.
         let args = (*index_map, unsafe { args.on_device() });
+        // SAFETY: the grid lies in the checked range.
+        let Some((start, [rows, _])) = (unsafe { args.1.place(start, [rows, 1]) }) else { return };
         let index = |row: usize| {
             let below = |axis: usize| match P::Index::RANK {
                 1 => row.wrapping_mul(FOLD as usize),

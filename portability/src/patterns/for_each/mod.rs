@@ -80,6 +80,10 @@ where
             // Threads take several iterations each if there are still enough threads to fill the device.
             enough_items = launch.reserve_shared(0)? as usize * block as usize;
         }
+        if !A::SCATTERS {
+            // SAFETY: the threads do not work together.
+            unsafe { launch.may_overlap() };
+        }
         P::ThreadMap::cover(&extent.domain, enough_items, &mut |grid| {
             let blocks = grid.items().div_ceil(block).min(max_blocks);
             // SAFETY: the caller prepared the launch for this kernel and these arguments.

@@ -184,16 +184,11 @@ where
         (0..WAYS).for_each(|way| ways.put(way, reducer.empty()));
         while let Some(Rectangle { start, rows, columns }) = walk.next_rectangle() {
             let absorb = move |way, term| ways.put(way, reducer.absorb(ways.get(way), term, spill));
-            let corner = args.0.index(false, trailing(&start));
-            body::accumulate::<WAYS, _, _, _, _>(
-                args,
-                body,
-                spill.mode,
-                corner,
-                [rows, columns],
-                &mut next,
-                absorb,
-            );
+            let Some((corner, run)) = args.1.place(args.0.index(false, trailing(&start)), [rows, columns])
+            else {
+                continue;
+            };
+            body::accumulate::<WAYS, _, _, _, _>(args, body, spill.mode, corner, run, &mut next, absorb);
         }
         for width in (0..WAYS.ilog2()).rev().map(|bits| 1 << bits) {
             (0..width)

@@ -65,6 +65,8 @@ where
         let term = |at| unsafe { body::run_one(&args, body, index_map.index(true, at)) };
         // SAFETY: `open` gave spill words that suit the reducer.
         let absorb = |sum, term| unsafe { reducer.absorb(sum, term, spill) };
+        // SAFETY: the grid lies in the checked range.
+        let place = |at, rows| unsafe { args.1.place(at, [rows, 1]) }.map(|(at, [rows, _])| (at, rows));
         let [mut item, step] = own_items();
         if (const { R::SPILL > 0 } || simt::is_small(SMALL)) && !*is_empty {
             // Four terms come first, so that their loads are in flight together. None could pass a test whether to
@@ -72,7 +74,7 @@ where
             let has_rows = P::Index::RANK > 1 && grid.has_rows();
             while item.wrapping_add(if has_rows { 0 } else { step.wrapping_mul(3) }) < grid.items() {
                 let mut next = || {
-                    let at = grid.locate::<P::Index>(item);
+                    let at = grid.locate(item).and_then(|(at, rows)| place(at, rows));
                     item = item.wrapping_add(step);
                     at
                 };
@@ -89,7 +91,11 @@ where
             }
         }
         if !*is_empty {
-            grid.stride([item, step], |at| part.mine = absorb(part.mine, term(at)));
+            grid.stride([item, step], |at| {
+                if let Some((at, _)) = place(at, 1) {
+                    part.mine = absorb(part.mine, term(at));
+                }
+            });
         }
         // SAFETY: every thread takes these steps, after its last iteration.
         unsafe {

@@ -49,10 +49,11 @@ pub(super) unsafe fn launch(stream: sys::CUstream, call: &Call) -> Result<()> {
 /// # Safety
 ///
 /// Each call has its kernel's parameters.
-pub(super) unsafe fn graph(calls: &[OwnedCall]) -> Result<sys::CUgraphExec> {
+pub(super) unsafe fn graph(calls: &[OwnedCall], predecessors: &[Vec<usize>]) -> Result<sys::CUgraphExec> {
     // SAFETY: the call writes to a local.
     let graph = unsafe { get!(cuGraphCreate(_, 0)) }?;
-    let last = calls.iter().try_fold(None, |before: Option<sys::CUgraphNode>, OwnedCall { call, .. }| {
+    let mut nodes: Vec<sys::CUgraphNode> = Vec::new();
+    let added = calls.iter().zip(predecessors).try_for_each(|(OwnedCall { call, .. }, before)| {
         let mut addresses = addresses(call);
         let node = sys::CUDA_KERNEL_NODE_PARAMS {
             func: call.function.code.0.cast(),
@@ -66,13 +67,13 @@ pub(super) unsafe fn graph(calls: &[OwnedCall]) -> Result<sys::CUgraphExec> {
             kernelParams: addresses.as_mut_ptr(),
             extra: null_mut(),
         };
-        let before = before.as_slice();
-        let first = before.first().map_or(std::ptr::null(), std::ptr::from_ref);
+        let before = Vec::from_iter(before.iter().map(|&number| nodes[number]));
+        let first = if before.is_empty() { std::ptr::null() } else { before.as_ptr() };
         // SAFETY: `addresses` points to the kernel's parameters, which the node copies.
-        unsafe { get!(cuGraphAddKernelNode(_, graph, first, before.len(), &node)) }.map(Some)
+        unsafe { get!(cuGraphAddKernelNode(_, graph, first, before.len(), &node)) }.map(|new| nodes.push(new))
     });
     // SAFETY: the graph was created above.
-    let instance = last.and_then(|_| unsafe { get!(cuGraphInstantiateWithFlags(_, graph, 0)) });
+    let instance = added.and_then(|()| unsafe { get!(cuGraphInstantiateWithFlags(_, graph, 0)) });
     // SAFETY: the graph is not used again, and an executable graph does not need its source.
     unsafe { status!(cuGraphDestroy(graph)) };
     instance

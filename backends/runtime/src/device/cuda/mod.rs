@@ -287,10 +287,14 @@ impl Driver for Cuda {
         unsafe { calls::launch(stream.0.cast(), call) }
     }
 
-    unsafe fn instantiate_graph(&self, calls: &[OwnedCall]) -> Result<Option<GraphExec>> {
+    unsafe fn instantiate_graph(
+        &self,
+        calls: &[OwnedCall],
+        predecessors: &[Vec<usize>],
+    ) -> Result<Option<GraphExec>> {
         let _current = self.enter()?;
         // SAFETY: the context is current, and each call has its kernel's parameters.
-        Ok(Some(GraphExec(unsafe { calls::graph(calls) }?.cast())))
+        Ok(Some(GraphExec(unsafe { calls::graph(calls, predecessors) }?.cast())))
     }
 
     unsafe fn launch_graph(&self, stream: Stream, graph: GraphExec) -> Result<()> {
