@@ -15,6 +15,15 @@ pub fn command(name: &str, built: &str) -> Command {
     Command::new(if beside.is_file() { beside } else { built.into() })
 }
 
+/// The same command under mpirun.
+#[cfg(feature = "mpi")]
+pub fn on_ranks(ranks: usize, command: &Command) -> Command {
+    let mut job = crate::mpirun::mpirun(ranks);
+    job.arg(command.get_program()).args(command.get_args());
+    job.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    job
+}
+
 /// Makes two tests, which call a function with the name of a GPU's back end.
 macro_rules! on_each_gpu {
     ($name:ident: $test:expr) => {
@@ -99,5 +108,5 @@ pub fn value(output: &Output, name: &str) -> f64 {
     assert!(output.status.success(), "{output:?}");
     let mut lines = str::from_utf8(&output.stdout).unwrap().lines();
     let rest = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).expect(name);
-    rest.split(' ').next().unwrap().parse().unwrap()
+    rest.split_whitespace().next().unwrap().parse().unwrap()
 }

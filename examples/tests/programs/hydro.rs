@@ -7,14 +7,14 @@ use crate::harness::{assert_refused, command, on_each_gpu, value};
 /// Short runs, with sizes that the ranks do not divide.
 const RUNS: [&str; 2] = ["kh --cells 19 --time 0.05", "sod --cells 13 --time 0.4"];
 
-fn hydro(args: &str) -> Command {
+pub fn hydro(args: &str) -> Command {
     let mut hydro = command("hydro", env!("CARGO_BIN_EXE_hydro"));
     hydro.env("EINKORN_BACKEND", "serial").args(args.split_whitespace());
     hydro
 }
 
 /// The shape and the numbers of the last state.
-fn state(mut run: Command) -> (Vec<u64>, Vec<f64>) {
+pub fn state(mut run: Command) -> (Vec<u64>, Vec<f64>) {
     let file = tempfile::NamedTempFile::new().unwrap();
     assert!(value(&run.arg("--npy").arg(file.path()).output().unwrap(), "Steps") > 3.0);
     let array = npyz::NpyFile::new(file.reopen().unwrap()).unwrap();
@@ -84,12 +84,10 @@ mod ranks {
     use std::process::Stdio;
 
     use super::*;
-    use crate::mpirun::mpirun;
+    use crate::harness::on_ranks;
 
     fn job(ranks: usize, args: &str) -> Command {
-        let mut job = mpirun(ranks);
-        job.arg(hydro("").get_program()).args(args.split_whitespace());
-        job
+        on_ranks(ranks, &hydro(args))
     }
 
     fn same_bits(ranks: usize, backend: &str) {

@@ -3,7 +3,11 @@
 #[macro_use]
 extern crate einkorn_testing;
 
+mod amr;
+mod callers;
 mod cg;
+#[cfg(feature = "hdf5")]
+mod checkpoints;
 mod data_files;
 mod dynamics;
 mod examples;

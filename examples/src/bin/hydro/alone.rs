@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::scheme::{Field, GHOSTS, State};
 
@@ -16,11 +16,7 @@ pub fn run(
     is_periodic: [bool; 2],
     main: impl FnOnce(&Domain) -> Result<()>,
 ) -> Result<()> {
-    let is_alone = |name| !std::env::var(name).is_ok_and(|size| size != "1");
-    ensure!(
-        ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().all(is_alone),
-        "this is one of several ranks, but was built without MPI; build it with `--features mpi`"
-    );
+    einkorn_examples::refuse_ranks()?;
     main(&Domain { extents, is_periodic })
 }
 
@@ -56,6 +52,11 @@ impl Domain {
             }
         }
         Ok(inner(state)?)
+    }
+
+    #[cfg(feature = "hdf5")]
+    pub fn create(&self, path: &std::path::Path) -> einkorn::Result<einkorn::hdf5::Writer<'_>> {
+        einkorn::hdf5::Writer::create(path)
     }
 
     pub fn gather(&self, field: &Field) -> Result<Option<Vec<f64>>> {

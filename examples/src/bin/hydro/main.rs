@@ -5,6 +5,8 @@
 #[cfg_attr(feature = "mpi", path = "ranks.rs")]
 #[cfg_attr(not(feature = "mpi"), path = "alone.rs")]
 mod domain;
+#[cfg(feature = "hdf5")]
+mod files;
 mod output;
 mod problem;
 mod scheme;
@@ -17,13 +19,14 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, value_parser};
 use einkorn::prelude::*;
-use einkorn_examples::{Backend, conclude, note};
+use einkorn_examples::{Backend, conclude, gas, note};
 
 use domain::Domain;
 use problem::Problem;
-use scheme::{GHOSTS, State};
+use scheme::{EOS, GHOSTS, State};
 
-/// Solves the Euler equations of an ideal gas in two dimensions. With the feature `mpi`, it runs under mpirun.
+/// Solves the Euler equations of an ideal gas in two dimensions. With the feature `mpi`, it runs under mpirun, and
+/// with `hdf5` it has checkpoints.
 #[derive(Parser)]
 #[command(name = "hydro", version)]
 struct Options {
@@ -39,6 +42,10 @@ struct Options {
     #[arg(long)]
     time: Option<f64>,
 
+    /// Stops after step N, if that comes sooner
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+
     /// Writes a picture of the last density
     #[arg(long, value_name = "FILE")]
     png: Option<PathBuf>,
@@ -47,8 +54,18 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     npy: Option<PathBuf>,
 
+    #[cfg(feature = "hdf5")]
+    #[command(flatten)]
+    files: einkorn_examples::Files,
+
     #[command(flatten)]
     backend: Backend,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    time: f64,
+    steps: u64,
 }
 
 fn main() -> ExitCode {
@@ -74,7 +91,9 @@ fn run(options: &Options, extents: [usize; 2], domain: &Domain) -> Result<()> {
     let (mut state, mut halfway) = (State::new(space, cells)?, State::new(space, cells)?);
     // The host computes the initial state, so that every back end starts from the same bits.
     let centre = |index: usize| (index as f64 + 0.5) * width;
-    let row = |y| own[1].clone().map(move |x| problem.start(centre(x), centre(y)).conserved());
+    let row = |y| {
+        own[1].clone().map(move |x| scheme::components(problem.start(centre(x), centre(y)).conserved(EOS)))
+    };
     let (start, all): (Vec<_>, _) = (own[0].clone().flat_map(row).collect(), state.cells());
     for (k, field) in state.fields().into_iter().enumerate() {
         field
@@ -84,20 +103,32 @@ fn run(options: &Options, extents: [usize; 2], domain: &Domain) -> Result<()> {
 
     let is_open =
         [own[1].start == 0, own[1].end == extents[1]].map(|is_end| is_end && !problem.is_periodic()[1]);
-    let (mut time, mut steps, clock) = (0.0, 0_u64, Instant::now());
+    let mut progress = Progress::default();
+    #[cfg(feature = "hdf5")]
+    files::restore(options, domain, &mut state, &mut progress)?;
+    let (first, clock) = (progress.steps, Instant::now());
     loop {
+        let Progress { time, steps } = progress;
         let _region = einkorn::profile::region("step");
         let stable = width * domain.least(scheme::stable_ratio(space, &state)?)?;
         ensure!(stable > 0.0, "a density or a pressure is no longer positive at time {time}");
-        if time >= end {
+        if time >= end || options.steps.is_some_and(|last| steps >= last) {
             break;
         }
         let step = stable.min(end - time);
         advance(space, domain, is_open, &mut state, &mut halfway, 0.0, step / width)?;
         advance(space, domain, is_open, &mut halfway, &mut state, 0.5, step / width)?;
-        (time, steps) = (if step < stable { end } else { time + step }, steps + 1);
+        progress = Progress { time: if step < stable { end } else { time + step }, steps: steps + 1 };
+        #[cfg(feature = "hdf5")]
+        options
+            .files
+            .due(progress.steps)
+            .map_or(Ok(()), |path| files::save(path, options, domain, &state, progress))?;
     }
-    let rate = steps as f64 * (extents[0] * extents[1]) as f64 / clock.elapsed().as_secs_f64();
+    let Progress { time: end, steps } = progress;
+    let rate = (steps - first) as f64 * (extents[0] * extents[1]) as f64 / clock.elapsed().as_secs_f64();
+    #[cfg(feature = "hdf5")]
+    files::finish(options, domain, &state, progress)?;
 
     let fields = state.fields().into_iter().map(|field| domain.gather(field)).collect::<Result<Vec<_>>>()?;
     let Some(fields) = fields.into_iter().collect::<Option<Vec<_>>>() else { return Ok(()) };

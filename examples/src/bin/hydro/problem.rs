@@ -4,10 +4,10 @@ use std::f64::consts::TAU;
 
 use clap::ValueEnum;
 
-use crate::scheme::{GAMMA, Gas};
+use crate::scheme::{EOS, Gas};
 
-const LEFT: Gas = Gas { density: 1.0, u: 0.0, v: 0.0, pressure: 1.0 };
-const RIGHT: Gas = Gas { density: 0.125, u: 0.0, v: 0.0, pressure: 0.1 };
+const LEFT: Gas = Gas { density: 1.0, u: 0.0, v: [0.0], pressure: 1.0 };
+const RIGHT: Gas = Gas { density: 0.125, u: 0.0, v: [0.0], pressure: 0.1 };
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Problem {
@@ -43,7 +43,7 @@ impl Problem {
             }
             Self::Kh => {
                 let band = 0.5 * (((y - 0.25) / 0.01).tanh() - ((y - 0.75) / 0.01).tanh());
-                Gas { density: 1.0 + band, u: band - 0.5, v: 0.01 * (2.0 * TAU * x).sin(), pressure: 2.5 }
+                Gas { density: 1.0 + band, u: band - 0.5, v: [0.01 * (2.0 * TAU * x).sin()], pressure: 2.5 }
             }
         }
     }
@@ -51,7 +51,7 @@ impl Problem {
 
 /// The density in Sod's tube, by the speed at which a point moves away from the diaphragm.
 pub fn exact_sod() -> impl Fn(f64) -> f64 {
-    let (g, sound) = (GAMMA, LEFT.sound_speed());
+    let (g, sound) = (EOS.0, LEFT.sound_speed(EOS));
     let mu = (g - 1.0) / (g + 1.0);
     // The velocity between the waves, as the rarefaction and the shock each give it for a pressure.
     let behind_fan =

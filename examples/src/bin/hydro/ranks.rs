@@ -50,6 +50,11 @@ impl Domain<'_> {
             .try_for_each(|(exchange, field)| exchange?.finish(field))?)
     }
 
+    #[cfg(feature = "hdf5")]
+    pub fn create(&self, path: &std::path::Path) -> einkorn::Result<einkorn::hdf5::Writer<'_>> {
+        einkorn::hdf5::Writer::create_together(self.world, path)
+    }
+
     /// All cells, on the first rank.
     pub fn gather(&self, field: &Field) -> Result<Option<Vec<f64>>> {
         Ok(self.grid.gather(field)?)

@@ -1,11 +1,13 @@
-//! Finite volumes for the Euler equations in two dimensions: limited linear slopes, HLLC fluxes, and Heun's two stages.
+//! Finite volumes for the Euler equations in two dimensions, with Heun's two stages.
 
 use std::ops::Range;
 
 use einkorn::prelude::*;
 use einkorn::{Item, Result, WithOrigin};
 
-pub const GAMMA: f64 = 1.4;
+use super::gas::{Conserved, Ideal, flux};
+
+pub const EOS: Ideal<f64> = Ideal(1.4);
 
 /// The ghost cells on each side.
 pub const GHOSTS: usize = 2;
@@ -25,14 +27,8 @@ pub struct State {
     pub energy: Field,
 }
 
-/// The gas in a cell or on one side of a face. The velocity `u` crosses that face, and `v` runs along it.
-#[derive(Clone, Copy)]
-pub struct Gas {
-    pub density: f64,
-    pub u: f64,
-    pub v: f64,
-    pub pressure: f64,
-}
+/// `u` is the velocity along x, unless the gas is [`turned`].
+pub type Gas = super::gas::Gas<f64, 1>;
 
 impl State {
     /// Zeros, for this many cells without the ghosts.
@@ -59,89 +55,28 @@ impl State {
     }
 }
 
-impl Gas {
-    #[inline(always)]
-    fn of(state: Item<'_, &State>, at: [isize; 2]) -> Self {
-        let (density, mx, my) = (state.density[at], state.momentum_x[at], state.momentum_y[at]);
-        let (u, v) = (mx * density.recip(), my * density.recip());
-        Self { density, u, v, pressure: (GAMMA - 1.0) * (state.energy[at] - 0.5 * (mx * u + my * v)) }
-    }
-
-    /// In the order of a state's fields.
-    #[inline(always)]
-    pub fn conserved(self) -> [f64; 4] {
-        let Self { density, u, v, pressure } = self;
-        [
-            density,
-            density * u,
-            density * v,
-            pressure * (GAMMA - 1.0).recip() + 0.5 * density * (u * u + v * v),
-        ]
-    }
-
-    #[inline(always)]
-    pub fn sound_speed(self) -> f64 {
-        (GAMMA * self.pressure / self.density).sqrt()
-    }
-
-    #[inline(always)]
-    fn turned(self) -> Self {
-        Self { u: self.v, v: self.u, ..self }
-    }
-
-    /// The gas at the face towards `ahead`, with the monotonised central slope.
-    #[inline(always)]
-    fn at_face(self, behind: Self, ahead: Self) -> Self {
-        let extend = |behind: f64, own: f64, ahead: f64| {
-            let (a, b) = (own - behind, ahead - own);
-            if a * b > 0.0 { own + a.abs().min(b.abs()).min(0.25 * (a + b).abs()).copysign(a) } else { own }
-        };
-        Self {
-            density: extend(behind.density, self.density, ahead.density),
-            u: extend(behind.u, self.u, ahead.u),
-            v: extend(behind.v, self.v, ahead.v),
-            pressure: extend(behind.pressure, self.pressure, ahead.pressure),
-        }
-    }
+#[inline(always)]
+fn gas_at(state: Item<'_, &State>, at: [isize; 2]) -> Gas {
+    let (across, along) = (state.momentum_x[at], [state.momentum_y[at]]);
+    Conserved { mass: state.density[at], across, along, energy: state.energy[at] }.gas(EOS)
 }
 
-/// The flux through the face between the middle two of four cells in a row.
+/// In the order of a state's fields.
 #[inline(always)]
-fn flux(a: Gas, b: Gas, c: Gas, d: Gas) -> [f64; 4] {
-    let (left, right) = (b.at_face(a, c), c.at_face(d, b));
-    let (left_sound, right_sound) = (left.sound_speed(), right.sound_speed());
-    let slowest = (left.u - left_sound).min(right.u - right_sound);
-    let fastest = (left.u + left_sound).max(right.u + right_sound);
-    let (left_mass, right_mass) = (left.density * (slowest - left.u), right.density * (fastest - right.u));
-    let contact = (right.pressure - left.pressure + left_mass * left.u - right_mass * right.u)
-        / (left_mass - right_mass);
+pub fn components(Conserved { mass, across, along: [along], energy }: Conserved<f64, 1>) -> [f64; 4] {
+    [mass, across, along, energy]
+}
 
-    // The face sees the wave on the contact's upwind side, unless that has passed too.
-    let (gas, wave, mass) = if contact >= 0.0 {
-        (left, slowest.min(0.0), left_mass)
-    } else {
-        (right, fastest.max(0.0), right_mass)
-    };
-    let [_, mx, my, energy] = gas.conserved();
-    let own = [mx, mx * gas.u + gas.pressure, my * gas.u, (energy + gas.pressure) * gas.u];
-    if wave == 0.0 {
-        return own;
-    }
-    let (star, scale) = (gas.pressure + mass * (contact - gas.u), (wave - contact).recip());
-    let carried = |held: f64, flux: f64| contact * (wave * held - flux);
-    [
-        scale * carried(gas.density, own[0]),
-        scale * (carried(mx, own[1]) + wave * star),
-        scale * carried(my, own[2]),
-        scale * (carried(energy, own[3]) + wave * star * contact),
-    ]
+#[inline(always)]
+fn turned(gas: Gas) -> Gas {
+    Gas { u: gas.v[0], v: [gas.u], ..gas }
 }
 
 /// The net flux into the middle one of five cells in a row. Times the time step over the cell width, it is the change
 /// of the cell.
 #[inline(always)]
 fn gain([a, b, c, d, e]: [Gas; 5]) -> [f64; 4] {
-    let (enters, leaves) = (flux(a, b, c, d), flux(b, c, d, e));
+    let (enters, leaves) = (components(flux(EOS, [a, b, c, d])), components(flux(EOS, [b, c, d, e])));
     [0, 1, 2, 3].map(|k| enters[k] - leaves[k])
 }
 
@@ -156,9 +91,9 @@ pub fn stage(
     ratio: f64,
 ) -> Result<()> {
     space.parallel_for("stage", Signed(cells), (old, new), move |[y, x], (old, new)| {
-        let (gas, own) = (|dy, dx| Gas::of(old, [y + dy, x + dx]), [y, x]);
+        let (gas, own) = (|dy, dx| gas_at(old, [y + dy, x + dx]), [y, x]);
         let along_x = gain([gas(0, -2), gas(0, -1), gas(0, 0), gas(0, 1), gas(0, 2)]);
-        let along_y = gain([gas(-2, 0), gas(-1, 0), gas(0, 0), gas(1, 0), gas(2, 0)].map(Gas::turned));
+        let along_y = gain([gas(-2, 0), gas(-1, 0), gas(0, 0), gas(1, 0), gas(2, 0)].map(turned));
         let mix =
             |new: &mut f64, old: f64, gain: f64| *new = keep * *new + (1.0 - keep) * (old + ratio * gain);
         mix(new.density, old.density[own], along_x[0] + along_y[0]);
@@ -171,9 +106,12 @@ pub fn stage(
 /// The longest stable step over the width of a cell; zero if a density or a pressure is not positive.
 pub fn stable_ratio(space: &ExecutionSpace, state: &State) -> Result<f64> {
     let speed = space.parallel_reduce("time step", Signed(state.cells()), state, Max, |at, state| {
-        let gas = Gas::of(state, at);
-        let is_sound = gas.density > 0.0 && gas.pressure > 0.0;
-        if is_sound { gas.u.abs() + gas.v.abs() + 2.0 * gas.sound_speed() } else { f64::INFINITY }
+        let gas = gas_at(state, at);
+        if gas.is_physical(EOS) {
+            gas.u.abs() + gas.v[0].abs() + 2.0 * gas.sound_speed(EOS)
+        } else {
+            f64::INFINITY
+        }
     })?;
     Ok(COURANT / speed)
 }

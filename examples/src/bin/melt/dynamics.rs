@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use crate::neighbours::{Neighbours, SKIN};
 use crate::pairs::interact;
-use crate::system::{System, temperature};
+use crate::system::{Domain, System, temperature};
 
 const DT: f64 = 0.005;
 
@@ -33,7 +33,7 @@ impl Thermo {
 pub struct Simulation {
     space: ExecutionSpace,
     mass: f64,
-    volume: f64,
+    domain: Domain,
     x: View<DVec3, 1>,
     v: View<DVec3, 1>,
     f: View<[f64; 3], 1>,
@@ -48,7 +48,7 @@ impl Simulation {
         let mut this = Self {
             space: space.clone(),
             mass,
-            volume: domain.sides().element_product(),
+            domain,
             x: View::from_slice(space, [atoms], &positions)?,
             v: View::from_slice(space, [atoms], &velocities)?,
             f: View::zeros(space, [atoms])?,
@@ -59,6 +59,17 @@ impl Simulation {
         let sums = this.forces_and_sums()?;
         let thermo = this.measure(sums)?;
         Ok((this, thermo))
+    }
+
+    /// A copy of the atoms on the host. Some may have left the box since they were last sorted.
+    #[cfg(feature = "hdf5")]
+    pub fn system(&self) -> Result<System> {
+        Ok(System {
+            domain: self.domain,
+            mass: self.mass,
+            positions: self.x.to_vec()?,
+            velocities: self.v.to_vec()?,
+        })
     }
 
     /// Advances by one time step. The host waits only to learn whether the neighbour list still holds.
@@ -137,7 +148,7 @@ impl Simulation {
             temperature: temperature(kinetic, atoms),
             pair_energy: potential / atoms as f64,
             total_energy: (potential + kinetic) / atoms as f64,
-            pressure: (2.0 * kinetic + virial) / (3.0 * self.volume),
+            pressure: (2.0 * kinetic + virial) / (3.0 * self.domain.sides().element_product()),
         };
         ensure!(virial.is_finite(), "atoms overlap: their energy is not finite");
         ensure!(thermo.columns().iter().all(|value| value.is_finite()), "the kinetic energy is not finite");

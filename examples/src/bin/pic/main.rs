@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "hdf5")]
+mod files;
 mod plasma;
 
 use std::io::{self, Write};
@@ -24,7 +26,8 @@ const RIPPLE: f64 = 1e-8;
 /// The range of amplitudes in which the growing mode dominates the others, and is still linear.
 const LINEAR: Range<f64> = 1e-6..1e-4;
 
-/// Measures how fast the two-stream instability grows, and compares that with linear theory.
+/// Measures how fast the two-stream instability grows, and compares that with linear theory. With the feature `hdf5`, it has
+/// checkpoints.
 #[derive(Parser)]
 #[command(name = "pic", version)]
 struct Options {
@@ -44,6 +47,14 @@ struct Options {
     #[arg(long, value_name = "N", default_value_t = 20)]
     sort: usize,
 
+    /// Stops after step N, before the growth is measured
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+
+    #[cfg(feature = "hdf5")]
+    #[command(flatten)]
+    files: einkorn_examples::Files,
+
     #[command(flatten)]
     backend: Backend,
 }
@@ -52,7 +63,7 @@ fn main() -> ExitCode {
     conclude("pic", run(&Options::parse()))
 }
 
-fn run(&Options { cells, per_cell, velocity, sort, ref backend }: &Options) -> Result<()> {
+fn run(options @ &Options { cells, per_cell, velocity, sort, ref backend, .. }: &Options) -> Result<()> {
     ensure!((0.3..=0.95).contains(&velocity), "the velocity must be from 0.3 to 0.95, and is {velocity}");
     // The growing root of 2 = 1 / (ω - v)² + 1 / (ω + v)².
     let theory = ((0.25 + 2.0 * velocity.powi(2)).sqrt() - 0.5 - velocity.powi(2)).sqrt();
@@ -61,8 +72,13 @@ fn run(&Options { cells, per_cell, velocity, sort, ref backend }: &Options) -> R
     note("pic", format_args!("{particles} particles for {steps} steps on {space}"));
 
     let mut plasma = Plasma::new(space, cells.into(), per_cell as usize, velocity, RIPPLE)?;
-    let (mut modes, clock) = (View::zeros(space, [steps])?, Instant::now());
-    for step in 0..steps {
+    let mut modes = View::zeros(space, [steps])?;
+    #[cfg(feature = "hdf5")]
+    let first = files::restore(options, &mut plasma, &mut modes)?;
+    #[cfg(not(feature = "hdf5"))]
+    let first = 0;
+    let (end, clock) = (options.steps.map_or(steps, |last| last.min(steps)).max(first), Instant::now());
+    for step in first..end {
         let _region = einkorn::profile::region("step");
         plasma.solve()?;
         plasma.measure(modes.slice_mut(step)?)?;
@@ -70,12 +86,32 @@ fn run(&Options { cells, per_cell, velocity, sort, ref backend }: &Options) -> R
         if (step + 1).is_multiple_of(sort) {
             plasma.sort()?;
         }
+        #[cfg(feature = "hdf5")]
+        options
+            .files
+            .due(step as u64 + 1)
+            .map_or(Ok(()), |path| files::save(path, options, &plasma, &modes, step + 1))?;
     }
     let amplitudes: Vec<_> = modes.to_vec()?.iter().map(|[cos, sin]| cos.hypot(*sin)).collect();
-    let (rate, measured) =
-        (steps as f64 * particles as f64 / clock.elapsed().as_secs_f64(), growth_rate(&amplitudes)?);
-    let (mut out, deviation) = (io::stdout(), 100.0 * (measured / theory - 1.0));
-    writeln!(out, "Growth rate: {measured:.5}\nLinear theory: {theory:.5}\nDeviation: {deviation:+.2} %")?;
+    let (mut out, rate) =
+        (io::stdout(), (end - first) as f64 * particles as f64 / clock.elapsed().as_secs_f64());
+    #[cfg(feature = "hdf5")]
+    {
+        options
+            .files
+            .checkpoint
+            .iter()
+            .try_for_each(|path| files::save(path, options, &plasma, &modes, end))?;
+        options.files.vtk.iter().try_for_each(|path| files::show(path, &plasma))?;
+    }
+    if end >= steps {
+        let measured = growth_rate(&amplitudes)?;
+        let deviation = 100.0 * (measured / theory - 1.0);
+        writeln!(
+            out,
+            "Growth rate: {measured:.5}\nLinear theory: {theory:.5}\nDeviation: {deviation:+.2} %"
+        )?;
+    }
     Ok(writeln!(out, "Particle steps per second: {rate:.4e}")?)
 }
 

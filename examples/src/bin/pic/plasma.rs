@@ -4,31 +4,26 @@
 
 use std::f64::consts::TAU;
 
-use bytemuck::{Pod, Zeroable};
-use einkorn::algorithms::sort_by_key;
 use einkorn::prelude::*;
-use einkorn::{LayoutStride, Result, ViewMut};
+use einkorn::{Arguments, LayoutStride, Result, ViewMut, particles};
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Particle {
-    x: f64,
-    v: f64,
+#[derive(Arguments)]
+pub struct Electrons {
+    pub x: View<f64, 1>,
+    pub v: View<f64, 1>,
 }
 
-impl Particle {
-    /// The nodes on both sides, and the weight of the second.
-    #[inline(always)]
-    fn between(self, cells: usize) -> (usize, usize, f64) {
-        let place = self.x * (cells as f64 / TAU);
-        let node = (place as usize).min(cells - 1);
-        (node, if node + 1 == cells { 0 } else { node + 1 }, place - node as f64)
-    }
+/// The nodes on both sides of a position, and the weight of the second.
+#[inline(always)]
+fn between(x: f64, cells: usize) -> (usize, usize, f64) {
+    let place = x * (cells as f64 / TAU);
+    let node = (place as usize).min(cells - 1);
+    (node, if node + 1 == cells { 0 } else { node + 1 }, place - node as f64)
 }
 
 pub struct Plasma {
     space: ExecutionSpace,
-    particles: View<Particle, 1>,
+    pub particles: Electrons,
     /// At the nodes: the electrons' density, and the electric field up to a constant.
     density: View<f64, 1>,
     field: View<f64, 1>,
@@ -46,26 +41,26 @@ impl Plasma {
         ripple: f64,
     ) -> Result<Self> {
         let (beam, count) = (cells * per_cell, 2 * cells * per_cell);
-        let particles =
-            space.parallel_init("load", 0..count, View::uninit(space, [count])?, (), move |i, ()| {
-                let x = TAU * ((i / 2) as f64 + 0.5) / beam as f64;
-                Particle { x: x + ripple * x.sin(), v: if i % 2 == 0 { velocity } else { -velocity } }
-            })?;
-        let nodes = |label| View::zeros(space, [cells]).map(|view| view.labelled(label));
-        let (particles, mean_field) = (particles.labelled("particles"), View::zeros(space, [])?);
+        let zeros = |len, label| View::zeros(space, [len]).map(|view| view.labelled(label));
+        let mut particles = Electrons { x: zeros(count, "positions")?, v: zeros(count, "velocities")? };
+        space.parallel_for("load", 0..count, &mut particles, move |i, particle| {
+            let x = TAU * ((i / 2) as f64 + 0.5) / beam as f64;
+            (*particle.x, *particle.v) =
+                (x + ripple * x.sin(), if i % 2 == 0 { velocity } else { -velocity });
+        })?;
         Ok(Self {
             space: space.clone(),
             particles,
-            density: nodes("density")?,
-            field: nodes("field")?,
-            mean_field,
+            density: zeros(cells, "density")?,
+            field: zeros(cells, "field")?,
+            mean_field: View::zeros(space, [])?,
         })
     }
 
     /// Deposits the charge, and integrates Gauss's law.
     pub fn solve(&mut self) -> Result<()> {
         let Self { space, particles, density, field, mean_field } = self;
-        let (cells, count) = (density.len(), particles.len());
+        let (cells, count) = (density.len(), particles.x.len());
         let (weight, width) = (cells as f64 / count as f64, TAU / cells as f64);
         density.fill(0.0)?;
         space.parallel_for(
@@ -73,7 +68,7 @@ impl Plasma {
             0..count,
             (&*particles, density.scatter_add()),
             move |i, (particles, density)| {
-                let (node, next, share) = particles[i].between(cells);
+                let (node, next, share) = between(particles.x[i], cells);
                 density.add(node, weight * (1.0 - share));
                 density.add(next, weight * share);
             },
@@ -103,23 +98,20 @@ impl Plasma {
     }
 
     pub fn push(&mut self, step: f64) -> Result<()> {
-        let (count, args) = (self.particles.len(), (&mut self.particles, &self.field, &self.mean_field));
+        let (count, args) = (self.particles.x.len(), (&mut self.particles, &self.field, &self.mean_field));
         self.space.parallel_for("push", 0..count, args, move |_, (particle, field, mean)| {
-            let (node, next, share) = particle.between(field.len());
-            particle.v -= step * ((1.0 - share) * field[node] + share * field[next] - *mean);
-            let x = particle.x + step * particle.v;
-            particle.x = x - TAU * (x * TAU.recip()).floor();
+            let (node, next, share) = between(*particle.x, field.len());
+            *particle.v -= step * ((1.0 - share) * field[node] + share * field[next] - *mean);
+            let x = *particle.x + step * *particle.v;
+            *particle.x = x - TAU * (x * TAU.recip()).floor();
         })
     }
 
     /// Orders the particles by cell, so that neighbours in memory meet the same nodes.
     pub fn sort(&mut self) -> Result<()> {
-        let (space, cells, count) = (&self.space, self.field.len(), self.particles.len());
-        let keys = View::uninit(space, [count])?;
-        let mut keys =
-            space.parallel_init("cells", 0..count, keys, &self.particles, move |i, particles| {
-                particles[i].between(cells).0 as u16
-            })?;
-        sort_by_key(space, &mut keys, &mut self.particles)
+        let cells = self.field.len();
+        particles::sort_by_key(&self.space, &mut self.particles, move |i, all| {
+            between(all.x[i], cells).0 as u16
+        })
     }
 }
