@@ -26,6 +26,18 @@ pub unsafe extern "C" fn read_only(pointer: *mut u8) -> *mut u8 {
     black_box((pointer, "read_only")).0
 }
 
+/// Returns `pointer`, and tells the compiler that it addresses a table whose contents follow from `hash`. A check of those contents can
+/// then be proven by an earlier launch. The result is only passed to [`read_only`].
+///
+/// # Safety
+///
+/// Tables with the same hash have the same contents. If an access through the result lies outside the table, its address is computed
+/// from an entry.
+#[inline(never)]
+pub unsafe extern "C" fn table(pointer: *mut u8, hash: u64) -> *mut u8 {
+    black_box((pointer, hash, "table")).0
+}
+
 /// Returns `pointer`, and tells the compiler that only the result leads to its memory. `key` is a field of the kernel's
 /// parameters, which names that memory. A CPU may call it too.
 ///

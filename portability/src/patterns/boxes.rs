@@ -5,12 +5,13 @@
 
 use std::borrow::Borrow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use einkorn_atomics::Data;
 use einkorn_primitives::tuning::TILE_ITERATIONS;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, try_vec};
-use einkorn_views::{Arg, Bind, Borrowed, Item, Pack, Point, SealedArg, Store, Tile, View, part_of, tiled};
+use einkorn_views::{
+    Arg, Bind, Borrowed, Item, Pack, Point, SealedArg, Store, Tile, View, hash_of_table, part_of, tiled,
+};
 
 use crate::sealed::Sealed;
 use crate::{Patterns, Plain, Policy, Reduction};
@@ -33,6 +34,7 @@ use crate::{Patterns, Plain, Policy, Reduction};
 #[derive(Debug)]
 pub struct Boxes<const N: usize> {
     tiles: View<Tile<N>, 1>,
+    hash: u64,
     /// The extents that enclose any tile.
     shape: [usize; N],
     /// A tile that encloses all, with the greatest number.
@@ -70,7 +72,6 @@ impl<const N: usize> Boxes<N> {
     ///
     /// If an index or the number of boxes does not fit a `u32`, or there is too little memory.
     pub fn new(space: &ExecutionSpace, boxes: impl IntoIterator<Item = [Range<usize>; N]>) -> Result<Self> {
-        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let mut whole = Vec::new();
         for (number, ranges) in
             boxes.into_iter().enumerate().filter(|(_, ranges)| !ranges.iter().any(Range::is_empty))
@@ -108,12 +109,10 @@ impl<const N: usize> Boxes<N> {
             })
         });
         tiles.iter_mut().zip(parts).for_each(|(place, tile)| *place = tile);
-        // A graph has checked its views against these very boxes, so no others may take their place.
-        let tiles = part_of::<Self, _>(
-            View::from_slice(space, [tiles.len()], &tiles)?,
-            [NEXT_ID.fetch_add(1, Ordering::Relaxed), 0],
-        );
-        Ok(Self { tiles: tiles.labelled("boxes"), shape: shape.map(|n| n as usize), all })
+        // A graph has checked its views against these very boxes, so only equal ones may take their place.
+        let hash = hash_of_table(&tiles);
+        let tiles = part_of::<Self, _>(View::from_slice(space, [tiles.len()], &tiles)?, [hash as usize, 0]);
+        Ok(Self { tiles: tiles.labelled("boxes"), hash, shape: shape.map(|n| n as usize), all })
     }
 
     /// All indices of each block of a pack. [`Pack`] has an example.
@@ -144,7 +143,7 @@ impl<const N: usize> Boxes<N> {
             |axis| if axis == 0 { number } else { corner[axis - 1] + extents[axis - 1] - 1 } as usize,
         );
         // SAFETY: the tiles of a box do not overlap, each box has a number of its own, and the policy is as `tiled` needs it.
-        unsafe { tiled(&self.tiles, [first, last], args) }
+        unsafe { tiled((&self.tiles, self.hash), [first, last], args) }
     }
 }
 

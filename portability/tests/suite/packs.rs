@@ -197,10 +197,31 @@ on_every_space!(
             &["the replay lacks"],
         );
         fails(
-            step.replay((&Boxes::of(&new)?, &old, &mut new, &mut total)),
+            step.replay((&Boxes::new(space, [[0..3], [0..2]])?, &old, &mut new, &mut total)),
             ErrorKind::Recording,
             &["\"boxes\""],
         );
+        Ok(())
+    }
+
+    /// The launches are large enough for a copy of the kernel without the checks that the first has passed.
+    fn other_extents_are_checked_after_repeated_launches(space: &ExecutionSpace) -> Result<()> {
+        let (wide, tall) = ([[40, 64]; 8], [[64, 40]; 8]);
+        let (fitting, other) = (
+            Boxes::new(space, wide.map(|each| each.map(|n| 0..n)))?,
+            Boxes::new(space, vec![[0..40, 1..65]; 8])?,
+        );
+        for (boxes, extents, position) in [(&fitting, tall, 40..64), (&other, wide, 64..65)] {
+            let mut target = Pack::<u8, 2>::zeros(space, [[64, 65]; 8])?;
+            let mut copy = |boxes: &Boxes<2>, extents| {
+                let source = Pack::<u8, 2>::zeros(space, extents)?;
+                space.pack_for("copy", boxes, (&source, &mut target), |[b, at @ ..], (source, to)| {
+                    *to = source[b][at]
+                })
+            };
+            (0..3).try_for_each(|_| copy(&fitting, wide))?;
+            assert!(position.contains(&bounds_of(&panic_of(space, copy(boxes, extents))).unwrap().0));
+        }
         Ok(())
     }
 );

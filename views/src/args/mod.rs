@@ -34,6 +34,7 @@ mod owned;
 mod prefetch;
 mod shared;
 mod slots;
+mod table;
 mod through;
 
 use einkorn_atomics::Data;
@@ -56,6 +57,8 @@ pub use prefetch::prefetch_inputs;
 use shared::RawRead;
 pub use shared::SharedArg;
 pub use slots::{Slots, slots};
+pub(crate) use table::RawTable;
+pub use table::hash_of_table;
 pub use through::{RawSelection, RawTiled, Tile, selection, tiled};
 
 /// What a pattern can pass to its kernel: a view, in one of the ways below; a tuple of up to 16 arguments; an array or
@@ -232,6 +235,16 @@ pub trait MapView {
     fn read<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
         self.written(view)
     }
+
+    /// Changes a view that the launch only reads, and that is a [table](einkorn_primitives::memory::table) with this hash.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(always)]
+    unsafe fn table<T, L: Mapping>(&self, view: LayoutMap<T, 1, L>, _hash: u64) -> LayoutMap<T, 1, L> {
+        self.read(view)
+    }
 }
 
 /// Marks views as device memory. Only [`Raw::on_device`] makes one.
@@ -248,6 +261,13 @@ impl MapView for OnDevice {
     fn read<T, const N: usize, L: Mapping>(&self, view: LayoutMap<T, N, L>) -> LayoutMap<T, N, L> {
         // SAFETY: as in `written`, and the borrow checker keeps every argument that writes away from this view.
         unsafe { view.read_only() }
+    }
+
+    #[inline(always)]
+    unsafe fn table<T, L: Mapping>(&self, mut view: LayoutMap<T, 1, L>, hash: u64) -> LayoutMap<T, 1, L> {
+        // SAFETY: the caller has promised what `table` needs.
+        view.0.start = unsafe { einkorn_primitives::memory::table(view.0.start.cast(), hash) }.cast();
+        self.read(view)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Arguments that bind another argument at indices from a list.
 
 use einkorn_primitives::{Mode, each_axis};
-use einkorn_runtime::{BufferUse, Result};
+use einkorn_runtime::{Access, BufferUse, Result};
 
 use super::derived::Later;
-use super::{Arg, Bind, Borrowed, Distinct, Listed, MapView, Position, Raw, RawRead};
+use super::{Arg, Bind, Borrowed, Distinct, Listed, MapView, Passed, Position, Raw, RawRead, RawTable};
 use crate::sealed::Sealed;
 use crate::{Coordinates, LayoutRight, Order, Point, Span, Visit, mismatch};
 
@@ -100,7 +100,7 @@ impl<P: Position, R: Bind<usize>, I: Coordinates<1>> Bind<I> for RawSelection<P,
 }
 
 /// A part of a numbered box.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 #[repr(C, align(16))]
 pub struct Tile<const N: usize> {
     /// The number of the box.
@@ -116,20 +116,21 @@ pub struct Tile<const N: usize> {
 pub struct Tiling<I>([I; 2]);
 
 /// The raw argument `R` in a launch over tiles.
-pub type RawTiled<I, const N: usize, R> = Through<Tiling<I>, (RawRead<Tile<N>, 1, LayoutRight>, R)>;
+pub type RawTiled<I, const N: usize, R> = Through<Tiling<I>, (RawTable<Tile<N>>, R)>;
 
 /// Makes an argument for a range whose first axis counts `tiles`, and whose others enclose any of them. Its
 /// [`place`](Bind::place) turns that into the number of a box and an index in it.
 ///
 /// # Safety
 ///
-/// The tiles do not overlap, and lie within `bounds`. The argument is the only one of a pattern that calls `place`, and whose range
+/// The tiles have this [hash](super::hash_of_table), do not overlap, and lie within `bounds`. The argument is the only one of a pattern that calls `place`, and whose range
 /// is as above, without steps or another order. If `N` is 1, no run has more than one row.
 pub unsafe fn tiled<I: Point, const N: usize, A: Arg>(
-    tiles: &Span<Tile<N>, 1>,
+    (tiles, hash): (&Span<Tile<N>, 1>, u64),
     bounds: [I; 2],
     args: A,
 ) -> impl Arg<Raw = RawTiled<I, N, A::Raw>> {
+    let tiles = Passed::new(RawTable(tiles.parts.placed, hash), tiles.usage(Access::Read));
     Later::new(move || Ok(Through(Tiling(bounds), (tiles, args).borrow_views()?)))
 }
 

@@ -8,19 +8,20 @@ use einkorn_runtime::{Access, Result};
 
 use super::access::Written;
 use super::{AtomicPack, Entry, Line, Pack, ReadPack, RelaxedPack};
-use crate::args::impl_raw;
+use crate::args::{RawTable, impl_raw};
 use crate::derived::{Forms, Member};
 use crate::map::LayoutMap;
 use crate::{
-    Bind, Borrowed, LaneMut, LayoutRight, MapView, Order, Passed, Point, Scalar, Write, always_copy, mismatch,
+    Bind, Borrowed, LaneMut, LayoutRight, MapView, Order, Passed, Point, Raw, Scalar, Write, always_copy,
+    mismatch,
 };
 
 /// All memory of a pack that is only read, and the number of its blocks.
-pub struct RawReadPack<T, const N: usize>(LayoutMap<Line, 1, LayoutRight>, usize, PhantomData<T>);
+pub struct RawReadPack<T, const N: usize>(RawTable<Line>, usize, PhantomData<T>);
 
 impl_raw! {
     [T: Data, const N: usize] RawReadPack<T, N> => ReadPack<'k, T, N>, unchanged;
-    map_views: |self, change| Self(change.read(self.0), self.1, PhantomData);
+    map_views: |self, change| Self(self.0.map_views(change), self.1, PhantomData);
 
     const IS_DISJOINT: bool = true;
 }
@@ -28,26 +29,26 @@ impl_raw! {
 impl<T: Data, const N: usize, I: Point> Bind<I> for RawReadPack<T, N> {
     #[inline(always)]
     unsafe fn bind<'k>(self, _: Mode, _: I) -> Self::Item<'k> {
-        let Self(LayoutMap(lines), blocks, _) = self;
+        let Self(RawTable(LayoutMap(lines), _), blocks, _) = self;
         // SAFETY: the launch holds a shared borrow of the pack, so nothing writes it.
         unsafe { ReadPack::new(lines.start.cast(), blocks, lines.extents[0].wrapping_mul(size_of::<Line>())) }
     }
 }
 
 /// The table of a pack, which the launch only reads, and its elements.
-pub struct Halves<T, const N: usize>(LayoutMap<Entry<N>, 1, LayoutRight>, LayoutMap<T, 1, LayoutRight>);
+pub struct Halves<T, const N: usize>(RawTable<Entry<N>>, LayoutMap<T, 1, LayoutRight>);
 
 always_copy!([T, const N: usize] Halves<T, N>);
 
 impl<T, const N: usize> Halves<T, N> {
     #[inline(always)]
     fn changed(self, change: &impl MapView) -> Self {
-        Self(change.read(self.0), change.written(self.1))
+        Self(self.0.map_views(change), change.written(self.1))
     }
 
     #[inline(always)]
     fn written(self) -> Written<T, N> {
-        Written { table: self.0.with_unit_stride(), start: self.1.0.start }
+        Written { table: self.0.0.with_unit_stride(), start: self.1.0.start }
     }
 }
 
@@ -72,7 +73,7 @@ macro_rules! owned {
             #[inline]
             fn check(&self, label: &str, _: I, last: I) -> Result<()> {
                 const { assert!(I::RANK == $axes, $rule) };
-                match (last.axis(0), self.0.0.0.extents[0]) {
+                match (last.axis(0), self.0.0.0.0.extents[0]) {
                     (last, blocks) if last < blocks => Ok(()),
                     (last, blocks) => Err(mismatch!("kernel {label:?} reaches block {last}, but a pack that it writes has {blocks}")),
                 }
@@ -123,7 +124,7 @@ shared! {
 
 impl<T: Data, const N: usize> Pack<T, N> {
     fn halves(&self) -> Halves<T, N> {
-        Halves(self.table_parts().placed, self.flat_parts().placed)
+        Halves(RawTable(self.table_parts().placed, self.hash), self.flat_parts().placed)
     }
 
     /// Makes an argument that gives each iteration one lane of its block along `axis`, as a [`LaneMut`]. The range has an axis for the
@@ -212,7 +213,7 @@ unsafe impl<T: Data, const N: usize> Member for Pack<T, N> {
     #[inline]
     fn borrow_shared(&self) -> Result<impl Borrowed<Raw = Self::Shared>> {
         Ok(Passed::new(
-            RawReadPack(self.storage.parts.placed, self.len(), PhantomData),
+            RawReadPack(RawTable(self.storage.parts.placed, self.hash), self.len(), PhantomData),
             self.storage.usage(Access::Read),
         ))
     }

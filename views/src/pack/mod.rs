@@ -7,7 +7,6 @@ mod access;
 mod args;
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
@@ -48,6 +47,7 @@ pub use access::{AtomicPack, Block, ReadPack, RelaxedPack};
 pub struct Pack<T, const N: usize> {
     storage: View<Line, 1>,
     table: Vec<Entry<N>>,
+    hash: u64,
     /// The number of elements of all blocks.
     cells: usize,
     elements: PhantomData<T>,
@@ -78,7 +78,7 @@ impl<const N: usize> Entry<N> {
             let axis = N - 1 - depth;
             map.extents[axis] = self.extents[axis] as usize;
             if let Some(slower) = axis.checked_sub(1) {
-                map.strides[slower] = map.strides[axis].wrapping_mul(map.extents[axis] as isize);
+                map.strides[slower] = (map.strides[axis] as u32).wrapping_mul(self.extents[axis]) as isize;
             }
         });
         map
@@ -94,7 +94,7 @@ impl<T: Data, const N: usize> Pack<T, N> {
     ///
     /// # Errors
     ///
-    /// If an extent does not fit a `u32`, the size overflows, or the space has too little memory.
+    /// If a block has 2³² elements or more, the size overflows, or the space has too little memory.
     pub fn zeros(space: &ExecutionSpace, extents: impl IntoIterator<Item = [usize; N]>) -> Result<Self>
     where
         T: Zeroable,
@@ -128,7 +128,7 @@ impl<T: Data, const N: usize> Pack<T, N> {
         for (number, extents) in blocks.into_iter().enumerate() {
             let fits = |end: &usize| {
                 end.saturating_mul(size_of::<T>().max(1)) < 1 << 62
-                    && extents.iter().all(|&n| u32::try_from(n).is_ok())
+                    && extents.iter().chain([&(end - cells)]).all(|&n| u32::try_from(n).is_ok())
             };
             let end = count(&extents).and_then(|len| cells.checked_add(len)).filter(fits);
             let end = end.ok_or_else(|| {
@@ -142,10 +142,9 @@ impl<T: Data, const N: usize> Pack<T, N> {
         // SAFETY: a line needs no initialisation.
         let mut storage = unsafe { View::uninit(space, [lines])?.assume_init() };
         zero(&mut storage)?;
-        let mut hasher = DefaultHasher::new();
-        table.hash(&mut hasher);
-        let storage = part_of::<Self, _>(storage, [table.len(), hasher.finish() as usize]);
-        let mut pack = Self { storage, table, cells, elements: PhantomData };
+        let hash = crate::hash_of_table(&table);
+        let storage = part_of::<Self, _>(storage, [table.len(), hash as usize]);
+        let mut pack = Self { storage, table, hash, cells, elements: PhantomData };
         // SAFETY: the storage starts with room for the table, and nothing else has it yet.
         unsafe { ViewMut::new(pack.table_parts()) }.copy_from_slice(&pack.table)?;
         let (start, table) = (pack.flat().map().start, &pack.table);

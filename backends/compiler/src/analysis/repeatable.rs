@@ -1,7 +1,8 @@
 //! Finds what a kernel does in the same way in every launch that has the same parameters and the same grid.
 //!
-//! A value is *repeatable* if it is computed only from integer parameters, from the indices of the thread, and from
-//! constants. A block is repeatable if only such values decide whether and how often a thread runs it. All else *varies*,
+//! A value is *repeatable* if it is computed only from integer parameters, from the indices of the thread, from
+//! constants, and from [tables](einkorn_primitives::memory::table) whose hash is a parameter.
+//! A block is repeatable if only such values decide whether and how often a thread runs it. All else *varies*,
 //! because it may depend on the contents of views. This is the usual divergence analysis, with loaded data in the role of
 //! the thread index.
 //!
@@ -109,7 +110,8 @@ impl<'m> Repeatable<'m> {
                     continue;
                 };
                 fields.extend(parameters::field(each, Field::PROOF));
-                values.extend(each.operands());
+                // The contents of a table do not depend on its address.
+                values.extend(each.operands().skip(usize::from(calls(each, marker::TABLE))));
                 let is_phi = each.opcode() == Opcode::Phi;
                 blocks.extend(is_phi.then(|| each.block()));
                 self.forks.iter().filter(|fork| is_phi && fork.join == Some(each.block())).collect()
@@ -163,6 +165,31 @@ fn is_given(instruction: Instruction<'_>) -> bool {
         .is_some_and(|callee| [marker::SKIPS, marker::ANY_BLOCK].contains(&callee.name().as_str()))
 }
 
+fn calls(instruction: Instruction<'_>, name: &str) -> bool {
+    instruction.called_function().is_some_and(|callee| callee.name() == name)
+}
+
+/// Whether a pointer is the start of a table.
+fn starts_table(pointer: Value<'_>) -> bool {
+    let call = pointer.as_instruction().filter(|&each| calls(each, marker::READ_ONLY));
+    call.and_then(|call| call.operand(0).as_instruction()).is_some_and(|inner| calls(inner, marker::TABLE))
+}
+
+/// Whether a load is of an entry of a table. The data behind a table are reached through an entry.
+fn reads_table(load: Instruction<'_>) -> bool {
+    let [table] = sources(load.operand(0))[..] else { return false };
+    let (mut pending, mut seen) =
+        (Vec::from_iter(starts_table(table).then(|| load.operand(0))), HashSet::new());
+    while let Some(value) = pending.pop() {
+        let Some(each) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
+        if each.opcode() == Opcode::Load && sources(each.operand(0)).contains(&table) {
+            return false;
+        }
+        pending.extend(each.operands());
+    }
+    starts_table(table) && load.is_plain_access() && load.ty().element().0.integer_bits().is_some()
+}
+
 /// Whether an instruction may have another result in another launch, even if its operands are repeatable.
 fn reads_data(instruction: Instruction<'_>, indices: &[&str]) -> bool {
     let is_call_of = |each: Instruction<'_>, test: &dyn Fn(&str) -> bool| {
@@ -172,9 +199,9 @@ fn reads_data(instruction: Instruction<'_>, indices: &[&str]) -> bool {
     // The addresses of variables differ between the two copies of a kernel. Those of views are parameters.
     let shows_address = |operand: Value<'_>| {
         let is_passed = |source: &Value<'_>| {
-            source
-                .as_instruction()
-                .is_some_and(|each| is_call_of(each, &is_view) || each.opcode() == Opcode::Load)
+            source.as_instruction().is_some_and(|each| {
+                is_call_of(each, &is_view) && !starts_table(*each) || each.opcode() == Opcode::Load
+            })
         };
         if operand.ty().is_pointer() {
             !sources(operand).iter().all(is_passed)
@@ -196,6 +223,8 @@ fn reads_data(instruction: Instruction<'_>, indices: &[&str]) -> bool {
     match instruction.opcode() {
         _ if instruction.operands().any(|operand| first_parameters.contains(&operand)) => true,
         Opcode::Load if parameters::field(instruction, Field::PROOF).is_some() => false,
+        Opcode::Load if reads_table(instruction) => false,
+        Opcode::Call if calls(instruction, marker::TABLE) || starts_table(*instruction) => false,
         Opcode::Load => {
             let is_integer = instruction.ty().integer_bits().is_some();
             !(is_integer

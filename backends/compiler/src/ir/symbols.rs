@@ -30,6 +30,8 @@ pub mod marker {
     pub const GLOBAL: &str = "einkorn.marker.global";
     /// Returns its pointer, which addresses global memory that does not change during the launch.
     pub const READ_ONLY: &str = "einkorn.marker.read_only";
+    /// Returns its pointer, which addresses a table. Its second argument is the hash of that, and only [`READ_ONLY`] uses its result.
+    pub const TABLE: &str = "einkorn.marker.table";
     /// Returns its pointer, through which alone some memory is accessed. Its second argument names that memory, and
     /// its third is the pointer's alignment.
     pub const EXCLUSIVE: &str = "einkorn.marker.exclusive";

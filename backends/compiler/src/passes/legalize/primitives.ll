@@ -7,6 +7,7 @@ attributes #2 = { nounwind alwaysinline convergent }
 
 declare ptr @einkorn.marker.global(ptr) #0
 declare ptr @einkorn.marker.read_only(ptr) #0
+declare ptr @einkorn.marker.table(ptr, i64) #0
 declare ptr @einkorn.marker.exclusive(ptr, i64, i64) #0
 declare range(i32 0, 2147483647) i32 @einkorn.marker.any_block(i32) #0
 declare i1 @einkorn.marker.skips(i1) #0
@@ -55,6 +56,11 @@ define ptr @einkorn.memory.global(ptr %pointer) #1 {
 
 define ptr @einkorn.memory.read_only(ptr %pointer) #1 {
   %marked = call ptr @einkorn.marker.read_only(ptr %pointer)
+  ret ptr %marked
+}
+
+define ptr @einkorn.memory.table(ptr %pointer, i64 %hash) #1 {
+  %marked = call ptr @einkorn.marker.table(ptr %pointer, i64 %hash)
   ret ptr %marked
 }
 

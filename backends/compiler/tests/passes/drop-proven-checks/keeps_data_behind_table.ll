@@ -1,0 +1,28 @@
+; The elements of a pack's block may change between launches.
+
+define void @einkorn_kernel(ptr %status, i32 %sequence, ptr %args, ptr %captures) {
+start:
+  %flag = load i1, ptr %status
+  %ends = call i1 @einkorn.marker.skips(i1 %flag)
+  br i1 %ends, label %done, label %work
+work:
+  %len = load i64, ptr %args
+  %view.at = getelementptr i8, ptr %args, i64 8
+  %view = load ptr, ptr %view.at
+  %hash.at = getelementptr i8, ptr %args, i64 16
+  %hash = load i64, ptr %hash.at
+  %marked = call ptr @einkorn.marker.table(ptr %view, i64 %hash)
+  %table = call ptr @einkorn.marker.read_only(ptr %marked)
+  %distance = load i64, ptr %table
+  %at = getelementptr i8, ptr %table, i64 %distance
+  %i = load i64, ptr %at
+  %ok = icmp ult i64 %i, %len
+  br i1 %ok, label %done, label %fail
+fail:
+  call void @fn_einkorn_primitives_fault_raise(i64 0)
+  unreachable
+done:
+  ret void
+}
+
+declare ptr @einkorn.marker.table(ptr, i64)
