@@ -48,6 +48,17 @@ agree!(
 );
 
 on_every_space!(
+    fn storing_the_low_bits_of_a_float(space: &ExecutionSpace) -> Result<()> {
+        fn low_bits(i: usize) -> (u8, u16, u32, u8, u16) {
+            let (double, single) = ((i as f64 * 1.37).to_bits(), (i as f32 * 1.37).to_bits());
+            (double as u8, double as u16, double as u32, single as u8, single as u16)
+        }
+        let mut found = View::<_, 1>::uninit(space, [100])?.fill(low_bits(0))?;
+        space.parallel_for("low bits", 0..100, &mut found, |i, found| *found = low_bits(i))?;
+        assert_eq!(found.to_vec()?, Vec::from_iter((0..100).map(low_bits)));
+        Ok(())
+    }
+
     fn reversing_part_of_a_list_in_a_loop(space: &ExecutionSpace) -> Result<()> {
         #[inline(never)]
         fn reversed(mut list: [u16; 4], start: usize, times: usize) -> [u16; 4] {

@@ -45,6 +45,43 @@ fn narrows_a_float(name: &str) -> bool {
     )
 }
 
+/// Truncates each register that is wider than the store of it. PTX says that the store drops the upper bits. If a float
+/// instruction wrote the register, ptxas instead converts the float to an integer, and stores 100 for `100.0`.
+pub fn truncate_before_stores(assembly: &str) -> String {
+    let mut text = String::with_capacity(assembly.len());
+    for line in assembly.lines() {
+        _ = writeln!(text, "{}", truncated_store(line).as_deref().unwrap_or(line));
+    }
+    text
+}
+
+/// The replacement of a line that is such a store.
+fn truncated_store(line: &str) -> Option<String> {
+    let (head, values) = line.trim().strip_suffix(';')?.split_once("],")?;
+    let name = head.split_whitespace().next().filter(|name| name.starts_with("st."))?;
+    let stored: u32 = name.rsplit('.').next()?.get(1..)?.parse().ok()?;
+    let (mut steps, mut operands) = (String::new(), Vec::new());
+    for (k, value) in values.split([' ', '{', '}', ',']).filter(|value| !value.is_empty()).enumerate() {
+        let held = match value.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "%rs" => 16,
+            "%r" => 32,
+            "%rd" => 64,
+            _ => stored,
+        };
+        if held > stored {
+            // A register has at least 16 bits, and ptxas needs no mask for a conversion to its full width.
+            let (room, kept) = (stored.max(16), if held == 16 { stored } else { stored.max(16) });
+            _ = write!(steps, ".reg .b{room} t{k}; cvt.u{kept}.u{held} t{k}, {value}; ");
+            operands.push(format!("t{k}"));
+        } else {
+            operands.push(value.to_owned());
+        }
+    }
+    let values =
+        if let [only] = &operands[..] { only.clone() } else { format!("{{{}}}", operands.join(", ")) };
+    (!steps.is_empty()).then(|| format!("\t{{ {steps}{head}], {values}; }}"))
+}
+
 /// Forbids ptxas to unroll loops. It turns an exit on `==` into one on a signed `>`, which is wrong if the counter
 /// crosses the sign bit. LLVM has already unrolled where that pays.
 pub fn forbid_unrolling(assembly: &str) -> String {

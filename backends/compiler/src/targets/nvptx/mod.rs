@@ -190,7 +190,8 @@ impl Target for Capability {
     fn emit(&self, module: Module<'_>, context: &PassContext<'_>) -> Result<(Vec<u8>, u64)> {
         let assembly = context.machine.assembly(module)?;
         ptx::check_linked(&assembly)?;
-        let assembly = errata::forbid_unrolling(&errata::keep_exits(&errata::widen_short_results(&assembly)));
+        let assembly = errata::truncate_before_stores(&errata::widen_short_results(&assembly));
+        let assembly = errata::forbid_unrolling(&errata::keep_exits(&assembly));
         Ok((lower_atomics::raise_version(assembly).into_bytes(), context.facts.stack.depth()))
     }
 
