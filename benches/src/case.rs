@@ -37,6 +37,11 @@ impl Baseline {
     pub const fn openmp(source: &'static str, sizes: &'static [Size]) -> Self {
         Self { group: Group::Cpu, source: Source::Native(source), sizes }
     }
+
+    /// A baseline in `opencl.cpp`.
+    pub const fn opencl(sizes: &'static [Size]) -> Self {
+        Self { group: Group::OpenCl, source: Source::Native(include_str!("cases/opencl.cpp")), sizes }
+    }
 }
 
 /// The code that einkorn competes against.

@@ -1,4 +1,4 @@
-//! The two comparisons, and what each needs from the machine.
+//! The three comparisons, and what each needs from the machine.
 
 use anyhow::Result;
 use einkorn::ExecutionSpace;
@@ -12,15 +12,18 @@ pub enum Group {
     Cuda,
     /// `threads` against OpenMP and rayon.
     Cpu,
+    /// `opencl` against OpenCL C.
+    OpenCl,
 }
 
 impl Group {
-    pub const ALL: [Self; 2] = [Self::Cuda, Self::Cpu];
+    pub const ALL: [Self; 3] = [Self::Cuda, Self::Cpu, Self::OpenCl];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Cuda => "cuda",
             Self::Cpu => "cpu",
+            Self::OpenCl => "opencl",
         }
     }
 
@@ -44,6 +47,7 @@ impl Machine {
         let (space, compiler) = match group {
             Group::Cuda => (ExecutionSpace::open("cuda")?, Compiler::cuda()?),
             Group::Cpu => (ExecutionSpace::open(&format!("threads:{threads}"))?, Compiler::openmp()?),
+            Group::OpenCl => (ExecutionSpace::open("opencl:0")?, Compiler::opencl()?),
         };
         Ok(Self { group, space, compiler })
     }

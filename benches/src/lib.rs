@@ -1,4 +1,4 @@
-//! einkorn beside native CUDA and OpenMP: the same work on both sides, timed in turns and checked
+//! einkorn beside native CUDA, OpenMP and OpenCL: the same work on both sides, timed in turns and checked
 //! against each other.
 //!
 //! `docs/how-to/benchmarks.md` gives the method, and says how to add a case.

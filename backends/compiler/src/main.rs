@@ -12,7 +12,7 @@
 //! | [`driver`] | Takes a program's bitcode to the code of its kernels, or to error messages |
 //! | [`pipeline`] | The ordered table of passes, and the loop that runs them on one kernel |
 //! | [`cache`] | Keeps compiled kernels between builds |
-//! | [`targets`] | All that differs between NVIDIA's and AMD's GPUs |
+//! | [`targets`] | All that differs between NVIDIA's GPUs, AMD's and OpenCL |
 //! | [`extract`] | Finds the kernels, and makes a module of each |
 //! | [`passes`] | One file for each pass that all targets share |
 //! | [`interface`] | The traits and the data through which the modules above talk |

@@ -17,6 +17,7 @@ pub mod kernel;
 pub mod maths;
 pub mod memory;
 pub mod message;
+pub mod opencl;
 pub mod panics;
 pub mod print;
 pub mod process;

@@ -12,6 +12,10 @@ use crate::status::Status;
 /// The alignment of [`shared_memory`].
 pub const SHARED_ALIGN: usize = 128;
 
+/// Where a warp has one lane, each thread has a slot of these bytes for the collectives of its block. The slots lie before any
+/// [`shared_memory`] that the launch has asked for.
+pub const THREAD_SLOT_BYTES: usize = 16;
+
 /// Defines primitives that only return a property of the running thread or launch, each with the emulator's value.
 macro_rules! properties {
     ($($(#[$doc:meta])* $name:ident: $Type:ty = $emulated:expr;)*) => {$(
@@ -33,9 +37,9 @@ properties! {
     /// The index of this thread in its warp.
     lane_index: u32 = context().thread % context().grid.warp;
     /// The [`feature`]s of this GPU, as a constant. The emulator has those of an H100 with warps of 32, and those of an
-    /// MI250 with warps of 64, so that tests cover both.
+    /// MI250 with warps of 64, and those of OpenCL with warps of one, so that tests cover all.
     features: u32 =
-        if context().grid.warp == 32 { feature::WIDE | feature::BRAIN_FLOAT } else { feature::COARSE_FLOAT_ADD };
+        match context().grid.warp { 32 => feature::WIDE | feature::BRAIN_FLOAT, 64 => feature::COARSE_FLOAT_ADD, _ => 0 };
     /// The index of this thread's block: `blockIdx.x`.
     block_index: u32 = context().block;
     /// Like [`block_index`], but every other launch counts from the last block. Such a launch starts on the data that the
@@ -177,7 +181,8 @@ pub extern "C" fn skips(is_behind_fault: bool) -> bool {
 /// Whether every thread of a block may run a team's body redundantly, because no program could tell that from a single
 /// thread running the body.
 ///
-/// On a GPU, the device compiler refuses a kernel that could tell, or adds a run-time check. The emulator returns the
+/// On a GPU, the device compiler refuses a kernel that could tell, or adds a run-time check. For OpenCL it returns false
+/// if the kernel looks at the address of a variable. The emulator returns the
 /// compiler's [finding](crate::bundle::Image::is_uniform), or false if there is no device code.
 #[inline(never)]
 pub extern "C-unwind" fn is_uniform() -> bool {

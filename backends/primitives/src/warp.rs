@@ -4,6 +4,12 @@ use std::mem::MaybeUninit;
 
 use crate::simt;
 
+/// Whether a warp has more than one lane. On OpenCL it has not.
+#[inline(always)]
+pub fn has_lanes() -> bool {
+    simt::warp_size() > 1
+}
+
 /// The mask of all lanes of a warp.
 #[inline(always)]
 pub fn everyone() -> u64 {

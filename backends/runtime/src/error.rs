@@ -45,6 +45,8 @@ pub enum ErrorKind {
     NoDriver,
     /// The driver has no such GPU.
     NoDevice,
+    /// The device lacks something that the kernel needs, such as `f64`.
+    Unsupported,
     /// An allocation failed.
     OutOfMemory,
     /// A size exceeds what an address, or a kernel's parameters, can hold.

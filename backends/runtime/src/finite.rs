@@ -92,8 +92,8 @@ fn download(buffer: &Buffer, bytes: &Range<usize>) -> Result<Vec<u8>> {
     };
     let from = usage(Some(buffer), Access::Read);
     match queue(buffer.space()).filter(|_| buffer.place() == Place::Device) {
-        // SAFETY: the launch borrows these bytes of the device, and the copy has room for them.
         Some(queue) => {
+            // SAFETY: the launch borrows these bytes of the device, and the copy has room for them.
             unsafe { queue.exchange([from, usage(None, Access::Overwrite)], target, source, copy.len()) }?
         }
         None => {

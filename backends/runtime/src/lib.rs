@@ -28,7 +28,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use binding::{Form, Relocation};
 pub use buffer::{Buffer, Place};
-pub use device::{Launch, Limits, Queue, Survey, survey};
+pub use device::{Launch, Limits, OpenClDevice, Queue, Survey, opencl_devices, survey};
 pub use error::{Error, ErrorKind, KernelPanic, OutOfBounds, Result, error, overflow};
 pub use finite::{FloatArray, FloatCheck, Floats, checks_finite};
 pub use foreign::{RawStream, call_foreign};

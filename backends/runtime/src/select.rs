@@ -2,7 +2,7 @@
 
 #[cfg(feature = "hip")]
 use crate::device::Hip;
-use crate::device::{Cuda, Device, Emulator};
+use crate::device::{Cuda, Device, Emulator, OpenCl};
 use crate::launcher::{own_gpu, own_threads, variable};
 use crate::{Backend, Host, Queue, Result, family};
 
@@ -17,6 +17,7 @@ const GPUS: &[Candidate] = &[
     ("cuda", Cuda::is_present),
     #[cfg(feature = "hip")]
     ("hip", Hip::is_present),
+    ("opencl", OpenCl::is_present),
 ];
 
 pub(crate) fn from_env() -> Result<Backend> {
@@ -24,11 +25,10 @@ pub(crate) fn from_env() -> Result<Backend> {
         return by_name(&name).map_err(|cause| cause.context("EINKORN_BACKEND"));
     }
     let mut causes = Vec::new();
-    for (name, is_present) in GPUS {
+    for (name, _) in GPUS.iter().filter(|(_, is_present)| is_present()) {
         match by_name(name) {
             Ok(backend) => return Ok(backend),
-            Err(cause) if is_present() => causes.push(cause),
-            Err(_) => {}
+            Err(cause) => causes.push(cause),
         }
     }
     for cause in causes {
@@ -41,8 +41,8 @@ pub(crate) fn from_env() -> Result<Backend> {
 /// one. A library that `work` initialises, such as MPI, then attaches itself to the same GPU.
 pub fn with_own_gpu(work: &mut dyn FnMut()) {
     let chosen = variable("EINKORN_BACKEND");
-    let mut names = GPUS.iter().filter_map(|&(gpu, _)| match chosen.as_deref() {
-        None => Some(gpu),
+    let mut names = GPUS.iter().filter_map(|&(gpu, is_present)| match chosen.as_deref() {
+        None => is_present().then_some(gpu),
         Some(name) => (family(name).0 == gpu).then_some(name),
     });
     match names.find_map(|name| by_name(name).ok()) {
@@ -66,10 +66,15 @@ pub(crate) fn by_name(name: &str) -> Result<Backend> {
         ("hip", None) => hip(None),
         ("hip", Some(Ok(id))) => hip(Some(id)),
         ("hip", _) => invalid("`hip`, or `hip:ID` with the number of a GPU"),
+        ("opencl", None) => device(Box::new(OpenCl::open(None)?)),
+        ("opencl", Some(Ok(id))) => device(Box::new(OpenCl::open(Some(id))?)),
+        ("opencl", _) => invalid("`opencl`, or `opencl:ID` with the number of a device"),
         ("emulator", None | Some(Ok(32))) => device(Box::new(Emulator::new(32, seed()?))),
-        ("emulator", Some(Ok(64))) => device(Box::new(Emulator::new(64, seed()?))),
-        ("emulator", _) => invalid("`emulator`, `emulator:32` or `emulator:64`"),
-        _ => invalid("`serial`, `threads[:N]`, `cuda[:ID]`, `hip[:ID]` or `emulator[:32|64]`"),
+        ("emulator", Some(Ok(warp @ (1 | 64)))) => device(Box::new(Emulator::new(warp as u32, seed()?))),
+        ("emulator", _) => invalid("`emulator`, `emulator:1`, `emulator:32` or `emulator:64`"),
+        _ => {
+            invalid("`serial`, `threads[:N]`, `cuda[:ID]`, `hip[:ID]`, `opencl[:ID]` or `emulator[:1|32|64]`")
+        }
     }
 }
 
@@ -81,7 +86,7 @@ fn hip(id: Option<usize>) -> Result<Backend> {
 
 #[cfg(not(feature = "hip"))]
 fn hip(_: Option<usize>) -> Result<Backend> {
-    let remedy = "install ROCm, and turn on the feature `hip` of the crate `einkorn`";
+    let remedy = "turn on the feature `hip` of the crate `einkorn`";
     Err(err!(NoDriver, "this program was built without the driver of AMD GPUs; {remedy}"))
 }
 

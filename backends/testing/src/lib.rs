@@ -25,7 +25,7 @@ pub use child::{child, in_child, is_child, printed};
 pub use einkorn_testing_macros::test;
 #[doc(hidden)]
 pub use inventory::submit;
-pub use spaces::{is_hardware, on_space, require_gpu};
+pub use spaces::{is_hardware, is_opencl_on_cpu, on_space, require_gpu};
 
 /// A test that `#[test]` has registered.
 #[doc(hidden)]

@@ -26,8 +26,10 @@ const fn case(
 }
 
 /// Exclusive sums. The floats are small whole numbers, so that both sides' sums are exact.
-pub const SCAN_U32: Case =
-    case("scan_u32", |space, size| scan(space, size, |i| hash(i) >> 28), Some(|size| 8 * size[0]));
+pub const SCAN_U32: Case = Case {
+    baselines: &[CUB, Baseline::opencl(&[&[1 << 25]])],
+    ..case("scan_u32", |space, size| scan(space, size, |i| hash(i) >> 28), Some(|size| 8 * size[0]))
+};
 pub const SCAN_U64: Case =
     case("scan_u64", |space, size| scan(space, size, |i| u64::from(hash(i))), Some(|size| 16 * size[0]));
 pub const SCAN_F32: Case = case(

@@ -22,7 +22,10 @@ macro_rules! case {
     };
 }
 
-pub const HISTOGRAM: Case = case!("histogram", [SPREAD], f64, |_, _, cell| cell.add(1.0));
+pub const HISTOGRAM: Case = Case {
+    baselines: &[Baseline::cuda(include_str!("atomics.cu"), &[SPREAD]), Baseline::opencl(&[SPREAD])],
+    ..case!("histogram", [], f64, |_, _, cell| cell.add(1.0))
+};
 
 /// The addend is not a constant, so the kernel must test for subnormals, which the hardware would flush to zero.
 pub const ADD_F32: Case = case!("atomic_add_f32", [SPREAD], f32, |i, _, cell| cell.add((1 + i % 2) as f32));

@@ -15,6 +15,7 @@ pub const CASE: Case = Case {
     baselines: &[
         Baseline::cuda(include_str!("nbody.cu"), &[&[132 * 1024, 4096]]),
         Baseline::openmp(include_str!("nbody.cpp"), &[&[16384, 1024]]),
+        Baseline::opencl(&[&[132 * 1024, 256]]),
     ],
 };
 

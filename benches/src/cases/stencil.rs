@@ -16,6 +16,7 @@ pub const CASE: Case = Case {
             &[&[512; 3], &[32; 3], &[64; 3], &[128; 3], &[160; 3], &[256; 3], &[1024; 3]],
         ),
         Baseline::openmp(include_str!("stencil.cpp"), &[&[64; 3], &[400; 3]]),
+        Baseline::opencl(&[&[256; 3]]),
     ],
 };
 

@@ -18,6 +18,8 @@ const SWEEP: Baseline =
     cuda(&[&[1 << 27], &[1 << 10], &[1 << 15], &[1 << 20], &[1 << 21], &[1 << 22], &[1 << 24], &[1 << 30]]);
 const CPU: Baseline = Baseline::openmp(include_str!("stream.cpp"), &[&[1 << 18], &[1 << 26]]);
 
+const OPENCL: Baseline = Baseline::opencl(&[&[1 << 25]]);
+
 /// Defines cases. Each row gives the bytes that one iteration moves.
 macro_rules! cases {
     ($($CASE:ident $name:literal $prepare:expr, $bytes:literal, $baselines:expr;)*) => {$(
@@ -30,8 +32,8 @@ cases! {
     COPY "stream_copy" copy::<f64>, 16, [GPU, CPU];
     MUL "stream_mul" mul::<f64>, 16, [GPU, CPU];
     ADD "stream_add" add::<f64>, 24, [GPU, CPU];
-    TRIAD "stream_triad" triad::<f64>, 24, [SWEEP, CPU];
-    DOT "stream_dot" dot::<f64>, 16, [SWEEP, CPU];
+    TRIAD "stream_triad" triad::<f64>, 24, [SWEEP, CPU, OPENCL];
+    DOT "stream_dot" dot::<f64>, 16, [SWEEP, CPU, OPENCL];
     COPY_F32 "stream_copy_f32" copy::<f32>, 8, [GPU];
     MUL_F32 "stream_mul_f32" mul::<f32>, 8, [GPU];
     ADD_F32 "stream_add_f32" add::<f32>, 12, [GPU];

@@ -11,11 +11,12 @@ use tempfile::TempDir;
 use crate::case::{Source, Trial};
 use crate::threads::cores;
 
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     ("bench_portable.h", include_str!("bench_portable.h")),
     ("bench_stream.h", include_str!("bench_stream.h")),
     ("bench.h", include_str!("bench.h")),
     ("bench_cuda.h", include_str!("bench_cuda.h")),
+    ("bench_opencl.h", include_str!("bench_opencl.h")),
     ("bench_openmp.h", include_str!("bench_openmp.h")),
     ("bench_wide.h", include_str!("bench_wide.h")),
 ];
@@ -52,6 +53,13 @@ const OPENMP: Language = Language {
     support: include_str!("openmp.cpp"),
 };
 
+const OPENCL: Language = Language {
+    extension: "cpp",
+    flags: &["-O2"],
+    position_independent: "-fPIC",
+    support: include_str!("opencl.cpp"),
+};
+
 /// A shared library, which is deleted with this value.
 pub struct Built(TempDir);
 
@@ -68,6 +76,10 @@ impl Compiler {
 
     pub fn openmp() -> Result<Self> {
         Self::find(&OPENMP, "CXX", &["g++"], "CXXFLAGS")
+    }
+
+    pub fn opencl() -> Result<Self> {
+        Self::find(&OPENCL, "CXX", &["g++"], "CXXFLAGS")
     }
 
     /// The program that `variable` names, or else the first of the usual ones that starts.

@@ -24,7 +24,7 @@ pub fn on_ranks(ranks: usize, command: &Command) -> Command {
     job
 }
 
-/// Makes two tests, which call a function with the name of a GPU's back end.
+/// Makes three tests, which call a function with the name of a GPU's back end.
 macro_rules! on_each_gpu {
     ($name:ident: $test:expr) => {
         mod $name {
@@ -38,6 +38,11 @@ macro_rules! on_each_gpu {
             #[test]
             fn hip() {
                 crate::harness::on_gpu("hip", $test);
+            }
+
+            #[test]
+            fn opencl() {
+                crate::harness::on_gpu("opencl", $test);
             }
         }
     };

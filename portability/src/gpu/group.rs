@@ -2,10 +2,13 @@
 //!
 //! Every thread of the group makes each call, and gets the result. A thread that has faulted makes no more calls, so
 //! the others exit at their next one, before they could use a value that it never sent.
+//!
+//! Where a warp has one lane, a block does as a warp would, with its shuffles through shared memory.
 
 use std::mem::MaybeUninit;
 
 use einkorn_atomics::Data;
+use einkorn_primitives::simt::THREAD_SLOT_BYTES;
 use einkorn_primitives::{fault, simt, warp};
 
 use crate::reduction::Combine;
@@ -122,7 +125,8 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
                     });
                 });
             } else {
-                value = exchange(value, simt::thread_index() == 0, 0, 0);
+                value =
+                    exchange::<SLOT_BYTES, _>(SLOTS_OFFSET as isize, value, simt::thread_index() == 0, 0, 0);
             }
             value.assume_init()
         }
@@ -139,6 +143,9 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
     ) -> T {
         // SAFETY: all threads of the group make this call.
         unsafe {
+            if !IS_VECTOR && !warp::has_lanes() {
+                return Lanes::block().reduce(reducer, value, same_bits);
+            }
             let value = self.in_warp(|lanes| lanes.reduce(reducer, value, same_bits));
             if IS_VECTOR {
                 return value;
@@ -153,6 +160,13 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
     pub(crate) unsafe fn scan<R: Combine<T, S>, T: Copy, S>(self, reducer: R, value: T) -> (T, T) {
         // SAFETY: all threads of the group make this call.
         unsafe {
+            if !IS_VECTOR && !warp::has_lanes() {
+                let (all, through) = (Lanes::block(), Lanes::block().scan(reducer, value));
+                return (
+                    all.previous(reducer, through, self.rank()),
+                    all.pick::<R, T, S>(through, below(all.bits)),
+                );
+            }
             let (before, through) = self.in_warp(|lanes| {
                 let through = lanes.scan(reducer, value);
                 let before = lanes.previous(reducer, through, lane() & below(lanes.bits));
@@ -175,26 +189,38 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         let bits = self.bits().wrapping_sub(warp_bits());
         // SAFETY: the whole block is here, and one lane of each warp writes that warp's slot.
         let value = unsafe {
-            exchange(MaybeUninit::new(value), lane() == from, warp_number(), lane() & below(bits))
-                .assume_init()
+            exchange::<SLOT_BYTES, _>(
+                SLOTS_OFFSET as isize,
+                MaybeUninit::new(value),
+                lane() == from,
+                warp_number(),
+                lane() & below(bits),
+            )
+            .assume_init()
         };
         (Warp { mask: warp::everyone(), bits }, value)
     }
 }
 
-/// Writes `value` to the slot `to` if this thread `writes`, and returns the value of the slot `from`.
+/// Writes `value` to the slot `to` if this thread `writes`, and returns the value of the slot `from`. The slots have `BYTES` each, and
+/// start at this offset in shared memory.
 ///
 /// # Safety
 ///
 /// As for a [`Block`]. At most one thread writes each slot.
 #[inline(always)]
-unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u32) -> MaybeUninit<T> {
-    let slot = |number: u32| {
-        simt::shared_memory().wrapping_add(SLOTS_OFFSET).wrapping_add(number as usize * SLOT_BYTES)
-    };
+unsafe fn exchange<const BYTES: usize, T>(
+    start: isize,
+    mut value: MaybeUninit<T>,
+    writes: bool,
+    to: u32,
+    from: u32,
+) -> MaybeUninit<T> {
+    let slot =
+        |number: u32| simt::shared_memory().wrapping_offset(start).wrapping_add(number as usize * BYTES);
     // SAFETY: each slot has one writer. A barrier separates each write from the reads, and those from the next write.
     unsafe {
-        if const { size_of::<T>() <= SLOT_BYTES && align_of::<T>() <= SLOT_BYTES } {
+        if const { size_of::<T>() <= BYTES && align_of::<T>() <= BYTES } {
             if writes {
                 slot(to).cast::<MaybeUninit<T>>().write(value);
             }
@@ -203,9 +229,9 @@ unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u3
             BLOCK.barrier();
             return value;
         }
-        for offset in (0..size_of::<T>()).step_by(SLOT_BYTES) {
+        for offset in (0..size_of::<T>()).step_by(BYTES) {
             let (own, len) =
-                (value.as_mut_ptr().cast::<u8>().add(offset), SLOT_BYTES.min(size_of::<T>() - offset));
+                (value.as_mut_ptr().cast::<u8>().add(offset), BYTES.min(size_of::<T>() - offset));
             // The opaque test keeps the host's optimiser from giving each outcome its own copy of the loop and its
             // barriers.
             if simt::opaque(writes.into()) != 0 {
@@ -219,13 +245,15 @@ unsafe fn exchange<T>(mut value: MaybeUninit<T>, writes: bool, to: u32, from: u3
     }
 }
 
-/// The lanes in `mask`, as aligned runs that each do the same collective operation.
+pub(crate) type Warp = Lanes<false>;
+
+/// The lanes in `mask`, as aligned runs that each do the same collective operation; or the threads of a block whose warps have one lane.
 ///
 /// # Safety
 ///
 /// All lanes in the mask must call the same unsafe method. If one has faulted, the others exit or get some valid value.
 #[derive(Clone, Copy)]
-pub(crate) struct Warp {
+pub(crate) struct Lanes<const IS_BLOCK: bool> {
     mask: u64,
     /// The binary logarithm of the length of a run.
     bits: u32,
@@ -236,6 +264,20 @@ impl Warp {
     pub(crate) fn whole() -> Self {
         Self { mask: warp::everyone(), bits: warp_bits() }
     }
+}
+
+impl Lanes<true> {
+    #[inline(always)]
+    fn block() -> Self {
+        Self { mask: 0, bits: BLOCK.bits() }
+    }
+}
+
+impl<const IS_BLOCK: bool> Lanes<IS_BLOCK> {
+    #[inline(always)]
+    fn own(self) -> u32 {
+        if IS_BLOCK { simt::thread_index() } else { lane() }
+    }
 
     /// The value of the lane with this number in the warp.
     #[inline(always)]
@@ -244,7 +286,10 @@ impl Warp {
         // SAFETY: all lanes of the mask are here. The words are another lane's `T`, unless every bit pattern is a valid
         // one.
         unsafe {
-            if !R::is_harmless() {
+            if IS_BLOCK {
+                let start = (simt::block_size() as isize).wrapping_mul(-(THREAD_SLOT_BYTES as isize));
+                return exchange::<THREAD_SLOT_BYTES, _>(start, value, true, self.own(), from).assume_init();
+            } else if !R::is_harmless() {
                 warp::require(self.mask);
             }
             R::each_word(value.as_mut_ptr(), &mut |word| simt::shuffle(self.mask, word, from));
@@ -256,7 +301,7 @@ impl Warp {
     #[inline(always)]
     pub(crate) unsafe fn pick<R: Combine<T, S>, T, S>(self, value: T, number: u32) -> T {
         // SAFETY: all lanes of the mask make this call.
-        unsafe { self.shuffle::<R, T, S>(value, lane() & !below(self.bits) | number & below(self.bits)) }
+        unsafe { self.shuffle::<R, T, S>(value, self.own() & !below(self.bits) | number & below(self.bits)) }
     }
 
     /// The value of the lane before the one with this number in the run; the identity for the first.
@@ -273,8 +318,8 @@ impl Warp {
         for bit in same_bits..self.bits {
             let distance = 1_u32.wrapping_shl(bit);
             // SAFETY: all lanes of the mask make this call.
-            let theirs = unsafe { self.shuffle::<R, T, S>(value, lane() ^ distance) };
-            let (a, b) = if lane() & distance == 0 { (value, theirs) } else { (theirs, value) };
+            let theirs = unsafe { self.shuffle::<R, T, S>(value, self.own() ^ distance) };
+            let (a, b) = if self.own() & distance == 0 { (value, theirs) } else { (theirs, value) };
             value = reducer.combine(a, b);
         }
         value
@@ -286,8 +331,8 @@ impl Warp {
         for bit in 0..self.bits {
             let distance = 1_u32.wrapping_shl(bit);
             // SAFETY: all lanes of the mask make this call.
-            let theirs = unsafe { self.pick::<R, T, S>(value, lane().wrapping_sub(distance)) };
-            if lane() & below(self.bits) >= distance {
+            let theirs = unsafe { self.pick::<R, T, S>(value, self.own().wrapping_sub(distance)) };
+            if self.own() & below(self.bits) >= distance {
                 value = reducer.combine(theirs, value);
             }
         }

@@ -9,6 +9,10 @@
 //! It cannot hang. A tile waits only for earlier tiles, and publishes its own total first. A counter hands the tiles
 //! out, so the earlier ones belong to blocks that are running. A whole warp polls in one loop and leaves it together,
 //! so no lane waits for a lane of its own warp.
+//!
+//! Where a warp has one lane, one thread adds up the tiles behind the nearest inclusive total. Such a device may not promise that a running block goes
+//! on while another waits. The kernel is then launched twice: the first [`Sweep`] only publishes each tile's own total, so that the second
+//! never waits.
 
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
@@ -16,7 +20,7 @@ use std::mem::MaybeUninit;
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Opcode, relaxed};
 use einkorn_primitives::{atomic, memory, simt, warp};
-use einkorn_runtime::{ErrorKind, Launch, Result, error};
+use einkorn_runtime::{Error, ErrorKind, Launch, Result, error};
 
 use super::group::{BLOCK, Warp, lane, warp_number};
 use crate::reduction::Combine;
@@ -24,6 +28,9 @@ use crate::reduction::Combine;
 /// Each four bytes of a value share an atomic word with one of these tags, so publishing a value needs no fence.
 const OWN: u64 = 1 << 32;
 const THROUGH: u64 = 2 << 32;
+
+/// The tiles of a group if a warp has one lane. No other group is smaller.
+const LONE_GROUP: u32 = 32;
 
 /// The words of a cache line. The tile counter and the groups' records each start a line.
 const LINE_WORDS: usize = 16;
@@ -35,11 +42,19 @@ const LINE_WORDS: usize = 16;
 /// All threads of a block with the reserved shared memory call the unsafe methods, on a tile that the block has taken.
 #[derive(Clone, Copy)]
 pub(crate) struct LookBack {
-    /// The tile counter, then a record for each tile, then a record for each group.
+    /// A tile counter for each sweep, then a record for each tile, then a record for each group.
     words: *mut u64,
     /// The index of the first group's record.
     groups: usize,
     pub tiles: u32,
+    sweep: Sweep,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sweep {
+    Only,
+    First,
+    Second,
 }
 
 #[inline(always)]
@@ -82,6 +97,11 @@ fn locate(tile: u32) -> (u32, u32) {
     (tile.wrapping_shr(simt::warp_size().trailing_zeros()), tile & simt::warp_size().wrapping_sub(1))
 }
 
+#[cold]
+pub(crate) fn too_large(label: &str) -> Error {
+    error(ErrorKind::TooLarge, format_args!("the scan of kernel {label:?} is too large for a GPU"))
+}
+
 impl LookBack {
     /// Takes the launch's workspace and queues its clearing, for values of `words` words. Also returns memory for the
     /// caller's `own` use.
@@ -92,18 +112,41 @@ impl LookBack {
         [tiles, words]: [usize; 2],
         own: Layout,
     ) -> Result<(Self, *mut u8)> {
-        let too_large = || {
-            error(ErrorKind::TooLarge, format_args!("the scan of kernel {label:?} is too large for a GPU"))
-        };
-        let count = i32::try_from(tiles).map_err(|_| too_large())? as u32;
+        let count = i32::try_from(tiles).map_err(|_| too_large(label))? as u32;
         let groups = LINE_WORDS + (tiles * words).next_multiple_of(LINE_WORDS);
-        let len = groups + tiles.div_ceil(32) * words;
+        let len = groups + tiles.div_ceil(LONE_GROUP as usize) * words;
         let (all, offset) =
-            Layout::array::<u64>(len).and_then(|board| board.extend(own)).map_err(|_| too_large())?;
+            Layout::array::<u64>(len).and_then(|board| board.extend(own)).map_err(|_| too_large(label))?;
         let start = launch.workspace(all)?;
         // SAFETY: the words are in the workspace.
         unsafe { launch.clear(start.cast(), len) }?;
-        Ok((Self { words: start.cast(), groups, tiles: count }, start.wrapping_add(offset)))
+        Ok((
+            Self { words: start.cast(), groups, tiles: count, sweep: Sweep::Only },
+            start.wrapping_add(offset),
+        ))
+    }
+
+    /// What to pass to each launch of the kernel, in order.
+    #[inline]
+    pub(crate) fn sweeps(self, launch: &Launch<'_>) -> impl Iterator<Item = Self> + use<> {
+        let all: &[_] =
+            if launch.limits().has_progress { &[Sweep::Only] } else { &[Sweep::First, Sweep::Second] };
+        all.iter().map(move |&sweep| Self { sweep, ..self })
+    }
+
+    /// Whether this launch is that one of two sweeps.
+    #[inline(always)]
+    pub(crate) fn is(self, sweep: Sweep) -> bool {
+        !warp::has_lanes() && self.sweep == sweep
+    }
+
+    /// Does the work of the first sweep, in place of [`look_back`](Self::look_back).
+    #[inline(always)]
+    pub(crate) unsafe fn publish_own<R: Combine<T, S>, T, S>(self, tile: u32, own: T) {
+        if simt::thread_index() == 0 {
+            // SAFETY: the tile has a record.
+            unsafe { publish::<R, T, S>(self.word(LINE_WORDS), tile, OWN, own) };
+        }
     }
 
     #[inline(always)]
@@ -120,7 +163,9 @@ impl LookBack {
     pub(crate) unsafe fn take(self) -> u32 {
         if simt::thread_index() == 0 {
             // SAFETY: the counter is in the workspace, and all accesses to it are atomic.
-            unsafe { atomic!(relaxed::<u32>(Opcode::Add), self.word(0), 1, 0) as u32 }
+            unsafe {
+                atomic!(relaxed::<u32>(Opcode::Add), self.word(self.is(Sweep::Second).into()), 1, 0) as u32
+            }
         } else {
             0
         }
@@ -156,6 +201,14 @@ impl LookBack {
         // SAFETY: the first warp and the last poll at the same time and write different places, which are read after
         // the barrier.
         unsafe {
+            if !warp::has_lanes() {
+                self.publish_own::<R, T, S>(tile, own);
+                if simt::thread_index() == 0 {
+                    places.cast::<[T; 2]>().write(self.walk_back(reducer, tile, [start, own]));
+                }
+                BLOCK.barrier();
+                return places.cast::<[T; 2]>().read();
+            }
             if warp_number() == 0 {
                 let totals = self.within_group(reducer, tile, own);
                 if lane() == 0 {
@@ -175,6 +228,43 @@ impl LookBack {
                 publish::<R, T, S>(self.word(self.groups), group, THROUGH, through);
             }
             [reducer.combine(earlier, before), through]
+        }
+    }
+
+    /// Like [`look_back`](Self::look_back), for one thread that has published the tile's own total.
+    #[inline(always)]
+    unsafe fn walk_back<R: Combine<T, S>, T: Copy, S>(
+        self,
+        reducer: R,
+        tile: u32,
+        [start, own]: [T; 2],
+    ) -> [T; 2] {
+        let (group, mut value, mut rounds) = (tile / LONE_GROUP, MaybeUninit::new(start), 0);
+        // SAFETY: each earlier tile and group has a record, and a value is used only if it has a tag.
+        unsafe {
+            let mut known = group;
+            while known > 0 && poll::<R, T, S>(self.word(self.groups), known.wrapping_sub(1), &mut value) == 0
+            {
+                known = known.wrapping_sub(1);
+            }
+            let (mut earlier, mut within) =
+                (if known > 0 { value.assume_init() } else { start }, reducer.neutral());
+            let mut next = known.wrapping_mul(LONE_GROUP);
+            while next < tile {
+                if poll::<R, T, S>(self.word(LINE_WORDS), next, &mut value) == 0 {
+                    spin(&mut rounds);
+                    continue;
+                }
+                (within, next) = (reducer.combine(within, value.assume_init()), next.wrapping_add(1));
+                if next.is_multiple_of(LONE_GROUP) {
+                    earlier = reducer.combine(earlier, std::mem::replace(&mut within, reducer.neutral()));
+                }
+            }
+            let through = reducer.combine(earlier, reducer.combine(within, own));
+            if tile % LONE_GROUP == LONE_GROUP - 1 {
+                publish::<R, T, S>(self.word(self.groups), group, THROUGH, through);
+            }
+            [reducer.combine(earlier, within), through]
         }
     }
 

@@ -82,8 +82,10 @@ impl Pool {
             Some((space, Place::Device)) => {
                 let known = self.instances.borrow().iter().find(|known| are_beside(known, space)).cloned();
                 let new = || space.instance().inspect(|new| self.instances.borrow_mut().push(new.clone()));
+                // No MPI knows OpenCL's memory.
+                let kind = family(space.name()).0;
                 let is_direct =
-                    !is_for_host && self.is_gpu_aware[usize::from(family(space.name()).0 == "hip")];
+                    !is_for_host && kind != "opencl" && self.is_gpu_aware[usize::from(kind == "hip")];
                 (known.map_or_else(new, Ok)?, if is_direct { Place::Device } else { Place::Pinned })
             }
             Some((space, Place::Host)) => (space.clone(), Place::Host),

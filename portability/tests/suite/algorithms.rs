@@ -8,7 +8,7 @@ use einkorn::algorithms::*;
 use einkorn::prelude::*;
 use einkorn::{Element, Offsets, Result};
 
-use crate::support::{assert_same, fails, is_hardware, scaled, skip};
+use crate::support::{assert_same, fails, needs_a_gpu, scaled};
 
 fn view<T: Element>(space: &ExecutionSpace, host: &[T]) -> Result<View<T, 1>> {
     View::from_slice(space, [host.len()], host)
@@ -157,9 +157,7 @@ on_every_space!(
 
     /// More keys than one launch of a pass takes, and more than one of a selection.
     fn huge_sorts_and_selections(space: &ExecutionSpace) -> Result<()> {
-        if !is_hardware(space) {
-            skip("it takes a GPU to sort 2^31 keys in a test's time");
-        }
+        needs_a_gpu(space, "it takes a GPU to sort 2^31 keys in a test's time");
         let n = (1 << 31) + 256 * 77;
         let mut x =
             space.parallel_init("keys", 0..n, View::uninit(space, [n])?, (), |i, ()| (i * 77) as i8)?;

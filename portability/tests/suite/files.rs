@@ -1,5 +1,7 @@
 //! Checkpoints in HDF5. The tests of the examples read files with h5py and VTK.
 
+#![expect(clippy::single_range_in_vec_init, reason = "a box of one dimension is an array of one range")]
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -211,7 +213,8 @@ fn a_mistake_in_writing_is_named_and_leaves_no_file() -> Result<()> {
     let (x, points) = (View::<f64, 1>::zeros(space, [4])?, View::<[f64; 3], 1>::zeros(space, [3])?);
     let (corners, tracers) =
         (View::from_slice(space, [1, 3], &[0, 1, 3])?, View::<Tracer, 1>::zeros(space, [3])?);
-    let mistakes: [(&dyn Fn(&mut Writer<'_>) -> Result<()>, _, _); 7] = [
+    type Mistake<'a> = &'a dyn Fn(&mut Writer<'_>) -> Result<()>;
+    let mistakes: [(Mistake<'_>, _, _); 7] = [
         (&|file| file.save("x", &x).and(file.save("x", &x)), ErrorKind::File, "`x`"),
         (&|file| file.save_part("x", &x, &Part::new([8], [0..4])), ErrorKind::ShapeMismatch, "4 of its 8"),
         (

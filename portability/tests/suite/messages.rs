@@ -96,7 +96,7 @@ on_every_space!(
     }
 
     fn a_long_message_is_whole_or_says_that_it_is_not(space: &ExecutionSpace) -> Result<()> {
-        let launch = space.parallel_for("long", 7..8, (), |i, ()| panic!("{:?}", [i; 2000]));
+        let launch = space.parallel_for("long", 7..8, (), |i, ()| panic!("{:?}", [i as u8; 2000]));
         let (panic, whole) = (panic_of(space, launch), format!("{:?}", [7; 2000]));
         let is_cut = space.is_gpu()
             && panic.message().starts_with(&whole[..500])

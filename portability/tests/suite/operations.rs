@@ -276,7 +276,7 @@ on_every_space!(
         match space.name() {
             "serial" => assert_eq!(found, [[Plain; 4]; 8]),
             "emulator:32" => assert_eq!(found, new),
-            "emulator:64" => assert_eq!(found, old),
+            "emulator:1" | "emulator:64" => assert_eq!(found, old),
             _ if is_hardware(space) => assert!(found == new || found == old, "{found:?}"),
             _ => assert_eq!(found, [[I, I, C, C], swap, swap, [I, I, C, C], swap, swap, [C; 4], [L; 4]]),
         }

@@ -1,5 +1,7 @@
 //! Packs of views, and launches over lists of boxes.
 
+#![expect(clippy::single_range_in_vec_init, reason = "a box of one dimension is an array of one range")]
+
 use std::array::from_fn;
 use std::ops::Range;
 

@@ -4,7 +4,7 @@ use einkorn::ErrorKind::ShapeMismatch;
 use einkorn::prelude::*;
 use einkorn::{Extents, LayoutLeft, LayoutRight, LayoutStride, Mapping, Native, Result};
 
-use crate::support::{assert_same, fails, indices, scaled, tag};
+use crate::support::{assert_same, fails, indices, scaled, tag, with_large_blocks};
 
 /// Checks that `policy` visits exactly the indices within `extents` that `expected` accepts, once each.
 fn covers(
@@ -98,12 +98,8 @@ on_every_space!(
             covers(space, stepped.clone().grain(grain), extents, on_step)?;
             covers(space, stepped.clone().order(LayoutLeft).tiles(tile).dynamic(), extents, on_step)?;
             covers(space, plain.clone().tiles(tile).block_size::<64>(), extents, inside)?;
-            covers(
-                space,
-                plain.clone().order(Native).dynamic().grain(grain).launch_bounds::<1024, 1>(),
-                extents,
-                inside,
-            )?;
+            let large = plain.clone().order(Native).dynamic().grain(grain).launch_bounds::<1024, 1>();
+            with_large_blocks(space, covers(space, large, extents, inside))?;
         }
         Ok(())
     }
@@ -171,8 +167,8 @@ on_every_space!(
                 bins.add(i % 3, 1);
                 [i as u64; 5]
             },
-        )?;
-        assert_eq!((total, bins.to_vec()?), ([4_498_500; 5], vec![1000; 3]));
+        );
+        assert_eq!((with_large_blocks(space, total)?, bins.to_vec()?), ([4_498_500; 5], vec![1000; 3]));
         Ok(())
     }
 );

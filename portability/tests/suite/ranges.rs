@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result};
 
-use crate::support::{assert_same, fails, indices, is_hardware, scaled, skip, tag};
+use crate::support::{assert_same, fails, indices, needs_a_gpu, scaled, tag};
 
 /// Counts the visits of both patterns to each element of a view that is larger than the range.
 fn visit<const N: usize>(space: &ExecutionSpace, ranges: [Range<usize>; N]) -> Result<()> {
@@ -132,9 +132,7 @@ on_every_space!(
     }
 
     fn huge_ranges_take_several_launches(space: &ExecutionSpace) -> Result<()> {
-        if !is_hardware(space) {
-            skip("it has 2^39 iterations");
-        }
+        needs_a_gpu(space, "it has 2^39 iterations");
         let count = (1 << 39) - 255;
         assert_eq!(space.parallel_reduce("count", 0..count, (), Sum, |_, ()| 1_usize)?, count);
 

@@ -179,8 +179,12 @@ on_every_space!(
         const COLUMNS: usize = 2374;
         let found = space.parallel_reduce("columns", 0..4, (), Max, |i, ()| {
             std::array::from_fn::<u16, COLUMNS, _>(|j| (i + j) as u16)
-        })?;
-        assert_same(&found, &(3..COLUMNS as u16 + 3).collect::<Vec<_>>(), ());
+        });
+        if einkorn_testing::is_opencl_on_cpu(space) {
+            crate::support::fails(found, einkorn::ErrorKind::TooLarge, &["bytes of local variables"]);
+            einkorn_testing::skip("the variables of a block do not fit the stack of OpenCL's thread");
+        }
+        assert_same(&found?, &(3..COLUMNS as u16 + 3).collect::<Vec<_>>(), ());
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use einkorn::ErrorKind::{InvalidArgument, TooLarge};
 use einkorn::prelude::*;
 use einkorn::{Result, Scratch};
 
-use crate::support::{Triple, assert_same, fails, scaled};
+use crate::support::{Triple, assert_same, fails, is_opencl, scaled};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(128))]
@@ -51,7 +51,7 @@ on_every_space!(
 
     fn scratch_is_zeroed_and_private_up_to_the_limit_on_two_streams(space: &ExecutionSpace) -> Result<()> {
         let (other, most) = (space.instance()?, space.team_limits().scratch_bytes);
-        assert!(most >= 60 << 10, "{most}");
+        assert!(most >= if is_opencl(space) { 12 << 10 } else { 60 << 10 }, "{most}");
         let mut wrong = [View::from_slice(space, [], &[1])?, View::from_slice(&other, [], &[1])?];
         for len in [0, 4097, most] {
             fill_and_check(space, len, 1, &mut wrong[0])?;
@@ -63,7 +63,8 @@ on_every_space!(
 
     fn a_replay_gets_fresh_scratch(space: &ExecutionSpace) -> Result<()> {
         let mut wrong = View::from_slice(space, [], &[1])?;
-        let mut graph = space.record(|| fill_and_check(space, 50_000, 3, &mut wrong))?;
+        let len = space.team_limits().scratch_bytes.min(50_000);
+        let mut graph = space.record(|| fill_and_check(space, len, 3, &mut wrong))?;
         for _ in 0..2 {
             wrong.fill(1)?;
             graph.replay(&mut wrong)?;

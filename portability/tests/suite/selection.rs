@@ -18,6 +18,7 @@ fn names_open_their_back_ends() -> Result<()> {
         ("threads", all_threads.as_str(), false),
         ("threads:1", "threads:1", false),
         ("emulator", "emulator:32", true),
+        ("emulator:1", "emulator:1", true),
         ("emulator:64", "emulator:64", true),
     ];
     for (asked, name, is_gpu) in names {
@@ -72,6 +73,7 @@ fn the_environment_chooses_and_a_name_never_falls_back() {
         ("", "", "Ok(ExecutionSpace(\"threads:"),
         ("cuda", "", "Err(No"),
         ("hip", "", "Err(No"),
+        ("opencl:99", "", "Err(No"),
         ("quantum", "", "Err(InvalidName: EINKORN_BACKEND: \"quantum\""),
         ("emulator", "lucky", "EINKORN_EMULATOR_SEED: \"lucky\""),
     ];

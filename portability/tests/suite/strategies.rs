@@ -48,9 +48,10 @@ on_every_space!(
         let (a, t, b, w) = (Atomic, ThreadCopies, BlockCopies, WarpCombine);
         // The emulator has so few blocks that each gets enough iterations for a cache.
         let large = if is_hardware(space) { a } else { BlockCache };
+        let roomy = if space.team_limits().scratch_bytes >= 48_000 { b } else { a };
         let expected = match space.name() {
             "serial" => [Direct; 13],
-            _ if space.is_gpu() => [b, a, b, w, a, a, b, a, w, b, large, BlockCache, w],
+            _ if space.is_gpu() => [b, a, b, w, a, a, roomy, a, w, b, large, BlockCache, w],
             _ => [t, a, t, t, a, t, a, a, t, t, ThreadCache, a, a],
         };
         assert_eq!(found, expected);

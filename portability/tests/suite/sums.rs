@@ -10,7 +10,8 @@ use crate::support::scaled;
 const TERM: f32 = 100.1;
 
 fn len(space: &ExecutionSpace) -> usize {
-    scaled(space, 3_000_000, 300_000, 100_000) + 77
+    // On a small device, each thread has many terms.
+    77 + if einkorn_testing::is_hardware(space) { 3_000_000 } else { scaled(space, 0, 300_000, 100_000) }
 }
 
 #[track_caller]

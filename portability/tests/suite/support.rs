@@ -20,9 +20,31 @@ pub const STRATEGIES: [Strategy; 8] = {
 /// Picks a problem size that the back end gets through quickly in a debug build.
 pub fn scaled<T>(space: &ExecutionSpace, gpu: T, cpu: T, emulator: T) -> T {
     match (is_hardware(space), space.is_gpu()) {
+        _ if einkorn_testing::is_opencl_on_cpu(space) => cpu,
         (true, _) => gpu,
         (false, true) => emulator,
         (false, false) => cpu,
+    }
+}
+
+/// Whether the space is an OpenCL device, whose limits may be lower than those of CUDA and HIP.
+pub fn is_opencl(space: &ExecutionSpace) -> bool {
+    space.name().starts_with("opencl")
+}
+
+/// The outcome of a launch with blocks of 1,024 threads. The test is skipped if OpenCL refuses those.
+pub fn with_large_blocks<T>(space: &ExecutionSpace, outcome: Result<T>) -> Result<T> {
+    outcome.inspect_err(|error| {
+        if is_opencl(space) && error.to_string().contains("blocks of 1024 threads") {
+            skip(error);
+        }
+    })
+}
+
+/// Skips a test that only a real GPU gets through in time.
+pub fn needs_a_gpu(space: &ExecutionSpace, reason: &str) {
+    if !is_hardware(space) || einkorn_testing::is_opencl_on_cpu(space) {
+        skip(reason);
     }
 }
 

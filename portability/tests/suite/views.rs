@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use einkorn::prelude::*;
 use einkorn::{Element, Read, Result};
 
-use crate::support::{assert_same, indices, is_hardware, skip, tag, whole};
+use crate::support::{assert_same, indices, needs_a_gpu, tag, whole};
 
 /// Each iteration adds its own tag to the element at the opposite corner of another view.
 fn mirror<const N: usize>(space: &ExecutionSpace, extents: [usize; N]) -> Result<()> {
@@ -215,9 +215,7 @@ on_every_space!(
     }
 
     fn huge_offsets_pass_32_bits(space: &ExecutionSpace) -> Result<()> {
-        if !is_hardware(space) {
-            skip("it takes 4 GiB");
-        }
+        needs_a_gpu(space, "it takes 4 GiB");
         let mut bytes = View::<u8, 3>::zeros(space, [32768, 33, 4096])?;
         space.parallel_for("mark", [32767..32768, 32..33, 0..1], &mut bytes, |_, byte| *byte = 99)?;
         let all = 0..bytes.len();

@@ -275,7 +275,7 @@ impl<T: DataType, const N: usize, L: Mapping> View<T, N, L> {
     ///
     /// # Errors
     ///
-    /// If a panic left the view incomplete, or it is on the emulator.
+    /// If a panic left the view incomplete, or it is on OpenCL or the emulator.
     pub fn into_dlpack(self) -> Result<Tensor> {
         let device = match self.device().map(|space| family(space.name())) {
             None => [CPU, 0],

@@ -20,6 +20,9 @@ pub(super) unsafe fn combine<T: Element, S: Shape, R: Reducer<T, S>>(
     mut value: T,
 ) -> Option<T> {
     const NOBODY: u32 = u64::BITS;
+    if !warp::has_lanes() {
+        return Some(value);
+    }
     let (group, me) = (warp::active::<(T, R)>(), simt::lane_index());
     // SAFETY: `group` is the lanes that are active here, and all of them make this call.
     let peers = unsafe { simt::match_any(group, address as u64) };

@@ -22,6 +22,7 @@ pub fn run() -> ExitCode {
         }
     }
     devices();
+    opencl();
     if can_build { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -73,6 +74,24 @@ fn devices() {
             false => {
                 line("problem", &topic, format_args!("{text}; einkorn needs sm_{OLDEST_CAPABILITY} or later"))
             }
+        }
+    }
+}
+
+/// A machine need not have OpenCL, so only its devices are listed.
+fn opencl() {
+    for (id, device) in einkorn_runtime::opencl_devices().unwrap_or_default().iter().enumerate() {
+        let (topic, lacking) = (format!("opencl:{id}"), device.lacking(u32::MAX));
+        let mut text = format!("{}, {} GiB", device.model, device.memory_bytes >> 30);
+        let notes = [
+            (device.is_cpu, "a CPU, which only `EINKORN_BACKEND` chooses".to_owned()),
+            (!lacking.is_empty(), format!("it cannot run kernels that need {}", lacking.join(", or "))),
+            (!device.has_progress, "it promises no forward progress, so scans take two launches".to_owned()),
+        ];
+        text.extend(notes.iter().filter(|note| note.0).map(|note| format!("; {}", note.1)));
+        match device.obstacle() {
+            None => line("ok", &topic, text),
+            Some(obstacle) => line("problem", &topic, format_args!("{}; it lacks {obstacle}", device.model)),
         }
     }
 }

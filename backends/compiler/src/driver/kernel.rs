@@ -5,6 +5,7 @@ use std::fs;
 
 use anyhow::{Context as _, Result};
 
+use crate::analysis::provenance;
 use crate::cache::Cache;
 use crate::interface::settings::Settings;
 use crate::interface::{Code, Facts, Job, PassContext, Target, Violation};
@@ -29,6 +30,7 @@ struct Attempt {
     tracks_lines: bool,
     formats_arguments: bool,
     loops: bool,
+    has_lone_teams: bool,
 }
 
 pub struct Compiler<'a> {
@@ -83,7 +85,8 @@ impl<'a> Compiler<'a> {
         let tracks_lines = self.line_tables && targets[0].has_line_tables();
         let mut all = Vec::new();
         for variant in targets.chunk_by(|a, b| a.variant() == b.variant()) {
-            let first = Attempt { tracks_lines, formats_arguments: true, loops: false };
+            let first =
+                Attempt { tracks_lines, formats_arguments: true, loops: false, has_lone_teams: false };
             match self.attempt(job, variant, first)? {
                 Outcome::Compiled(codes) => all.extend(codes),
                 // Tracking lines slows the optimiser, so only a kernel that is refused is compiled again for its
@@ -108,8 +111,12 @@ impl<'a> Compiler<'a> {
     /// Runs the shared passes once, and then each target's own.
     fn attempt(&self, job: Job<'_>, targets: &[&'static dyn Target], attempt: Attempt) -> Result<Outcome> {
         let llvm = Context::new();
-        let mut context =
-            self.context(job, targets[0], attempt, Facts { loops: attempt.loops, ..Facts::default() })?;
+        let mut context = self.context(
+            job,
+            targets[0],
+            attempt,
+            Facts { loops: attempt.loops, has_lone_teams: attempt.has_lone_teams, ..Facts::default() },
+        )?;
         let mut module = targets[0].read(&llvm, &context.machine, job)?;
         let mut runner = Runner::new(&self.settings.disabled_passes);
         self.emit_ir(&mut runner, &mut module, &context, "")?;
@@ -125,6 +132,11 @@ impl<'a> Compiler<'a> {
                 true => self.attempt(job, targets, Attempt { formats_arguments: false, ..attempt }),
                 false => Ok(Outcome::Refused(context.violations)),
             };
+        }
+
+        let may_tell_threads_apart = context.facts.has_teams && !targets[0].has_one_stack_address();
+        if may_tell_threads_apart && !attempt.has_lone_teams && provenance::shows_addresses(&module) {
+            return self.attempt(job, targets, Attempt { has_lone_teams: true, ..attempt });
         }
 
         let mut copies = Vec::new();

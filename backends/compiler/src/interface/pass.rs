@@ -55,6 +55,10 @@ pub struct Facts {
     pub has_messages: bool,
     /// Whether the threads of a team might compute different values in its body, on the emulator.
     pub may_diverge: bool,
+    pub has_teams: bool,
+    /// Whether one thread runs each team, because the team could [tell its threads apart](Target::has_one_stack_address). That shows
+    /// only in optimised code, so the kernel is then compiled again.
+    pub has_lone_teams: bool,
     /// See [`Code::is_long`](super::Code::is_long).
     pub is_long: bool,
     /// Whether each thread may run several iterations.

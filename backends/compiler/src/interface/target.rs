@@ -71,6 +71,11 @@ pub trait Target: Sync {
     /// The intrinsic that says whether a pointer is into the thread's own stack.
     fn is_local_intrinsic(&self) -> &'static str;
 
+    /// Whether a local variable has the same address in all threads.
+    fn has_one_stack_address(&self) -> bool {
+        true
+    }
+
     /// What the passes of a fast copy must know. A target without an answer gets no fast copies.
     fn intrinsics(&self) -> Option<&'static Intrinsics> {
         None

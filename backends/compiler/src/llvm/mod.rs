@@ -17,6 +17,7 @@ mod merge;
 mod module;
 mod rounding;
 mod spaces;
+mod syntax;
 mod value;
 
 use std::cell::RefCell;

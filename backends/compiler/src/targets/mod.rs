@@ -4,6 +4,7 @@
 mod amdgcn;
 pub mod maths;
 mod nvptx;
+mod opencl;
 
 use anyhow::{Context as _, Result};
 pub use nvptx::OLDEST_CAPABILITY;
@@ -17,7 +18,7 @@ pub const DEFAULTS: [&str; 2] = ["sm_70", "sm_90"];
 /// Every architecture, by vendor and from the oldest.
 pub fn all() -> impl Iterator<Item = &'static dyn Target> {
     let nvidia = nvptx::ALL.iter().map(|each| each as &dyn Target);
-    nvidia.chain(amdgcn::ALL.iter().map(|each| each as &dyn Target))
+    nvidia.chain(amdgcn::ALL.iter().map(|each| each as &dyn Target)).chain([&opencl::OpenCl as &dyn Target])
 }
 
 /// The architecture that `--gpu` calls `name`.

@@ -11,7 +11,7 @@ use corosensei::{Coroutine, CoroutineResult};
 
 use super::{Calls, Context, Grid, RUNNING, Request, WarpOp};
 use crate::panics::Panic;
-use crate::simt::SHARED_ALIGN;
+use crate::simt::{SHARED_ALIGN, THREAD_SLOT_BYTES};
 use crate::{fault, panics};
 
 /// The stack of each thread. It is only address space until the thread touches its pages.
@@ -54,8 +54,9 @@ impl<'a> Block<'a> {
     pub(super) unsafe fn start(grid: Grid, block: u32, code: &'a dyn Fn()) -> std::io::Result<Self> {
         // The pattern is not zero, so that a kernel that reads uninitialised shared memory gives wrong results.
         let garbage = MaybeUninit::new(SharedLine([0xA5; SHARED_ALIGN]));
-        let mut memory = vec![garbage; grid.shared_bytes.div_ceil(SHARED_ALIGN)];
-        let shared = memory.as_mut_ptr().cast();
+        let slots = if grid.warp == 1 { grid.threads as usize * THREAD_SLOT_BYTES } else { 0 };
+        let mut memory = vec![garbage; (slots + grid.shared_bytes).div_ceil(SHARED_ALIGN)];
+        let shared = memory.as_mut_ptr().wrapping_byte_add(slots).cast();
         // SAFETY: the coroutines that hold `code` end with the block, which does not outlive `'a`.
         let code = unsafe { std::mem::transmute::<&'a dyn Fn(), &'static dyn Fn()>(code) };
 

@@ -29,7 +29,7 @@ pub struct Grid {
     pub threads: u32,
     /// The bytes of shared memory of each block.
     pub shared_bytes: usize,
-    /// The warp size: 32 or 64.
+    /// The warp size: 1, 32 or 64.
     pub warp: u32,
     /// What [`simt::status`](crate::simt::status) returns.
     pub status: *mut Status,

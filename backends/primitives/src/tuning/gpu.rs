@@ -42,7 +42,7 @@ pub const SMALL_REDUCTION_INSTRUCTIONS: u32 = 1200;
 /// One block reduces this many cheap terms for each thread in less time than several need to combine their results (*grouping*).
 pub const SINGLE_BLOCK_TERMS: usize = 8;
 /// The most terms that a thread adds in sequence, which bounds the rounding error (*grouping*).
-pub const TERMS_PER_THREAD: usize = 4096;
+pub const TERMS_PER_THREAD: usize = 1024;
 /// The most shared memory for a scan's tile. Several must fit a multiprocessor, so that some load while others wait (*grouping*).
 pub const SCAN_TILE_BYTES: usize = 32 << 10;
 /// A block of a scan prefetches the tile that lies one in this many resident blocks ahead, which is about a megabyte. Lines that

@@ -1,4 +1,4 @@
-//! The interface between the queues and CUDA, HIP or the emulator.
+//! The interface between the queues and CUDA, HIP, OpenCL or the emulator.
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
@@ -150,6 +150,8 @@ pub struct Limits {
     pub warp: u32,
     /// The most shared memory that a launch may ask for.
     pub shared_bytes: usize,
+    /// Whether a block that has started is sure to go on while another waits for it.
+    pub has_progress: bool,
 }
 
 /// The driver of one device. Its methods are named after those of CUDA's driver API.
@@ -165,6 +167,11 @@ pub(crate) trait Driver: Send + Sync {
 
     /// The vendor's name for the hardware.
     fn model(&self) -> Option<&str>;
+
+    /// A short text that is the same for all drivers in this process that can use each other's memory.
+    fn identity(&self) -> String {
+        self.name().to_owned()
+    }
 
     fn limits(&self) -> Limits;
 

@@ -141,8 +141,12 @@ impl Driver for Emulator {
     }
 
     fn limits(&self) -> Limits {
-        // The shared memory of a V100, or with warps of 64 that of AMD's GPUs.
-        Limits { warp: self.warp, shared_bytes: if self.warp == 32 { 95 << 10 } else { 63 << 10 } }
+        // The shared memory of a V100, or else that of AMD's GPUs. Warps of one stand for the least that OpenCL promises.
+        Limits {
+            warp: self.warp,
+            shared_bytes: if self.warp == 32 { 95 << 10 } else { 63 << 10 },
+            has_progress: self.warp > 1,
+        }
     }
 
     fn create_stream(&self) -> Result<Stream> {

@@ -113,6 +113,11 @@ impl Launch<'_> {
         self.may_overlap = true;
     }
 
+    /// As [`Queue::limits`].
+    pub fn limits(&self) -> Limits {
+        self.queue.limits()
+    }
+
     /// Whether an iteration of the kernel loops, or is large.
     pub fn is_long(&self) -> bool {
         self.call.function.is_long
@@ -182,9 +187,9 @@ impl Launch<'_> {
     #[inline]
     unsafe fn submit(&mut self, call: Call) -> Result<()> {
         let Self { queue, label, uses, may_overlap, .. } = *self;
-        // SAFETY: the call points to its kernel's parameters.
         if with_capture(|capture| {
-            capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() }, may_overlap))
+            // SAFETY: the call points to its kernel's parameters.
+            capture.calls.push((label.to_owned(), unsafe { call.copy_parameters() }, may_overlap));
         })
         .is_some()
         {

@@ -41,7 +41,8 @@ impl Locks {
         if !driver.has_raw_streams() {
             return Ok(Self { table: allocate()?, entry: None });
         }
-        let gpu = std::array::from_fn(|k| driver.name().as_bytes().get(k).copied().unwrap_or(0));
+        let identity = driver.identity();
+        let gpu = std::array::from_fn(|k| identity.as_bytes().get(k).copied().unwrap_or(0));
         Process::get().with_gpus(|gpus| {
             let find = |test: &dyn Fn(&OpenTable) -> bool| gpus.tables.iter().position(test);
             let entry =

@@ -1,9 +1,10 @@
 //! The GPU back ends.
 //!
 //! A [`Queue`] is one space's stream. The queues of a [`Device`] share its memory and its [dependency
-//! tracker](dependencies). Below them is one [`Driver`](driver::Driver) for each kind of device: CUDA, HIP and the
-//! emulator. A launch goes from [`Queue::prepare`] through [`Launch::enqueue`] to [`Queue::submit`].
+//! tracker](dependencies). Below them is one [`Driver`](driver::Driver) for each kind of device: CUDA, HIP, OpenCL
+//! and the emulator. A launch goes from [`Queue::prepare`] through [`Launch::enqueue`] to [`Queue::submit`].
 
+mod cache;
 mod cuda;
 mod dependencies;
 mod domain;
@@ -20,6 +21,7 @@ mod hip;
 mod launch;
 mod locks;
 mod memory;
+mod opencl;
 mod order;
 mod output;
 mod queue;
@@ -39,5 +41,7 @@ pub(crate) use graph::{Graph, Prologue};
 #[cfg(feature = "hip")]
 pub(crate) use hip::Hip;
 pub use launch::Launch;
+pub(crate) use opencl::OpenCl;
+pub use opencl::{OpenClDevice, opencl_devices};
 pub use queue::Queue;
 pub(crate) use state::Device;

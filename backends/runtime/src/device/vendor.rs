@@ -1,4 +1,4 @@
-//! What the CUDA and HIP drivers have in common.
+//! What the drivers of CUDA, HIP and OpenCL have in common.
 
 use std::alloc::Layout;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use einkorn_primitives::kernel::{Descriptor, KernelId};
 use super::driver::{Call, Function, Memory};
 use crate::{Result, locked};
 
-/// Calls a function of CUDA or HIP, and turns its status into a `Result`. The vendor's module `api` must be in scope.
+/// Calls a function of the vendor, and turns its status into a `Result`. The vendor's module `api` must be in scope.
 macro_rules! call {
     ($function:ident($($arg:expr),*)) => { api::check(stringify!($function), api::status!($function($($arg),*))) };
 }

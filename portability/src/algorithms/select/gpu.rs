@@ -15,7 +15,7 @@ use einkorn_runtime::{Launch, Queue, Result, UseList};
 use einkorn_views::{Bind, Lane, LaneMut, prefetch_inputs};
 
 use crate::gpu::group::Warp;
-use crate::gpu::look_back::{LookBack, tile_ahead};
+use crate::gpu::look_back::{LookBack, Sweep, tile_ahead};
 use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, enqueue, lane, unrolled, warp_number};
 use crate::launch::{HostResult, Sink};
 
@@ -95,12 +95,20 @@ where
             // Pack them into shared memory, the accepted ones first.
             // SAFETY: all threads of the block are here.
             let (before, kept) = unsafe { BLOCK.scan(Sum, flags.count_ones()) };
+            if look_back.is(Sweep::First) {
+                // SAFETY: all threads of the block are here, with the tile that it has taken.
+                taken = unsafe {
+                    look_back.publish_own::<Sum, _, _>(tile, kept);
+                    look_back.take()
+                };
+                continue;
+            }
             // SAFETY: whole warps vote, and the votes give each loaded element a place of its own.
             unsafe {
                 let mut next: u32 = Warp::whole().pick::<Sum, _, _>(before, 0);
                 unrolled!(k => {
                     let is_kept = flags & 1 << k != 0;
-                    let votes = simt::ballot(warp::everyone(), is_kept.into());
+                    let votes = if warp::has_lanes() { simt::ballot(warp::everyone(), is_kept.into()) } else { is_kept.into() };
                     let rank = next.wrapping_add((votes & !u64::MAX.wrapping_shl(lane())).count_ones());
                     if is_kept || KEEPS_REST && exists(k) {
                         let at = if is_kept { rank } else { kept.wrapping_add(own(k)).wrapping_sub(rank) };
@@ -164,9 +172,9 @@ where
     let queue = |launch: &mut Launch<'_>, result| {
         let (look_back, _) = LookBack::new(launch, label, [tiles, 1], Layout::new::<()>())?;
         // SAFETY: the launch was prepared for this kernel, with the source and the target.
-        unsafe {
-            enqueue::<Select<KEEPS_REST, T, A, F>>(launch, blocks, &(piece, args, look_back, result), &keep)
-        }
+        look_back.sweeps(launch).try_for_each(|sweep| unsafe {
+            enqueue::<Select<KEEPS_REST, T, A, F>>(launch, blocks, &(piece, args, sweep, result), &keep)
+        })
     };
     // SAFETY: the block with the last tile delivers the count, and the thread is not recording.
     unsafe { HostResult::new(()).collect(&mut launch, queue) }

@@ -96,7 +96,7 @@ impl<T: Data, V: Data> Kernel for Pass<T, V> {
 
     #[inline(always)]
     unsafe fn run_thread(portion: &Portion<T, V>, (): &()) {
-        let Some(padding) = greatest::<T>() else { return };
+        let Some(padding) = greatest::<T>().filter(|_| warp::has_lanes()) else { return };
         // SAFETY: every thread goes through these phases in order, and `pass` sized the memory.
         unsafe {
             let tile = Tile::take(portion);

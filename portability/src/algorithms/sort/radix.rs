@@ -1,15 +1,16 @@
 //! A radix sort of primitive numbers. A GPU makes one stable pass for each byte of their
-//! [`sort_rank`](einkorn_atomics::internal::sort_rank), from the lowest.
+//! [`sort_rank`], from the lowest.
 
 use einkorn_atomics::Data;
+use einkorn_atomics::internal::sort_rank;
 use einkorn_primitives::each_axis;
 use einkorn_primitives::tuning::gpu::{HISTOGRAM_BLOCK_KEYS, HISTOGRAM_THREAD_KEYS};
 use einkorn_runtime::profile::{self, Kind};
-use einkorn_runtime::{Backend, ExecutionSpace, Relocation, Result, UseList, run_or_record};
+use einkorn_runtime::{Backend, ExecutionSpace, Relocation, Result, UseList, backend, run_or_record};
 use einkorn_views::{Arg, Atomic, Scratch, Span, UsesOf, View, deep_copy_on};
 
-use super::cpu;
 use super::gpu::{self, DIGITS, Pairs, digit};
+use super::{cpu, merge};
 use crate::algorithms::{temporary, zeros};
 use crate::{Policy, Sum, TeamPatterns, Teams};
 
@@ -20,6 +21,10 @@ pub(crate) fn sort<T: Data, V: Data>(
     values: &mut Span<V, 1>,
     bytes: usize,
 ) -> Result<()> {
+    // A GPU's pass ranks its keys by the votes of a warp.
+    if matches!(backend(space), Backend::Device(queue) if queue.limits().warp == 1) {
+        return merge::sort(space, keys, values, |a, b| sort_rank(*a).cmp(&sort_rank(*b)));
+    }
     let len = keys.len();
     // SAFETY: a pass writes all of its target.
     let mut spare = unsafe { (temporary(space, [len])?, temporary(space, [len])?) };

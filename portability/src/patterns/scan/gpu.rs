@@ -13,7 +13,7 @@ use einkorn_primitives::{Mode, memory, simt};
 use einkorn_views::{Bind, Point, prefetch_inputs};
 
 use super::ScanOps;
-use crate::gpu::look_back::{LookBack, tile_ahead};
+use crate::gpu::look_back::{LookBack, Sweep, tile_ahead};
 use crate::gpu::{BLOCK, RESERVED_BYTES};
 use crate::launch::index_map::IndexMap;
 use crate::launch::{Sink, body};
@@ -62,7 +62,7 @@ where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy + 'static,
     G: for<'k> Fn(P::Index, Prefix<T>, A::Item<'k>) + Copy + 'static,
 {
-    /// The pointer is to each block's tile, unless that is in shared memory.
+    /// The pointer is to each block's tile, unless that is in shared memory. Behind those, the first of two sweeps leaves all terms.
     type Args = (Range, IndexMap<P, A>, A, LookBack, *mut u8, O);
     type Captures = ScanOps<R, T, F, G>;
     type Body = F;
@@ -100,7 +100,17 @@ where
                 let first = range.first.wrapping_add(later);
                 prefetch_inputs(args.1, first..first.wrapping_add(len.min(range.count.wrapping_sub(later))));
             }
-            if const { Tile::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
+            // SAFETY: with two sweeps, `on_gpu` has made room for whole tiles of terms.
+            let kept = || unsafe {
+                let tiles = if const { Tile::<P, T>::IS_SHARED } { 0 } else { simt::block_count() as usize };
+                memory::global(*spill).cast::<T>().add(tiles.wrapping_mul(HEAD + len).wrapping_add(done))
+            };
+            if look_back.is(Sweep::Second) {
+                // SAFETY: the first sweep has left the tile's terms, and the places are this thread's.
+                (own(0)..len)
+                    .step_by(threads)
+                    .for_each(|at| unsafe { places.add(at).write(kept().add(at).read()) });
+            } else if const { Tile::<P, T>::ITEMS_PER_THREAD > 1 } && left == len as u32 {
                 // A batch goes through registers, so that all its loads start before one is awaited.
                 // SAFETY: each index is in the checked range and in one tile, where one thread binds it. A batch fits the
                 // array, and its places are this thread's.
@@ -134,6 +144,13 @@ where
                 scan_tile(ops.reducer, ops.start, *look_back, tile, head, run);
                 taken = look_back.take();
                 BLOCK.barrier();
+            }
+            if look_back.is(Sweep::First) {
+                // SAFETY: the places still have the terms, and these are this thread's.
+                (own(0)..len)
+                    .step_by(threads)
+                    .for_each(|at| unsafe { kept().add(at).write(places.add(at).read()) });
+                continue;
             }
             // SAFETY: the same thread binds the index again, and each place follows that of its exclusive result.
             let emit = |at: usize| unsafe {
@@ -173,6 +190,9 @@ unsafe fn scan_tile<R: Combine<T, S>, T: Copy, S>(
         let mine = head.add(HEAD).add((simt::thread_index() as usize).wrapping_mul(run));
         let own = (1..run).fold(mine.read(), |sum, k| reducer.combine(sum, mine.add(k).read()));
         let (before, total) = BLOCK.scan(reducer, own);
+        if look_back.is(Sweep::First) {
+            return look_back.publish_own::<R, T, S>(tile, total);
+        }
         let [before_tile, through] = look_back.look_back(reducer, tile, [start, total], head);
         let mut sum = reducer.combine(before_tile, before);
         for k in 0..run {

@@ -10,7 +10,7 @@ use einkorn_runtime::{Host, Launch, Result};
 use einkorn_views::{Bind, Int};
 
 use super::scatter;
-use crate::gpu::look_back::LookBack;
+use crate::gpu::look_back::{self, LookBack};
 use crate::gpu::{RESERVED_BYTES, enqueue};
 use crate::launch::checked::CheckedLaunch;
 use crate::launch::domain::COLUMNS;
@@ -78,12 +78,24 @@ where
             RESERVED_BYTES + shared,
         )?;
         let blocks = tiles.min(routed.resident_blocks as usize).min((SPILL_BYTES / global.max(1)).max(1));
-        let spill = Layout::from_size_align(blocks * global, align_of::<T>()).expect("a tile is small");
+        let kept = if launch.limits().has_progress {
+            0
+        } else {
+            tiles.saturating_mul(Tile::<P, T>::LEN * size_of::<T>())
+        };
+        let spill = Layout::from_size_align(kept.saturating_add(blocks * global), align_of::<T>())
+            .map_err(|_| look_back::too_large(label))?;
         let queue = |launch: &mut Launch<'_>, sink| {
             let (look_back, spill) = LookBack::new(launch, label, [tiles, R::WORDS], spill)?;
-            let args = (range, index_map, args, look_back, spill, sink);
             // SAFETY: the caller prepared the launch for this kernel and these arguments. An `Int` has rank one.
-            unsafe { enqueue::<Self::Kernel>(launch, blocks as u32, &args, self) }
+            look_back.sweeps(launch).try_for_each(|sweep| unsafe {
+                enqueue::<Self::Kernel>(
+                    launch,
+                    blocks as u32,
+                    &(range, index_map, args, sweep, spill, sink),
+                    self,
+                )
+            })
         };
         // SAFETY: the block with the last tile delivers the total.
         unsafe { sink.collect(&mut launch, queue) }

@@ -7,7 +7,7 @@ use einkorn_primitives::{Mode, simt};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{BlockCache, MAX_CACHED_BYTES, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
 
-/// The shared memory that every GPU gives a block, less what the compiler may take.
+/// The most shared memory to take, if the device has that much. With CUDA and HIP, every GPU does.
 const BUDGET: usize = 47 << 10;
 
 /// Chooses a strategy for each scatter in `args`. Their copies follow the pattern's `own_bytes` of shared memory.
@@ -23,7 +23,8 @@ pub(crate) fn route<A: Raw>(
         return Ok(Routed { resident_blocks, has_copies: false });
     }
     let blocks = iterations.div_ceil(block as usize).clamp(1, resident_blocks as usize);
-    let mut step = Choose { block_iterations: iterations / blocks, bytes: own_bytes };
+    let budget = BUDGET.min(launch.limits().shared_bytes);
+    let mut step = Choose { block_iterations: iterations / blocks, bytes: own_bytes, budget };
     // SAFETY: choosing touches no element.
     unsafe { args.each_scatter(&mut step) };
     Ok(Routed { resident_blocks: launch.reserve_shared(step.bytes)?, has_copies: step.bytes > own_bytes })
@@ -40,6 +41,8 @@ struct Choose {
     block_iterations: usize,
     /// The shared memory that is taken.
     bytes: usize,
+    /// The most that may be taken.
+    budget: usize,
 }
 
 impl Visit for Choose {
@@ -47,7 +50,7 @@ impl Visit for Choose {
     unsafe fn visit<T: Element, R: Reducer<T, S>, S: Shape>(&mut self, target: Target<'_, T, R>) {
         let Target { len, has_gaps, reducer, route, .. } = target;
         let (offset, bytes) = (self.bytes.next_multiple_of(simt::SHARED_ALIGN), len * size_of::<T>());
-        let room = BUDGET.saturating_sub(offset);
+        let room = self.budget.saturating_sub(offset);
         let is_word = matches!(reducer.piece_bytes(), 1 | 2 | 4 | 8);
         let is_shareable = align_of::<T>() <= simt::SHARED_ALIGN && is_word && reducer.has_blank();
         let can_copy = is_shareable && (1..=room).contains(&bytes) && !has_gaps;

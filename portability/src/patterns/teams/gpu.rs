@@ -7,7 +7,7 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 
 use einkorn_primitives::kernel::{self, Kernel, MAX_BLOCK, Tuning};
-use einkorn_primitives::{memory, simt};
+use einkorn_primitives::{memory, simt, warp};
 use einkorn_runtime::{Launch, Result};
 use einkorn_views::{Bind, Scratches};
 
@@ -65,11 +65,9 @@ impl<P: Policy, A: Bind<P::Index>, C: Scratches> League<P, A, C> {
             let large =
                 memory::global(self.large).wrapping_add(simt::block_index() as usize * self.sizes.bytes[1]);
             let is_uniform = cfg!(has_device_compiler) && simt::is_uniform();
+            let lanes = P::VECTOR_LANES.map(|lanes| if warp::has_lanes() { lanes } else { 1 });
             let levels = [simt::shared_memory().add(RESERVED_BYTES), large];
-            (
-                is_uniform,
-                team_kernel::<P::Index, A, C, T, F>(self.sizes, P::VECTOR_LANES, is_uniform, levels, *body),
-            )
+            (is_uniform, team_kernel::<P::Index, A, C, T, F>(self.sizes, lanes, is_uniform, levels, *body))
         };
         // SAFETY: this is a thread of the launch of these arguments.
         let (mut args, mut item) = ((self.index_map, unsafe { self.args.on_device() }), simt::block_index());

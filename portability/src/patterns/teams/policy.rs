@@ -87,10 +87,11 @@ impl<P: Policy, C: Scratches> Teams<P, C> {
                 ),
             );
         }
+        let has_one_lane = matches!(backend(space), Backend::Device(queue) if queue.limits().warp == 1);
         Ok(ScratchSizes {
             scratch,
             bytes: bytes.map(|bytes| bytes.next_multiple_of(SHARED_ALIGN)),
-            vector_bits: lanes.ilog2(),
+            vector_bits: if has_one_lane { 0 } else { lanes.ilog2() },
         })
     }
 }
@@ -132,8 +133,9 @@ impl TeamLimits {
             Backend::Device(queue) => {
                 let limits = queue.limits();
                 Self {
-                    vector_length: limits.warp as usize,
-                    scratch_bytes: limits.shared_bytes - RESERVED_BYTES,
+                    // Without warps, a vector is one thread, as on a CPU.
+                    vector_length: if limits.warp == 1 { 64 } else { limits.warp as usize },
+                    scratch_bytes: limits.shared_bytes.saturating_sub(RESERVED_BYTES),
                 }
             }
         }

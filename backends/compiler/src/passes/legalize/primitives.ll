@@ -27,7 +27,7 @@ define i32 @einkorn.simt.sequence() #1 {
 }
 
 define zeroext i1 @einkorn.simt.is_uniform() #1 {
-  ret i1 true
+  ret i1 {IS_UNIFORM}
 }
 
 define void @einkorn.simt.agree(i1 zeroext %is_vector, i32 %bits, i64 %call, i32 %threads) #1 {

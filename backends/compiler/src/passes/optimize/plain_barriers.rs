@@ -24,19 +24,10 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     let is_alone = symbols::kernel(module).instructions().into_iter().all(|each| {
         each.indirect_type().is_none() && each.called_function().is_none_or(|callee| !callee.is_defined())
     });
-    let counts = symbols::calls(module, names.barrier_count);
-    if !is_alone || counts.is_empty() {
+    if !is_alone || symbols::calls(module, names.barrier_count).is_empty() {
         return Ok(());
     }
-    for count in counts {
-        count.call_before(names.barrier, Type::void(module), &[count.operand(0)]);
-        count.replace(match context.job.kernel.tuning.block {
-            block @ 1..=MAX_BLOCK => count.ty().constant(block.into()),
-            _ if context.facts.has_default_block => count.ty().constant(BLOCK.into()),
-            _ => count.call_before(names.block_size, count.ty(), &[]),
-        });
-    }
-    module.run_passes("function(early-cse,instsimplify,simplifycfg,adce)", &context.machine)?;
+    stop_counting(module, context)?;
 
     for block in symbols::kernel(module).blocks() {
         let mut is_behind_barrier = false;
@@ -49,6 +40,20 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Makes each barrier that counts its threads a plain one, at which none is missing.
+pub fn stop_counting(module: &mut Module<'_>, context: &PassContext<'_>) -> Result<()> {
+    let Some(names) = context.target.intrinsics() else { return Ok(()) };
+    for count in symbols::calls(module, names.barrier_count) {
+        count.call_before(names.barrier, Type::void(module), &[count.operand(0)]);
+        count.replace(match context.job.kernel.tuning.block {
+            block @ 1..=MAX_BLOCK => count.ty().constant(block.into()),
+            _ if context.facts.has_default_block => count.ty().constant(BLOCK.into()),
+            _ => count.call_before(names.block_size, count.ty(), &[]),
+        });
+    }
+    module.run_passes("function(early-cse,instsimplify,simplifycfg,adce)", &context.machine)
 }
 
 /// Whether no other thread can tell when this instruction runs.

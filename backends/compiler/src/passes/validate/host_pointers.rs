@@ -179,9 +179,8 @@ impl<'m> Analysis<'m> {
         let result = *instruction;
         match instruction.opcode() {
             _ if moves_bits(instruction) => {
-                if instruction.operands().any(|operand| self.is(operand, Fact::Own)) {
-                    self.add(result, [Fact::Own]);
-                }
+                let is_own = instruction.operands().any(|operand| self.is(operand, Fact::Own));
+                self.add(result, is_own.then_some(Fact::Own));
             }
             Opcode::Alloca => self.add(result, [Fact::Into(result, Some(0))]),
             Opcode::Offset => {

@@ -29,6 +29,7 @@ use std::mem::offset_of;
 use anyhow::Result;
 use einkorn_primitives::status::Status;
 
+use crate::analysis::{callers, may_call};
 use crate::interface::PassContext;
 use crate::ir::symbols::marker::{EXIT, STATUS};
 use crate::ir::symbols::{self, hook};
@@ -91,24 +92,14 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
 
 /// The functions from which a collective or an exit can be reached.
 fn waiting<'m>(module: &'m Module<'_>) -> HashSet<Function<'m>> {
-    let (mut found, mut grew) = (HashSet::new(), true);
-    while std::mem::take(&mut grew) {
-        for function in module.definitions() {
-            if !found.contains(&function)
-                && function.instructions().into_iter().any(|each| waits(each, &found))
-            {
-                grew = found.insert(function);
-            }
-        }
-    }
-    found
+    callers(module, |each| waits(each, &HashSet::new()))
 }
 
 fn waits<'m>(instruction: Instruction<'m>, waiting: &HashSet<Function<'m>>) -> bool {
-    match instruction.called_function() {
-        Some(callee) => waiting.contains(&callee) || [ACTIVE, EXIT].contains(&callee.name().as_str()),
-        None => instruction.indirect_type().is_some() && waiting.iter().any(|each| each.is_address_taken()),
-    }
+    may_call(instruction, waiting)
+        || instruction
+            .called_function()
+            .is_some_and(|callee| [ACTIVE, EXIT].contains(&callee.name().as_str()))
 }
 
 /// Applies rule 1 to each branch whose one side can reach neither a return, a collective nor an exit.

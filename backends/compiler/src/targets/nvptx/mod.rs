@@ -50,6 +50,17 @@ pub const OLDEST_CAPABILITY: u32 = ALL[0].0;
 /// The features that came with sm_90. All other answers are the same on every NVIDIA GPU.
 const HOPPER_FEATURES: u32 = feature::WIDE | feature::BRAIN_FLOAT;
 
+pub const BLOCK_PRIMITIVES: &str = include_str!("primitives.ll");
+
+pub const INTRINSICS: Intrinsics = Intrinsics {
+    thread_index: "llvm.nvvm.read.ptx.sreg.tid.x",
+    block_index: "llvm.nvvm.read.ptx.sreg.ctaid.x",
+    block_size: "llvm.nvvm.read.ptx.sreg.ntid.x",
+    other_indices: &["llvm.nvvm.read.ptx.sreg.nctaid.x", "llvm.nvvm.read.ptx.sreg.laneid"],
+    barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
+    barrier_count: "llvm.nvvm.barrier.cta.red.popc.aligned.all",
+};
+
 const PASSES: &[Pass] = &[
     Pass::optional("register-hints", register_hints::run),
     Pass::optional("mark-constants", mark_constants::run),
@@ -125,7 +136,8 @@ impl Target for Capability {
             let test = format!("and.b32 t, $1, {}; setp.ne.u32 p, t, 0;", 1 << bit);
             format!("{test} vote.sync.ballot.b32 t, p, -1; @!p not.b32 t, t; and.b32 $0, $0, t; ")
         };
-        include_str!("primitives.ll")
+        [BLOCK_PRIMITIVES, include_str!("warps.ll")]
+            .concat()
             .replace("{VOTES}", &(0..8).map(vote).collect::<String>())
             .replace("{FEATURES}", &features.to_string())
     }
@@ -163,14 +175,7 @@ impl Target for Capability {
     }
 
     fn intrinsics(&self) -> Option<&'static Intrinsics> {
-        Some(&Intrinsics {
-            thread_index: "llvm.nvvm.read.ptx.sreg.tid.x",
-            block_index: "llvm.nvvm.read.ptx.sreg.ctaid.x",
-            block_size: "llvm.nvvm.read.ptx.sreg.ntid.x",
-            other_indices: &["llvm.nvvm.read.ptx.sreg.nctaid.x", "llvm.nvvm.read.ptx.sreg.laneid"],
-            barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
-            barrier_count: "llvm.nvvm.barrier.cta.red.popc.aligned.all",
-        })
+        Some(&INTRINSICS)
     }
 
     /// CUDA's limit of 512 KiB, less room for spilled registers.

@@ -135,6 +135,7 @@ impl Driver for Cuda {
         Limits {
             warp: 32,
             shared_bytes: self.device.shared_bytes.max(DEFAULT_SHARED_BYTES) - RESERVED_SHARED_BYTES,
+            has_progress: true,
         }
     }
 

@@ -1,27 +1,26 @@
 //! The driver of AMD GPUs: streams and memory of the HIP runtime, which other HIP code in the process shares.
 
 mod api;
-mod cache;
 mod modules;
 mod probe;
-#[cfg(test)]
+mod sys;
+#[cfg(all(test, feature = "hip-headers"))]
 mod tests;
 
 use std::alloc::Layout;
-use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
 use einkorn_primitives::kernel::Descriptor;
-use hip_runtime_sys as sys;
 
+use super::cache::{Cache, block_size};
 use super::driver::{Call, Driver, Event, Function, Limits, Memory, Stream};
 use super::vendor::{self, FunctionCache, RESERVED_SHARED_BYTES, call, get};
 use crate::{Result, locked};
 use api::{check, status};
-use cache::{Cache, block_size};
 use modules::Module;
 use probe::Device;
+use sys::PointerAttributes;
 
 /// The most threads of a launch. The hardware's dispatch packet counts threads, not blocks, in 32 bits.
 const MAX_THREADS: u64 = u32::MAX as u64;
@@ -34,8 +33,8 @@ pub(crate) struct Hip {
     name: String,
     device: Device,
     cache: Mutex<Cache>,
-    streams: Mutex<Vec<sys::hipStream_t>>,
-    events: Mutex<Vec<sys::hipEvent_t>>,
+    streams: Mutex<Vec<sys::Handle>>,
+    events: Mutex<Vec<sys::Handle>>,
     modules: Mutex<Vec<Module>>,
     functions: FunctionCache,
 }
@@ -45,22 +44,12 @@ unsafe impl Send for Hip {}
 // SAFETY: the vendor's library is thread-safe, and the mutable fields are behind locks.
 unsafe impl Sync for Hip {}
 
-/// `hipPointerAttribute_t`, with a number in place of its enum.
-#[repr(C)]
-struct PointerAttributes {
-    /// This field is not used, because its values changed in ROCm 6.
-    _memory_type: u32,
-    device: i32,
-    _device_pointer: *mut c_void,
-    host_pointer: *mut c_void,
-    is_managed: i32,
-    /// The flags of `hipExtMallocWithFlags`, with which a GPU's own memory can be made fine-grained.
-    flags: u32,
-}
-
 impl PointerAttributes {
     fn is_coarse_grained_on(&self, device: i32) -> bool {
-        self.device == device && self.host_pointer.is_null() && self.is_managed == 0 && self.flags == 0
+        self.device == device
+            && self.hostPointer.is_null()
+            && self.isManaged == 0
+            && self.allocationFlags == 0
     }
 }
 
@@ -112,7 +101,7 @@ impl Hip {
             // SAFETY: the call writes to a local. The memory is coarse-grained, as the kernels' atomics assume.
             _ => unsafe { status!(hipMalloc(&raw mut start, size)) },
         };
-        if status == api::OUT_OF_MEMORY {
+        if status == sys::hipErrorOutOfMemory {
             // SAFETY: the call takes no address. It clears the thread's last error, which other code would take for its
             // own.
             unsafe { status!(hipGetLastError()) };
@@ -148,7 +137,11 @@ impl Driver for Hip {
     }
 
     fn limits(&self) -> Limits {
-        Limits { warp: self.device.warp(), shared_bytes: self.device.shared_bytes - RESERVED_SHARED_BYTES }
+        Limits {
+            warp: self.device.warp(),
+            shared_bytes: self.device.shared_bytes - RESERVED_SHARED_BYTES,
+            has_progress: true,
+        }
     }
 
     fn create_stream(&self) -> Result<Stream> {
@@ -185,7 +178,7 @@ impl Driver for Hip {
             let (outcome, attributes) = unsafe {
                 let mut attributes: PointerAttributes = std::mem::zeroed();
                 let address = start.as_ptr().cast_const().cast();
-                (call!(hipPointerGetAttributes((&raw mut attributes).cast(), address)), attributes)
+                (call!(hipPointerGetAttributes(&raw mut attributes, address)), attributes)
             };
             outcome.is_ok() && attributes.is_coarse_grained_on(self.device.id)
         };
@@ -230,7 +223,7 @@ impl Driver for Hip {
     }
 
     unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
-        let (_current, by_address) = (self.enter()?, sys::hipMemcpyKind::hipMemcpyDefault);
+        let (_current, by_address) = (self.enter()?, sys::hipMemcpyDefault);
         // SAFETY: the stream is this driver's, and both addresses are valid for `len` bytes until the work is done.
         // With unified addressing, the addresses determine the direction.
         unsafe { call!(hipMemcpyAsync(target.cast(), source.cast(), len, by_address, stream.0.cast())) }
@@ -244,7 +237,7 @@ impl Driver for Hip {
     unsafe fn resident_blocks(&self, function: Function, threads: u32, shared_bytes: usize) -> Result<u32> {
         let (_current, function, threads) = (self.enter()?, function.code.0.cast(), threads as i32);
         // A block may not exceed the size that the kernel was compiled for, and the occupancy query ignores that size.
-        let most = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        let most = sys::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         // SAFETY: this driver loaded the function.
         if threads > unsafe { get!(hipFuncGetAttribute(_, most, function)) }? {
             return Ok(0);

@@ -2,13 +2,13 @@
 
 use std::sync::Mutex;
 
+use super::sys;
 use einkorn_primitives::bundle::Image;
-use hip_runtime_sys as sys;
 
 use super::probe::Version;
 use super::{Hip, api};
 use crate::device::driver::{Code, Function};
-use crate::device::vendor::get;
+use crate::device::vendor::{call, get};
 use crate::host::Allocation;
 use crate::{Result, locked};
 
@@ -20,7 +20,7 @@ const LARGE_STACKS_SINCE: Version = [6, 4];
 
 /// A code object, which holds many kernels.
 pub(super) struct Module {
-    pub handle: sys::hipModule_t,
+    pub handle: sys::Handle,
     source: &'static [u8],
     /// An aligned copy of `source`. HIP reads the ELF headers in place, so they must be aligned, and it keeps their
     /// address.
@@ -48,7 +48,7 @@ impl Hip {
         // SAFETY: the module is loaded, and a NUL follows the symbol.
         let function = unsafe { get!(hipModuleGetFunction(_, handle, image.symbol.as_ptr().cast())) }?;
         if image.stack_bytes > 0 {
-            let local = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+            let local = sys::HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
             // SAFETY: the function was just looked up.
             let own_frame = unsafe { get!(hipFuncGetAttribute(_, local, function)) }?;
             self.reserve_stack(own_frame as usize + image.stack_bytes as usize)?;
@@ -78,10 +78,11 @@ impl Hip {
         static RAISING: Mutex<()> = Mutex::new(());
         let _raising = locked(&RAISING);
         // SAFETY: the call writes to a local.
-        if unsafe { get!(hipDeviceGetLimit(_, sys::hipLimit_t::hipLimitStackSize)) }? >= bytes {
+        if unsafe { get!(hipDeviceGetLimit(_, sys::hipLimitStackSize)) }? >= bytes {
             return Ok(());
         }
-        api::set_stack_limit(bytes)
+        // SAFETY: the call takes no address.
+        unsafe { call!(hipDeviceSetLimit(sys::hipLimitStackSize, bytes)) }
             .map_err(|cause| cause.context(format_args!("it needs {bytes} bytes of stack")))
     }
 }

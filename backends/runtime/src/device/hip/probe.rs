@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io;
 
+use super::sys;
 use einkorn_primitives::bundle::Image;
-use hip_runtime_sys as sys;
 
 use super::api::{self, status};
 use crate::device::vendor::{self, call, get};
@@ -15,9 +15,14 @@ pub(super) type Version = [i32; 2];
 
 const OLDEST_VERSION: Version = [6, 0];
 
-/// Whether there seems to be a GPU, usable or not. One that this user may not open counts.
+/// Whether there seems to be a GPU, usable or not. One that this user may not open counts. HIP is not loaded on a machine that
+/// lacks its kernel driver.
 pub(super) fn has_gpu() -> bool {
-    !matches!(count(), Ok(0)) || kernel_driver() == Err(io::ErrorKind::PermissionDenied)
+    match kernel_driver() {
+        Err(io::ErrorKind::NotFound) => false,
+        Err(io::ErrorKind::PermissionDenied) => true,
+        _ => !matches!(count(), Ok(0)),
+    }
 }
 
 /// Tries to open `/dev/kfd`, through which HIP reaches every GPU. If HIP cannot open it, HIP only reports that there is
@@ -28,11 +33,14 @@ fn kernel_driver() -> std::result::Result<(), io::ErrorKind> {
 
 /// The number of GPUs.
 pub(super) fn count() -> Result<usize> {
+    if !api::is_loaded() {
+        return Err(no_driver("is not installed"));
+    }
     let mut count = 0;
     // SAFETY: the call writes to a local. It also initialises HIP. `hipInit` is not used, because it has no single code
     // for a lack of GPUs.
     match unsafe { status!(hipGetDeviceCount(&raw mut count)) } {
-        api::NO_DEVICE => Ok(0),
+        sys::hipErrorNoDevice => Ok(0),
         status => api::check("hipGetDeviceCount", status)
             .map(|()| count as usize)
             .map_err(|cause| no_driver(&format!("does not start ({cause})"))),
@@ -56,15 +64,6 @@ fn no_gpu(kernel_driver: std::result::Result<(), io::ErrorKind>) -> Error {
         _ => "check `rocminfo`, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES",
     };
     err!(NoDevice, "HIP sees no AMD GPU; {remedy}, or use the back end `threads`")
-}
-
-/// The result of `hipGetDeviceProperties`, with room to spare. ROCm 6 gave `hipDeviceProp_t` a new layout, under the
-/// symbol `hipGetDevicePropertiesR0600`, and kept the old layout for the symbol that the bindings use. If a library
-/// wrote a larger struct anyway, the excess would land in `spare`.
-#[repr(C)]
-struct Properties {
-    known: sys::hipDeviceProp_t,
-    spare: [u8; 4096],
 }
 
 pub(super) struct Device {
@@ -98,12 +97,11 @@ impl Device {
         }
         // SAFETY: the fields are numbers and raw pointers, so any bytes are a value.
         let properties = unsafe {
-            let mut properties: Properties = std::mem::zeroed();
-            call!(hipGetDeviceProperties((&raw mut properties).cast(), id as i32))?;
-            properties.known
+            let mut properties: sys::Properties = std::mem::zeroed();
+            call!(hipGetDeviceProperties(&raw mut properties, id as i32))?;
+            properties
         };
-        let [name, target] =
-            [&properties.name, &properties.gcnArchName].map(|text| vendor::text(bytemuck::cast_slice(text)));
+        let [name, target] = [&properties.name, &properties.gcnArchName].map(|text| vendor::text(text));
         let processor = processor(&target).map(str::to_owned).ok_or_else(|| {
             err!(NoDriver, "HIP {major}.{minor} gives GPU {id} the unknown processor {target:?}")
         })?;

@@ -58,7 +58,7 @@ fn load(hip: &Hip, stack_bytes: u64) -> Result<Function> {
 
 fn stack_limit() -> Result<usize> {
     // SAFETY: the call writes to a local.
-    unsafe { get!(hipDeviceGetLimit(_, sys::hipLimit_t::hipLimitStackSize)) }
+    unsafe { get!(hipDeviceGetLimit(_, sys::hipLimitStackSize)) }
 }
 
 #[test]
@@ -89,10 +89,9 @@ fn a_device_is_described_or_refused() {
 }
 
 #[test]
-fn an_old_library_is_refused_and_its_gpu_counts_as_present() {
+fn an_old_library_is_refused() {
     with_stand_in("50731921", || {
         fails(ExecutionSpace::open("hip:1"), ErrorKind::NoDriver, "too old (version 5.7); install ROCm 6.0");
-        assert!(Hip::is_present());
         Ok(())
     });
 }

@@ -1,7 +1,7 @@
 //! Freed device memory, kept for the next allocation.
 //!
-//! `hipFree` waits for every stream of the device, so a loop over a temporary would drain the GPU in each round. HIP's
-//! own pools are no remedy: they are reported to run out of memory where `hipMalloc` does not (ROCm 6.3), and to
+//! With HIP and OpenCL, freeing waits for every stream of the device, so a loop over a temporary would drain the GPU in each round.
+//! HIP's own pools are no remedy: they are reported to run out of memory where `hipMalloc` does not (ROCm 6.3), and to
 //! lose the contents of live allocations (7.2).
 //!
 //! A block is reused only by the stream that freed it, so stream order puts the new work after the old.
