@@ -209,7 +209,8 @@ impl<'a> Compiler<'a> {
                 stack_bytes,
                 is_long,
                 busy_threads,
-                is_uniform: !may_diverge,
+                // Code for lone teams no longer shows what could tell their threads apart.
+                is_uniform: !may_diverge && !attempt.has_lone_teams,
                 fields,
                 fast: Vec::new(),
             });
