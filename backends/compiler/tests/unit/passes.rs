@@ -47,6 +47,7 @@ const HOST_PASSES: [Pass; host::PASSES.len()] = [
     on_host::<8>(),
     on_host::<9>(),
     on_host::<10>(),
+    on_host::<11>(),
 ];
 
 /// Applies each `; times N`.

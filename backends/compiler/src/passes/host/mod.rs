@@ -3,6 +3,7 @@
 
 mod convert_quickly;
 mod expand_copies;
+mod hoist_loads;
 mod inline_helpers;
 pub mod multiversion;
 mod separate_views;
@@ -57,6 +58,7 @@ pub const PASSES: &[HostPass] = &[
         run: |module, _| choose_values::choose(module, multiversion::with_independent_loops(module)),
     },
     HostPass { name: "separate-cpu-views", is_optional: true, run: |module, _| separate_views::run(module) },
+    HostPass { name: "hoist-loads", is_optional: true, run: |module, _| hoist_loads::run(module) },
     HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
     HostPass { name: "vectorise", is_optional: true, run: |module, context| vectorise::run(module, context) },
     HostPass { name: "convert-quickly", is_optional: true, run: |module, _| convert_quickly::run(module) },
