@@ -93,7 +93,12 @@ impl<'m> Writer<'_, 'm> {
         match (last.mnemonic(), &block.successors()[..]) {
             (Some("br"), &[to]) => return Ok(vec![self.jump(block, to, meets)?]),
             (Some("br"), &[if_set, if_clear]) => {
-                let condition = self.leaf(last.operand(0))?.text;
+                let mut condition = self.leaf(last.operand(0))?.text;
+                if [if_set, if_clear].contains(&block) && block.phis().iter().any(|phi| phi.ty().is_vector())
+                {
+                    emit!(self, "HIDDEN uint again = {condition};");
+                    condition = "again".to_owned();
+                }
                 emit!(self, "if ({condition}) {{");
                 let first = self.jump(block, if_set, meets)?;
                 emit!(self, "}}");

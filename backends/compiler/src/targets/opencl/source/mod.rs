@@ -147,10 +147,12 @@ impl<'m> Program<'m> {
             writer,
             "__local uchar* const shared = (__local uchar*)memory + {THREAD_SLOT_BYTES} * get_local_size(0);"
         );
-        if !writer.meeting.barriers.is_empty() {
-            emit!(writer, "CHOOSE_CONTINUATIONS;");
-        }
         writer.declare(kernel)?;
+        if !writer.meeting.barriers.is_empty() {
+            let arrays = kernel.instructions().into_iter().filter(|each| each.allocated_bytes().is_some());
+            let uses = arrays.map(|array| Ok(format!("USE({})", writer.leaf(*array)?.text)));
+            emit!(writer, "CHOOSE_CONTINUATIONS({});", uses.collect::<Result<String>>()?);
+        }
         let addresses = offsets.map(|offset| format!("((__private uchar*)&parameters + {offset})"));
         let given =
             ["(__global uchar*)status".to_owned(), "sequence".to_owned()].into_iter().chain(addresses);

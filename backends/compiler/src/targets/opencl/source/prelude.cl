@@ -42,20 +42,26 @@ ANY_ACCESS(u8) ANY_ACCESS(u16) ANY_ACCESS(u32) ANY_ACCESS(u64) ANY_ACCESS(u16_u)
 #define MEET(note, alone) { note; goto meeting; }
 #endif
 
-// Intel's runtime for CPUs computes wrong results if it vectorises a kernel that has local arrays.
+// Intel's runtime for CPUs computes wrong results if it vectorises a kernel that has local arrays. It can crash on a loop that
+// carries vectors, unless the condition is hidden.
 #ifdef cl_intel_vec_len_hint
 #define SCALAR __attribute__((intel_vec_len_hint(1)))
+#define HIDDEN volatile
 #else
 #define SCALAR
+#define HIDDEN
 #endif
 
 // PoCL's usual way to compile barriers fails on some that are conditional. A loop with barriers and two exits makes it use its general
 // way, by continuations. This one never runs.
+//
+// That way gives all threads one copy of an array that only one continuation uses, even if it runs several times. So this loop uses each.
 #ifdef POCL_DEVICE_ADDRESS_BITS
-#define CHOOSE_CONTINUATIONS \
-  while (status == 0) { BARRIER; if (*(volatile __local uint*)memory) return; BARRIER; if (*(volatile __local uint*)memory) break; }
+#define UNKNOWN (*(volatile __local uint*)memory)
+#define USE(array) ((volatile uchar*)array)[UNKNOWN] = 0;
+#define CHOOSE_CONTINUATIONS(uses) while (status == 0) { BARRIER; uses if (UNKNOWN) return; BARRIER; if (UNKNOWN) break; }
 #else
-#define CHOOSE_CONTINUATIONS
+#define CHOOSE_CONTINUATIONS(uses)
 #endif
 
 // Rounding twice gives the same quotient and root, since an f64 has more than twice the digits.
