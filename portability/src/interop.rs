@@ -2,7 +2,9 @@
 //!
 //! [`Foreign`] brings another library's memory into einkorn, and [`call`] lets another library work on einkorn's.
 
-use einkorn_runtime::{ErrorKind, ExecutionSpace, Queue, Result, call_foreign, error, queue};
+use einkorn_runtime::{
+    Backend, ErrorKind, ExecutionSpace, Queue, Result, backend, call_foreign, error, queue,
+};
 use einkorn_views::{Arg, UsesOf};
 
 pub use einkorn_runtime::RawStream;
@@ -44,6 +46,37 @@ pub fn call<R>(
         result = work.take().map(|work| work(stream(space)))
     })?;
     Ok(result.expect("a call that succeeds has run"))
+}
+
+/// Calls `work(thread, threads)` once on each of up to `most` threads of a CPU space, and waits for all. Unlike a kernel, `work` may
+/// borrow anything. Use it within [`call`], to run a serial library on the space's threads.
+///
+/// ```
+/// # use einkorn::{interop, prelude::*};
+/// let (space, names) = (ExecutionSpace::open("threads:2")?, std::sync::Mutex::new(Vec::new()));
+/// interop::on_threads(&space, "names", 8, |thread, threads| names.lock().unwrap().push(format!("{thread} of {threads}")))?;
+/// assert!(names.into_inner().unwrap().contains(&"1 of 2".to_owned()));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the space is a GPU, or `work` panics.
+#[doc(alias = "omp parallel")]
+pub fn on_threads(
+    space: &ExecutionSpace,
+    label: &str,
+    most: usize,
+    work: impl Fn(usize, usize) + Sync,
+) -> Result<()> {
+    let Backend::Host(host) = backend(space) else {
+        return Err(error(
+            ErrorKind::WrongSpace,
+            format_args!("{label:?} needs the threads of a CPU, but is given {space}"),
+        ));
+    };
+    let threads = host.partitions(most);
+    host.launch(label, threads, &|thread| work(thread, threads), &|| ())
 }
 
 /// The CUDA or HIP stream of a space, which is valid while the space lives. None for a CPU and for the emulator.

@@ -70,12 +70,18 @@ pub enum ErrorKind {
     Recording,
     /// MPI is not running, or reported a failure, or a rank or a tag is out of range.
     Mpi,
-    /// A kernel wrote a NaN or an infinity, while `EINKORN_CHECK_FINITE` was set.
+    /// A kernel wrote a NaN or an infinity while `EINKORN_CHECK_FINITE` was set, or a solver met one.
     NotFinite,
     /// A file cannot be read or written, is damaged, or lacks what is asked of it.
     File,
     /// The driver or the operating system reported a failure.
     System,
+    /// A matrix has no inverse.
+    Singular,
+    /// A method needs a positive definite matrix, and this one is not.
+    Indefinite,
+    /// An iteration did not reach its tolerance.
+    NoConvergence,
 }
 
 /// Why an einkorn call failed.
@@ -130,6 +136,17 @@ pub fn overflow(capacity: usize, message: impl fmt::Display) -> Error {
 }
 
 impl Error {
+    /// Makes an error, for a library that is built on einkorn.
+    ///
+    /// ```
+    /// # use einkorn::{Error, ErrorKind};
+    /// let error = Error::new(ErrorKind::InvalidArgument, "the time step is negative");
+    /// assert_eq!(error.to_string(), "the time step is negative");
+    /// ```
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        error(kind, message)
+    }
+
     /// The class of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -19,6 +19,9 @@
 //! temporaries. A graph can record those that return nothing, and keeps their temporaries.
 
 mod bins;
+mod in_team;
+mod questions;
+mod rearrange;
 mod search;
 mod segments;
 mod select;
@@ -33,6 +36,9 @@ use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error};
 use einkorn_views::{Layout, Span, View, deep_copy_on, temporary};
 
 pub use bins::{Bins, bin};
+pub use in_team::{sort_in_team, sort_in_team_by};
+pub use questions::{all, any, is_sorted, max_element, min_element, mismatch};
+pub use rearrange::{adjacent_difference, rotate_left};
 pub use search::{count, find, locate, lower_bound, upper_bound};
 pub use segments::reduce_segments;
 pub use select::{copy_if, copy_if_into, partition, reverse, unique};

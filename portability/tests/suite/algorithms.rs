@@ -71,6 +71,49 @@ fn selects_like_std<T: Element + PartialEq + Debug>(space: &ExecutionSpace, of: 
 }
 
 on_every_space!(
+    fn questions_and_rearrangements_agree_with_std(space: &ExecutionSpace) -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(20);
+        for n in lengths(space, &mut random) {
+            let mut host = Vec::from_iter((0..n).map(|_| random.i32(-50..50)));
+            let (mut x, mut y) = (view(space, &host)?, view(space, &host)?);
+            assert_eq!(any(space, &x, |&x| x == 49)?, host.contains(&49));
+            assert_eq!(all(space, &x, |&x| x > -50)?, !host.contains(&-50));
+            let numbered = || host.iter().copied().enumerate();
+            assert_eq!(min_element(space, &x)?, numbered().min_by_key(|each| each.1));
+            assert_eq!(max_element(space, &x)?, numbered().rev().max_by_key(|each| each.1));
+            assert_eq!((is_sorted(space, &x)?, mismatch(space, &x, &y)?), (host.is_sorted(), None));
+
+            adjacent_difference(space, &mut y, &x)?;
+            let differences =
+                Vec::from_iter(host.iter().zip([&0].into_iter().chain(&host)).map(|(a, b)| a - b));
+            assert_same(&y.to_vec()?, &differences, n);
+            assert_eq!(mismatch(space, &x, &y)?, (0..n).find(|&i| host[i] != differences[i]));
+
+            for count in [0, n / 3, n] {
+                rotate_left(space, &mut x, count)?;
+                host.rotate_left(count);
+                assert_same(&x.to_vec()?, &host, (n, count));
+            }
+            fails(rotate_left(space, &mut x, n + 1), ShapeMismatch, &["rotate_left"]);
+            host.sort();
+            assert!(is_sorted(space, &view(space, &host)?)?);
+        }
+        Ok(())
+    }
+
+    fn a_team_sorts_segments_of_any_length(space: &ExecutionSpace) -> Result<()> {
+        let (mut random, ends) = (fastrand::Rng::with_seed(21), [0, 0, 1, 3, 6, 70, 135, 700_usize]);
+        let mut host = Vec::from_iter((0..700).map(|_| (random.u8(..9), random.f32())));
+        let (mut x, offsets) =
+            (View::from_slice(space, [700], &host)?, Offsets::new(space, &view(space, &ends)?)?);
+        space.team_for("sort", Teams::new(0..7), x.segments_mut(&offsets), |team, _, mut own, ()| {
+            sort_in_team(team, &mut own)
+        })?;
+        ends.windows(2).for_each(|ends| host[ends[0]..ends[1]].sort_by(|a, b| a.partial_cmp(b).unwrap()));
+        assert_same(&x.to_vec()?, &host, ());
+        Ok(())
+    }
+
     fn numbers_sort_as_in_std(space: &ExecutionSpace) -> Result<()> {
         let mut random = fastrand::Rng::with_seed(1);
         let special = [0.0, -0.0, f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY];

@@ -177,3 +177,29 @@ fn the_ranks_of_a_node_share_its_threads() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_borrowed_closure_runs_once_on_each_thread_of_a_cpu() -> Result<()> {
+    for (name, most, threads) in
+        [("serial", 5, 1), ("threads:3", 5, 3), ("threads:3", 2, 2), ("threads:3", 0, 0)]
+    {
+        let (space, calls) = (ExecutionSpace::open(name)?, std::sync::Mutex::new(Vec::new()));
+        interop::on_threads(&space, "count", most, |thread, threads| {
+            calls.lock().unwrap().push((thread, threads))
+        })?;
+        let mut calls = calls.into_inner().unwrap();
+        calls.sort();
+        assert_eq!(calls, Vec::from_iter((0..threads).map(|thread| (thread, threads))));
+        fails(
+            interop::on_threads(&space, "bad", 3, |_, _| panic!("no luck")),
+            ErrorKind::Panic,
+            &["no luck"],
+        );
+    }
+    fails(
+        interop::on_threads(&ExecutionSpace::open("emulator")?, "count", 1, |_, _| ()),
+        ErrorKind::WrongSpace,
+        &["CPU"],
+    );
+    Ok(())
+}

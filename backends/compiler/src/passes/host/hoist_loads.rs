@@ -44,7 +44,7 @@ fn hoist_one_level(function: Function<'_>) -> Option<()> {
     // An outer loop comes first, because hoisting from an inner one adds blocks to it.
     let around =
         nest.loops.iter().filter(|outer| marked.iter().any(|each| outer.blocks.contains(&each.header)));
-    around.filter_map(hoist).last()
+    (around.filter_map(hoist).count() > 0).then_some(())
 }
 
 /// The instructions that each iteration starts with, up to the first that has an effect. Each branch among them leaves the loop on
