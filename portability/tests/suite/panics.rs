@@ -192,6 +192,22 @@ on_every_space!(
         Ok(())
     }
 
+    /// The links start as a cycle, which the first kernel fails to break. The second would follow them for ever.
+    fn a_kernel_behind_a_panic_does_not_follow_incomplete_data(space: &ExecutionSpace) -> Result<()> {
+        let (mut links, mut steps) =
+            (View::from_slice(space, [2], &[1_usize, 0])?, View::<u64, 0>::zeros(space, [])?);
+        let cut = space
+            .parallel_for("cut", 0..2, &mut links, |_, link| *link = link.checked_sub(2).expect("no end"));
+        let launches = cut.and_then(|()| {
+            space.parallel_for("follow", [], (&links, &mut steps), |_, (links, steps)| {
+                *steps =
+                    std::iter::successors(Some(0), |&k| (k < links.len()).then(|| links[k])).count() as u64;
+            })
+        });
+        assert_eq!(panic_of(space, launches).label(), "cut");
+        Ok(())
+    }
+
     fn a_view_is_poisoned_by_its_last_launch(space: &ExecutionSpace) -> Result<()> {
         for count in [2, 20] {
             let mut views: Vec<_> = (0..count).map(|_| View::zeros(space, [3]).unwrap()).collect();
