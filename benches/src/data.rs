@@ -115,6 +115,13 @@ where
     }
 }
 
+impl Scalars for einkorn_numerics::Complex<f64> {
+    #[inline]
+    fn terms(self, index: usize) -> (f64, f64) {
+        [self.re, self.im].terms(index)
+    }
+}
+
 /// What a case computes: a view, or a number on the host.
 pub trait Output {
     fn digest(&self) -> Result<Digest>;

@@ -1,9 +1,7 @@
-//! The example `cg`: its start and 16 iterations, on Poisson's problem. The size is the points along a side of the
+//! Conjugate gradients, written as three kernels: the start and 16 iterations, on Poisson's problem. The size is the points along a side of the
 //! cube.
 
-#[path = "../../../examples/src/bin/cg/matrix.rs"]
 mod matrix;
-#[path = "../../../examples/src/bin/cg/solver.rs"]
 mod solver;
 
 use einkorn::Result;

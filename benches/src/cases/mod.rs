@@ -11,6 +11,7 @@ mod launch;
 mod matmul;
 mod melt;
 mod nbody;
+mod numerics;
 mod packs;
 mod replay;
 mod scatter;
@@ -93,6 +94,9 @@ const CASES: &[Case] = &[
     algorithms::SORT_F64,
     algorithms::SORT_PAIRS,
     algorithms::EXACT_SUM,
+    numerics::GEMM,
+    numerics::FFT,
+    numerics::SIMD,
 ];
 
 fn all() -> impl Iterator<Item = &'static Case> {

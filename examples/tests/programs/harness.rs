@@ -1,19 +1,14 @@
-//! Finds and runs the programs, and reads what they print.
+//! Runs `melt` and jobs of MPI, and reads their tables.
 
-use std::env;
 use std::process::{Command, Output};
+
+pub(crate) use crate::running::{assert_refused, command, on_each_gpu, on_gpu, value};
 
 pub const FCC500_DATA: &str = include_str!("../fixtures/fcc500.data");
 pub const FCC500_THERMO: &str = include_str!("../fixtures/fcc500.thermo");
 
 /// Step, temperature, pair energy, total energy and pressure.
 pub type Row = [f64; 5];
-
-/// The program `name` beside this test, which may have been copied to another machine, or else at `built`.
-pub fn command(name: &str, built: &str) -> Command {
-    let beside = env::current_exe().unwrap().with_file_name(format!("{name}{}", env::consts::EXE_SUFFIX));
-    Command::new(if beside.is_file() { beside } else { built.into() })
-}
 
 /// The same command under mpirun.
 #[cfg(feature = "mpi")]
@@ -22,38 +17,6 @@ pub fn on_ranks(ranks: usize, command: &Command) -> Command {
     job.arg(command.get_program()).args(command.get_args());
     job.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     job
-}
-
-/// Makes three tests, which call a function with the name of a GPU's back end.
-macro_rules! on_each_gpu {
-    ($name:ident: $test:expr) => {
-        mod $name {
-            use super::*;
-
-            #[test]
-            fn cuda() {
-                crate::harness::on_gpu("cuda", $test);
-            }
-
-            #[test]
-            fn hip() {
-                crate::harness::on_gpu("hip", $test);
-            }
-
-            #[test]
-            fn opencl() {
-                crate::harness::on_gpu("opencl", $test);
-            }
-        }
-    };
-}
-
-pub(crate) use on_each_gpu;
-
-/// Runs `test` if the back end opens.
-pub fn on_gpu(backend: &str, test: fn(&str)) {
-    einkorn_testing::require_gpu(backend);
-    test(backend);
 }
 
 /// `melt` with the words of `args`. It runs on `serial` unless they name a back end.
@@ -96,22 +59,4 @@ pub fn assert_close(found: &[Row], expected: &[Row], case: &str) {
     let agree =
         found.len() == expected.len() && found.as_flattened().iter().zip(expected.as_flattened()).all(close);
     assert!(agree, "{case}:\n   found {found:?}\nexpected {expected:?}");
-}
-
-/// Asserts that a run failed in an orderly way, with `message` in its error.
-#[track_caller]
-pub fn assert_refused(output: &Output, message: &str) {
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(matches!(output.status.code(), Some(1 | 2)), "expected {message:?}, but got {output:?}");
-    assert!(stderr.contains(message), "expected {message:?} in {stderr:?}");
-    assert!(!["inf", "nan", "NaN", "atom-steps"].iter().any(|word| stdout.contains(word)), "{stdout}");
-}
-
-/// The number behind `name: ` in what a successful run printed.
-#[track_caller]
-pub fn value(output: &Output, name: &str) -> f64 {
-    assert!(output.status.success(), "{output:?}");
-    let mut lines = str::from_utf8(&output.stdout).unwrap().lines();
-    let rest = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).expect(name);
-    rest.split_whitespace().next().unwrap().parse().unwrap()
 }

@@ -5,7 +5,6 @@ extern crate einkorn_testing;
 
 mod amr;
 mod callers;
-mod cg;
 #[cfg(feature = "hdf5")]
 mod checkpoints;
 mod data_files;
@@ -20,6 +19,7 @@ mod mpirun;
 mod npb;
 mod pic;
 mod reference;
+mod running;
 mod usage;
 
 use einkorn_testing::main;

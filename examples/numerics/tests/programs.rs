@@ -1,8 +1,26 @@
-//! Conjugate gradients, against a plain loop.
+//! Runs the one-file examples, which check their own results, and compares `cg` with a plain loop.
+
+#[macro_use]
+extern crate einkorn_testing;
+
+#[path = "../../tests/programs/running.rs"]
+mod running;
 
 use std::process::{Command, Output};
 
-use crate::harness::{assert_refused, command, on_each_gpu, value};
+use einkorn_testing::main;
+use running::{assert_refused, command, on_each_gpu, run_examples, value};
+
+const EXAMPLES: [&str; 2] = ["poisson", "reactions"];
+
+#[test]
+fn the_examples_run_on_the_cpu_and_the_emulator() {
+    run_examples(&EXAMPLES, &["threads:3", "emulator"]);
+}
+
+on_each_gpu!(the_examples_run_on_a_gpu: |backend| {
+    run_examples(&EXAMPLES, &[backend]);
+});
 
 type Entry = (usize, usize, f64);
 
@@ -120,7 +138,8 @@ fn bad_input_is_refused_with_its_cause() {
         (&format!("{header}1 1 1\n2 1 1\n"), "cannot read"),
         (&format!("{header}1 1 1\n1 1 one\n"), "one"),
         (&format!("{header}1 1 1\n1 1 NaN\n"), "(1, 1) is NaN"),
-        (&format!("{header}9000000000000 9000000000000 1\n1 1 1\n"), "only 1 entries"),
+        (&format!("{header}9000 9000 1\n1 1 1\n"), "only 1 entries"),
+        (&format!("{header}9000000000000 9000000000000 1\n1 1 1\n"), "below 2^32"),
         (&format!("{header}1 1 9000000000000\n1 1 1\n"), "entries"),
     ] {
         assert_refused(&cg_file(text, ""), message);
