@@ -61,7 +61,7 @@ pub fn call<R>(
 ///
 /// # Errors
 ///
-/// If the space is a GPU, or `work` panics.
+/// If the space is a GPU, or `work` panics. That poisons no view, since only `work` knows what it has written.
 #[doc(alias = "omp parallel")]
 pub fn on_threads(
     space: &ExecutionSpace,

@@ -77,3 +77,14 @@ fn from_fn<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; 
     }
     all
 }
+
+/// Readies a temporary that is kept from call to call. A launch that was skipped behind a panic may have poisoned it.
+fn revive<T: einkorn::Data + bytemuck::Zeroable>(
+    space: &einkorn::ExecutionSpace,
+    view: &mut einkorn::Span<T, 1>,
+) -> einkorn::Result<()> {
+    match einkorn::interop::call(space, "check a temporary", &*view, |_| ()) {
+        Err(error) if error.kind() == einkorn::ErrorKind::Poisoned => view.fill(T::zeroed()),
+        outcome => outcome,
+    }
+}

@@ -75,10 +75,11 @@ pub trait Number: NumAssign + Neg<Output = Self> + Pod + Scalar + Debug + Displa
     }
 }
 
-/// `alpha * product + beta * old`. As in BLAS, a `beta` of zero ignores `old`, which may be a NaN.
+/// `alpha * product + beta * old`. As in BLAS, a factor of zero ignores its term, which may be a NaN.
 #[inline(always)]
 pub(crate) fn blend<T: Number>(alpha: T, product: T, beta: T, old: &T) -> T {
-    if beta.is_zero() { alpha * product } else { alpha * product + beta * *old }
+    let new = if alpha.is_zero() { alpha } else { alpha * product };
+    if beta.is_zero() { new } else { new + beta * *old }
 }
 
 mod sealed {

@@ -13,10 +13,10 @@
 //! The first axis of each view counts the systems. So matrices have the extents `[systems, rows, columns]`, and vectors
 //! `[systems, rows]`. No input changes.
 //!
-//! A call that can meet a singular or an indefinite matrix waits for a GPU. Its error names the first such system. The other systems are
-//! still solved, and the solutions of those that failed are NaN.
+//! A call that can meet a singular or an indefinite matrix waits for a GPU. Its error names the first such system. A solve still does the
+//! other systems, and the solutions of those that failed are NaN.
 //!
-//! Up to order 12, one thread takes each system, in registers. A larger one gets a team. Where a kernel computes the matrices, it is
+//! Up to order 12, one thread takes each system, in registers. For LU and Cholesky factors, a larger one gets a team. Where a kernel computes the matrices, it is
 //! faster to solve them there, with [`small`] or [`team`].
 
 mod factors;

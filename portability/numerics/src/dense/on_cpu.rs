@@ -116,7 +116,7 @@ pub(super) fn multiply<T: Number, const N: usize>(
 ) -> Result<()> {
     let (left, right, result) =
         (Place::of(&a.view), Place::of(b), Place { start: c.as_mut_ptr(), ..Place::of(c) });
-    let (depth, conjugates_a) = (left.extents[1], a.is_conjugated);
+    let (depth, conjugates_a) = (if alpha.is_zero() { 0 } else { left.extents[1] }, a.is_conjugated);
     let work = |thread, threads| {
         let (corner @ [i, j], extents @ [rows, columns]) = block(result.extents, thread, threads);
         if rows == 0 || columns == 0 {

@@ -15,6 +15,9 @@ pub fn axpy<T: Number, const N: usize>(
     y: &mut Span<T, N, impl Layout>,
 ) -> Result<()> {
     check_extents("axpy", "y", y.extents(), x.extents())?;
+    if alpha.is_zero() {
+        return Ok(());
+    }
     space.parallel_for("axpy", Ranges(x.indices()).fused(), (x, y), move |at, (x, y)| *y += alpha * x[at])
 }
 

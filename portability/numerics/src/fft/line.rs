@@ -61,7 +61,7 @@ impl<R> Default for Spare<R> {
 impl<R: Precision> Spare<R> {
     pub fn take(&mut self, space: &ExecutionSpace, len: usize) -> Result<ViewMut<'_, Complex<R>, 1>> {
         let view = match self.0.take().filter(|view| view.len() == len) {
-            Some(view) => view,
+            Some(mut view) => crate::revive(space, &mut view).map(|()| view)?,
             None => View::zeros(space, [len])?.labelled("temporary of an FFT"),
         };
         Ok(self.0.insert(view).view_mut())

@@ -14,8 +14,8 @@
 //! ```
 //!
 //! `cargo einkorn` vectorises most kernels by itself, but each of its lanes calls the maths library on its own. A `Simd` has
-//! `exp`, `ln`, `sin` and `cos` in vectors as well. They are within 2 ULPs, and have the same bits on every back end unless the range is
-//! `fused()`. Both sides of a [`select`](Mask::select) are computed.
+//! `exp`, `ln`, `sin` and `cos` in vectors as well. They are within 2 ULPs, and have the same bits on every back end, unless the range is
+//! `fused()` or an [angle is huge](Simd::sin_cos). Both sides of a [`select`](Mask::select) are computed.
 
 mod mask;
 mod maths;

@@ -31,7 +31,7 @@ impl BandRow {
 #[inline(always)]
 pub(crate) fn eliminated<T: Number>(value: T, term: T) -> T {
     let rest = value - term;
-    if rest.size() < T::Real::of(4.0) * T::Real::epsilon() * term.size() { T::zero() } else { rest }
+    if rest.size() < term.scaled(T::Real::of(4.0) * T::Real::epsilon()).size() { T::zero() } else { rest }
 }
 
 struct Band<'a, M, B> {
@@ -106,7 +106,7 @@ pub fn solve_tridiagonal<T: Number, M: MatrixMut<Entry = T>>(
             let (mut best, mut size) = (pivot.0, band.get(pivot, 0, k).size());
             let mut consider = |row: BandRow| {
                 let other = band.get(row, 0, k).size();
-                (best, size) = if other > size { (row.0, other) } else { (best, size) };
+                (best, size) = if other > size || other.is_nan() { (row.0, other) } else { (best, size) };
             };
             (k + 1..m).for_each(|i| consider(BandRow(first + i, false)));
             (0..below).for_each(|i| consider(BandRow(first + m + i, true)));

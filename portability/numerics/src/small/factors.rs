@@ -19,7 +19,7 @@ fn factorise<T: Number>(
         let (mut best, mut size) = (k, a.get([k, k]).size());
         for i in k + 1..n {
             let other = a.get([i, k]).size();
-            (best, size) = if other > size { (i, other) } else { (best, size) };
+            (best, size) = if other > size || other.is_nan() { (i, other) } else { (best, size) };
         }
         a.swap_rows(k, best);
         swap(k, best);

@@ -163,10 +163,12 @@ impl<'a, T: Number> Solver<'a, T> {
         *progress = Progress::default();
         if scale == 0.0 {
             return x.fill(T::zero()).map(|()| *progress);
+        } else if !scale.is_finite() {
+            return fail!(NotFinite, "the norm of the right-hand side is {scale}");
         }
         // Each round solves for the correction, with a residual of norm one. So no dot product overflows, and the next round sees through
         // the drift of the method's own residual.
-        let (mut stop, mut before) = (Stop::Restart, f64::INFINITY);
+        let (mut stop, mut before, mut goal) = (Stop::Restart, f64::INFINITY, 1.0);
         loop {
             deep_copy_on(space, &mut step, x)?;
             system.a.apply(space, &step, &mut r)?;
@@ -175,7 +177,7 @@ impl<'a, T: Number> Solver<'a, T> {
             *progress = Progress { iterations: system.iterations, residual: norm / scale };
             let Progress { iterations, residual } = *progress;
             let is_stuck = match (stop, method) {
-                (Stop::Converged, _) => residual > 0.5 * before,
+                (Stop::Converged, _) => goal <= 0.25 && residual > 0.5 * before,
                 (Stop::Restart, Method::Gmres(_)) => residual >= before,
                 (Stop::Restart, _) => residual == before,
             };
@@ -200,15 +202,13 @@ impl<'a, T: Number> Solver<'a, T> {
                      nearly singular or {unsuited}, or the tolerance is too small for its rounding errors"
                 );
             }
-            let (norm, goal) = (
-                T::Real::of(norm),
-                if stop == Stop::Converged { (tolerance / residual).min(0.25) } else { tolerance / residual },
-            );
+            let norm = T::Real::of(norm);
             space.parallel_for("normalise", 0..n, (&mut r, &mut step), move |_, (r, step)| {
                 (*r, *step) = (T::from_parts(r.parts().map(|part| part / norm)), T::zero());
             })?;
-            // Far below the rounding error, the method's own residual would only underflow.
-            let goal = goal.max(T::Real::epsilon().into() / 16.0);
+            // Far below the rounding error, the method's own residual would only underflow. After a near miss, the goal is clear progress.
+            goal = (tolerance / residual)
+                .clamp(T::Real::epsilon().into() / 16.0, if stop == Stop::Converged { 0.25 } else { 1.0 });
             stop = match method {
                 Method::Cg => cg::run(&mut system, &mut r, &mut step, goal),
                 Method::BiCgStab => bicgstab::run(&mut system, &mut r, &mut step, goal),

@@ -178,6 +178,7 @@ impl<T: Number, A: Operator<T>> Operator<T> for Chebyshev<T, A> {
             ref mut change,
             ref mut image,
         } = self;
+        [&mut *change, &mut *image].into_iter().try_for_each(|view| crate::revive(space, view))?;
         let (centre, radius) = ((high + low) / 2.0, (high - low) / 2.0);
         let (first, all) = (T::Real::of(centre.recip()), (0..x.len()).fused());
         space.parallel_for(

@@ -138,7 +138,7 @@ impl<T: Number> System<'_, T> {
         }
         fail!(
             NotFinite,
-            "iteration {} has met a NaN or has overflowed: the matrix has one, or its entries are too large",
+            "iteration {} has met a NaN or has overflowed: the matrix has one, or its entries are too large or too small",
             self.iterations
         )
     }

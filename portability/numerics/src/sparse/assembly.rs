@@ -23,8 +23,8 @@ fn key(row: u32, column: u32) -> u64 {
 
 /// The row that has entry `k`.
 #[inline(always)]
-fn row_of<I: Data + TryInto<u32>>(offsets: Read<'_, I, 1>, k: usize) -> u32 {
-    offsets.partition_point(|&start| within(start, k + 1).is_some()) as u32 - 1
+fn row_of<I: Data + Into<u64>>(offsets: Read<'_, I, 1>, k: usize) -> u32 {
+    offsets.partition_point(|&start| start.into() <= k as u64) as u32 - 1
 }
 
 fn list<T: Data, A: einkorn::ArgFor<usize>>(
@@ -110,18 +110,18 @@ impl<T: Number> Csr<T> {
         };
         check_extents("Csr::from_rows", "columns", columns.extents(), [len])?;
         check_sizes([rows, width], len)?;
-        let wrong =
-            space.parallel_reduce("check offsets", 0..rows + 1, offsets, Min, move |i, offsets| {
-                let (own, before) = (
-                    within(offsets[i], len + 1),
-                    if i == 0 { Some(0) } else { within(offsets[i - 1], len + 1) },
-                );
-                let is_right = own >= before
-                    && own.is_some()
-                    && (i > 0 || own == Some(0))
-                    && (i < rows || own == Some(len as u32));
-                if is_right { usize::MAX } else { i }
-            })?;
+        // Each offset is converted once, since the products rely on the checks, and a user's type might give another number next time.
+        let starts = list(space, "offsets", rows + 1, offsets, move |i, offsets| {
+            within(offsets[i], len + 1).map_or(u64::MAX, u64::from)
+        })?;
+        let wrong = space.parallel_reduce("check offsets", 0..rows + 1, &starts, Min, move |i, starts| {
+            let (least, most) = if i == 0 { (0, 0) } else { (starts[i - 1], len as u64) };
+            if (least..=most).contains(&starts[i]) && (i < rows || starts[i] == len as u64) {
+                usize::MAX
+            } else {
+                i
+            }
+        })?;
         if wrong != usize::MAX {
             let offset = offsets.slice(wrong)?.value()?;
             return fail!(
@@ -136,8 +136,8 @@ impl<T: Number> Csr<T> {
                 columns.slice(k)?.value()?
             );
         }
-        let keys = list(space, "places", len, (offsets, columns), move |k, (offsets, columns)| {
-            key(row_of(offsets, k), within(columns[k], width).unwrap_or(0))
+        let keys = list(space, "places", len, (&starts, columns), move |k, (starts, columns)| {
+            key(row_of(starts, k), within(columns[k], width).unwrap_or(0))
         })?;
         Self::from_keys(space, [rows, width], keys, View::<T, 1>::uninit(space, [len])?.copy_from(values)?)
     }

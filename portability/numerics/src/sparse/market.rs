@@ -123,7 +123,13 @@ fn plain_text(path: &Path) -> Outcome<(String, bool)> {
         {
             return Err(format!("`{line}` does not start with a row and a column").into());
         }
-        plain.extend([line, one, "\n"]);
+        // Without a sign, it would take the start of an array's line for a row and a column.
+        plain.extend([
+            if format == "array" && !line.starts_with(['+', '-']) { "+" } else { "" },
+            line,
+            one,
+            "\n",
+        ]);
     }
     Ok((plain, field == "complex"))
 }

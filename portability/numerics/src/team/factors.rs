@@ -125,7 +125,9 @@ pub fn lu_solve<T: Number, const N: usize, const IS_VECTOR: bool>(
     pivots: &impl Index<usize, Output = u32>,
     b: &mut Part<'_, T, N>,
 ) {
-    for k in 0..system_extents(factors.extents(), extents(b))[0] {
+    let [n, _] = system_extents(factors.extents(), extents(b));
+    for k in 0..n {
+        assert!((k..n).contains(&(pivots[k] as usize)), "these are not the pivots of `lu`");
         swap_rows(team, b, k, pivots[k] as usize);
     }
     substitute(team, (Triangle::Lower, true), |at| factors.get(at), b);

@@ -198,6 +198,15 @@ fn scaling_the_rows_or_the_columns_makes_no_matrix_singular() {
 }
 
 #[test]
+fn a_nan_is_no_zero_and_a_large_number_is_not_lost() {
+    assert_eq!(small::solve(&mut [[0.0, 1.0], [f64::NAN, 1.0]], &mut [1.0; 2]), Err(Breakdown::NotFinite(0)));
+    let (zero, one) = (Complex::<f32>::ZERO, Complex::ONE);
+    let mut b = [Complex::new(2e38, 2e38), Complex::new(3e38, 2e38)];
+    small::solve_tridiagonal([&mut [zero, one], &mut [one, one], &mut [zero, zero]], &mut b).unwrap();
+    assert_close(&[wide(b[1])], &[1e38.into()], 1e-6, ());
+}
+
+#[test]
 fn one_thread_takes_several_right_hand_sides() {
     let (a, x) = ([[0.0, 2.0, 0.0], [4.0, 1.0, 1.0], [0.0, 8.0, 2.0]], [[1.0, -1.0], [2.0, 0.5], [3.0, 4.0]]);
     let mut b = [[f64::NAN; 2]; 3];

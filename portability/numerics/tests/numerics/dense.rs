@@ -122,6 +122,22 @@ on_every_space!(
         products::<f32>(space, &SIZES).and(products::<Complex<f32>>(space, &SIZES))
     }
 
+    fn strides_may_be_negative_or_zero_and_a_zero_factor_ignores_nans(space: &ExecutionSpace) -> Result<()> {
+        let (n, all) = (41, noise::<f64>(&mut Rng::with_seed(14), 41 * 41));
+        let (a, mut c) = (view::<f64, 2>(space, [n, n], 0, &all)?, nans::<f64, 2>(space, [n, n], 0)?);
+        let (row, back) =
+            (View::from_slice(space, [n], &Vec::from_iter(all[..n].iter().map(|z| z.re)))?, || {
+                ((0..n).rev(), (0..n).rev())
+            });
+        let rows = row.view().restride([n, n], [0, 1])?;
+        gemm(space, [Op::Plain; 2], 1.0, &*a.slice(back())?, &rows, 0.0, &mut *c.slice_mut(back())?)?;
+        let mut expected = product(&Vec::from_iter(all.iter().rev().copied()), &all[..n].repeat(n), [n; 3]);
+        expected.reverse();
+        gemm(space, [Op::Plain; 2], 0.0, &nans::<f64, 2>(space, [n, n], 0)?, &a, 1.0, &mut c)?;
+        assert_close(&read(&c)?, &expected, 1e-14, ());
+        Ok(())
+    }
+
     /// A GPU has larger tiles for this.
     fn huge_products_agree_with_loops(space: &ExecutionSpace) -> Result<()> {
         products::<f64>(space, &[[1027, 2, 1029]])

@@ -90,6 +90,21 @@ on_every_space!(
         real::<f64>(space).and(real::<f32>(space))
     }
 
+    fn a_plan_outlives_a_panic_before_it(space: &ExecutionSpace) -> Result<()> {
+        let (mut plan, x) =
+            (RealFft::new(space, [1, 1, 22], &[2])?, view::<f64, 3>(space, [1, 1, 22], 0, &[C::ONE; 22])?);
+        let mut spectrum = nans::<C, 3>(space, [1, 1, 12], 0)?;
+        plan.forward(&x, &mut spectrum)?;
+        let launches = space
+            .parallel_for("bad", 0..1, (), |_, ()| panic!("no luck"))
+            .and_then(|()| plan.forward(&x, &mut spectrum));
+        fails(launches.and_then(|()| space.fence()), ErrorKind::Panic, &["no luck"]);
+        spectrum.fill(C::ZERO)?;
+        plan.forward(&x, &mut spectrum)?;
+        assert_close(&read(&spectrum)?[..2], &[22.0.into(), C::ZERO], 1e-14, ());
+        Ok(())
+    }
+
     /// It takes three passes.
     fn huge_lines_are_their_sums(space: &ExecutionSpace) -> Result<()> {
         let (extents, mut random) = ([1, 1, 7_usize.pow(5) * 9], Rng::with_seed(11));

@@ -69,6 +69,7 @@ fn each_format_is_read_or_refused_with_its_cause() -> Result<()> {
         parse::<f64>(&file("coordinate real skew-symmetric", "2 2 1\n2\t1 5E-1"))?,
         real(&[(0, 1, -0.5), (1, 0, 0.5)])
     );
+    assert_eq!(parse::<C>(&file("array complex general", "1 1\n1 2.5"))?, [(0, 0, C::new(1.0, 2.5))]);
     for (rest, cause) in [
         ("", "no size"),
         ("2 two 1", "`2 two 1` is not the size"),

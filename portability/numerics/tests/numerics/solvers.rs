@@ -133,6 +133,27 @@ on_every_space!(
     }
 );
 
+/// In `f32`, the last cycle of GMRES often claims a little more than it has reached.
+#[test]
+fn a_near_miss_is_no_failure_and_an_overflow_no_success() -> Result<()> {
+    let (space, filled) = (&ExecutionSpace::open("serial")?, |space, n, value| {
+        view::<Complex<f32>, 1>(space, [n], 0, &vec![value; n])
+    });
+    for n in 40..70 {
+        let beside = (1..n).flat_map(|i| [(i, i - 1, -C::ONE), (i - 1, i, -C::ONE)]);
+        let a = matrix::<Complex<f32>>(
+            space,
+            [n, n],
+            &Vec::from_iter(beside.chain((0..n).map(|i| (i, i, C::from(2.0))))),
+        )?;
+        Solver::gmres(10).solve(space, &a, &filled(space, n, C::ONE)?, &mut filled(space, n, C::ZERO)?)?;
+        let outcome =
+            Solver::cg().solve(space, &a, &filled(space, n, 3e38.into())?, &mut filled(space, n, C::ZERO)?);
+        fails(outcome, ErrorKind::NotFinite, &["right-hand side"]);
+    }
+    Ok(())
+}
+
 /// Each rank has some rows of a chain, and the first has none.
 #[cfg(feature = "mpi")]
 #[test]
