@@ -25,8 +25,9 @@ fail:
 }
 
 ; check: icmp eq i64 %len, 0
-; check: load double, ptr %c
-; check: loop:
+; nextln: label %fail, label %entry
 ; not: load double
 ; check: icmp ult i64 %i, %len
 ; not: load double
+; check: entry:
+; nextln: load double, ptr %c
