@@ -105,12 +105,23 @@ struct System<'k, T, const M: usize, const N: usize> {
 }
 
 impl<T: Number, const M: usize, const N: usize> System<'_, T, M, N> {
+    /// The diagonal that has element `j` of a row. An index that varies would put the accessors into memory.
+    #[inline(always)]
+    fn diagonal(&self, row: BandRow, j: usize) -> Relaxed<'_, T, M> {
+        let [lower, middle, upper] = self.diagonals;
+        match row.diagonal(j / self.m) {
+            0 => lower,
+            1 => middle,
+            _ => upper,
+        }
+    }
+
     /// Element `j` of a row in a step of the elimination. Its three parts come first, and then its right-hand sides.
     #[inline(always)]
     fn get(&self, row: BandRow, j: usize) -> T {
         match j.checked_sub(3 * self.m) {
             Some(side) => self.b.get(index::<N>([row.0, side])),
-            None => self.diagonals[row.diagonal(j / self.m)].get(index::<M>([row.0, j % self.m])),
+            None => self.diagonal(row, j).get(index::<M>([row.0, j % self.m])),
         }
     }
 
@@ -118,7 +129,7 @@ impl<T: Number, const M: usize, const N: usize> System<'_, T, M, N> {
     fn set(&self, row: BandRow, j: usize, value: T) {
         match j.checked_sub(3 * self.m) {
             Some(side) => self.b.set(index::<N>([row.0, side]), value),
-            None => self.diagonals[row.diagonal(j / self.m)].set(index::<M>([row.0, j % self.m]), value),
+            None => self.diagonal(row, j).set(index::<M>([row.0, j % self.m]), value),
         }
     }
 
