@@ -126,16 +126,9 @@ pub fn solve_tridiagonal<T: Number, L: Layout>(
     let ([mut lower, mut middle, mut upper], mut work) = (copies(space, diagonals)?, copy(space, b)?);
     let (systems, args) =
         (b.extents()[0], (lower.lanes_mut(1), middle.lanes_mut(1), upper.lanes_mut(1), work.lanes_mut(1)));
-    let failures = space.parallel_reduce(
-        call,
-        (0..systems).fused(),
-        args,
-        Failures,
-        |s, (mut lower, mut middle, mut upper, mut x)| {
-            let outcome = small::solve_tridiagonal([&mut lower, &mut middle, &mut upper], &mut x);
-            verdict(s, outcome.inspect_err(|_| x.iter_mut().for_each(|x| *x = nan())))
-        },
-    )?;
+    let failures = space.parallel_reduce(call, (0..systems).fused(), args, Failures, |s, system| {
+        verdict(s, solve_band(system))
+    })?;
     deep_copy_on(space, x, &work)?;
     failures.into_result(call, systems)
 }
@@ -167,18 +160,20 @@ pub fn solve_block_tridiagonal<T: Number, L: Layout>(
     let ([mut lower, mut middle, mut upper], mut work) = (copies(space, diagonals)?, copy(space, b)?);
     let args =
         (lower.blocks_mut::<2>(), middle.blocks_mut::<2>(), upper.blocks_mut::<2>(), work.lanes_mut(1));
-    let failures = space.parallel_reduce(
-        call,
-        (0..systems).fused(),
-        args,
-        Failures,
-        |s, (mut lower, mut middle, mut upper, mut x)| {
-            let outcome = small::solve_tridiagonal([&mut lower, &mut middle, &mut upper], &mut x);
-            verdict(s, outcome.inspect_err(|_| x.iter_mut().for_each(|x| *x = nan())))
-        },
-    )?;
+    let failures = space.parallel_reduce(call, (0..systems).fused(), args, Failures, |s, system| {
+        verdict(s, solve_band(system))
+    })?;
     deep_copy_on(space, x, &work)?;
     failures.into_result(call, systems)
+}
+
+/// Solves one tridiagonal system in place, or fills its solution with NaN.
+#[inline(always)]
+fn solve_band<T: Number, M: small::MatrixMut<Entry = T>>(
+    (mut lower, mut middle, mut upper, mut x): (M, M, M, einkorn::Write<'_, T, 1>),
+) -> std::result::Result<(), small::Breakdown> {
+    small::solve_tridiagonal([&mut lower, &mut middle, &mut upper], &mut x)
+        .inspect_err(|_| x.iter_mut().for_each(|x| *x = nan()))
 }
 
 /// A copy to work in. On a GPU, the systems of neighbouring threads are neighbours in it.
