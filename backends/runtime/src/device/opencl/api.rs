@@ -49,7 +49,6 @@ table! {
         clEnqueueBarrierWithWaitList: clEnqueueBarrierWithWaitList_t
         clWaitForEvents: clWaitForEvents_t
         clGetEventProfilingInfo: clGetEventProfilingInfo_t
-        clRetainEvent: clRetainEvent_t
         clReleaseEvent: clReleaseEvent_t
         clCreateBuffer: clCreateBuffer_t
         clEnqueueMapBuffer: clEnqueueMapBuffer_t
@@ -60,6 +59,8 @@ table! {
         clEnqueueSVMMemcpy: clEnqueueSVMMemcpy_t
         clEnqueueSVMMemFill: clEnqueueSVMMemFill_t
         clCreateProgramWithSource: clCreateProgramWithSource_t
+        clCreateProgramWithBinary: clCreateProgramWithBinary_t
+        clGetProgramInfo: clGetProgramInfo_t
         clBuildProgram: clBuildProgram_t
         clGetProgramBuildInfo: clGetProgramBuildInfo_t
         clReleaseProgram: clReleaseProgram_t

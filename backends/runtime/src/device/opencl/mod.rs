@@ -1,28 +1,32 @@
 //! The driver of OpenCL devices. A stream is a command queue that runs in order.
 
 mod api;
+mod binaries;
+mod build;
 mod context;
 mod probe;
 mod programs;
+mod queues;
 
 use std::alloc::Layout;
-use std::ptr::{NonNull, null, null_mut, without_provenance_mut};
-use std::sync::Mutex;
+use std::ptr::{NonNull, null_mut, without_provenance_mut};
+use std::sync::{Arc, Mutex};
 
 use einkorn_primitives::bundle::{Field, Image};
 use einkorn_primitives::kernel::{Descriptor, MAX_BLOCK};
 use einkorn_primitives::opencl::TARGET;
-use opencl_sys::{CL_PROFILING_COMMAND_END, cl_command_queue, cl_event};
+use opencl_sys::CL_PROFILING_COMMAND_END;
 
 use super::cache::{Cache, block_size};
 use super::driver::{Call, Driver, Event, Function, Limits, Memory, Stream, Variant};
 use super::vendor::{self, RESERVED_SHARED_BYTES, call};
 use crate::launcher::own_gpu;
 use crate::{Result, locked, profile};
-use api::{info, status};
+use api::info;
 use context::Context;
 pub use probe::{OpenClDevice, opencl_devices};
 use programs::{Program, shared_bytes};
+use queues::{Marker, Queues};
 
 /// OpenCL does not tell the occupancy of a kernel. A compute unit of a GPU holds about this many threads.
 const UNIT_THREADS: u32 = 1024;
@@ -31,14 +35,14 @@ pub(crate) struct OpenCl {
     name: String,
     context: &'static Context,
     cache: Mutex<Cache>,
-    queues: Mutex<Vec<cl_command_queue>>,
-    /// The latest marker of each [`Event`], or null.
-    events: Mutex<Vec<cl_event>>,
+    queues: Queues,
+    /// The latest marker of each [`Event`].
+    events: Mutex<Vec<Option<Arc<Marker>>>>,
 }
 
-// SAFETY: OpenCL's objects work from any thread, and the mutable fields are behind locks.
+// SAFETY: the cache has addresses of the device, which work from any thread.
 unsafe impl Send for OpenCl {}
-// SAFETY: as above.
+// SAFETY: as above, and it is behind a lock.
 unsafe impl Sync for OpenCl {}
 
 fn gpus() -> usize {
@@ -87,40 +91,19 @@ impl OpenCl {
 
     /// Waits for all streams, and frees blocks of memory.
     fn release(&self, blocks: Vec<NonNull<u8>>) -> Result<()> {
-        let queues = if blocks.is_empty() { Vec::new() } else { locked(&self.queues).clone() };
-        // SAFETY: this driver created the queues. After the waits, no work uses the blocks.
-        unsafe {
-            queues.into_iter().try_for_each(|queue| call!(clFinish(queue)))?;
-            blocks.into_iter().for_each(|start| self.context.free(start));
+        if !blocks.is_empty() {
+            self.queues.finish()?;
         }
+        // SAFETY: after the wait, no work uses the blocks.
+        blocks.into_iter().for_each(|start| unsafe { self.context.free(start) });
         Ok(())
     }
 
     /// Calls `work` with the latest marker of an event, if it has been recorded.
-    fn with_marker<T: Default>(&self, event: Event, work: impl FnOnce(&cl_event) -> Result<T>) -> Result<T> {
-        let events = locked(&self.events);
-        let marker = events[event.0.addr()];
-        if marker.is_null() {
-            return Ok(T::default());
-        }
-        // SAFETY: the lock keeps the marker until it has this reference, which is released once.
-        let marker = unsafe {
-            call!(clRetainEvent(marker))?;
-            scopeguard::guard(marker, |marker| _ = status!(clReleaseEvent(marker)))
-        };
-        drop(events);
-        work(&marker)
+    fn with_marker<T: Default>(&self, event: Event, work: impl FnOnce(&Marker) -> Result<T>) -> Result<T> {
+        let marker = locked(&self.events)[event.0.addr()].clone();
+        marker.map_or_else(|| Ok(T::default()), |marker| work(&marker))
     }
-}
-
-/// Starts the work of a queue, which OpenCL may otherwise hold back until something waits for it.
-///
-/// # Safety
-///
-/// The stream is a queue.
-unsafe fn flush(stream: Stream) -> Result<()> {
-    // SAFETY: the caller has promised that.
-    unsafe { call!(clFlush(stream.0.cast())) }
 }
 
 impl Driver for OpenCl {
@@ -146,19 +129,23 @@ impl Driver for OpenCl {
     }
 
     fn create_stream(&self) -> Result<Stream> {
-        Ok(Stream(locked(&self.queues).push_mut(self.context.create_queue(profile::is_on())?).cast()))
+        let queue = self.context.create_queue(profile::is_on())?;
+        // SAFETY: the queue is new.
+        unsafe { self.queues.adopt(queue) };
+        Ok(Stream(queue.cast()))
     }
 
     fn create_event(&self, _: bool) -> Result<Event> {
         let mut events = locked(&self.events);
-        events.push(null_mut());
+        events.push(None);
         Ok(Event(without_provenance_mut(events.len() - 1)))
     }
 
     unsafe fn elapsed_seconds(&self, from: Event, to: Event) -> Result<f64> {
         // SAFETY: the marker is valid.
-        let end =
-            |marker: &cl_event| unsafe { info!(clGetEventProfilingInfo(*marker, CL_PROFILING_COMMAND_END)) };
+        let end = |marker: &Marker| unsafe {
+            info!(clGetEventProfilingInfo(*marker.event(), CL_PROFILING_COMMAND_END))
+        };
         let [from, to] =
             [from, to].map(|event| self.with_marker(event, end).map(|bytes| api::number(&bytes)));
         Ok(1e-9 * to?.saturating_sub(from?) as f64)
@@ -203,12 +190,14 @@ impl Driver for OpenCl {
 
     unsafe fn memset(&self, stream: Stream, target: *mut u8, byte: u8, len: usize) -> Result<()> {
         // SAFETY: the stream is this driver's, and `target` is valid for `len` bytes until the work is done.
-        unsafe { self.context.fill(stream.0.cast(), target, byte, len).and_then(|()| flush(stream)) }
+        unsafe { self.context.fill(stream.0.cast(), target, byte, len) }?;
+        self.queues.submit(stream.0.cast())
     }
 
     unsafe fn memcpy(&self, stream: Stream, target: *mut u8, source: *const u8, len: usize) -> Result<()> {
         // SAFETY: the stream is this driver's, and both addresses are valid for `len` bytes until the work is done.
-        unsafe { self.context.copy(stream.0.cast(), target, source, len).and_then(|()| flush(stream)) }
+        unsafe { self.context.copy(stream.0.cast(), target, source, len) }?;
+        self.queues.submit(stream.0.cast())
     }
 
     fn load(&self, kernel: &'static Descriptor) -> Result<Function> {
@@ -237,30 +226,26 @@ impl Driver for OpenCl {
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
         // SAFETY: the stream and the function are this driver's, and the call points to its parameters.
-        unsafe { self.context.launch(stream.0.cast(), call).and_then(|()| flush(stream)) }
+        unsafe { self.context.launch(stream.0.cast(), call) }?;
+        self.queues.submit(stream.0.cast())
     }
 
     unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {
-        let mut marker = null_mut();
-        // SAFETY: the stream is this driver's. The event owns one reference to its marker.
-        unsafe {
-            call!(clEnqueueMarkerWithWaitList(stream.0.cast(), 0, null(), &raw mut marker))?;
-            let old = std::mem::replace(&mut locked(&self.events)[event.0.addr()], marker);
-            (!old.is_null()).then(|| status!(clReleaseEvent(old)));
-            flush(stream)
-        }
+        // SAFETY: the stream is this driver's.
+        let marker = unsafe { Marker::behind(stream.0.cast()) }?;
+        locked(&self.events)[event.0.addr()] = Some(Arc::new(marker));
+        self.queues.submit(stream.0.cast())
     }
 
     unsafe fn stream_wait_event(&self, stream: Stream, event: Event) -> Result<()> {
         // SAFETY: the stream and the marker are of one context.
         self.with_marker(event, |marker| unsafe {
-            call!(clEnqueueBarrierWithWaitList(stream.0.cast(), 1, marker, null_mut()))
+            call!(clEnqueueBarrierWithWaitList(stream.0.cast(), 1, marker.event(), null_mut()))
         })
     }
 
     unsafe fn sync_event(&self, event: Event) -> Result<()> {
-        // SAFETY: the marker is valid.
-        self.with_marker(event, |marker| unsafe { call!(clWaitForEvents(1, marker)) })
+        self.with_marker(event, Marker::wait)
     }
 
     unsafe fn sync_stream(&self, stream: Stream) -> Result<()> {
@@ -272,13 +257,5 @@ impl Driver for OpenCl {
 impl Drop for OpenCl {
     fn drop(&mut self) {
         _ = self.trim();
-        // SAFETY: nothing uses the handles after this, and OpenCL keeps each until its work has ended.
-        unsafe {
-            locked(&self.events)
-                .iter()
-                .filter(|marker| !marker.is_null())
-                .for_each(|&marker| _ = status!(clReleaseEvent(marker)));
-            locked(&self.queues).iter().for_each(|&queue| _ = status!(clReleaseCommandQueue(queue)));
-        }
     }
 }

@@ -8,6 +8,7 @@ use einkorn_primitives::simt::SHARED_ALIGN;
 use opencl_sys::*;
 
 use super::api::{self, info, status};
+use super::binaries::Binaries;
 use crate::Result;
 use crate::device::vendor;
 
@@ -45,6 +46,8 @@ pub struct OpenClDevice {
     pub has_progress: bool,
     /// The options for its compiler.
     pub(super) options: String,
+    /// Where its binaries are kept, unless its driver does that. PoCL and the drivers of GPUs do.
+    pub(super) binaries: Option<Binaries>,
 }
 
 // SAFETY: the handles of devices and platforms work from any thread.
@@ -145,7 +148,10 @@ impl OpenClDevice {
                 Allocator::Mapped,
             ),
         ];
-        let is_cpu = all_of(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU);
+        let (is_cpu, is_pocl) =
+            (all_of(CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU), text(CL_DEVICE_VERSION).contains("PoCL"));
+        let options = Vec::from_iter(options.iter().filter(|each| each.0).map(|each| each.1)).join(" ");
+        let compiler = [&*text(CL_DEVICE_NAME), &text(CL_DRIVER_VERSION), &extensions, &options].join("\n");
         Self {
             handle,
             platform: std::ptr::with_exposed_provenance_mut(number(CL_DEVICE_PLATFORM) as usize),
@@ -160,13 +166,14 @@ impl OpenClDevice {
                 .iter()
                 .find(|each| each.0 && number(CL_DEVICE_ADDRESS_BITS) == 64)
                 .map(|each| each.1),
-            is_old_pocl: text(CL_DEVICE_VERSION).contains("PoCL") && major(CL_DRIVER_VERSION) < 7,
+            is_old_pocl: is_pocl && major(CL_DRIVER_VERSION) < 7,
             lacks: meets.iter().filter(|each| !each.1).fold(0, |all, each| all | each.0),
             // On a CPU, a block runs on a thread of the operating system.
             has_progress: is_cpu
                 || nvidia >= 7
                 || number(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS) != 0,
-            options: Vec::from_iter(options.iter().filter(|each| each.0).map(|each| each.1)).join(" "),
+            options,
+            binaries: Binaries::new(compiler).filter(|_| is_cpu && !is_pocl),
         }
     }
 

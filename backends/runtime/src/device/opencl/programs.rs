@@ -1,7 +1,6 @@
-//! Has the driver compile a kernel's OpenCL C, and launches it.
+//! Loads a kernel, and launches it.
 
 use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -12,13 +11,14 @@ use einkorn_primitives::opencl::{self, Head, Header};
 use einkorn_primitives::simt::{SHARED_ALIGN, THREAD_SLOT_BYTES};
 use opencl_sys::*;
 
-use super::api::{self, create, info, status};
+use super::api::{self, create, info};
+use super::build::Built;
 use super::context::Context;
 use super::probe::OpenClDevice;
 use crate::buffer::out_of_memory;
 use crate::device::driver::{Call, Code, Function};
 use crate::device::vendor::{self, call};
-use crate::{Result, error, locked};
+use crate::{Result, locked};
 
 /// The room for the local variables of all threads of a block, on a CPU. They lie on the stack of one thread of the driver, which does not
 /// check its size. A thread gets the stack limit of the process, or 2 MiB if there is none.
@@ -78,24 +78,10 @@ impl Context {
             str::from_utf8(code).ok().and_then(Header::parse).expect("the compiler has written it");
         let device = self.device;
         check_needs(device, &header)?;
-        let options = CString::new(&*device.options).expect("they are plain text");
-        // SAFETY: the source has the stated length, and a NUL follows each symbol in a bundle. The kernel keeps its program.
+        let program = Built::new(self, source)?;
+        // SAFETY: a NUL follows each symbol in a bundle. The kernel keeps its program.
         let (kernel, most) = unsafe {
-            let program = create!(clCreateProgramWithSource(
-                self.handle,
-                1,
-                &mut source.as_ptr().cast(),
-                &source.len()
-            ))?;
-            let program = scopeguard::guard(program, |program| _ = status!(clReleaseProgram(program)));
-            call!(clBuildProgram(*program, 1, &device.handle, options.as_ptr(), None, null_mut())).map_err(
-                |cause| {
-                    let log = info!(clGetProgramBuildInfo(*program, device.handle, CL_PROGRAM_BUILD_LOG))
-                        .unwrap_or_default();
-                    error(cause.kind(), format_args!("{cause}\n{}", vendor::text(&log)))
-                },
-            )?;
-            let kernel = create!(clCreateKernel(*program, image.symbol.as_ptr().cast()))?;
+            let kernel = create!(clCreateKernel(program.0, image.symbol.as_ptr().cast()))?;
             (
                 kernel,
                 api::number(&info!(clGetKernelWorkGroupInfo(
