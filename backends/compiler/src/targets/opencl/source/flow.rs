@@ -4,18 +4,34 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 
+use super::gates::Fault;
+use super::meeting::Exit;
 use super::memory::Place;
 use super::values::Leaf;
 use super::{Writer, emit};
 use crate::ir::symbols::KERNEL;
 use crate::llvm::{Block, Function, Instruction, Opcode};
 
-/// A block, and whether it is the copy of a doomed block that ends at the meeting.
-type Label<'m> = (Block<'m>, bool);
+/// A block. One that is doomed has a copy for each way in which a thread ends there.
+type Label<'m> = (Block<'m>, Exit<'m>);
 
 impl<'m> Writer<'_, 'm> {
-    pub(super) fn label(&self, (block, is_copy): Label<'m>) -> String {
-        format!("b{}{}", self.program.labels[&block], if is_copy { "_" } else { "" })
+    pub(super) fn label(&self, (block, exit): Label<'m>) -> String {
+        let number = self.program.labels[&block];
+        match exit {
+            Exit::Return => format!("b{number}"),
+            Exit::Gate(gate) => format!("b{number}_{}", self.program.labels[&gate]),
+            Exit::Meeting => format!("b{number}_"),
+        }
+    }
+
+    /// The statement that ends a thread of the kernel.
+    fn leave(&self, exit: Exit<'m>) -> String {
+        match exit {
+            Exit::Return => "return;".to_owned(),
+            Exit::Gate(gate) => format!("LEAVE(gate{})", self.program.labels[&gate]),
+            Exit::Meeting => "LEAVE(meeting)".to_owned(),
+        }
     }
 
     /// Writes the body of a function, whose variables are declared.
@@ -23,26 +39,27 @@ impl<'m> Writer<'_, 'm> {
         let blocks = function.blocks();
         if !self.meeting.stops.is_empty() {
             self.meeting(blocks[0]);
+        } else if !self.meeting.gates.is_empty() {
+            emit!(self, "DECLARE_FLAGS;\nCLEAR_FLAGS;\nBARRIER;");
         }
-        let mut labels = Vec::from_iter(blocks.iter().map(|&block| (block, false)));
+        let mut labels = Vec::from_iter(blocks.iter().map(|&block| (block, Exit::Return)));
         labels.retain(|label| label.0 == blocks[0] || !self.meeting.doomed.contains(&label.0));
         let mut done = 0;
         while let Some(&(block, copy)) = labels.get(done) {
-            let meets = copy || self.meeting.before.contains(&block);
+            let [within, behind] = [Fault::Within(block), Fault::Behind(block)]
+                .map(|fault| if copy == Exit::Return { self.meeting.exit(fault) } else { copy });
             if function.name() == KERNEL {
-                self.exit = if meets {
-                    "MEET(has_left[turn] = 1, mem_fence(CLK_LOCAL_MEM_FENCE); return;)"
-                } else {
-                    "return;"
-                }
-                .to_owned();
+                self.exit = self.leave(within);
             }
             emit!(self, "{}: {{", self.label((block, copy)));
             for each in block.body() {
                 self.instruction(each)
                     .with_context(|| format!("cannot write `{}` in OpenCL C", each.text().trim()))?;
             }
-            for next in self.terminator(block, meets)? {
+            if self.meeting.is_gate(block) {
+                emit!(self, "gate{}: AWAIT_ALL;", self.program.labels[&block]);
+            }
+            for next in self.terminator(block, behind)? {
                 if self.meeting.doomed.contains(&next.0) && !labels.contains(&next) {
                     labels.push(next);
                 }
@@ -55,16 +72,17 @@ impl<'m> Writer<'_, 'm> {
 
     /// Writes the meeting, from which the kernel starts. The entry block must follow it.
     fn meeting(&mut self, entry: Block<'m>) {
-        let (first, start) = (self.program.labels[&entry], self.label((entry, false)));
-        // The flags take turns, or a fast thread could set one before a slow thread has read it.
-        emit!(self, "__local uint has_left[2];\nuint turn = 0, next = 0;");
+        let (first, start) = (self.program.labels[&entry], self.label((entry, Exit::Return)));
         emit!(
             self,
-            "MEET(if (get_local_id(0) < 2) has_left[get_local_id(0)] = 0; next = {first}, BARRIER; goto {start};)"
+            "DECLARE_FLAGS;\nuint next = 0;\nMEET(CLEAR_FLAGS; next = {first}, BARRIER; goto {start};)"
         );
-        emit!(self, "meeting: BARRIER;\nif (has_left[turn]) return;\nturn ^= 1;\nswitch (next) {{");
-        let cases =
-            self.meeting.stops.iter().map(|&(_, to)| (self.program.labels[&to], self.label((to, false))));
+        emit!(self, "meeting: AWAIT_ALL;\nswitch (next) {{");
+        let cases = self
+            .meeting
+            .stops
+            .iter()
+            .map(|&(_, to)| (self.program.labels[&to], self.label((to, Exit::Return))));
         for (number, label) in BTreeMap::from_iter(cases) {
             emit!(self, "case {number}: goto {label};");
         }
@@ -88,10 +106,10 @@ impl<'m> Writer<'_, 'm> {
     }
 
     /// Returns where it may go.
-    fn terminator(&mut self, block: Block<'m>, meets: bool) -> Result<Vec<Label<'m>>> {
+    fn terminator(&mut self, block: Block<'m>, exit: Exit<'m>) -> Result<Vec<Label<'m>>> {
         let last = block.terminator();
         match (last.mnemonic(), &block.successors()[..]) {
-            (Some("br"), &[to]) => return Ok(vec![self.jump(block, to, meets)?]),
+            (Some("br"), &[to]) => return Ok(vec![self.jump(block, to, exit)?]),
             (Some("br"), &[if_set, if_clear]) => {
                 let mut condition = self.leaf(last.operand(0))?.text;
                 if [if_set, if_clear].contains(&block) && block.phis().iter().any(|phi| phi.ty().is_vector())
@@ -100,9 +118,9 @@ impl<'m> Writer<'_, 'm> {
                     condition = "again".to_owned();
                 }
                 emit!(self, "if ({condition}) {{");
-                let first = self.jump(block, if_set, meets)?;
+                let first = self.jump(block, if_set, exit)?;
                 emit!(self, "}}");
-                return Ok(vec![first, self.jump(block, if_clear, meets)?]);
+                return Ok(vec![first, self.jump(block, if_clear, exit)?]);
             }
             (Some("unreachable"), _) => emit!(self, "{}", self.exit),
             (Some("ret"), _) if last.function().name() == KERNEL => emit!(self, "return;"),
@@ -122,13 +140,13 @@ impl<'m> Writer<'_, 'm> {
         Ok(Vec::new())
     }
 
-    fn jump(&mut self, from: Block<'m>, to: Block<'m>, meets: bool) -> Result<Label<'m>> {
+    fn jump(&mut self, from: Block<'m>, to: Block<'m>, exit: Exit<'m>) -> Result<Label<'m>> {
         for phi in to.phis() {
             let leaves = self.leaves(phi.incoming(from))?;
             self.assign(*phi, &leaves, "_next")?;
         }
-        let is_barrier = self.meeting.barriers.contains(&from);
-        let label = (to, meets && !is_barrier && self.meeting.doomed.contains(&to));
+        let is_barrier = self.meeting.barriers.contains(&from) && !self.meeting.is_gate(from);
+        let label = (to, if self.meeting.doomed.contains(&to) { exit } else { Exit::Return });
         let (wait, target) = (if is_barrier { "BARRIER; " } else { "" }, self.label(label));
         if self.meeting.stops.contains(&(from, to)) {
             let check = if is_barrier { "if (has_left[0]) return; " } else { "" };

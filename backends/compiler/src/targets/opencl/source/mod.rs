@@ -16,6 +16,7 @@ mod calls;
 mod constants;
 mod floats;
 mod flow;
+mod gates;
 mod instructions;
 mod integers;
 mod intrinsics;

@@ -32,13 +32,21 @@ ANY_ACCESS(u8) ANY_ACCESS(u16) ANY_ACCESS(u32) ANY_ACCESS(u64) ANY_ACCESS(u16_u)
 #define LAUNCH status, constants, sequence, shared
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// Leaves a note for the meeting and goes there.
+// A thread that faults sets a flag, and all return behind the next barrier. Two flags take turns, or a fast thread could set one before a
+// slow thread has read it.
+#define DECLARE_FLAGS __local uint has_left[2]; uint turn = 0
+#define CLEAR_FLAGS if (get_local_id(0) == 0) has_left[0] = has_left[1] = 0
+#define AWAIT_ALL BARRIER; if (has_left[turn]) return; turn ^= 1
+
+// LEAVE takes a thread that faults to that barrier. MEET leaves a note for the meeting and goes there.
 //
 // On NVIDIA's GPUs a barrier does not wait for threads that have ended, so they need no meeting. They must not have one: the compiler
 // lets a diverged warp reach its barrier, which then opens too early or never.
 #ifdef __NV_CL_C_VERSION
+#define LEAVE(barrier) { has_left[turn] = 1; mem_fence(CLK_LOCAL_MEM_FENCE); return; }
 #define MEET(note, alone) { note; alone }
 #else
+#define LEAVE(barrier) { has_left[turn] = 1; goto barrier; }
 #define MEET(note, alone) { note; goto meeting; }
 #endif
 
