@@ -3,7 +3,7 @@
 //! Every thread of the group makes each call, and gets the result. A thread that has faulted makes no more calls, so
 //! the others exit at their next one, before they could use a value that it never sent.
 //!
-//! Where a warp has one lane, a block does as a warp would, with its shuffles through shared memory.
+//! Where a warp has one lane, a block [rakes](rake) small values. With larger ones it does as a warp would, and shuffles through shared memory.
 
 use std::mem::MaybeUninit;
 
@@ -11,6 +11,7 @@ use einkorn_atomics::Data;
 use einkorn_primitives::simt::THREAD_SLOT_BYTES;
 use einkorn_primitives::{fault, simt, warp};
 
+use super::rake;
 use crate::reduction::Combine;
 
 /// A block's shared memory starts with a few flags. Then each warp has a slot through which it passes values to the
@@ -144,7 +145,10 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         // SAFETY: all threads of the group make this call.
         unsafe {
             if !IS_VECTOR && !warp::has_lanes() {
-                return Lanes::block().reduce(reducer, value, same_bits);
+                return match const { rake::fits::<T>() } {
+                    true => rake::reduce(reducer, value, same_bits),
+                    false => Lanes::block().reduce(reducer, value, same_bits),
+                };
             }
             let value = self.in_warp(|lanes| lanes.reduce(reducer, value, same_bits));
             if IS_VECTOR {
@@ -161,6 +165,9 @@ impl<const IS_VECTOR: bool> ThreadGroup<IS_VECTOR> {
         // SAFETY: all threads of the group make this call.
         unsafe {
             if !IS_VECTOR && !warp::has_lanes() {
+                if const { rake::fits::<T>() } {
+                    return rake::scan(reducer, value);
+                }
                 let (all, through) = (Lanes::block(), Lanes::block().scan(reducer, value));
                 return (
                     all.previous(reducer, through, self.rank()),
@@ -287,8 +294,8 @@ impl<const IS_BLOCK: bool> Lanes<IS_BLOCK> {
         // one.
         unsafe {
             if IS_BLOCK {
-                let start = (simt::block_size() as isize).wrapping_mul(-(THREAD_SLOT_BYTES as isize));
-                return exchange::<THREAD_SLOT_BYTES, _>(start, value, true, self.own(), from).assume_init();
+                return exchange::<THREAD_SLOT_BYTES, _>(rake::slots_offset(), value, true, self.own(), from)
+                    .assume_init();
             } else if !R::is_harmless() {
                 warp::require(self.mask);
             }

@@ -10,8 +10,8 @@
 //! out, so the earlier ones belong to blocks that are running. A whole warp polls in one loop and leaves it together,
 //! so no lane waits for a lane of its own warp.
 //!
-//! Where a warp has one lane, one thread adds up the tiles behind the nearest inclusive total. Such a device may not promise that a running block goes
-//! on while another waits. The kernel is then launched twice: the first [`Sweep`] only publishes each tile's own total, so that the second
+//! Where a warp has one lane, a group has as many tiles as a block has threads, and the block scans each group behind the nearest inclusive
+//! total. Such a device may not promise that a running block goes on while another waits. The kernel is then launched twice: the first [`Sweep`] only publishes each tile's own total, so that the second
 //! never waits.
 
 use std::alloc::Layout;
@@ -29,8 +29,8 @@ use crate::reduction::Combine;
 const OWN: u64 = 1 << 32;
 const THROUGH: u64 = 2 << 32;
 
-/// The tiles of a group if a warp has one lane. No other group is smaller.
-const LONE_GROUP: u32 = 32;
+/// The fewest tiles of a group, on any device.
+const LEAST_GROUP: usize = 32;
 
 /// The words of a cache line. The tile counter and the groups' records each start a line.
 const LINE_WORDS: usize = 16;
@@ -114,7 +114,7 @@ impl LookBack {
     ) -> Result<(Self, *mut u8)> {
         let count = i32::try_from(tiles).map_err(|_| too_large(label))? as u32;
         let groups = LINE_WORDS + (tiles * words).next_multiple_of(LINE_WORDS);
-        let len = groups + tiles.div_ceil(LONE_GROUP as usize) * words;
+        let len = groups + tiles.div_ceil(LEAST_GROUP) * words;
         let (all, offset) =
             Layout::array::<u64>(len).and_then(|board| board.extend(own)).map_err(|_| too_large(label))?;
         let start = launch.workspace(all)?;
@@ -202,12 +202,7 @@ impl LookBack {
         // the barrier.
         unsafe {
             if !warp::has_lanes() {
-                self.publish_own::<R, T, S>(tile, own);
-                if simt::thread_index() == 0 {
-                    places.cast::<[T; 2]>().write(self.walk_back(reducer, tile, [start, own]));
-                }
-                BLOCK.barrier();
-                return places.cast::<[T; 2]>().read();
+                return self.walk_back(reducer, tile, [start, own], places);
             }
             if warp_number() == 0 {
                 let totals = self.within_group(reducer, tile, own);
@@ -231,40 +226,52 @@ impl LookBack {
         }
     }
 
-    /// Like [`look_back`](Self::look_back), for one thread that has published the tile's own total.
+    /// Like [`look_back`](Self::look_back), where a warp has one lane. It waits for nothing but the tiles' own totals.
     #[inline(always)]
     unsafe fn walk_back<R: Combine<T, S>, T: Copy, S>(
         self,
         reducer: R,
         tile: u32,
         [start, own]: [T; 2],
+        places: *mut T,
     ) -> [T; 2] {
-        let (group, mut value, mut rounds) = (tile / LONE_GROUP, MaybeUninit::new(start), 0);
-        // SAFETY: each earlier tile and group has a record, and a value is used only if it has a tag.
+        let (group, mut value, mut rounds) = (tile.wrapping_shr(BLOCK.bits()), MaybeUninit::new(start), 0);
+        // SAFETY: the whole block is here. Each earlier tile and group has a record, and a value is used only if it has a tag. Each
+        // place has one writer, and a barrier before its readers.
         unsafe {
             let mut known = group;
-            while known > 0 && poll::<R, T, S>(self.word(self.groups), known.wrapping_sub(1), &mut value) == 0
-            {
-                known = known.wrapping_sub(1);
+            if simt::thread_index() == 0 {
+                self.publish_own::<R, T, S>(tile, own);
+                while known > 0
+                    && poll::<R, T, S>(self.word(self.groups), known.wrapping_sub(1), &mut value) == 0
+                {
+                    known = known.wrapping_sub(1);
+                }
+                places.add(2).write(if known > 0 { value.assume_init() } else { start });
             }
-            let (mut earlier, mut within) =
-                (if known > 0 { value.assume_init() } else { start }, reducer.neutral());
-            let mut next = known.wrapping_mul(LONE_GROUP);
-            while next < tile {
-                if poll::<R, T, S>(self.word(LINE_WORDS), next, &mut value) == 0 {
+            let (mut next, mut earlier) = (BLOCK.broadcast(MaybeUninit::new(known)), places.add(2).read());
+            loop {
+                let other = next.wrapping_shl(BLOCK.bits()) | simt::thread_index();
+                value.write(if other == tile { own } else { reducer.neutral() });
+                while other < tile && poll::<R, T, S>(self.word(LINE_WORDS), other, &mut value) == 0 {
                     spin(&mut rounds);
-                    continue;
                 }
-                (within, next) = (reducer.combine(within, value.assume_init()), next.wrapping_add(1));
-                if next.is_multiple_of(LONE_GROUP) {
-                    earlier = reducer.combine(earlier, std::mem::replace(&mut within, reducer.neutral()));
+                let (before, total) = BLOCK.scan(reducer, value.assume_init());
+                if other.wrapping_sub(tile) < 2 {
+                    places.add(other.wrapping_sub(tile) as usize).write(reducer.combine(earlier, before));
                 }
+                earlier = reducer.combine(earlier, total);
+                if next == group {
+                    break;
+                }
+                next = next.wrapping_add(1);
             }
-            let through = reducer.combine(earlier, reducer.combine(within, own));
-            if tile % LONE_GROUP == LONE_GROUP - 1 {
-                publish::<R, T, S>(self.word(self.groups), group, THROUGH, through);
+            if simt::thread_index() == 0 && tile.wrapping_add(1).wrapping_shr(BLOCK.bits()) > group {
+                places.add(1).write(earlier);
+                publish::<R, T, S>(self.word(self.groups), group, THROUGH, earlier);
             }
-            [reducer.combine(earlier, within), through]
+            BLOCK.barrier();
+            places.cast::<[T; 2]>().read()
         }
     }
 

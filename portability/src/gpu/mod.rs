@@ -3,6 +3,7 @@
 pub(crate) mod grid;
 pub(crate) mod group;
 pub(crate) mod look_back;
+mod rake;
 mod tiles;
 mod unroll;
 

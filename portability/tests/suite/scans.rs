@@ -15,13 +15,23 @@ fn against_a_loop<T: Element + PartialEq + Debug, S: Shape>(
     start: T,
     term: impl Fn(usize) -> T + Plain + 'static,
 ) -> Result<()> {
+    over_a_range(space, (n, 0..n), reducer, start, term)
+}
+
+fn over_a_range<T: Element + PartialEq + Debug, S: Shape>(
+    space: &ExecutionSpace,
+    (n, range): (usize, impl Policy<Index = usize>),
+    reducer: impl Reducer<T, S>,
+    start: T,
+    term: impl Fn(usize) -> T + Plain + 'static,
+) -> Result<()> {
     let mut expected = vec![start];
     (0..n).for_each(|i| expected.push(reducer.join(expected[i], term(i))));
     let blank = || View::<T, 1>::uninit(space, [n])?.fill(reducer.identity());
     let (mut before, mut through) = (blank()?, blank()?);
     let total = space.parallel_scan(
         "scan",
-        0..n,
+        range,
         (&mut before, &mut through),
         reducer,
         start,
@@ -60,6 +70,12 @@ on_every_space!(
             against_a_loop(space, n, Compose, Affine(3, 5), Affine::of)?;
         }
         Ok(())
+    }
+
+    /// Where a warp has one lane, a group has as many tiles as a block has threads. This has over two.
+    fn a_huge_scan_in_small_blocks_agrees_with_a_loop(space: &ExecutionSpace) -> Result<()> {
+        let n = 130 * 31 * 64 + 1;
+        over_a_range(space, (n, (0..n).block_size::<64>()), Compose, Affine(3, 5), Affine::of)
     }
 
     fn a_scan_has_a_start_and_a_total(space: &ExecutionSpace) -> Result<()> {
