@@ -101,6 +101,29 @@ fn it_solves_on_the_cpu_and_the_emulator() {
 on_each_gpu!(it_solves_on_a_gpu: solves_on);
 
 #[test]
+#[cfg(feature = "hdf5")]
+fn a_restart_goes_on_from_the_saved_solution() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |args: &str| cg(args).current_dir(folder.path()).output().unwrap();
+    let straight = run("--poisson 6 --checkpoint whole.h5 --vtk x.vtkhdf");
+    assert_refused(&run("--poisson 6 --max-iterations 9 --checkpoint part.h5"), "no convergence in 9");
+    let rest = run("--poisson 6 --restart part.h5 --backend emulator");
+    assert!(
+        value(&rest, "Iterations") < value(&straight, "Iterations") && value(&rest, "True residual") < 1e-8
+    );
+    let again = run("--poisson 6 --restart whole.h5");
+    assert_eq!(
+        ["Iterations", "True residual"].map(|name| value(&again, name)),
+        [0.0, value(&straight, "True residual")]
+    );
+    assert_refused(&run("--poisson 5 --restart whole.h5"), "[216], and not [125]");
+    assert_refused(&run("--poisson 5 --vtk no/such.vtkhdf"), "cannot write no/such.vtkhdf");
+
+    std::fs::write(folder.path().join("old.h5"), include_bytes!("cg.h5")).unwrap();
+    assert_eq!(value(&run("--poisson 2 --restart old.h5"), "Iterations"), 0.0);
+}
+
+#[test]
 fn every_kind_of_file_gives_the_same_however_it_was_saved() {
     let result = |text: &str| ["Iterations", "True residual"].map(|name| value(&cg_file(text, ""), name));
     let clean = market("real general", 40, &band(40, 2));
@@ -138,7 +161,7 @@ fn bad_input_is_refused_with_its_cause() {
         (&format!("{header}1 1 1\n2 1 1\n"), "cannot read"),
         (&format!("{header}1 1 1\n1 1 one\n"), "one"),
         (&format!("{header}1 1 1\n1 1 NaN\n"), "(1, 1) is NaN"),
-        (&format!("{header}9000 9000 1\n1 1 1\n"), "only 1 entries"),
+        (&format!("{header}4000000000 4000000000 1\n1 1 1\n"), "only 1 entries"),
         (&format!("{header}9000000000000 9000000000000 1\n1 1 1\n"), "below 2^32"),
         (&format!("{header}1 1 9000000000000\n1 1 1\n"), "entries"),
     ] {

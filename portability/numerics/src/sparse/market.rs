@@ -20,6 +20,27 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Entries<T> = Vec<(usize, usize, T)>;
 
+/// Like [`Csr::read_market`], but returns the extents, and the row, the column and the value of each entry, on the host. Use it to check a
+/// file before a matrix is allocated, or to take one rank's rows.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("a.mtx");
+/// std::fs::write(&path, "%%MatrixMarket matrix coordinate real general\n9 9 1\n2 1 0.5").unwrap();
+/// assert_eq!(einkorn_numerics::sparse::read_triplets(&path)?, ([9, 9], vec![(1, 0, 0.5)]));
+/// # Ok::<(), einkorn::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`Csr::read_market`].
+#[expect(clippy::type_complexity, reason = "these are the arguments of `Csr::from_triplets`")]
+pub fn read_triplets<T: Number>(path: impl AsRef<Path>) -> Result<([usize; 2], Vec<(usize, usize, T)>)> {
+    let path = path.as_ref();
+    load(path)
+        .map_err(|cause| Error::new(ErrorKind::File, format_args!("cannot read {}: {cause}", path.display())))
+}
+
 impl<T: Number> Csr<T> {
     /// Reads a Matrix Market file of up to 1 GiB, of any format, field and symmetry. Repeated entries are added, and those of a pattern
     /// are ones.
@@ -40,10 +61,7 @@ impl<T: Number> Csr<T> {
     /// If the file cannot be read or is not of that format, a value is not finite as a `T`, or the file is complex and `T` is not.
     #[doc(alias("mmread", "mtx"))]
     pub fn read_market(space: &ExecutionSpace, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let (extents, entries) = load::<T>(path).map_err(|cause| {
-            Error::new(ErrorKind::File, format_args!("cannot read {}: {cause}", path.display()))
-        })?;
+        let (extents, entries) = read_triplets::<T>(path)?;
         Self::from_triplets(space, extents, &View::from_slice(space, [entries.len()], &entries)?)
     }
 

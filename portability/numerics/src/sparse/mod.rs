@@ -28,6 +28,8 @@ use einkorn::prelude::*;
 use einkorn::{Result, ViewMut};
 
 use crate::Number;
+#[cfg(feature = "market")]
+pub use market::read_triplets;
 use products::Pieces;
 
 /// A sparse matrix in the memory of a space. [The module](self) has an example.

@@ -2,8 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "hdf5")]
+mod files;
+
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -13,7 +16,7 @@ use einkorn::ErrorKind;
 use einkorn::prelude::*;
 use einkorn_examples::{Backend, conclude, note};
 use einkorn_numerics::solvers::Solver;
-use einkorn_numerics::sparse::Csr;
+use einkorn_numerics::sparse::{Csr, read_triplets};
 
 /// Solves A x = b by conjugate gradients, for a symmetric positive definite A and b[i] = 2 + sin(i).
 #[derive(Parser)]
@@ -35,6 +38,10 @@ struct Options {
     #[arg(long, value_name = "N")]
     max_iterations: Option<usize>,
 
+    #[cfg(feature = "hdf5")]
+    #[command(flatten)]
+    files: files::Files,
+
     #[command(flatten)]
     backend: Backend,
 }
@@ -48,7 +55,7 @@ fn run(options: &Options) -> Result<()> {
     ensure!(0.0 < tolerance && tolerance < 1.0, "the tolerance must lie between 0 and 1, and is {tolerance}");
     let space = &options.backend.open()?;
     let a = match (&options.file, options.poisson) {
-        (Some(path), _) => checked(space, Csr::read_market(space, path)?)?,
+        (Some(path), _) => read(space, path)?,
         (None, n) => poisson(space, n.expect("one of the two is required").into())?,
     };
     let [n, _] = a.extents();
@@ -59,6 +66,8 @@ fn run(options: &Options) -> Result<()> {
     let b = space
         .parallel_init("b", 0..n, View::<f64, 1>::uninit(space, [n])?, (), |i, ()| 2.0 + (i as f64).sin())?;
     let mut x = View::<f64, 1>::zeros(space, [n])?.labelled("x");
+    #[cfg(feature = "hdf5")]
+    options.files.restore(&mut x)?;
     let most = options.max_iterations.unwrap_or((10 * n).max(1000));
     let (mut solver, start) = (Solver::cg().tolerance(tolerance).max_iterations(most), Instant::now());
     let stalled = match solver.solve(space, &a, &b, &mut x) {
@@ -67,6 +76,8 @@ fn run(options: &Options) -> Result<()> {
     };
     let (iterations, residual, seconds) =
         (solver.progress().iterations, solver.progress().residual, start.elapsed().as_secs_f64());
+    #[cfg(feature = "hdf5")]
+    options.files.save(&x, options.poisson)?;
     let printed = writeln!(
         io::stdout(),
         "Iterations: {iterations}\nTrue residual: {residual:.6e}\nSeconds: {seconds:.6}"
@@ -108,11 +119,13 @@ fn poisson(space: &ExecutionSpace, n: usize) -> einkorn::Result<Csr<f64>> {
     Csr::from_rows(space, rows, &offsets, &columns, &values)
 }
 
-/// Refuses a matrix that is plainly not positive definite. Rows and columns in messages count from one, as in the file.
-fn checked(space: &ExecutionSpace, a: Csr<f64>) -> Result<Csr<f64>> {
-    let ([n, m], len) = (a.extents(), a.values().len());
+/// Reads a matrix, and refuses one that is plainly not positive definite. Rows and columns in messages count from one, as in the file.
+fn read(space: &ExecutionSpace, path: &Path) -> Result<Csr<f64>> {
+    let ([n, m], entries) = read_triplets::<f64>(path)?;
+    let len = entries.len();
     ensure!(n == m && n > 0, "the matrix is {n} by {m}, and must be square and not empty");
     ensure!(len >= n, "the matrix is not positive definite: it has {n} rows, and only {len} entries");
+    let a = Csr::from_triplets(space, [n, n], &View::from_slice(space, [len], &entries)?)?;
     let on_host = a.to_faer()?;
     for entry in on_host.triplet_iter() {
         let (row, column, value) = (entry.row + 1, entry.col + 1, *entry.val);
