@@ -42,10 +42,12 @@ pub mod small;
 pub mod solvers;
 pub mod sparse;
 pub mod team;
+mod vendor;
 
 #[doc(no_inline)]
 pub use num_complex::Complex;
 pub use number::Number;
+pub use vendor::without_vendor_libraries;
 
 #[cfg(all(doctest, feature = "faer", feature = "fft"))]
 #[doc = include_str!("../../../docs/guide/numerics.md")]

@@ -25,6 +25,8 @@ mod vectors;
 #[cfg(feature = "faer")]
 pub(crate) use on_cpu::FaerProduct;
 #[cfg(feature = "faer")]
+pub(crate) use products::Factor;
+#[cfg(feature = "faer")]
 pub use products::{Op, gemm, gemv};
 pub(crate) use vectors::Squares;
 pub use vectors::{axpy, dot, norm_max, norm1, norm2, scale};

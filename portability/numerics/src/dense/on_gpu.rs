@@ -19,7 +19,7 @@ pub(super) fn gemm<T: Number>(
     beta: T,
     c: &mut Span<T, 2, LayoutStride>,
 ) -> Result<()> {
-    let a = Factor { view: a.view.view().permute([1, 0])?, ..*a };
+    let a = a.transposed()?;
     if const { size_of::<T>() <= 8 } && c.len() >= 64 * BUSY_THREADS {
         in_tiles::<T, 8>(space, alpha, [&a, b], beta, c)
     } else {

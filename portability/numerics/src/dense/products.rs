@@ -4,6 +4,7 @@ use einkorn::prelude::*;
 use einkorn::{Layout, LayoutStride, Result, ViewMut, ViewRef};
 
 use super::{on_cpu, on_gpu};
+use crate::vendor::cublas;
 use crate::{Number, check_extents};
 
 /// How a product takes a matrix. [`gemm`] has an example.
@@ -18,9 +19,15 @@ pub enum Op {
 }
 
 /// A matrix with its axes in the order of the product.
-pub(super) struct Factor<'a, T> {
+pub(crate) struct Factor<'a, T> {
     pub view: ViewRef<'a, T, 2, LayoutStride>,
     pub is_conjugated: bool,
+}
+
+impl<T: Number> Factor<'_, T> {
+    pub fn transposed(&self) -> Result<Factor<'_, T>> {
+        Ok(Factor { view: self.view.view().permute([1, 0])?, ..*self })
+    }
 }
 
 impl Op {
@@ -46,7 +53,7 @@ impl Op {
 ///
 /// # Errors
 ///
-/// While a graph is being recorded, and if a GPU has no memory for a copy of `a` and of `b`.
+/// While a graph is being recorded, and if a GPU has no memory for copies of the matrices.
 #[doc(alias("dgemm", "cublasDgemm", "matmul"))]
 pub fn gemm<T: Number>(
     space: &ExecutionSpace,
@@ -63,6 +70,7 @@ pub fn gemm<T: Number>(
     check_extents("gemm", "c", c.extents(), [rows, columns])?;
     let mut c: ViewMut<'_, T, 2, LayoutStride> = c.view_mut().into_layout()?;
     match space.is_gpu() {
+        true if cublas::gemm(space, alpha, [&a, &b], beta, &mut c)? => Ok(()),
         true => on_gpu::gemm(space, alpha, &a, &b, beta, &mut c),
         false => on_cpu::multiply(space, "gemm", alpha, &a, (&b.view, b.is_conjugated), beta, &mut c),
     }
@@ -84,7 +92,7 @@ pub fn gemm<T: Number>(
 ///
 /// # Errors
 ///
-/// On a CPU, while a graph is being recorded.
+/// While a graph is being recorded, on a CPU and with cuBLAS.
 #[doc(alias("dgemv", "cublasDgemv"))]
 pub fn gemv<T: Number>(
     space: &ExecutionSpace,
@@ -101,6 +109,7 @@ pub fn gemv<T: Number>(
     check_extents("gemv", "y", y.extents(), [rows])?;
     let (x, mut y) = (x.view().into_layout()?, y.view_mut().into_layout()?);
     match space.is_gpu() {
+        true if cublas::gemv(space, alpha, &a, &x, beta, &mut y)? => Ok(()),
         true => on_gpu::gemv(space, alpha, &a, &x, beta, &mut y),
         false => on_cpu::multiply(space, "gemv", alpha, &a, (&x, false), beta, &mut y),
     }

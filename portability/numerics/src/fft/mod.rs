@@ -22,6 +22,7 @@
 //! A plan keeps its tables and its temporaries, so make it once. A graph cannot record a transform.
 
 mod butterflies;
+mod by_vendor;
 mod chirp;
 mod line;
 mod on_cpu;
@@ -36,6 +37,7 @@ use num_complex::Complex;
 
 pub use real::RealFft;
 
+use crate::vendor::cufft::Plans;
 use crate::{Number, check_extents, from_fn};
 use line::{Direction, Line, Spare};
 
@@ -70,9 +72,12 @@ pub fn wavenumber(k: usize, n: usize) -> isize {
 /// ```
 #[doc(alias("fftn", "cufftPlanMany", "fftw_plan"))]
 pub struct Fft<R, const N: usize> {
+    /// These use the stream of the space, and so are dropped before it.
+    by_vendor: Option<Plans>,
     space: ExecutionSpace,
     extents: [usize; N],
-    lines: Vec<(usize, Line<R>)>,
+    /// The axes. With cuFFT, one gets its own tables only when it needs them.
+    lines: Vec<(usize, Option<Line<R>>)>,
     /// Room for a view that has gaps.
     dense: Spare<R>,
 }
@@ -109,9 +114,10 @@ impl<R: Precision, const N: usize> Fft<R, N> {
     /// If an axis does not exist, is listed twice, or has no element or more than 2³⁰.
     pub fn new(space: &ExecutionSpace, extents: [usize; N], axes: &[usize]) -> Result<Self> {
         check_axes(extents, axes)?;
-        let lines =
-            axes.iter().map(|&axis| Ok((axis, Line::new(space, extents[axis])?))).collect::<Result<_>>()?;
-        Ok(Self { space: space.clone(), extents, lines, dense: Spare::default() })
+        let by_vendor = Plans::new(space);
+        let line = |axis: usize| by_vendor.is_none().then(|| Line::new(space, extents[axis])).transpose();
+        let lines = axes.iter().map(|&axis| Ok((axis, line(axis)?))).collect::<Result<_>>()?;
+        Ok(Self { by_vendor, space: space.clone(), extents, lines, dense: Spare::default() })
     }
 
     /// Sets `y` to the transform of `x`.
@@ -151,7 +157,8 @@ impl<R: Precision, const N: usize> Fft<R, N> {
         source.iter().try_for_each(|source| check_extents("Fft", "x", source.extents(), self.extents))?;
         check_extents("Fft", if source.is_some() { "y" } else { "x" }, target.extents(), self.extents)?;
         // With its axes in the order of its strides, a view without gaps is row-major.
-        let (Self { space, lines, dense, .. }, mut order, len) = (self, from_fn(|axis| axis), target.len());
+        let (Self { by_vendor, space, lines, dense, .. }, mut order, len) =
+            (self, from_fn(|axis| axis), target.len());
         order.sort_by_key(|&axis| Reverse(target.strides()[axis]));
         let (source, mut target) =
             (source.map(|source| source.permute(order)).transpose()?, target.permute(order)?);
@@ -169,16 +176,32 @@ impl<R: Precision, const N: usize> Fft<R, N> {
                     deep_copy_on(space, &mut target, &source)?;
                 }
                 let mut target = target.reshape([len])?;
-                lines.iter_mut().try_for_each(|(axis, line)| {
-                    let place = order.iter().position(|each| each == axis).expect("the order has each axis");
-                    line.run(
+                let mut is_due = order.map(|axis| lines.iter().any(|line| line.0 == axis));
+                if let Some(plans) = by_vendor
+                    && by_vendor::transform(
                         space,
+                        plans,
                         direction,
-                        extents[place + 1..].iter().product(),
-                        flat.take().as_deref(),
+                        extents,
+                        &mut is_due,
+                        flat.as_deref(),
                         &mut target,
-                    )
-                })
+                    )?
+                {
+                    flat = None;
+                }
+                for (axis, line) in lines.iter_mut() {
+                    let place = order.iter().position(|each| each == axis).expect("the order has each axis");
+                    if is_due[place] {
+                        let line = match line {
+                            Some(line) => line,
+                            None => line.insert(Line::new(space, extents[place])?),
+                        };
+                        let inner = extents[place + 1..].iter().product();
+                        line.run(space, direction, inner, flat.take().as_deref(), &mut target)?;
+                    }
+                }
+                Ok(())
             };
         if target.view().into_layout::<LayoutRight>().and_then(|view| view.reshape([len])).is_ok() {
             return transform(target.into_layout()?, source);

@@ -4,11 +4,12 @@
 //! is transformed as complex numbers without imaginary parts.
 
 use einkorn::prelude::*;
-use einkorn::{Layout, Ranges, Result};
+use einkorn::{Layout, LayoutRight, Ranges, Result};
 use num_complex::Complex;
 
 use super::line::{Spare, root, table};
 use super::{Fft, Precision, check_axes};
+use crate::vendor::cufft::{MOST_AXES, Plans};
 use crate::{check_extents, from_fn};
 
 /// A plan for transforms of real numbers, as NumPy's `rfftn` and `irfftn`. [The module](super) has an example.
@@ -16,6 +17,8 @@ use crate::{check_extents, from_fn};
 /// Along the last of its listed axes, of length `n`, the spectrum has only the `n / 2 + 1` frequencies that are not negative.
 #[doc(alias("rfftn", "irfftn", "r2c", "c2r"))]
 pub struct RealFft<R, const N: usize> {
+    /// cuFFT's plans and the number of the axes, if those are the last ones. Its inverse would change the spectrum, and is not used.
+    by_vendor: Option<(Plans, usize)>,
     extents: [usize; N],
     axis: usize,
     /// The transform of the packed lines along `axis`, and that of the spectrum along the other axes.
@@ -54,7 +57,10 @@ impl<R: Precision, const N: usize> RealFft<R, N> {
         let packed = Fft::new(space, with(if n.is_multiple_of(2) { n / 2 } else { n }), &[axis])?;
         let (others, roots) =
             (Fft::new(space, with(n / 2 + 1), others)?, table(space, n / 2 + 1, |k| root(k, n))?);
-        Ok(Self { extents, axis, packed, others, roots, spares: Default::default() })
+        let are_last = axis == N - 1 && axes.iter().all(|&axis| axis >= N - axes.len() && extents[axis] > 1);
+        let by_vendor =
+            Plans::new(space).filter(|_| are_last && axes.len() <= MOST_AXES).zip(Some(axes.len()));
+        Ok(Self { by_vendor, extents, axis, packed, others, roots, spares: Default::default() })
     }
 
     /// The extents of a spectrum.
@@ -75,6 +81,15 @@ impl<R: Precision, const N: usize> RealFft<R, N> {
     ) -> Result<()> {
         self.check(x.extents(), spectrum.extents())?;
         let (space, axis, extents) = (self.packed.space.clone(), self.axis, self.packed.extents);
+        let (lens, flat) = ([x.len(), spectrum.len()], x.view().into_layout::<LayoutRight>());
+        if let Some((plans, count)) = self.by_vendor.as_mut().filter(|_| !x.is_empty())
+            && let Ok(x) = flat.and_then(|x| x.reshape([lens[0]]))
+            && let Ok(mut y) =
+                spectrum.view_mut().into_layout::<LayoutRight>().and_then(|y| y.reshape([lens[1]]))
+            && plans.real(&space, &self.extents[N - *count..], &x, &mut y)?
+        {
+            return Ok(());
+        }
         let (len, is_even) = (extents[axis], self.extents[axis].is_multiple_of(2));
         let mut work = self.spares[0].take(&space, extents.iter().product())?.reshape(extents)?;
         space.parallel_for("fft pack", Ranges(work.indices()), (x, &mut work), move |at, (x, z)| {

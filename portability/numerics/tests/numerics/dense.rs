@@ -83,7 +83,8 @@ fn products<T: Number>(space: &ExecutionSpace, sizes: &[[usize; 3]]) -> Result<(
         let old = if beta == C::ZERO { vec![f64::NAN.into(); c.len()] } else { c.clone() };
         let expected =
             Vec::from_iter(product(&a, &b, size).iter().zip(&c).map(|(ab, c)| alpha * ab + beta * c));
-        let (mut result, tolerance) = (view(space, [rows, columns], case % 3, &old)?, 40.0 * epsilon::<T>());
+        let (mut result, tolerance) =
+            (view(space, [rows, columns], random.usize(..3), &old)?, 40.0 * epsilon::<T>());
         gemm(space, ops, narrow(alpha), &left, &right, narrow(beta), &mut result)?;
         assert_close(&read(&result)?, &expected, tolerance, (size, ops));
 
@@ -95,6 +96,14 @@ fn products<T: Number>(space: &ExecutionSpace, sizes: &[[usize; 3]]) -> Result<(
             let (x, mut reversed) = (x.slice((0..depth).rev())?, y.slice_mut((0..rows).rev())?);
             gemv(space, ops[0], narrow(alpha), &left, &x, narrow(beta), &mut reversed)?;
             assert_close(&read(&y)?, &first(&expected), 4.0 * tolerance, (size, "gemv"));
+
+            let first = |all: &[C]| Vec::from_iter(all.iter().step_by(columns).copied());
+            let (x, mut y) = (
+                view::<T, 1>(space, [depth], random.usize(..3), &first(&b))?,
+                view::<T, 1>(space, [rows], random.usize(..3), &first(&old))?,
+            );
+            gemv(space, ops[0], narrow(alpha), &left, &x, narrow(beta), &mut y)?;
+            assert_close(&read(&y)?, &first(&expected), 4.0 * tolerance, (size, "gemv forwards"));
         }
     }
     Ok(())
@@ -118,8 +127,14 @@ on_every_space!(
     }
 
     fn products_agree_with_loops(space: &ExecutionSpace) -> Result<()> {
-        products::<f64>(space, &SIZES).and(products::<C>(space, &SIZES))?;
-        products::<f32>(space, &SIZES).and(products::<Complex<f32>>(space, &SIZES))
+        both_ways(space, || {
+            products::<f64>(space, &SIZES).and(products::<C>(space, &SIZES))?;
+            products::<f32>(space, &SIZES).and(products::<Complex<f32>>(space, &SIZES))
+        })
+    }
+
+    fn each_factor_may_have_any_layout_and_operation(space: &ExecutionSpace) -> Result<()> {
+        both_ways(space, || products::<C>(space, &[[[3, 4, 2]; 90], [[1, 3, 1]; 90]].concat()))
     }
 
     fn strides_may_be_negative_or_zero_and_a_zero_factor_ignores_nans(space: &ExecutionSpace) -> Result<()> {
@@ -140,7 +155,7 @@ on_every_space!(
 
     /// A GPU has larger tiles for this.
     fn huge_products_agree_with_loops(space: &ExecutionSpace) -> Result<()> {
-        products::<f64>(space, &[[1027, 2, 1029]])
+        both_ways(space, || products::<f64>(space, &[[1027, 2, 1029]]))
     }
 
     fn the_values_are_those_of_numpy(space: &ExecutionSpace) -> Result<()> {

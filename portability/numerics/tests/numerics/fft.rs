@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result};
 use einkorn_numerics::fft::{Fft, Precision, RealFft};
-use einkorn_numerics::{Complex, Number};
+use einkorn_numerics::{Complex, Number, without_vendor_libraries};
 use fastrand::Rng;
 
 use crate::support::*;
@@ -23,7 +23,7 @@ fn transformed(x: &[C], extents: [usize; 3], axes: &[usize]) -> Vec<C> {
 }
 
 /// They have each radix, primes, two passes, tiles that are not full, and nothing to do.
-const CASES: [([usize; 3], &[usize]); 10] = [
+const CASES: [([usize; 3], &[usize]); 13] = [
     ([1, 1, 1], &[0, 1, 2]),
     ([0, 4, 2], &[1]),
     ([3, 2, 2], &[2]),
@@ -34,6 +34,9 @@ const CASES: [([usize; 3], &[usize]); 10] = [
     ([2, 1, 420], &[2]),
     ([1, 1050, 2], &[1]),
     ([1, 1, 263], &[2]),
+    ([4, 3, 5], &[1, 0]),
+    ([3, 1, 4], &[0, 1, 2]),
+    ([2, 3, 5], &[1, 2]),
 ];
 
 fn complex<R: Precision>(space: &ExecutionSpace) -> Result<()>
@@ -64,7 +67,8 @@ where
     Complex<R>: Number,
 {
     let (mut random, tolerance) = (Rng::with_seed(10), 40.0 * epsilon::<R>());
-    for (case, (extents, axes)) in CASES.into_iter().enumerate() {
+    for (case, (extents, axes)) in CASES.into_iter().enumerate().chain(CASES.map(|row_major| (0, row_major)))
+    {
         let (x, mut plan) =
             (noise::<R>(&mut random, extents.iter().product()), RealFft::<R, 3>::new(space, extents, axes)?);
         let axis = axes[axes.len() - 1];
@@ -83,11 +87,11 @@ where
 
 on_every_space!(
     fn complex_transforms_are_their_sums(space: &ExecutionSpace) -> Result<()> {
-        complex::<f64>(space).and(complex::<f32>(space))
+        both_ways(space, || complex::<f64>(space).and(complex::<f32>(space)))
     }
 
     fn real_transforms_are_their_sums(space: &ExecutionSpace) -> Result<()> {
-        real::<f64>(space).and(real::<f32>(space))
+        both_ways(space, || real::<f64>(space).and(real::<f32>(space)))
     }
 
     fn a_plan_outlives_a_panic_before_it(space: &ExecutionSpace) -> Result<()> {
@@ -110,7 +114,7 @@ on_every_space!(
         let (extents, mut random) = ([1, 1, 7_usize.pow(5) * 9], Rng::with_seed(11));
         let x = noise::<Complex<f32>>(&mut random, extents[2]);
         let mut y = view(space, extents, 0, &x)?;
-        Fft::<f32, 3>::new(space, extents, &[2])?.forward_in_place(&mut y)?;
+        without_vendor_libraries(|| Fft::<f32, 3>::new(space, extents, &[2]))?.forward_in_place(&mut y)?;
         let (y, some) = (read(&y)?, [(); 8].map(|()| random.usize(..extents[2])));
         assert_close(&some.map(|k| y[k]), &some.map(|k| by_definition(&x, extents, 2, k)), 1e-5, ());
         Ok(())

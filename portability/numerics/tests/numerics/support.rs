@@ -138,3 +138,9 @@ pub fn waves(len: usize, seed: usize) -> Vec<C> {
 pub fn real_parts(all: &[C]) -> Vec<C> {
     all.iter().map(|z| z.re.into()).collect()
 }
+
+/// Runs a test with NVIDIA's libraries, and on their GPUs once more without them.
+pub fn both_ways(space: &ExecutionSpace, test: impl Fn() -> Result<()>) -> Result<()> {
+    test()?;
+    if space.name().starts_with("cuda") { einkorn_numerics::without_vendor_libraries(test) } else { Ok(()) }
+}
