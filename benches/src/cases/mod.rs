@@ -8,6 +8,7 @@ mod cg;
 mod copies;
 mod hydro;
 mod launch;
+mod libraries;
 mod matmul;
 mod melt;
 mod nbody;
@@ -97,6 +98,12 @@ const CASES: &[Case] = &[
     numerics::GEMM,
     numerics::FFT,
     numerics::SIMD,
+    libraries::PORTABLE_GEMM,
+    libraries::FFT_3D,
+    libraries::PORTABLE_FFT_3D,
+    libraries::BATCHED_LU,
+    libraries::CSR_STENCIL,
+    libraries::CSR_GRAPH,
 ];
 
 fn all() -> impl Iterator<Item = &'static Case> {

@@ -2,30 +2,28 @@
 
 use einkorn::Result;
 use einkorn::prelude::*;
-use einkorn_numerics::Complex;
 use einkorn_numerics::dense::{Op, gemm};
 use einkorn_numerics::fft::Fft;
 use einkorn_numerics::simd::Simd;
+use einkorn_numerics::{Complex, without_vendor_libraries};
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
+use super::libraries::vendor;
 use crate::case::{Baseline, Case, Size, Source, Workload};
 use crate::data::noise;
 use crate::group::Group;
 
-const fn on_cpu(
-    prepare: fn(&ExecutionSpace, Size) -> Result<Workload>,
-    sizes: &'static [Size],
-) -> [Baseline; 1] {
-    [Baseline { group: Group::Cpu, source: Source::Rust(prepare), sizes }]
+const fn on_cpu(prepare: fn(&ExecutionSpace, Size) -> Result<Workload>, sizes: &'static [Size]) -> Baseline {
+    Baseline { group: Group::Cpu, source: Source::Rust(prepare), sizes }
 }
 
 /// The size is the order of the matrices.
 pub const GEMM: Case = Case {
     name: "gemm",
-    prepare: product,
+    prepare: product::<false>,
     bytes: None,
-    baselines: &on_cpu(product_by_faer, &[&[256], &[2048]]),
+    baselines: &[on_cpu(product_by_faer, &[&[256], &[2048]]), vendor(&[&[256], &[4096]])],
 };
 
 /// The size is the number of contiguous lines, and their length.
@@ -33,18 +31,20 @@ pub const FFT: Case = Case {
     name: "fft",
     prepare: lines,
     bytes: None,
-    baselines: &on_cpu(lines_by_rustfft, &[&[1024, 256], &[512, 3000]]),
+    baselines: &[on_cpu(lines_by_rustfft, &[&[1024, 256], &[512, 3000]])],
 };
 
 /// A rate that is an exponential above a threshold, and a polynomial below it. The size is the number of vectors.
 pub const SIMD: Case =
-    Case { name: "simd", prepare: rates, bytes: None, baselines: &on_cpu(scalar_rates, &[&[1 << 16]]) };
+    Case { name: "simd", prepare: rates, bytes: None, baselines: &[on_cpu(scalar_rates, &[&[1 << 16]])] };
 
-fn product(space: &ExecutionSpace, size: Size) -> Result<Workload> {
+pub fn product<const IS_PORTABLE: bool>(space: &ExecutionSpace, size: Size) -> Result<Workload> {
     let n = size[0];
     let (a, b) = (noise(space, n * n, 0)?, noise(space, n * n, 1)?);
     Ok(Workload::new(View::<f64, 2>::zeros(space, [n, n])?, move |space, c| {
-        gemm(space, [Op::Plain; 2], 1.0, &*a.view().reshape([n, n])?, &*b.view().reshape([n, n])?, 0.0, c)
+        let (a, b) = (a.view().reshape([n, n])?, b.view().reshape([n, n])?);
+        let mut multiply = || gemm(space, [Op::Plain; 2], 1.0, &a, &b, 0.0, c);
+        if IS_PORTABLE { without_vendor_libraries(multiply) } else { multiply() }
     }))
 }
 
