@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use einkorn_primitives::tuning::cpu::{INNER_LOOP_ROUNDS, LOCAL_ARRAY_BYTES, MAX_LANES, VECTOR_GAIN};
 
 use super::body::{Body, Call};
+use super::components;
 use super::remarks::{Obstacle, require};
 use super::shapes::{Shape, Shapes};
 use crate::analysis::nest::Loop;
@@ -73,6 +74,10 @@ pub fn lanes<'m>(
     let gain = scalar * lanes as f64 / vector;
     require(lanes > 1, "it has one iteration")?;
     require(fits, "its local arrays are too large")?;
+    require(
+        is_forced || !components::are_alike(body, shapes),
+        "the components of its element fill a vector",
+    )?;
     require(
         is_forced || gain > VECTOR_GAIN,
         &format!("{lanes} lanes would have about {gain:.1} times the speed"),

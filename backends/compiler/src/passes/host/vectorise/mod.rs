@@ -19,6 +19,7 @@
 //! | [`locals`] | Finds the arrays of which each lane needs a copy |
 //! | [`shapes`] | Finds the values and branches that differ between lanes |
 //! | [`guesses`] | Says what the fast body assumes, and builds the tests of that |
+//! | [`components`] | Recognises an iteration that is a vector already |
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
 //! | [`hoist`] | Checks the linear indices of a whole row at once |
 //! | [`packs`] | Builds the loop over packs, and the control flow of a body |
@@ -30,6 +31,7 @@
 
 mod body;
 mod checks;
+mod components;
 mod cost;
 mod guesses;
 mod hoist;
