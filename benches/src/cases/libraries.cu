@@ -63,7 +63,7 @@ struct Cube {
 };
 
 // cuBLAS overwrites its inputs. To spare it a copy of them, each call works on the results of the last. So the solution that is compared
-// comes from a call before the timed ones.
+// comes from a call before the timed ones. That favours cuBLAS, which then swaps few rows. Nor does it wait to learn of failures.
 struct Systems : Blas {
   size_t count, n;
   // Each matrix is column-major.
@@ -146,7 +146,9 @@ struct Sparse {
     size_t bytes;
     with_operands(cusparseSpMV_bufferSize, &bytes);
     check(cudaMalloc(&buffer, bytes));
+#if CUSPARSE_VERSION >= 12300
     with_operands(cusparseSpMV_preprocess, buffer);
+#endif
   }
   ~Sparse() {
     cusparseDestroyDnVec(from);

@@ -254,6 +254,27 @@ on_every_space!(
         Ok(())
     }
 
+    /// An optimiser learns from the assertion which way its threads go on, while the idle threads still have to choose.
+    fn a_panic_in_some_threads_hangs_none_that_branch_on_its_condition(space: &ExecutionSpace) -> Result<()> {
+        let zeros = View::<u32, 1>::zeros(space, [5])?;
+        let run = |is_sum: bool| {
+            space.team_reduce("fork", Teams::new(0..3), &zeros, Sum, move |team, _, zeros, ()| {
+                team.for_each(0..5, (), |i, ()| {
+                    assert!(zeros[i] == 0);
+                    assert!(is_sum, "no sum");
+                });
+                if is_sum {
+                    team.reduce(0..9, (), Sum, |i, ()| i)
+                } else {
+                    team.reduce(0..7, (), Max, |i, ()| i)
+                }
+            })
+        };
+        assert_eq!(run(true)?, 3 * 36);
+        fails(run(false), ErrorKind::Panic, &["no sum"]);
+        Ok(())
+    }
+
     fn a_nested_closure_may_have_an_atomic_of_its_own(space: &ExecutionSpace) -> Result<()> {
         let sum = space.team_reduce("own", Teams::new(0..2), (), Sum, |team, _, (), ()| {
             let step = AtomicUsize::new(2);

@@ -92,7 +92,7 @@ pub fn gemm<T: Number>(
 ///
 /// # Errors
 ///
-/// While a graph is being recorded, on a CPU and with cuBLAS.
+/// On a CPU, while a graph is being recorded.
 #[doc(alias("dgemv", "cublasDgemv"))]
 pub fn gemv<T: Number>(
     space: &ExecutionSpace,

@@ -19,7 +19,7 @@
 //! A plan transforms the axes that it lists, for every index of the others. The forward transform is `Σ x[j] exp(−2πi jk / n)`, and the
 //! inverse divides by `n`. No input changes. Lengths whose prime factors are at most 7 are the fastest.
 //!
-//! A plan keeps its tables and its temporaries, so make it once. A graph cannot record a transform.
+//! A plan keeps its tables and its temporaries, so make it once. Dropping it may wait for a GPU. A graph cannot record a transform.
 
 mod butterflies;
 mod by_vendor;

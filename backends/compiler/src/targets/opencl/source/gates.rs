@@ -13,7 +13,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Block, Opcode};
+use crate::llvm::{Block, Opcode, Value};
+use crate::targets::nvptx::INTRINSICS;
 
 type Blocks<'m> = HashSet<Block<'m>>;
 
@@ -139,20 +140,55 @@ impl<'m> Flow<'m> {
         old.into_iter().chain(new).find(|&gate| {
             is_next(gate)
                 && is_forwards(gate)
+                && self.is_next_for_all(source, gate)
                 && (self.barriers.contains(&gate) || self.is_passed_by_all(gate))
         })
+    }
+
+    /// Whether the threads that do not pass `source` come to the gate too. The optimiser may have learnt from the check that fails where
+    /// its threads go on, and have left the choice only to the others.
+    fn is_next_for_all(&self, source: Block<'m>, gate: Block<'m>) -> bool {
+        self.forks(source).into_iter().all(|(from, to)| {
+            let ends = self.ends(&[to], Some(gate));
+            match ends.contains(&Some(gate)) {
+                true => ends.len() == 1,
+                false => !depends_on_the_thread(from.terminator().operand(0)),
+            }
+        })
+    }
+
+    /// The blocks that lead to `block` from the barrier before it.
+    fn before(&self, block: Block<'m>) -> Blocks<'m> {
+        closure(&self.predecessors[&block], &self.predecessors, |each| !self.barriers.contains(&each))
+    }
+
+    /// The edges by which a thread that comes from there misses `block`.
+    fn forks(&self, block: Block<'m>) -> Vec<(Block<'m>, Block<'m>)> {
+        let before = self.before(block);
+        let leads_there = |to: Block<'m>| to == block || before.contains(&to) && !self.barriers.contains(&to);
+        let edges = before.iter().flat_map(|&from| self.successors[&from].iter().map(move |&to| (from, to)));
+        edges.filter(|edge| !leads_there(edge.1)).collect()
     }
 
     /// Whether between two barriers, either each thread passes `block` once or none does. All come to the same end, so that holds if those
     /// that miss the block have other ends than those that pass it.
     fn is_passed_by_all(&self, block: Block<'m>) -> bool {
-        let before =
-            closure(&self.predecessors[&block], &self.predecessors, |each| !self.barriers.contains(&each));
-        let leads_there =
-            |next: &Block<'m>| *next == block || before.contains(next) && !self.barriers.contains(next);
-        let aside = Vec::from_iter(
-            before.iter().flat_map(|each| &self.successors[each]).copied().filter(|next| !leads_there(next)),
-        );
-        !before.contains(&block) && self.ends(&aside, None).is_disjoint(&self.ends(&[block], None))
+        let aside = Vec::from_iter(self.forks(block).into_iter().map(|edge| edge.1));
+        !self.before(block).contains(&block)
+            && self.ends(&aside, None).is_disjoint(&self.ends(&[block], None))
     }
+}
+
+/// Whether a value is computed from the thread's index.
+fn depends_on_the_thread(value: Value<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![value], HashSet::new());
+    while let Some(value) = pending.pop() {
+        if let Some(each) = value.as_instruction().filter(|_| seen.insert(value)) {
+            if each.called_function().is_some_and(|callee| callee.name() == INTRINSICS.thread_index) {
+                return true;
+            }
+            pending.extend(each.operands());
+        }
+    }
+    false
 }
