@@ -51,13 +51,15 @@ ANY_ACCESS(u8) ANY_ACCESS(u16) ANY_ACCESS(u32) ANY_ACCESS(u64) ANY_ACCESS(u16_u)
 #endif
 
 // Intel's runtime for CPUs computes wrong results if it vectorises a kernel that has local arrays. It can crash on a loop that
-// carries vectors, unless the condition is hidden.
+// carries vectors, unless the condition is hidden, and when it optimises the function that stands for a recursion.
 #ifdef cl_intel_vec_len_hint
 #define SCALAR __attribute__((intel_vec_len_hint(1)))
 #define HIDDEN volatile
+#define UNOPTIMISED __attribute__((optnone))
 #else
 #define SCALAR
 #define HIDDEN
+#define UNOPTIMISED
 #endif
 
 // PoCL's usual way to compile barriers fails on some that are conditional. A loop with barriers and two exits makes it use its general

@@ -67,7 +67,7 @@ pub(super) fn write<'m>(
     let (first, mut align) = (number(members[0]), 8);
     emit!(
         writer,
-        "static __attribute__((noinline)) uint cycle{first}(LAUNCH_PARAMETERS, __private uchar* stack, uint member) {{"
+        "static UNOPTIMISED __attribute__((noinline)) uint cycle{first}(LAUNCH_PARAMETERS, __private uchar* stack, uint member) {{"
     );
     emit!(writer, "__private uchar* frame = stack;");
     members.iter().try_for_each(|&function| writer.declare(function))?;
