@@ -13,7 +13,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::llvm::{Block, Opcode, Value};
+use crate::ir::symbols::marker;
+use crate::llvm::{Block, Instruction, Opcode, Value};
 use crate::targets::nvptx::INTRINSICS;
 
 type Blocks<'m> = HashSet<Block<'m>>;
@@ -173,22 +174,43 @@ impl<'m> Flow<'m> {
     /// Whether between two barriers, either each thread passes `block` once or none does. All come to the same end, so that holds if those
     /// that miss the block have other ends than those that pass it.
     fn is_passed_by_all(&self, block: Block<'m>) -> bool {
-        let aside = Vec::from_iter(self.forks(block).into_iter().map(|edge| edge.1));
+        // All threads of a launch that is skipped return from the entry block.
+        let may_diverge =
+            |from: Block<'m>| from != self.order[0] || !is_uniform(from.terminator().operand(0));
+        let aside = Vec::from_iter(
+            self.forks(block).into_iter().filter(|edge| may_diverge(edge.0)).map(|edge| edge.1),
+        );
         !self.before(block).contains(&block)
             && self.ends(&aside, None).is_disjoint(&self.ends(&[block], None))
     }
 }
 
-/// Whether a value is computed from the thread's index.
-fn depends_on_the_thread(value: Value<'_>) -> bool {
+/// The instructions from which a value is computed.
+fn inputs(value: Value<'_>) -> HashSet<Instruction<'_>> {
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(value) = pending.pop() {
-        if let Some(each) = value.as_instruction().filter(|_| seen.insert(value)) {
-            if each.called_function().is_some_and(|callee| callee.name() == INTRINSICS.thread_index) {
-                return true;
-            }
+        if let Some(each) = value.as_instruction().filter(|&each| seen.insert(each)) {
             pending.extend(each.operands());
         }
     }
-    false
+    seen
+}
+
+fn calls(instruction: Instruction<'_>, name: &str) -> bool {
+    instruction.called_function().is_some_and(|callee| callee.name() == name)
+}
+
+fn depends_on_the_thread(value: Value<'_>) -> bool {
+    inputs(value).into_iter().any(|each| calls(each, INTRINSICS.thread_index))
+}
+
+/// Whether a value of the entry block is computed from nothing but the parameters, and plain loads through them.
+fn is_uniform(value: Value<'_>) -> bool {
+    inputs(value).into_iter().all(|each| match each.opcode() {
+        Opcode::Call => [marker::STATUS, marker::SEQUENCE, marker::GLOBAL, marker::READ_ONLY]
+            .into_iter()
+            .any(|name| calls(each, name)),
+        Opcode::Alloca => false,
+        _ => each.atomic().is_none(),
+    })
 }
