@@ -132,7 +132,13 @@ impl<'m> Writer<'_, 'm> {
         let mut pointer = lane(&[self.leaves(value.operand(0))?], number).remove(0);
         for (index, step) in terms {
             let Leaf { ty, text } = lane(&[self.leaves(index)?], number).remove(0);
-            pointer = pointer.offset(format!("(long)({} * {step}UL)", LONG.resized(ty.bits(), &text, true)));
+            let count = LONG.resized(ty.bits(), &text, true);
+            pointer = match (pointer.ty, step) {
+                (Scalar::Pointer(Space::Global), 1) => {
+                    Leaf { text: format!("ADD_BYTES({}, {count})", pointer.text), ..pointer }
+                }
+                _ => pointer.offset(format!("(long)({count} * {step}UL)")),
+            };
         }
         Ok(if bytes == 0 { pointer } else { pointer.offset(format!("(long){}", LONG.number(bytes))) })
     }

@@ -62,6 +62,13 @@ ANY_ACCESS(u8) ANY_ACCESS(u16) ANY_ACCESS(u32) ANY_ACCESS(u64) ANY_ACCESS(u16_u)
 #define UNOPTIMISED
 #endif
 
+// Intel's compiler for GPUs can recurse for ever on the index of a byte, if two counters of a loop depend on each other.
+#if defined(cl_intel_subgroups) && !defined(cl_intel_vec_len_hint) && !defined(POCL_DEVICE_ADDRESS_BITS)
+#define ADD_BYTES(p, count) ((__global uchar*)((ulong)(p) + (count)))
+#else
+#define ADD_BYTES(p, count) ((p) + (long)(count))
+#endif
+
 // PoCL's usual way to compile barriers fails on some that are conditional. A loop with barriers and two exits makes it use its general
 // way, by continuations. This one never runs.
 //
