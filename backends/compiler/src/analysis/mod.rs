@@ -69,3 +69,14 @@ pub fn live_after(instruction: Instruction<'_>) -> Vec<Value<'_>> {
         .filter(is_live)
         .collect()
 }
+
+/// The instructions from which a value is computed.
+pub fn inputs(value: Value<'_>) -> HashSet<Instruction<'_>> {
+    let (mut pending, mut seen) = (vec![value], HashSet::new());
+    while let Some(value) = pending.pop() {
+        if let Some(each) = value.as_instruction().filter(|&each| seen.insert(each)) {
+            pending.extend(each.operands());
+        }
+    }
+    seen
+}

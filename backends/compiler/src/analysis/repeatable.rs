@@ -15,8 +15,8 @@ use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Walker};
 
-use super::parameters;
 use super::provenance::sources;
+use super::{inputs, parameters};
 use crate::ir::symbols::marker;
 use crate::llvm::{Block, Function, Global, Instruction, Opcode, Value};
 
@@ -111,7 +111,7 @@ impl<'m> Repeatable<'m> {
                 };
                 fields.extend(parameters::field(each, Field::PROOF));
                 // The contents of a table do not depend on its address.
-                values.extend(each.operands().skip(usize::from(calls(each, marker::TABLE))));
+                values.extend(each.operands().skip(usize::from(each.calls(marker::TABLE))));
                 let is_phi = each.opcode() == Opcode::Phi;
                 blocks.extend(is_phi.then(|| each.block()));
                 self.forks.iter().filter(|fork| is_phi && fork.join == Some(each.block())).collect()
@@ -165,29 +165,21 @@ fn is_given(instruction: Instruction<'_>) -> bool {
         .is_some_and(|callee| [marker::SKIPS, marker::ANY_BLOCK].contains(&callee.name().as_str()))
 }
 
-fn calls(instruction: Instruction<'_>, name: &str) -> bool {
-    instruction.called_function().is_some_and(|callee| callee.name() == name)
-}
-
 /// Whether a pointer is the start of a table.
 fn starts_table(pointer: Value<'_>) -> bool {
-    let call = pointer.as_instruction().filter(|&each| calls(each, marker::READ_ONLY));
-    call.and_then(|call| call.operand(0).as_instruction()).is_some_and(|inner| calls(inner, marker::TABLE))
+    let call = pointer.as_instruction().filter(|&each| each.calls(marker::READ_ONLY));
+    call.and_then(|call| call.operand(0).as_instruction()).is_some_and(|inner| inner.calls(marker::TABLE))
 }
 
 /// Whether a load is of an entry of a table. The data behind a table are reached through an entry.
-fn reads_table(load: Instruction<'_>) -> bool {
+fn reads_table<'m>(load: Instruction<'m>) -> bool {
     let [table] = sources(load.operand(0))[..] else { return false };
-    let (mut pending, mut seen) =
-        (Vec::from_iter(starts_table(table).then(|| load.operand(0))), HashSet::new());
-    while let Some(value) = pending.pop() {
-        let Some(each) = value.as_instruction().filter(|_| seen.insert(value)) else { continue };
-        if each.opcode() == Opcode::Load && sources(each.operand(0)).contains(&table) {
-            return false;
-        }
-        pending.extend(each.operands());
-    }
-    starts_table(table) && load.is_plain_access() && load.ty().element().0.integer_bits().is_some()
+    let is_entry =
+        |each: Instruction<'m>| each.opcode() == Opcode::Load && sources(each.operand(0)).contains(&table);
+    starts_table(table)
+        && load.is_plain_access()
+        && load.ty().element().0.integer_bits().is_some()
+        && !inputs(load.operand(0)).into_iter().any(is_entry)
 }
 
 /// Whether an instruction may have another result in another launch, even if its operands are repeatable.
@@ -224,7 +216,7 @@ fn reads_data(instruction: Instruction<'_>, indices: &[&str]) -> bool {
         _ if instruction.operands().any(|operand| first_parameters.contains(&operand)) => true,
         Opcode::Load if parameters::field(instruction, Field::PROOF).is_some() => false,
         Opcode::Load if reads_table(instruction) => false,
-        Opcode::Call if calls(instruction, marker::TABLE) || starts_table(*instruction) => false,
+        Opcode::Call if instruction.calls(marker::TABLE) || starts_table(*instruction) => false,
         Opcode::Load => {
             let is_integer = instruction.ty().integer_bits().is_some();
             !(is_integer

@@ -123,6 +123,11 @@ impl<'m> Instruction<'m> {
         self.callee()?.as_function()
     }
 
+    /// Whether it is a direct call of the function with this name.
+    pub fn calls(self, name: &str) -> bool {
+        self.called_function().is_some_and(|callee| callee.name() == name)
+    }
+
     /// The type of the callee, if this calls through a pointer.
     pub fn indirect_type(self) -> Option<Type<'m>> {
         let callee = self.callee()?;

@@ -40,6 +40,5 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
 
 fn is_harmless(source: &Value<'_>) -> bool {
     let Some(source) = source.as_instruction() else { return source.is_constant() };
-    source.has_metadata(PRIVATE)
-        || source.called_function().is_some_and(|callee| callee.name() == marker::GLOBAL)
+    source.has_metadata(PRIVATE) || source.calls(marker::GLOBAL)
 }

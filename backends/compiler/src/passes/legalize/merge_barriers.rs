@@ -28,7 +28,7 @@ pub fn run(module: &mut Module<'_>, _: &mut PassContext<'_>) -> Result<()> {
 fn merge_in(function: Function<'_>) {
     let mut sets = BTreeMap::<_, Vec<_>>::new();
     for pair in function.instructions().windows(2) {
-        if pair[0].called_function().is_some_and(|callee| callee.name() == BARRIER_COPY) {
+        if pair[0].calls(BARRIER_COPY) {
             sets.entry(pair[0].operand(0).as_integer()).or_default().push(pair[1]);
             pair[0].remove();
         }

@@ -32,7 +32,7 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
     for block in symbols::kernel(module).blocks() {
         let mut is_behind_barrier = false;
         for each in block.instructions() {
-            let is_barrier = each.called_function().is_some_and(|callee| callee.name() == names.barrier);
+            let is_barrier = each.calls(names.barrier);
             if is_barrier && is_behind_barrier {
                 each.remove();
             }

@@ -13,8 +13,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::inputs;
 use crate::ir::symbols::marker;
-use crate::llvm::{Block, Instruction, Opcode, Value};
+use crate::llvm::{Block, Opcode, Value};
 use crate::targets::nvptx::INTRINSICS;
 
 type Blocks<'m> = HashSet<Block<'m>>;
@@ -185,23 +186,8 @@ impl<'m> Flow<'m> {
     }
 }
 
-/// The instructions from which a value is computed.
-fn inputs(value: Value<'_>) -> HashSet<Instruction<'_>> {
-    let (mut pending, mut seen) = (vec![value], HashSet::new());
-    while let Some(value) = pending.pop() {
-        if let Some(each) = value.as_instruction().filter(|&each| seen.insert(each)) {
-            pending.extend(each.operands());
-        }
-    }
-    seen
-}
-
-fn calls(instruction: Instruction<'_>, name: &str) -> bool {
-    instruction.called_function().is_some_and(|callee| callee.name() == name)
-}
-
 fn depends_on_the_thread(value: Value<'_>) -> bool {
-    inputs(value).into_iter().any(|each| calls(each, INTRINSICS.thread_index))
+    inputs(value).into_iter().any(|each| each.calls(INTRINSICS.thread_index))
 }
 
 /// Whether a value of the entry block is computed from nothing but the parameters, and plain loads through them.
@@ -209,7 +195,7 @@ fn is_uniform(value: Value<'_>) -> bool {
     inputs(value).into_iter().all(|each| match each.opcode() {
         Opcode::Call => [marker::STATUS, marker::SEQUENCE, marker::GLOBAL, marker::READ_ONLY]
             .into_iter()
-            .any(|name| calls(each, name)),
+            .any(|name| each.calls(name)),
         Opcode::Alloca => false,
         _ => each.atomic().is_none(),
     })

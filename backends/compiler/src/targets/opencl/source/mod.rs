@@ -108,10 +108,7 @@ impl<'m> Program<'m> {
         });
         let numbers = values.zip(1..).collect();
         let recursive = HashSet::<_>::from_iter(recursion::cycles(module).into_iter().flatten());
-        let may_exit = |each: Instruction<'m>| {
-            recursive.contains(&each.function())
-                || each.called_function().is_some_and(|callee| callee.name() == EXIT)
-        };
+        let may_exit = |each: Instruction<'m>| recursive.contains(&each.function()) || each.calls(EXIT);
         Ok(Self {
             labels: functions.iter().flat_map(|function| function.blocks()).zip(0..).collect(),
             spaces: spaces::infer(module),
