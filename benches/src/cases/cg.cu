@@ -1,18 +1,12 @@
 // link: -lcusparse -lcublas
-#include <cublas_v2.h>
-#include <cusparse.h>
-
+#include <optional>
 #include <vector>
 
-#include "bench_cuda.h"
+#include "bench_libraries.h"
 
 using namespace bench;
 
 namespace {
-
-void ok(int status) {
-  if (status != 0) throw std::runtime_error("cuBLAS or cuSPARSE failed with status " + std::to_string(status));
-}
 
 // The scalars stay on the device, as in einkorn's solver.
 enum { OLD, NEW, CURVATURE, ALPHA, MINUS_ALPHA, BETA, ONE, SCALARS };
@@ -26,17 +20,12 @@ __global__ void set_alpha(double* s) {
 
 __global__ void set_beta(double* s) { s[BETA] = s[NEW] / s[OLD]; }
 
-struct Cg {
+struct Cg : Blas {
   int side, n = side * side * side, len = 7 * n - 6 * side * side;
   Array<int> offsets{size_t(n) + 1}, columns{size_t(len)};
   Array<double> values{size_t(len)}, x{size_t(n)}, r{size_t(n)}, p{size_t(n)}, q{size_t(n)}, s{SCALARS};
   Noise b{size_t(n), 0};
-  const double one = 1.0, zero = 0.0;
-  cublasHandle_t blas;
-  cusparseHandle_t sparse;
-  cusparseSpMatDescr_t a;
-  cusparseDnVecDescr_t from, to;
-  void* work;
+  std::optional<SparseProduct> product;
 
   explicit Cg(const Size& size) : side(int(size.at(0))) {
     std::vector<int> starts{0}, places;
@@ -54,31 +43,8 @@ struct Cg {
     check(cudaMemcpyAsync(values.data, entries.data(), entries.size() * sizeof(double), cudaMemcpyDefault, stream));
     wait_for_stream();
 
-    ok(cublasCreate(&blas));
-    ok(cublasSetStream(blas, stream));
     ok(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
-    ok(cusparseCreate(&sparse));
-    ok(cusparseSetStream(sparse, stream));
-    ok(cusparseCreateCsr(&a, n, n, len, offsets.data, columns.data, values.data, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                         CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
-    ok(cusparseCreateDnVec(&from, n, p.data, CUDA_R_64F));
-    ok(cusparseCreateDnVec(&to, n, q.data, CUDA_R_64F));
-    size_t bytes;
-    product(cusparseSpMV_bufferSize, &bytes);
-    check(cudaMalloc(&work, bytes));
-    product(cusparseSpMV_preprocess, work);
-  }
-  ~Cg() {
-    cudaFree(work);
-    cusparseDestroyDnVec(from);
-    cusparseDestroyDnVec(to);
-    cusparseDestroySpMat(a);
-    cusparseDestroy(sparse);
-    cublasDestroy(blas);
-  }
-  template <class Function, class Last>
-  void product(Function function, Last last) {
-    ok(function(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, a, from, &zero, to, CUDA_R_64F, CUSPARSE_SPMV_ALG_DEFAULT, last));
+    product.emplace(offsets, columns, values, p, q);
   }
   void call() {
     check(cudaMemsetAsync(x.data, 0, n * sizeof(double), stream));
@@ -86,7 +52,7 @@ struct Cg {
     ok(cublasDcopy(blas, n, b.data, 1, p.data, 1));
     ok(cublasDdot(blas, n, r.data, 1, r.data, 1, s.data + NEW));
     for (int k = 0; k < 16; k++) {
-      product(cusparseSpMV, work);
+      product->run();
       ok(cublasDdot(blas, n, p.data, 1, q.data, 1, s.data + CURVATURE));
       set_alpha<<<1, 1, 0, stream>>>(s.data);
       ok(cublasDaxpy(blas, n, s.data + ALPHA, p.data, 1, x.data, 1));

@@ -1,20 +1,15 @@
 // link: -lcublas -lcufft -lcusparse
 // NVIDIA's libraries, called directly. Plans, buffers and analyses are made once.
-#include <cublas_v2.h>
 #include <cufft.h>
-#include <cusparse.h>
 
 #include <algorithm>
 
+#include "bench_libraries.h"
 #include "bench_portable.h"
 
 using namespace bench;
 
 namespace {
-
-void ok(int status) {
-  if (status != 0) throw std::runtime_error("a library has failed with status " + std::to_string(status));
-}
 
 template <class Value>
 auto table(size_t len, Value value) {
@@ -22,17 +17,6 @@ auto table(size_t len, Value value) {
   for (size_t i = 0; i < len; ++i) all[i] = value(i);
   return all;
 }
-
-struct Blas {
-  cublasHandle_t handle;
-
-  Blas() {
-    ok(cublasCreate(&handle));
-    ok(cublasSetStream(handle, stream));
-  }
-  Blas(const Blas&) = delete;
-  ~Blas() { cublasDestroy(handle); }
-};
 
 constexpr double ONE = 1.0, ZERO = 0.0;
 
@@ -43,7 +27,7 @@ struct Gemm : Blas {
 
   explicit Gemm(const Size& size) : n(size.at(0)) {}
   // The matrices are row-major, so the factors change places.
-  void call() { ok(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &ONE, b.data, n, a.data, n, &ZERO, c.data, n)); }
+  void call() { ok(cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &ONE, b.data, n, a.data, n, &ZERO, c.data, n)); }
   Digest digest() { return digest_of(c); }
 };
 
@@ -83,8 +67,8 @@ struct Systems : Blas {
   }
   void call() {
     int failure;
-    ok(cublasDgetrfBatched(handle, n, matrices.data, n, pivots.data, failures.data, count));
-    ok(cublasDgetrsBatched(handle, CUBLAS_OP_N, n, 1, matrices.data, n, pivots.data, vectors.data, n, &failure, count));
+    ok(cublasDgetrfBatched(blas, n, matrices.data, n, pivots.data, failures.data, count));
+    ok(cublasDgetrsBatched(blas, CUBLAS_OP_N, n, 1, matrices.data, n, pivots.data, vectors.data, n, &failure, count));
   }
   Digest digest() { return digest_of(first); }
 };
@@ -127,37 +111,10 @@ struct Sparse {
   Filled<int> columns{pattern.columns.size(), [&](size_t k) { return pattern.columns[k]; }};
   Noise values{columns.len, 0}, x{n, 1};
   Array<double> y{n};
-  cusparseHandle_t handle;
-  cusparseSpMatDescr_t a;
-  cusparseDnVecDescr_t from, to;
-  void* buffer;
+  SparseProduct product{offsets, columns, values, x, y};
 
-  template <class Function, class Last>
-  void with_operands(Function function, Last last) {
-    ok(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &ONE, a, from, &ZERO, to, CUDA_R_64F, CUSPARSE_SPMV_ALG_DEFAULT, last));
-  }
-  explicit Sparse(const Size& size) : pattern(MAKE(size.at(0))) {
-    ok(cusparseCreate(&handle));
-    ok(cusparseSetStream(handle, stream));
-    ok(cusparseCreateCsr(&a, n, n, columns.len, offsets.data, columns.data, values.data, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                         CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
-    ok(cusparseCreateDnVec(&from, n, x.data, CUDA_R_64F));
-    ok(cusparseCreateDnVec(&to, n, y.data, CUDA_R_64F));
-    size_t bytes;
-    with_operands(cusparseSpMV_bufferSize, &bytes);
-    check(cudaMalloc(&buffer, bytes));
-#if CUSPARSE_VERSION >= 12300
-    with_operands(cusparseSpMV_preprocess, buffer);
-#endif
-  }
-  ~Sparse() {
-    cusparseDestroyDnVec(from);
-    cusparseDestroyDnVec(to);
-    cusparseDestroySpMat(a);
-    cusparseDestroy(handle);
-    cudaFree(buffer);
-  }
-  void call() { with_operands(cusparseSpMV, buffer); }
+  explicit Sparse(const Size& size) : pattern(MAKE(size.at(0))) {}
+  void call() { product.run(); }
   Digest digest() { return digest_of(y); }
 };
 

@@ -11,11 +11,12 @@ use tempfile::TempDir;
 use crate::case::{Source, Trial};
 use crate::threads::cores;
 
-const HEADERS: [(&str, &str); 7] = [
+const HEADERS: [(&str, &str); 8] = [
     ("bench_portable.h", include_str!("bench_portable.h")),
     ("bench_stream.h", include_str!("bench_stream.h")),
     ("bench.h", include_str!("bench.h")),
     ("bench_cuda.h", include_str!("bench_cuda.h")),
+    ("bench_libraries.h", include_str!("bench_libraries.h")),
     ("bench_opencl.h", include_str!("bench_opencl.h")),
     ("bench_openmp.h", include_str!("bench_openmp.h")),
     ("bench_wide.h", include_str!("bench_wide.h")),
