@@ -201,6 +201,36 @@ on_every_space!(
         Ok(())
     }
 
+    fn local_arrays_and_accessors_change_places(space: &ExecutionSpace) -> Result<()> {
+        fn ordered(a: f64, b: f64, len: usize) -> f64 {
+            let (mut left, mut right) = ([a, 2.0 * a, a + 1.0], [b, b - 3.0, 5.0 * b]);
+            (left, right) = if a > b { (right, left) } else { (left, right) };
+            (if a > 15.0 { &mut left } else { &mut right })[1] += 64.0;
+            let mut sum = 0.0;
+            for k in 0..len {
+                if left[k] > 40.0 {
+                    break;
+                }
+                sum = 4.0 * sum + left[k] - 0.5 * right[k];
+            }
+            sum
+        }
+        for (n, len) in LENGTHS.into_iter().zip([0, 1, 2, 3]) {
+            let (values, ones) = (numbers(n + 1), vec![1.0; n + 1]);
+            let [x, other] = [&values, &ones].map(|all| View::from_slice(space, [n + 1], all));
+            let mut y = View::<f64, 1>::zeros(space, [n])?;
+            space.parallel_for("swap", 0..n, (&x?, &other?, &mut y), move |i, (x, other, y)| {
+                let (first, second) = if x[i] > 8.0 { (x, other) } else { (other, x) };
+                *y = ordered(x[i], x[i + 1], len) + first[i] - 2.0 * second[i];
+            })?;
+            let expected = values
+                .windows(2)
+                .map(|x| ordered(x[0], x[1], len) + if x[0] > 8.0 { x[0] - 2.0 } else { 1.0 - 2.0 * x[0] });
+            assert_same(&y.to_vec()?, &Vec::from_iter(expected), n);
+        }
+        Ok(())
+    }
+
     fn an_output_larger_than_the_caches_is_whole(space: &ExecutionSpace) -> Result<()> {
         let n = if space.is_gpu() || cfg!(debug_assertions) { 1001 } else { (1 << 25) + 1001 };
         let mut x = View::<usize, 1>::zeros(space, [n])?;

@@ -1,11 +1,13 @@
 //! Questions about IR. Nothing here changes a module.
 
 pub mod call_chains;
+pub mod copies;
 pub mod failing;
 pub mod load_bound;
 pub mod loops;
 pub mod nest;
 pub mod parameters;
+pub mod pressure;
 pub mod provenance;
 pub mod repeatable;
 pub mod stack;

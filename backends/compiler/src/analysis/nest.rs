@@ -108,21 +108,26 @@ impl<'m> Loop<'m> {
             .any(|user| is_marker(user, cpu_marker!(independent)))
     }
 
-    /// About how often it runs, if that is constant.
+    /// About how often it runs at most, if each round passes an exit that compares a counter with a constant.
     pub fn rounds(&self) -> Option<u64> {
-        let (_, counter, bound) = self.counter()?;
-        let distance = bound.as_integer()?.abs_diff(counter.incoming(self.preheader).as_integer()?);
-        Some((distance / self.step(counter)?.unsigned_abs()).max(1))
+        let at = |&exit: &Block<'m>| {
+            exit.successors().iter().find(|next| !self.blocks.contains(next))?;
+            let (_, counter, bound) = self.counter_at(exit)?;
+            let distance = bound.as_integer()?.abs_diff(counter.incoming(self.preheader).as_integer()?);
+            let around = self.header.reach(|each| each != exit && self.blocks.contains(&each));
+            (!around.contains(&self.latch)).then_some((distance / self.step(counter)?.unsigned_abs()).max(1))
+        };
+        self.blocks.iter().filter_map(at).min()
     }
 
     /// If the latch compares a counter, returns the comparison, the counter's phi, and its bound.
     pub fn counter(&self) -> Option<(Instruction<'m>, Instruction<'m>, Value<'m>)> {
-        let test = self
-            .latch
-            .terminator()
-            .operand(0)
-            .as_instruction()
-            .filter(|test| test.is_integer_comparison())?;
+        self.counter_at(self.latch)
+    }
+
+    fn counter_at(&self, block: Block<'m>) -> Option<(Instruction<'m>, Instruction<'m>, Value<'m>)> {
+        let test =
+            block.terminator().operand(0).as_instruction().filter(|test| test.is_integer_comparison())?;
         let counts = |phi: &Instruction<'m>| {
             self.step(*phi).is_some_and(|step| step != 0)
                 && [**phi, phi.incoming(self.latch)].contains(&test.operand(0))

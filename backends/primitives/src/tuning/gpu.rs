@@ -21,6 +21,8 @@ pub const LOAD_BOUND_KERNEL_RATIO: usize = 4;
 pub const MANY_REGISTERS_INSTRUCTIONS: Range<usize> = 1000..4000;
 /// The fewest loads of such a kernel. With fewer, it has too few values alive to need the registers.
 pub const MANY_REGISTERS_LOADS: usize = 24;
+/// A kernel whose floats alone fill so many registers would spill in its inner loops under that limit.
+pub const FULL_FLOAT_REGISTERS: usize = 120;
 
 // ---- Loops
 

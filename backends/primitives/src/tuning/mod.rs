@@ -8,7 +8,7 @@ pub mod gpu;
 
 /// The most rounds of a loop that is unrolled to get its array into registers. A longer array would not fit them.
 pub const UNROLLED_ROUNDS: u64 = 32;
-/// The most local variables among which a load may choose, if it is to load all of them and choose a value.
+/// The most local variables among which an access may choose, if it is to access all of them and choose a value.
 pub const CHOSEN_VARIABLES: usize = 8;
 /// The most instructions that an unrolled loop may grow to, which bounds the time to compile it.
 pub const UNROLLED_INSTRUCTIONS: u64 = 3000;

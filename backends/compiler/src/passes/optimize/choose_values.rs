@@ -5,15 +5,17 @@
 //! ```
 //!
 //! A variable whose address is chosen at run time stays in memory, which on a GPU is slow, and on a CPU keeps the loop from
-//! being vectorised. Afterwards it can go into registers. A load from a variable that is not alive is harmless.
+//! being vectorised. Afterwards it can go into registers. A load from a variable that is not alive is harmless, and
+//! one that gets a store stays alive throughout.
 //!
 //! Requires: `unroll-local-loops` has made the indices constant. The same pass runs on a CPU's copy of the loop.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use einkorn_primitives::tuning::CHOSEN_VARIABLES;
+use einkorn_primitives::tuning::{CHOSEN_VARIABLES, UNROLLED_ROUNDS};
 
+use crate::analysis::copies::{element_bytes, pointers};
 use crate::analysis::nest::CANONICAL;
 use crate::analysis::provenance::{derived_from, is_variable, origins, users};
 use crate::interface::PassContext;
@@ -40,44 +42,85 @@ type Place<'m> = (Instruction<'m>, i64);
 
 /// Returns whether it has changed anything.
 fn rewrite(function: Function<'_>) -> bool {
+    let copies =
+        function.instructions().into_iter().filter(|&each| pointers(each) == 2).filter_map(expand).count();
     let variables = function.instructions().into_iter().map(|each| *each).filter(is_variable);
-    let local = derived_from(variables.collect());
-    let loads = function.instructions().into_iter().filter(|each| each.opcode() == Opcode::Load);
-    let (loads, mut numbers) =
-        (loads.filter(|each| each.is_plain_access() && local.contains(&each.operand(0))), HashMap::new());
-    loads.filter_map(|load| split(load, &mut numbers)).count() > 0
+    let (local, mut numbers) = (derived_from(variables.collect()), HashMap::new());
+    let is_local = |each: &Instruction<'_>| {
+        each.is_plain_access() && each.pointer().is_some_and(|at| local.contains(&at))
+    };
+    let accesses = function.instructions().into_iter().filter(is_local);
+    let mut written = HashSet::new();
+    let changes = copies + accesses.filter_map(|access| split(access, &mut numbers, &mut written)).count();
+    written.into_iter().flat_map(users).filter(is_lifetime).for_each(Instruction::remove);
+    changes > 0
 }
 
-/// Replaces a load by one from each place that its pointer can be.
-fn split<'m>(load: Instruction<'m>, numbers: &mut HashMap<Value<'m>, Value<'m>>) -> Option<()> {
-    let step = load.operand(0).as_instruction().filter(|step| step.opcode() == Opcode::Offset);
-    let index = step.filter(|step| step.constant_offset().is_none());
-    let pointer = index.map_or(load.operand(0), |index| index.operand(0));
-    // A choice within one array is an index, which costs less than loading all candidates.
-    let all = places(pointer, 0).filter(|all| all.iter().any(|each| each.0 != all[0].0))?;
+/// The places of a pointer that chooses among several variables. A choice within one array is an index, which costs less than
+/// accessing all candidates.
+fn choices(pointer: Value<'_>) -> Option<Vec<Place<'_>>> {
+    places(pointer, 0).filter(|all| all.iter().any(|each| each.0 != all[0].0))
+}
+
+/// Replaces a short `memcpy` from or to a chosen variable by loads and stores.
+fn expand(copy: Instruction<'_>) -> Option<()> {
+    choices(copy.operand(0)).or_else(|| choices(copy.operand(1)))?;
+    let (bytes, len) = (element_bytes(copy)?, copy.operand(2));
+    let count = Some(len.as_integer()? as u64 / bytes).filter(|&count| count <= UNROLLED_ROUNDS)?;
+    let (emit, element) = (Emitter::before(copy), Type::integer(copy.module(), 8 * bytes as u32));
+    for k in 0..count {
+        let [to, from] = [0, 1].map(|side| emit.offset(copy.operand(side), len.ty().constant(k * bytes)));
+        emit.aligned(emit.store(emit.aligned(emit.load(element, from), bytes), to), bytes);
+    }
+    copy.remove();
+    Some(())
+}
+
+/// Replaces a load or a store by one at each place that its pointer can be. Adds the variables that a store has `written`.
+fn split<'m>(
+    access: Instruction<'m>,
+    numbers: &mut HashMap<Value<'m>, Value<'m>>,
+    written: &mut HashSet<Value<'m>>,
+) -> Option<()> {
+    let (address, ty, is_load) = (access.pointer()?, access.accessed_type(), access.opcode() == Opcode::Load);
+    let step = address.as_instruction().filter(|step| step.opcode() == Opcode::Offset);
+    // A store at a computed index would keep the variables in memory anyway.
+    let index = step.filter(|step| is_load && step.constant_offset().is_none());
+    let pointer = index.map_or(address, |index| index.operand(0));
+    let all = choices(pointer)?;
     let is_inside = |&(variable, offset): &Place<'_>| match index {
         // An index that suits one of these suits the others.
         Some(_) => (variable.allocated_bytes(), offset) == (all[0].0.allocated_bytes(), all[0].1),
-        None => u64::try_from(offset)
-            .is_ok_and(|offset| Some(offset + load.ty().size()) <= variable.allocated_bytes()),
+        None => {
+            u64::try_from(offset).is_ok_and(|offset| Some(offset + ty.size()) <= variable.allocated_bytes())
+        }
     };
     all.iter().all(is_inside).then_some(())?;
     let multiples = all.iter().flat_map(|&(variable, offset)| [variable.alignment(), offset as u64]);
-    let alignment = 1 << multiples.chain([load.alignment()]).map(u64::trailing_zeros).min()?;
+    let alignment = 1 << multiples.chain([access.alignment()]).map(u64::trailing_zeros).min()?;
 
-    let (number, emit) = (number(pointer, numbers), Emitter::before(load));
-    let values = all.iter().zip(0..).map(|(&(variable, offset), k)| {
-        let mut at = emit.offset(*variable, Type::integer(load.module(), 64).wrapped(offset));
+    let (number, emit) = (number(pointer, numbers), Emitter::before(access));
+    let mut chosen = None;
+    for (&(variable, offset), k) in all.iter().zip(0..) {
+        let mut at = emit.offset(*variable, Type::integer(access.module(), 64).wrapped(offset));
         if let Some(index) = index {
             at = emit.like(index, &Vec::from_iter([at].into_iter().chain(index.operands().skip(1))), at.ty());
         }
-        (k, emit.aligned(emit.load(load.ty(), at), alignment))
-    });
-    let chosen = values.reduce(|(_, other), (k, value)| {
-        (k, emit.select(emit.compare(Predicate::Equal, number, number.ty().constant(k)), value, other))
-    });
-    load.replace(chosen?.1);
+        let old = emit.aligned(emit.load(ty, at), alignment);
+        let is_it = emit.compare(Predicate::Equal, number, number.ty().constant(k));
+        if is_load {
+            chosen = Some(chosen.map_or(old, |other| emit.select(is_it, old, other)));
+        } else {
+            emit.aligned(emit.store(emit.select(is_it, access.operand(0), old), at), alignment);
+            written.insert(*variable);
+        }
+    }
+    chosen.map_or_else(|| access.remove(), |value| access.replace(value));
     Some(())
+}
+
+fn is_lifetime(call: &Instruction<'_>) -> bool {
+    call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
 }
 
 /// All that a pointer can be, if that is few places. The limit on the depth ends a cycle.
@@ -94,8 +137,10 @@ fn places(pointer: Value<'_>, depth: usize) -> Option<Vec<Place<'_>>> {
                 all.push((variable, offset.checked_add(each.constant_offset()?)?));
             }
         }
-        // A store through the choice would keep the variables in memory anyway.
-        Opcode::Phi | Opcode::Select if users(pointer).all(|user| user.opcode() != Opcode::Store) => {
+        // A pointer that is itself stored would keep the variables in memory anyway.
+        Opcode::Phi | Opcode::Select
+            if users(pointer).all(|user| user.opcode() != Opcode::Store || user.operand(0) != pointer) =>
+        {
             for choice in origins(each)? {
                 all.extend(places(choice, depth + 1)?);
             }

@@ -8,8 +8,10 @@
 
 use anyhow::Result;
 use einkorn_primitives::kernel::{BLOCK, Tuning};
+use einkorn_primitives::tuning::gpu::FULL_FLOAT_REGISTERS;
 
 use crate::analysis::load_bound::needs_many_registers;
+use crate::analysis::pressure::float_registers;
 use crate::interface::PassContext;
 use crate::ir::symbols;
 use crate::llvm::Module;
@@ -21,8 +23,9 @@ pub fn run(module: &mut Module<'_>, context: &mut PassContext<'_>) -> Result<()>
         kernel.set_attribute("nvvm.maxntid", &BLOCK.to_string());
     }
     let Tuning { block: block @ 1.., min_blocks: 0, .. } = context.job.kernel.tuning else { return Ok(()) };
-    if context.facts.load_bound.is_some() {
-        // With a minimum of one block, ptxas spends registers on keeping many loads in flight, and not on occupancy.
+    if context.facts.load_bound.is_some() || float_registers(kernel) >= FULL_FLOAT_REGISTERS {
+        // With a minimum of one block, ptxas spends registers on keeping many loads in flight, and not on occupancy. Without one, it
+        // may give a kernel that must spill only 32 registers.
         kernel.set_attribute("nvvm.minctasm", "1");
     } else if block <= BLOCK && needs_many_registers(kernel) {
         // Hold the kernel to 128 registers. A few more would cost up to half of the multiprocessor's occupancy.

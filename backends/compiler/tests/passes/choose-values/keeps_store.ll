@@ -1,16 +1,12 @@
-; The variables stay in memory anyway.
+; The store's index is computed, so the variables stay in memory anyway.
 
-define double @pick(i1 %flag, double %x, double %y, ptr %outside, i64 %k) {
+define double @pick(i1 %flag, double %x, i64 %k) {
 entry:
   %a = alloca [16 x i8], align 8
   %b = alloca [16 x i8], align 8
-  %a1 = getelementptr i8, ptr %a, i64 8
-  %b1 = getelementptr i8, ptr %b, i64 8
-  store double %x, ptr %a1
-  store double %y, ptr %b1
   %p = select i1 %flag, ptr %a, ptr %b
-  store double 1.0, ptr %p
-  %at = getelementptr i8, ptr %p, i64 8
-  %v = load double, ptr %at
+  %at = getelementptr double, ptr %p, i64 %k
+  store double %x, ptr %at
+  %v = load double, ptr %a
   ret double %v
 }
