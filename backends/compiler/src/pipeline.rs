@@ -28,6 +28,7 @@ pub const EARLY_PASSES: &[Pass] = &[
     Pass::required("link-maths", link_maths::run),
     // Inline, and decide what needs the callers in sight.
     Pass::required("simplify", simplify::run),
+    Pass::required("inline-lone-calls", inline_lone_calls::run),
     Pass::required("measure-teams", measure_teams::run),
     Pass::optional("separate-views", separate_views::run),
     Pass::required("lower-exclusive", lower_exclusive::run),
@@ -35,6 +36,7 @@ pub const EARLY_PASSES: &[Pass] = &[
     Pass::required("expand-messages", expand_messages::run),
     Pass::optional("unroll-small-kernels", unroll_small_kernels::run),
     Pass::required("assume-large", assume_large::run),
+    Pass::required("inline-lone-calls", inline_lone_calls::run),
     Pass::optional("mark-read-only", mark_read_only::run),
     Pass::required("lower-std-atomics", lower_std_atomics::run),
     // Optimise.

@@ -7,6 +7,7 @@ pub mod declare_atomics;
 pub mod device_attributes;
 pub mod expand_messages;
 pub mod guard_stack;
+pub mod inline_lone_calls;
 pub mod link_maths;
 pub mod link_primitives;
 pub mod lower_exclusive;

@@ -9,7 +9,7 @@ use crate::interface::PassContext;
 use crate::ir::symbols::{KERNEL, hook};
 use crate::llvm::{Function, Module};
 
-const LLVM_PASSES: &str = "globaldce,function(lower-invoke,simplifycfg,sroa,early-cse),globaldce,ipsccp,\
+pub(super) const LLVM_PASSES: &str = "globaldce,function(lower-invoke,simplifycfg,sroa,early-cse),globaldce,ipsccp,\
     cgscc(devirt<4>(inline,function-attrs,function(sroa,early-cse<memssa>,simplifycfg,\
     instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt,dse,adce))),globaldce";
 
