@@ -38,6 +38,12 @@ pub fn is_pure(instruction: Instruction<'_>) -> bool {
         Opcode::Load => instruction.is_invariant(),
         Opcode::Offset | Opcode::Select | Opcode::SameBits | Opcode::Member | Opcode::Fusable => true,
         Opcode::Arithmetic | Opcode::SignedToFloat | Opcode::UnsignedToFloat => true,
+        // Such as a fused multiply-add, a root or a minimum.
+        Opcode::Call => instruction.called_function().is_some_and(|callee| {
+            callee.name().starts_with("llvm.")
+                && callee.has_attribute("speculatable")
+                && !callee.has_attribute("convergent")
+        }),
         _ => false,
     }
 }
