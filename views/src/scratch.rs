@@ -101,15 +101,13 @@ impl<T: Data, const N: usize, const IS_LARGE: bool> Scratches for Scratch<T, N, 
                 strides[N - 1 - depth] = strides[N - depth].wrapping_mul(self.extents[N - depth] as isize);
             }
         });
+        // With this alignment, a GPU loads an element such as `[f32; 4]` at once.
+        let align = align_of::<T>().max(1 << (size_of::<T>() | SCRATCH_GRAIN).trailing_zeros());
         // SAFETY: `place` counted this array within its level, which is zeroed and belongs to the team. `new` requires
         // that zeros are a valid `T`.
         unsafe {
-            let start = memory::exclusive(
-                levels[usize::from(IS_LARGE)].add(self.offset),
-                self.offset,
-                align_of::<T>(),
-            )
-            .cast();
+            let start =
+                memory::exclusive(levels[usize::from(IS_LARGE)].add(self.offset), self.offset, align).cast();
             Joint::new(Write::new(Map::new(start, self.extents, strides)))
         }
     }
