@@ -195,6 +195,13 @@ impl Phase {
             start.wrapping_offset(offset),
             [extents[0].saturating_sub(own[0]), extents[1].saturating_sub(own[1])],
         );
+        // Without the tests, a whole tile takes half the instructions.
+        if extents[0].wrapping_mul(extents[1]) == const { 1 << tile_bits(size_of::<W>()) } {
+            each_axis!(item < ((1 << tile_bits(size_of::<W>())) / BLOCK as usize), {
+                visit(item, start.wrapping_offset(self.items[item].1).cast())
+            });
+            return;
+        }
         each_axis!(item < ((1 << tile_bits(size_of::<W>())) / BLOCK as usize), {
             let (further, offset) = self.items[item];
             if (further[0] < room[0]) & (further[1] < room[1]) {
