@@ -162,6 +162,24 @@ on_every_space!(
         Ok(())
     }
 
+    fn threads_allocate_fill_and_free_at_once(space: &ExecutionSpace) -> Result<()> {
+        let name = if is_hardware(space) { space.name() } else { "serial" };
+        let work = |byte: u8| {
+            (0..10).try_for_each(|round| {
+                let (own, len) = (ExecutionSpace::open(name)?, 41 + 5003 * round);
+                let mut x = View::<u8, 1>::zeros(&own, [len])?;
+                x.slice_mut(round..len - 7)?.fill(byte)?;
+                let expected = (0..len).map(|i| if (round..len - 7).contains(&i) { byte } else { 0 });
+                assert_same(&x.to_vec()?, &Vec::from_iter(expected), (byte, round));
+                Ok(())
+            })
+        };
+        std::thread::scope(|scope| {
+            let threads = [1, 2, 3, 255].map(|byte| scope.spawn(move || work(byte)));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })
+    }
+
     fn a_huge_number_of_temporaries_does_not_grow_memory(space: &ExecutionSpace) -> Result<()> {
         if !is_child() {
             in_child(&[]);

@@ -57,7 +57,6 @@ table! {
         clSVMAlloc: clSVMAlloc_t
         clSVMFree: clSVMFree_t
         clEnqueueSVMMemcpy: clEnqueueSVMMemcpy_t
-        clEnqueueSVMMemFill: clEnqueueSVMMemFill_t
         clCreateProgramWithSource: clCreateProgramWithSource_t
         clCreateProgramWithBinary: clCreateProgramWithBinary_t
         clGetProgramInfo: clGetProgramInfo_t

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use opencl_sys::*;
 
 use super::api::{self, Unified, create, status};
+use super::fill::Fill;
 use super::probe::{Allocator, OpenClDevice};
 use super::programs::Programs;
 use crate::device::vendor::{ALIGNMENT, call};
@@ -20,7 +21,10 @@ pub(super) struct Context {
     pub queue: cl_command_queue,
     /// `None` for shared virtual memory.
     unified: Option<Unified>,
+    /// Every call that involves shared virtual memory holds this lock. With NVIDIA's driver, an allocation beside another thread's call
+    /// can fail or crash.
     allocations: Mutex<Allocations>,
+    fill: Fill,
     pub programs: Programs,
 }
 
@@ -60,9 +64,9 @@ impl Context {
         };
         let lacking =
             || err!(NoDriver, "the driver of {} lacks the functions of unified shared memory", device.model);
-        let (unified, (allocations, programs)) =
+        let (unified, (allocations, fill, programs)) =
             (unified.map(|table| table.ok_or_else(lacking)).transpose()?, Default::default());
-        let mut context = Self { device, handle, queue: null_mut(), unified, allocations, programs };
+        let mut context = Self { device, handle, queue: null_mut(), unified, allocations, fill, programs };
         context.queue = context.create_queue(false)?;
         Ok(all.push_mut(Box::leak(Box::new(context))))
     }
@@ -80,7 +84,7 @@ impl Context {
     pub(super) fn allocate(&self, is_for_host: bool, len: usize) -> Option<NonNull<u8>> {
         let size = len.checked_add(ALIGNMENT).filter(|&size| size <= self.device.max_allocation)?;
         let (context, grain) = (self.handle, if is_for_host { CL_MEM_SVM_FINE_GRAIN_BUFFER } else { 0 });
-        let mut buffer = None;
+        let (mut buffer, mut all) = (None, locked(&self.allocations));
         // SAFETY: the context and the queue are those of the device.
         let base = NonNull::new(unsafe {
             match &self.unified {
@@ -97,10 +101,7 @@ impl Context {
                 None => status!(clSVMAlloc(context, CL_MEM_READ_WRITE | grain, size, 0)),
             }
         })?;
-        let (start, mut all) = (
-            base.as_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT)),
-            locked(&self.allocations),
-        );
+        let start = base.as_ptr().map_addr(|address| address.next_multiple_of(ALIGNMENT));
         all.live.insert(start.addr(), Allocation { base: base.as_ptr(), len, buffer });
         all.changes += 1;
         NonNull::new(start.cast())
@@ -157,15 +158,14 @@ impl Context {
         byte: u8,
         len: usize,
     ) -> Result<()> {
+        let Some(table) = &self.unified else {
+            // SAFETY: the caller has promised the same.
+            return unsafe { self.fill.run(self, queue, target, byte, len) };
+        };
         let (target, byte) = (target.cast(), (&raw const byte).cast());
         // SAFETY: the target is valid, and OpenCL copies the pattern.
         let status = unsafe {
-            match &self.unified {
-                Some(table) => {
-                    status!(table, clEnqueueMemFillINTEL(queue, target, byte, 1, len, 0, null(), null_mut()))
-                }
-                None => status!(clEnqueueSVMMemFill(queue, target, byte, 1, len, 0, null(), null_mut())),
-            }
+            status!(table, clEnqueueMemFillINTEL(queue, target, byte, 1, len, 0, null(), null_mut()))
         };
         api::check("a fill", status)
     }
@@ -188,7 +188,10 @@ impl Context {
                     table,
                     clEnqueueMemcpyINTEL(queue, CL_FALSE, to, from, len, 0, null(), null_mut())
                 ),
-                None => status!(clEnqueueSVMMemcpy(queue, CL_FALSE, to, from, len, 0, null(), null_mut())),
+                None => {
+                    let _alone = locked(&self.allocations);
+                    status!(clEnqueueSVMMemcpy(queue, CL_FALSE, to, from, len, 0, null(), null_mut()))
+                }
             }
         };
         api::check("a copy", status)

@@ -4,6 +4,7 @@ mod api;
 mod binaries;
 mod build;
 mod context;
+mod fill;
 mod probe;
 mod programs;
 mod queues;
