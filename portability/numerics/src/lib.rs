@@ -80,6 +80,18 @@ fn from_fn<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; 
     all
 }
 
+/// A loop to `N` that is too large for the compiler to unroll.
+#[inline(always)]
+fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
+    macro_rules! steps {
+        ($($k:literal)*) => {{
+            const { assert!(N <= [$($k),*].len()) };
+            $(if const { $k < N } { step($k) })*
+        }};
+    }
+    steps!(0 1 2 3 4 5 6 7 8 9 10 11)
+}
+
 /// Readies a temporary that is kept from call to call. A launch that was skipped behind a panic may have poisoned it.
 fn revive<T: einkorn::Data + bytemuck::Zeroable>(
     space: &einkorn::ExecutionSpace,

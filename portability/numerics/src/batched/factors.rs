@@ -1,14 +1,19 @@
 //! LU and Cholesky factors of many matrices.
 
 use einkorn::prelude::*;
-use einkorn::{Layout, Read, Result};
+use einkorn::{Layout, Result};
 
 use super::failures::{Failures, Verdict, verdict};
+use super::in_registers::{self, each_index, padded};
 use super::{check_systems, nan};
 use crate::{Number, check_extents, from_fn, small, team};
 
-/// The greatest order that one thread takes. Beyond it, even an `f32` matrix overflows a GPU thread's registers.
+/// The greatest order that one thread factorises. Beyond it, the lower factor of an `f64` matrix overflows a GPU thread's registers.
 const MOST_FOR_A_THREAD: usize = 12;
+/// The same for a solve with known factors, which needs no registers for them. A step of a shorter one leaves most of a team idle.
+const MOST_SUBSTITUTED_BY_A_THREAD: usize = 64;
+/// The threads of a team that takes larger ones.
+const THREADS: u32 = 128;
 
 /// Evaluates `$small` with the least constant `$N` that is at least `$n`, or else `$large`.
 macro_rules! by_order {
@@ -31,33 +36,26 @@ macro_rules! by_order {
     };
 }
 
-/// The matrix of system `s`, extended by an identity matrix to order `N`.
-#[inline(always)]
-fn padded<T: Number, const N: usize>(a: Read<'_, T, 3>, s: usize) -> [[T; N]; N] {
-    let n = a.extents()[1];
-    from_fn(|i| {
-        from_fn(|j| {
-            if i < n && j < n {
-                a[[s, i, j]]
-            } else if i == j {
-                T::one()
-            } else {
-                T::zero()
-            }
+/// Gives each of some systems of order `$n` a vector, and combines the verdicts of `$body`. That can read `$reads`, and gets its system's
+/// part of each view that is listed with the axes of that part.
+macro_rules! by_vectors {
+    ($space:expr, $call:expr, [$systems:expr, $n:expr], $reads:tt, [$($part:ident = $view:expr, ($($axes:expr),*)),*],
+     |$vector:ident, $s:ident| $body:expr) => {{
+        let (systems, lanes) = ($systems, ($n / 2).next_power_of_two().min(32));
+        let each = THREADS as usize / lanes;
+        let teams = Teams::new((0..systems.div_ceil(each)).fused().block_size::<THREADS>()).vector_length(lanes);
+        // SAFETY: a system belongs to one vector of one team, which gets only that system's parts.
+        let args = ($reads, unsafe { ($($view.shared_mut(),)*) });
+        $space.team_reduce($call, teams, args, Failures, move |team, chunk, ($reads, ($(mut $part,)*)), ()| {
+            let own = chunk * each..systems.min(chunk * each + each);
+            // SAFETY: as above.
+            let parts = unsafe { ($($part.shared_mut(),)*) };
+            team.vectors().reduce(own, parts, Failures, |$vector, $s, ($(mut $part,)*)| {
+                $(let mut $part = $part.slice_mut(($s, $($axes),*));)*
+                verdict($s, $body)
+            })
         })
-    })
-}
-
-/// Calls `store` with the indices of a matrix of order `n`, in loops of a constant length.
-#[inline(always)]
-fn each_index<const N: usize>(n: usize, mut store: impl FnMut(usize, usize)) {
-    for i in 0..N {
-        for j in 0..N {
-            if i < n && j < n {
-                store(i, j);
-            }
-        }
-    }
+    }};
 }
 
 /// Solves `a[s] x[s] = b[s]` for each system `s`, by LU factors with pivoting. [The module](super) has an example.
@@ -77,7 +75,8 @@ pub fn solve<T: Number>(
     let failures = by_order!(n,
         N => space.parallel_reduce(call, (0..systems).fused(), (a, b, x.lanes_mut(1)), Failures, move |s, (a, b, mut x)| {
             let mut own: [T; N] = from_fn(|i| if i < n { b[[s, i]] } else { T::zero() });
-            let outcome = small::solve(&mut padded::<T, N>(a, s), &mut own);
+            let (factors, pivots, outcome) = in_registers::lu::<T, N>(a, s);
+            small::lu_solve(&factors, &pivots, &mut own);
             for (i, own) in own.into_iter().enumerate() {
                 if i < n {
                     x[i] = if outcome.is_ok() { own } else { nan() };
@@ -86,19 +85,17 @@ pub fn solve<T: Number>(
             verdict(s, outcome)
         }),
         _ => {
-            let mut a = View::<T, 3>::uninit(space, a.extents())?.copy_from(a)?;
-            let args = (a.blocks_mut::<2>(), b, x.lanes_mut(1));
-            space.team_reduce(call, Teams::new((0..systems).fused()), args, Failures, move |team, s, (mut a, b, mut x), ()| {
-                team.for_each(0..n, &mut x, |i, x| *x = b[[s, i]]);
-                let outcome = team::solve(team, &mut a, &mut x);
-                verdict(s, outcome.inspect_err(|_| team.for_each(0..n, &mut x, |_, x| *x = nan())))
+            let mut copy = View::<T, 3>::uninit(space, a.extents())?.copy_from(a)?;
+            by_vectors!(space, call, [systems, n], b, [a = copy, (.., ..), x = x, (..)], |vector, s| {
+                vector.for_each(0..n, &mut x, |i, x| *x = b[[s, i]]);
+                team::solve(vector, &mut a, &mut x).inspect_err(|_| vector.for_each(0..n, &mut x, |_, x| *x = nan()))
             })
         }
     )?;
     failures.into_result(call, systems)
 }
 
-/// Room for the factors of `a`. For a team, which works in place, it starts as a copy.
+/// Room for the factors of `a`. For a vector, which works in place, it starts as a copy.
 fn room<T: Number>(space: &ExecutionSpace, call: &str, a: &Span<T, 3, impl Layout>) -> Result<View<T, 3>> {
     let [systems, n, _] = a.extents();
     check_extents(call, "a", a.extents(), [systems, n, n])?;
@@ -133,16 +130,14 @@ impl<T: Number> Lu<T> {
     pub fn new(space: &ExecutionSpace, a: &Span<T, 3, impl Layout>) -> Result<Self> {
         let (call, [systems, n, _]) = ("batched::Lu::new", a.extents());
         let (mut factors, mut pivots) = (room(space, call, a)?, View::zeros(space, [systems, n])?);
-        let (all, outputs) = ((0..systems).fused(), (factors.blocks_mut::<2>(), pivots.lanes_mut(1)));
         let failures: Verdict = by_order!(n,
-            N => space.parallel_reduce(call, all, (a, outputs), Failures, move |s, (a, (mut factors, mut pivots))| {
-                let (mut own, mut rows) = (padded::<T, N>(a, s), [0; N]);
-                let outcome = small::lu(&mut own, &mut rows);
+            N => space.parallel_reduce(call, (0..systems).fused(), (a, factors.blocks_mut::<2>(), pivots.lanes_mut(1)), Failures, move |s, (a, mut factors, mut pivots)| {
+                let (own, rows, outcome) = in_registers::lu::<T, N>(a, s);
                 each_index::<N>(n, #[inline(always)] |i, j| (factors[[i, j]], pivots[i]) = (own[i][j], rows[i]));
                 verdict(s, outcome)
             }),
-            _ => space.team_reduce(call, Teams::new(all), outputs, Failures, |team, s, (mut factors, mut pivots), ()| {
-                verdict(s, team::lu(team, &mut factors, &mut pivots))
+            _ => by_vectors!(space, call, [systems, n], (), [factors = factors, (.., ..), pivots = pivots, (..)], |vector, s| {
+                team::lu(vector, &mut factors, &mut pivots)
             })
         )?;
         failures.into_result(call, systems).map(|()| Self { factors, pivots })
@@ -163,7 +158,7 @@ impl<T: Number> Lu<T> {
         let call = "batched::Lu::solve";
         let [systems, n] = check_systems(call, self.factors.extents(), b.extents(), x.extents())?;
         let (all, args) = ((0..systems).fused(), (&self.factors, &self.pivots, b, x.lanes_mut(1)));
-        if n <= MOST_FOR_A_THREAD {
+        if n <= MOST_SUBSTITUTED_BY_A_THREAD {
             return space.parallel_for(call, all, args, move |s, (factors, pivots, b, mut x)| {
                 (0..n).for_each(|i| x[i] = b[[s, i]]);
                 small::lu_solve(&factors.slice((s, .., ..)), &pivots.lane(1, s), &mut x);
@@ -190,17 +185,16 @@ impl<T: Number> Cholesky<T> {
     pub fn new(space: &ExecutionSpace, a: &Span<T, 3, impl Layout>) -> Result<Self> {
         let (call, [systems, n, _]) = ("batched::Cholesky::new", a.extents());
         let mut factors = room(space, call, a)?;
-        let (all, output) = ((0..systems).fused(), factors.blocks_mut::<2>());
         let failures: Verdict = by_order!(n,
-            N => space.parallel_reduce(call, all, (a, output), Failures, move |s, (a, mut factor)| {
-                let mut own = padded::<T, N>(a, s);
+            N => space.parallel_reduce(call, (0..systems).fused(), (a, factors.blocks_mut::<2>()), Failures, move |s, (a, mut factor)| {
+                let mut own: [[T; N]; N] = from_fn(|i| from_fn(|j| padded(n, [i, j], || a[[s, i, j]])));
                 let outcome = small::cholesky(&mut own);
                 each_index::<N>(n, #[inline(always)] |i, j| factor[[i, j]] = if j <= i { own[i][j] } else { T::zero() });
                 verdict(s, outcome)
             }),
-            _ => space.team_reduce(call, Teams::new(all), output, Failures, move |team, s, mut factor, ()| {
-                team.for_each([0..n, 0..n], &mut factor, |[i, j], x| *x = if j <= i { *x } else { T::zero() });
-                verdict(s, team::cholesky(team, &mut factor))
+            _ => by_vectors!(space, call, [systems, n], (), [factor = factors, (.., ..)], |vector, s| {
+                vector.for_each([0..n, 0..n], &mut factor, |[i, j], x| *x = if j <= i { *x } else { T::zero() });
+                team::cholesky(vector, &mut factor)
             })
         )?;
         failures.into_result(call, systems).map(|()| Self(factors))
@@ -221,7 +215,7 @@ impl<T: Number> Cholesky<T> {
         let call = "batched::Cholesky::solve";
         let [systems, n] = check_systems(call, self.0.extents(), b.extents(), x.extents())?;
         let (all, args) = ((0..systems).fused(), (&self.0, b, x.lanes_mut(1)));
-        if n <= MOST_FOR_A_THREAD {
+        if n <= MOST_SUBSTITUTED_BY_A_THREAD {
             return space.parallel_for(call, all, args, move |s, (factors, b, mut x)| {
                 (0..n).for_each(|i| x[i] = b[[s, i]]);
                 small::cholesky_solve(&factors.slice((s, .., ..)), &mut x);

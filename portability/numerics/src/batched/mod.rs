@@ -16,11 +16,12 @@
 //! A call that can meet a singular or an indefinite matrix waits for a GPU. Its error names the first such system. A solve still does the
 //! other systems, and the solutions of those that failed are NaN.
 //!
-//! Up to order 12, one thread takes each system, in registers. For LU and Cholesky factors, a larger one gets a team. Where a kernel computes the matrices, it is
+//! Up to order 12, one thread takes each system, in registers. For LU and Cholesky factors, a larger one gets a vector of a team. Where a kernel computes the matrices, it is
 //! faster to solve them there, with [`small`] or [`team`].
 
 mod factors;
 mod failures;
+mod in_registers;
 
 use einkorn::prelude::*;
 use einkorn::{Layout, Native, Result, deep_copy_on};

@@ -7,6 +7,12 @@ use num_traits::{Float, Zero};
 use super::{Breakdown, Matrix, MatrixMut, Triangle, system_extents};
 use crate::Number;
 
+/// The row and the size of the pivot so far, or those of the entry in row `i`. A NaN wins, so that it is reported.
+#[inline(always)]
+pub(crate) fn better_pivot<T: Number>(best: (usize, T::Real), i: usize, entry: T) -> (usize, T::Real) {
+    if entry.size() > best.1 || entry.size().is_nan() { (i, entry.size()) } else { best }
+}
+
 /// Replaces `a` by its LU factors, and tells `swap` of each exchange of rows.
 #[inline(always)]
 #[track_caller]
@@ -18,8 +24,7 @@ fn factorise<T: Number>(
     for k in 0..n {
         let (mut best, mut size) = (k, a.get([k, k]).size());
         for i in k + 1..n {
-            let other = a.get([i, k]).size();
-            (best, size) = if other > size || other.is_nan() { (i, other) } else { (best, size) };
+            (best, size) = better_pivot((best, size), i, a.get([i, k]));
         }
         a.swap_rows(k, best);
         swap(k, best);

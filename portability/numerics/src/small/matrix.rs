@@ -1,5 +1,7 @@
 //! What a small matrix can be.
 
+use std::hint::select_unpredictable;
+
 use einkorn::{Read, Write};
 
 use crate::Number;
@@ -33,13 +35,18 @@ pub trait MatrixMut: Matrix {
     }
 }
 
-/// An array stays in registers only if all its indices are constant. So this visits each element that `other` can be.
+/// An array stays in registers only if all its indices are constant. So this visits each row that `other` can be. A branch would let
+/// LLVM index by `other` again.
 #[inline(always)]
-fn swap_in_registers<E: Copy, const N: usize>(all: &mut [E; N], row: usize, other: usize) {
+fn swap_in_registers(a: &mut impl MatrixMut, row: usize, other: usize) {
+    let [rows, columns] = a.extents();
     if other != row {
-        for i in row + 1..N {
-            let (first, second) = (all[row], all[i]);
-            (all[row], all[i]) = if i == other { (second, first) } else { (first, second) };
+        for i in row + 1..rows {
+            for j in 0..columns {
+                let (first, second) = (a.get([row, j]), a.get([i, j]));
+                a.set([row, j], select_unpredictable(i == other, second, first));
+                a.set([i, j], select_unpredictable(i == other, first, second));
+            }
         }
     }
 }

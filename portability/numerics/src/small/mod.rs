@@ -29,6 +29,7 @@ use num_traits::Float;
 
 pub use banded::solve_tridiagonal;
 pub(crate) use banded::{BandRow, band_extents, eliminated};
+pub(crate) use factors::better_pivot;
 pub use factors::{cholesky, cholesky_solve, lu, lu_solve, solve, solve_triangular};
 pub use matrix::{Matrix, MatrixMut};
 

@@ -1,4 +1,4 @@
-//! Batches of small systems. They also test the functions for one thread, and above order 12 those for a team.
+//! Batches of small systems. They also test the functions for one thread, and above order 12 those for a vector.
 
 use einkorn::prelude::*;
 use einkorn::{ErrorKind, Result};
@@ -22,7 +22,7 @@ fn assert_all<T: Number>(a: &[C], x: &Strided<T, 2>, b: &[C], case: &str) -> Res
 fn dense<T: Number>(space: &ExecutionSpace) -> Result<()> {
     let mut random = Rng::with_seed(3);
     for (case, [systems, n]) in
-        [[0, 3], [2, 0], [3, 1], [67, 4], [5, 5], [3, 11], [2, 12], [2, 13]].into_iter().enumerate()
+        [[0, 3], [2, 0], [3, 1], [67, 4], [5, 5], [3, 11], [2, 12], [19, 13], [1, 65]].into_iter().enumerate()
     {
         let (a, b, style) =
             (noise::<T>(&mut random, systems * n * n), noise::<T>(&mut random, systems * n), case % 3);
@@ -133,7 +133,7 @@ on_every_space!(
     }
 
     fn a_bad_system_is_named_and_the_others_are_solved(space: &ExecutionSpace) -> Result<()> {
-        for n in [3, 13] {
+        for n in [3, 11, 13] {
             // The first and the last matrix are the identity. The second has rank 2, and the third a NaN.
             let entry = |[s, i, j]: [usize; 3]| match s {
                 1 => 0.1 * (n * i + j + 1) as f64,
