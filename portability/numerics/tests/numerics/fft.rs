@@ -23,7 +23,7 @@ fn transformed(x: &[C], extents: [usize; 3], axes: &[usize]) -> Vec<C> {
 }
 
 /// They have each radix, primes, two passes, tiles that are not full, and nothing to do.
-const CASES: [([usize; 3], &[usize]); 13] = [
+const CASES: [([usize; 3], &[usize]); 15] = [
     ([1, 1, 1], &[0, 1, 2]),
     ([0, 4, 2], &[1]),
     ([3, 2, 2], &[2]),
@@ -32,6 +32,8 @@ const CASES: [([usize; 3], &[usize]); 13] = [
     ([2, 64, 19], &[1]),
     ([13, 2, 22], &[0, 2]),
     ([2, 1, 420], &[2]),
+    ([3, 1, 512], &[2]),
+    ([1, 256, 9], &[1]),
     ([1, 1050, 2], &[1]),
     ([1, 1, 263], &[2]),
     ([4, 3, 5], &[1, 0]),
