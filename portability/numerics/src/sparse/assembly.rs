@@ -193,7 +193,7 @@ impl<T: Number> Csr<T> {
         let (offsets, columns) = compress(space, rows, &keys)?;
         Ok(Self {
             width,
-            pieces: Pieces::new(space, &offsets, columns.len())?,
+            pieces: Pieces::new(space, &offsets, &columns)?,
             offsets,
             columns,
             values: values.labelled("values"),

@@ -2,10 +2,12 @@
 //!
 //! Each row goes to a vector of a team, whose lanes suit the matrix's mean row. A row that would keep those far longer than the others
 //! is cut into *pieces*. A first launch sums each piece, and the row's own vector then adds those sums. So no launch needs atomics, and
-//! the result is the same on every run.
+//! the result is the same on every run. The pieces run in the order of their columns, so that those which run together share their part of
+//! the vector in the caches.
 
 use std::ops::Range;
 
+use einkorn::algorithms::sort_by_key;
 use einkorn::prelude::*;
 use einkorn::{Layout, Read, Result};
 
@@ -19,7 +21,7 @@ const THREADS: u32 = 128;
 const ENTRIES_PER_LANE: usize = 32;
 /// The lanes that sum a piece, and the fewest entries of one that is not the last of its row.
 const PIECE_LANES: u32 = 32;
-const PIECE_ENTRIES: u32 = 512;
+const PIECE_ENTRIES: u32 = 256;
 
 /// How the rows of a matrix are shared out.
 #[derive(Debug)]
@@ -27,23 +29,24 @@ pub(super) struct Pieces {
     lanes: usize,
     /// The most entries of a row that is not cut.
     longest: usize,
-    /// The entries of each piece.
-    spans: View<[u32; 2], 1>,
+    /// The first entry of each piece, its end, and its number among the pieces in the order of their rows.
+    spans: View<[u32; 3], 1>,
     /// The offsets of the rows among the pieces. It is empty if there are none.
     first: View<u32, 1>,
 }
 
 impl Pieces {
-    pub fn new(space: &ExecutionSpace, offsets: &View<u32, 1>, entries: usize) -> Result<Self> {
+    pub fn new(space: &ExecutionSpace, offsets: &View<u32, 1>, columns: &View<u32, 1>) -> Result<Self> {
         let rows = offsets.len() - 1;
-        let mean = entries / rows.max(1);
+        let mean = columns.len() / rows.max(1);
         let lanes = match mean {
             ..16 => 1,
-            16..64 => 4,
+            16..48 => 2,
+            48..96 => 4,
             _ => 8,
         };
         // A CPU's threads steal rows from each other, and need pieces only to keep a long sum accurate.
-        let longest = if space.is_gpu() { lanes * ENTRIES_PER_LANE } else { 8 * PIECE_ENTRIES as usize };
+        let longest = if space.is_gpu() { lanes * ENTRIES_PER_LANE } else { 16 * PIECE_ENTRIES as usize };
         // With pieces of about the root of a row's length, neither of the two launches has a long sum.
         let size = |len: u32| PIECE_ENTRIES.max(1 << (len.max(1).ilog2() / 2 + 1));
         let count = move |i: usize, offsets: Read<'_, u32, 1>| {
@@ -53,7 +56,8 @@ impl Pieces {
         let total = space.parallel_reduce("count pieces", 0..rows, offsets, Sum, count)? as usize;
         let (mut spans, mut first) =
             (View::zeros(space, [total])?, View::zeros(space, [if total > 0 { rows + 1 } else { 0 }])?);
-        let (all, args) = (0..first.len(), (offsets, &mut first, spans.relaxed()));
+        let mut keys = View::<u32, 1>::zeros(space, [total])?;
+        let (all, args) = (0..first.len(), (offsets, columns, &mut first, spans.relaxed(), keys.relaxed()));
         space.parallel_scan(
             "cut rows",
             all,
@@ -61,15 +65,17 @@ impl Pieces {
             Sum,
             0,
             move |i, (offsets, ..)| count(i, offsets),
-            move |i, sum, (offsets, first, spans)| {
+            move |i, sum, (offsets, columns, first, spans, keys)| {
                 *first = sum.exclusive;
                 for (k, piece) in (sum.exclusive..sum.inclusive).enumerate() {
                     let (end, size) = (offsets[i + 1], size(offsets[i + 1] - offsets[i]));
                     let start = offsets[i] + k as u32 * size;
-                    spans.set(piece, [start, start + size.min(end - start)]);
+                    spans.set(piece, [start, start + size.min(end - start), piece]);
+                    keys.set(piece, columns[start]);
                 }
             },
         )?;
+        sort_by_key(space, &mut keys, &mut spans)?;
         Ok(Self { lanes, longest, spans, first })
     }
 }
@@ -116,6 +122,7 @@ impl<T: Number> Csr<T> {
         let sums = sums.as_deref().unwrap_or(&self.values);
         match if space.is_gpu() { self.pieces.lanes } else { 1 } {
             1 => self.sum_rows::<1>(space, [alpha, beta], x, sums, y),
+            2 => self.sum_rows::<2>(space, [alpha, beta], x, sums, y),
             4 => self.sum_rows::<4>(space, [alpha, beta], x, sums, y),
             _ => self.sum_rows::<8>(space, [alpha, beta], x, sums, y),
         }
@@ -127,14 +134,14 @@ impl<T: Number> Csr<T> {
             (View::zeros(space, self.pieces.spans.extents())?, (THREADS / PIECE_LANES) as usize);
         let teams = Teams::new((0..sums.len().div_ceil(each)).fused().block_size::<THREADS>())
             .fixed_vector_length::<PIECE_LANES>();
-        let args = (&self.pieces.spans, (&self.columns, &self.values), x, sums.chunks_mut(each));
-        space.team_for("spmv pieces", teams, args, move |team, chunk, (spans, a, x, mut sums), ()| {
-            team.vectors().for_each(0..sums.len(), &mut sums, |vector, i, mut sum| {
-                let [start, end] = spans[chunk * each + i];
+        let args = (&self.pieces.spans, (&self.columns, &self.values), x, sums.relaxed());
+        space.team_for("spmv pieces", teams, args, move |team, chunk, (spans, a, x, sums), ()| {
+            team.vectors().for_each(0..each.min(spans.len() - chunk * each), sums, |vector, i, sums| {
+                let [start, end, piece] = spans[chunk * each + i];
                 // SAFETY: a piece lies within a row.
                 let total =
                     vector.reduce(start as usize..end as usize, (), Sum, |k, ()| unsafe { term(a, k, x) });
-                vector.single(&mut sum, |sum| *sum = total);
+                vector.single(sums, |sums| sums.set(piece, total));
             });
         })?;
         Ok(sums)
@@ -190,16 +197,12 @@ impl<T: Number> Csr<T> {
             entries.fold(T::zero(), |sum, k| sum + values[k] * x[[columns[k] as usize, j]])
         };
         let (a, extents) = ((&self.columns, &self.values), [spans.len(), vectors]);
-        let sums = View::<T, 2>::uninit(space, extents)?;
-        let sums = space.parallel_init(
-            "spmm pieces",
-            extents.map(|n| 0..n).fused(),
-            sums,
-            (spans, a, x),
-            move |[piece, j], (spans, a, x)| {
-                total(a, spans[piece][0] as usize..spans[piece][1] as usize, x, j)
-            },
-        )?;
+        let mut sums = View::<T, 2>::zeros(space, extents)?;
+        let (all, args) = (extents.map(|n| 0..n).fused(), (spans, a, x, sums.relaxed()));
+        space.parallel_for("spmm pieces", all, args, move |[k, j], (spans, a, x, sums)| {
+            let [start, end, piece] = spans[k].map(|number| number as usize);
+            sums.set([piece, j], total(a, start..end, x, j));
+        })?;
         let (all, args) = (y.indices().fused().dynamic(), (&self.offsets, a, x, (first, &sums), y));
         space.parallel_for("spmm", all, args, move |[i, j], (offsets, a, x, (first, sums), y)| {
             let sum = match between(offsets, i) {
