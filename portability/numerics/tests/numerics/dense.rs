@@ -155,7 +155,7 @@ on_every_space!(
 
     /// A GPU has larger tiles for this.
     fn huge_products_agree_with_loops(space: &ExecutionSpace) -> Result<()> {
-        both_ways(space, || products::<f64>(space, &[[1027, 2, 1029]]))
+        both_ways(space, || products::<f64>(space, &[[1027, 14, 1029]]))
     }
 
     fn the_values_are_those_of_numpy(space: &ExecutionSpace) -> Result<()> {
