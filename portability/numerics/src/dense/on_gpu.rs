@@ -14,7 +14,7 @@ const BUSY_THREADS: usize = 1 << 14;
 const BLOCK: [usize; 2] = [8, 16];
 const THREADS: usize = BLOCK[0] * BLOCK[1];
 /// The terms of a sum that one round of a thread's loop takes. It is even.
-const STEPS: usize = 12;
+const STEPS: usize = 4;
 /// How many rounds ahead the threads prefetch. A multiprocessor holds too few of them to wait for memory.
 const AHEAD: usize = 3;
 /// The prefetches of a thread in each round.

@@ -52,8 +52,9 @@ fn place(frequency: u32, len: u32) -> u32 {
 }
 
 /// The columns of a team.
-fn width<R>(radix: usize) -> usize {
-    (ROW_BYTES / size_of::<Complex<R>>()).max(1 << (TEAM_ELEMENTS / radix).max(1).ilog2())
+fn width<R>(space: &ExecutionSpace, radix: usize) -> usize {
+    let elements = TEAM_ELEMENTS.min(space.team_limits().scratch_bytes / size_of::<Complex<R>>());
+    (ROW_BYTES / size_of::<Complex<R>>()).max(1 << (elements / radix).max(1).ilog2())
 }
 
 impl<R: Precision> Passes<R> {
@@ -62,7 +63,7 @@ impl<R: Precision> Passes<R> {
     }
 
     pub fn new(space: &ExecutionSpace, n: usize) -> Result<Self> {
-        let bytes = |radix: usize| width::<R>(radix) * radix * size_of::<Complex<R>>();
+        let bytes = |radix: usize| width::<R>(space, radix) * radix * size_of::<Complex<R>>();
         let fits = |&radix: &usize| bytes(radix) <= space.team_limits().scratch_bytes;
         let (mut passes, mut left) = (Vec::new(), n);
         while left > 1 {
@@ -137,7 +138,8 @@ impl<R: Precision> Pass<R> {
     ) -> Result<()> {
         let (radix, columns) = (self.roots.len(), target.len() / self.roots.len());
         let Shape { n, inner, done, .. } = shape;
-        let (width, apart, turn) = (width::<R>(radix), [n / radix * inner, done * inner], n / (done * radix));
+        let (width, apart, turn) =
+            (width::<R>(space, radix), [n / radix * inner, done * inner], n / (done * radix));
         let is_whole = target.len().is_multiple_of(n * inner)
             && source.is_none_or(|source| source.len() == target.len());
         assert!(is_whole && (done == 1 || all_roots.len() == n), "the stages do not check their indices");
