@@ -2,11 +2,11 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::Writer;
 use super::floats;
 use super::integers::{Int, LONG};
 use super::spaces::Space;
 use super::values::{Leaf, Scalar};
+use super::{Writer, emit};
 use crate::llvm::{Instruction, Type, Value};
 
 /// The operands of one lane. A scalar serves all lanes.
@@ -94,6 +94,11 @@ impl<'m> Writer<'_, 'm> {
             ("icmp", from, _) => from.bits().compare(condition, &x[0].bits(), &x[1].bits()),
             ("fcmp", Scalar::Float(from), _) => {
                 floats::compare(condition, &self.widened(from, &x[0].text), &self.widened(from, &x[1].text))
+            }
+            ("sext", Scalar::Int(from), Scalar::Int(to)) if from.0 == 1 && !to.is_wide() => {
+                let (mask, flag) = (self.fresh(), to.resized(from, &x[0].text, true));
+                emit!(self, "MASK {} {mask} = {flag};", to.name());
+                mask
             }
             ("trunc" | "zext" | "sext" | "ptrtoint" | "inttoptr", from, _) => {
                 ty.with_bits(&ty.bits().resized(from.bits(), &x[0].bits(), name == "sext")).text

@@ -50,6 +50,13 @@ ANY_ACCESS(u8) ANY_ACCESS(u16) ANY_ACCESS(u32) ANY_ACCESS(u64) ANY_ACCESS(u16_u)
 #define MEET(note, alone) { note; goto meeting; }
 #endif
 
+// NVIDIA's compiler takes the negation of a flag for an addition, and so gets an address wrong if the flag's sign is extended.
+#ifdef __NV_CL_C_VERSION
+#define MASK volatile
+#else
+#define MASK
+#endif
+
 // Intel's runtime for CPUs computes wrong results if it vectorises a kernel that has local arrays. It can crash on a loop that
 // carries vectors, unless the condition is hidden, and when it optimises the function that stands for a recursion.
 #ifdef cl_intel_vec_len_hint
