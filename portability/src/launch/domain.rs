@@ -130,6 +130,9 @@ impl Walk<'_> {
     }
 
     /// The largest rectangle of indices that comes next in row-major order.
+    ///
+    /// Use the result in place. A move would load wide words from these narrow stores, and so wait until all earlier stores of the
+    /// kernel have reached the cache.
     pub(crate) fn next_rectangle(&mut self) -> Option<Rectangle> {
         if self.left == 0 {
             self.enter_next_tile()?;

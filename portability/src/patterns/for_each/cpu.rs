@@ -110,15 +110,15 @@ fn each_rectangle(
         around(part, &|| {
             scheduler.for_each_chunk(part, |units| {
                 let mut walk = domain.walk(units);
-                while let Some(mut rectangle) = walk.next_rectangle() {
+                while let Some(rectangle) = &mut walk.next_rectangle() {
                     // Only aligned vectors can be stored past the caches, so a long row starts with the few that lead there.
                     let head = rectangle.start[COLUMNS].wrapping_neg() % MAX_LANES as usize;
                     if is_large && rectangle.rows == 1 && (1..rectangle.columns).contains(&head) {
-                        run(part, &Rectangle { columns: head, ..rectangle });
+                        run(part, &Rectangle { columns: head, ..*rectangle });
                         (rectangle.start[COLUMNS], rectangle.columns) =
                             (rectangle.start[COLUMNS].wrapping_add(head), rectangle.columns - head);
                     }
-                    run(part, &rectangle);
+                    run(part, rectangle);
                 }
             });
         });

@@ -34,8 +34,8 @@ where
             for worker in partition(workers, partitions, part) {
                 let (args, body) = ((index_map, routed.of_partition(part)), body_of(worker));
                 let mut walk = domain.walk(partition(domain.units(), workers, worker));
-                while let Some(rectangle) = walk.next_rectangle() {
-                    run_rectangle::<InOrder<P>, _, _, _>(&args, || body, mode(partitions), 0, &rectangle);
+                while let Some(rectangle) = &walk.next_rectangle() {
+                    run_rectangle::<InOrder<P>, _, _, _>(&args, || body, mode(partitions), 0, rectangle);
                 }
             }
         };
