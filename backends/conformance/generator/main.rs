@@ -1,5 +1,6 @@
 //! Writes the seeded, random kernels of the conformance tests.
 
+mod elements;
 mod expression;
 mod statement;
 
@@ -33,7 +34,7 @@ fn main() {
     }
     let write = |name, text| fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join(name), text).unwrap();
     write("kernels.rs", source);
-    write("grids.rs", (0..count).map(grid_kernel).collect());
+    write("grids.rs", (0..count).map(grid_kernel).chain((0..count / 2).map(elements::kernel)).collect());
 }
 
 /// A test of a kernel on a grid. It has branches and loops on which neighbouring iterations agree, and others on which they

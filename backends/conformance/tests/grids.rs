@@ -1,4 +1,4 @@
-//! Generated kernels on a grid, each against a plain loop. They test how a CPU runs several iterations in one vector.
+//! Generated kernels on a grid or on a view of arrays, each against a plain loop. They test how a CPU runs several iterations in one vector.
 //!
 //! Only a release build does that. With `EINKORN_VECTORISE=always` at build time, it does so whether or not it pays.
 
@@ -68,6 +68,41 @@ macro_rules! grid {
                 })
             })
         });
+    };
+}
+
+macro_rules! elements {
+    ($name:ident, [$T:ty; $N:literal], [$($option:ident)?], |$i:ident, $k:ident, $x:ident, $own:ident, $other:ident| $body:block) => {
+        on_every_space!(
+            fn $name(space: &ExecutionSpace) -> Result<()> {
+                type Fields = [$T; $N];
+                let mut random = fastrand::Rng::with_seed(5);
+                for (n, $k) in [(3, 0), (64, 1), (101, $N - 1)] {
+                    // The launch leaves out the last element, which must stay as it is.
+                    let mut draw = || Vec::from_iter((0..=n).map(|_| [(); $N].map(|()| random.u8(..) as $T)));
+                    let [input, mut first, mut second] = [draw(), draw(), draw()];
+                    let view = |all: &[Fields]| View::from_slice(space, [n + 1], all);
+                    let (mut a, mut b) = (view(&first)?, view(&second)?);
+                    let args = (&view(&input)?, &mut a, &mut b);
+                    space.parallel_for(
+                        stringify!($name),
+                        (0..n)$(.$option())?,
+                        args,
+                        move |$i, (input, $own, $other)| {
+                            let $x = |at: usize| input[at];
+                            $body
+                        },
+                    )?;
+                    let iteration = |$i: usize, $own: &mut Fields, $other: &mut Fields| {
+                        let $x = |at: usize| input[at];
+                        $body
+                    };
+                    (0..n).for_each(|i| black_box(iteration)(i, &mut first[i], &mut second[i]));
+                    assert_eq!([a.to_vec()?, b.to_vec()?], [first, second], "{n} elements");
+                }
+                Ok(())
+            }
+        );
     };
 }
 

@@ -151,7 +151,7 @@ impl<'m> Emitter<'m> {
         let (builder, word) = (self.builder.raw, Type::word(value.module));
         // SAFETY: the builder has a position.
         value.beside(unsafe {
-            let empty = call!(LLVMGetPoison(value.ty().vector(lanes).raw));
+            let empty = value.ty().vector(lanes).poison().raw;
             let first = call!(LLVMBuildInsertElement(builder, empty, value.raw, word.null().raw, UNNAMED));
             call!(LLVMBuildShuffleVector(builder, first, empty, word.vector(lanes).null().raw, UNNAMED))
         })
@@ -216,17 +216,15 @@ impl<'m> Emitter<'m> {
         })
     }
 
-    /// The elements of a vector at these positions.
-    pub fn shuffle(&self, vector: Value<'m>, positions: &[u32]) -> Value<'m> {
+    /// The elements at these positions of a vector, and of a second one that follows it. Without that, its elements are poison.
+    pub fn shuffle(&self, vector: Value<'m>, second: Option<Value<'m>>, positions: &[u32]) -> Value<'m> {
         let mut all =
             Vec::from_iter(positions.iter().map(|&each| Type::word(vector.module).constant(each.into()).raw));
+        let second = second.unwrap_or_else(|| vector.ty().poison());
         // SAFETY: the count is the list's.
         vector.beside(unsafe {
-            let (mask, none) = (
-                call!(LLVMConstVector(all.as_mut_ptr(), all.len() as u32)),
-                call!(LLVMGetPoison(vector.ty().raw)),
-            );
-            call!(LLVMBuildShuffleVector(self.builder.raw, vector.raw, none, mask, UNNAMED))
+            let mask = call!(LLVMConstVector(all.as_mut_ptr(), all.len() as u32));
+            call!(LLVMBuildShuffleVector(self.builder.raw, vector.raw, second.raw, mask, UNNAMED))
         })
     }
 

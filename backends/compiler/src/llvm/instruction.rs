@@ -268,7 +268,7 @@ impl<'m> Instruction<'m> {
         if align.is_null() { 1 } else { unsafe { call!(LLVMGetEnumAttributeValue(align)) } }
     }
 
-    /// Raises the alignment that a load or a store claims.
+    /// Raises that alignment.
     pub fn set_alignment(self, bytes: u64) {
         assert!(bytes.is_power_of_two() && bytes >= self.alignment());
         // SAFETY: `alignment` has checked the kind.

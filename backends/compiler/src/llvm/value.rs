@@ -218,6 +218,12 @@ impl<'m> Type<'m> {
         Value { raw: unsafe { call!(LLVMConstNull(self.raw)) }, module: self.module }
     }
 
+    /// A value of this type that nothing may depend on.
+    pub fn poison(self) -> Value<'m> {
+        // SAFETY: the type is live.
+        Value { raw: unsafe { call!(LLVMGetPoison(self.raw)) }, module: self.module }
+    }
+
     /// The type of a function that returns this type.
     pub fn function(self, parameters: impl IntoIterator<Item = Self>) -> Self {
         let mut raw: Vec<_> = parameters.into_iter().map(|ty| ty.raw).collect();

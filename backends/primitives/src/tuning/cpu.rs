@@ -26,8 +26,12 @@ pub const HELPER_INSTRUCTIONS: usize = 2000;
 pub const INLINED_INSTRUCTIONS: usize = 10_000;
 /// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
 pub const MAX_LANES: u64 = 32;
-/// Up to this many fields in an element, loading whole elements and picking one field is faster than a gather.
+/// If an iteration uses one in this many fields of an element, transposing whole elements is faster than a gather or a scatter.
 pub const FIELD_STRIDE: u64 = 4;
+/// The most fields of such an element. The transposition needs a register for each.
+pub const ELEMENT_FIELDS: u64 = 16;
+/// How far ahead such elements are fetched. A core receives about this much within the latency of the memory.
+pub const PREFETCH_BYTES: u64 = 2048;
 /// An output of this size is stored past the caches. That is about a third faster, but far slower if it would have fitted the
 /// last level, which has up to 300 MB.
 pub const STREAMED_BYTES: u64 = 256 << 20;

@@ -18,7 +18,7 @@ pub enum Isa {
 }
 
 impl Isa {
-    fn bytes(self) -> u64 {
+    pub fn bytes(self) -> u64 {
         if self == Self::Avx2 { 32 } else { 64 }
     }
 
@@ -40,8 +40,12 @@ pub fn lanes<'m>(
     isa: Isa,
     is_forced: bool,
 ) -> Result<u32, Obstacle> {
-    let contiguous =
-        body.whole.instructions().filter(|&each| each.is_plain_access() && shapes.is_contiguous(body, each));
+    let stores_fields =
+        |each: Instruction<'m>| each.opcode() == Opcode::Store && shapes.fields(each, isa).is_some();
+    let contiguous = body
+        .whole
+        .instructions()
+        .filter(|&each| each.is_plain_access() && shapes.is_contiguous(body, each) || stores_fields(each));
     let carried =
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
     let sizes =
@@ -142,8 +146,10 @@ fn vector_cost<'m>(
         (Opcode::Load | Opcode::Store, _) if shapes.is_contiguous(body, each) => {
             if is_masked && !isa.masks(bytes) { 2.0 * one_by_one } else { registers }
         }
-        (Opcode::Load, _) if !is_masked && let Some(step) = shapes.field_step(body, each) => {
-            3.0 * (lanes * u64::from(step)).div_ceil(isa.bytes()) as f64
+        (Opcode::Load | Opcode::Store, _) if let Some(fields) = shapes.fields(each, isa) => {
+            // The fields share the accesses, and each needs a shuffle for every register that holds one of its lanes.
+            let spanned = (lanes * u64::from(fields.step)).div_ceil(isa.bytes());
+            spanned as f64 / fields.count() as f64 + 2.0 * spanned.min(lanes) as f64
         }
         (Opcode::Load | Opcode::Store, _) => {
             // An inner loop that walks along a row of each lane is one for LLVM to vectorise.

@@ -1,9 +1,10 @@
 //! Builds the loads and the stores of a body.
 
 use einkorn_primitives::cpu_marker;
-use einkorn_primitives::tuning::cpu::STREAMED_BYTES;
+use einkorn_primitives::tuning::cpu::{PREFETCH_BYTES, STREAMED_BYTES};
 
 use super::cost::Isa;
+use super::fields::Fields;
 use super::locals::Local;
 use super::widen::Widener;
 use crate::analysis::provenance::sources;
@@ -13,8 +14,15 @@ use crate::llvm::{Instruction, Opcode, Operation, Predicate, Value};
 impl<'m> Widener<'_, 'm> {
     pub(super) fn access(&self, each: Instruction<'m>, mask: Option<Value<'m>>) -> Value<'m> {
         let (emit, pointer) = (self.emit, each.pointer().expect("it is an access"));
-        if let Some(step) = self.shapes.field_step(self.body, each).filter(|_| mask.is_none()) {
-            return self.load_field(each, step);
+        if let Some(fields) = self.shapes.fields(each, self.isa).filter(|_| mask.is_none()) {
+            let offset = fields.offset(each).expect("it is a member");
+            let start = emit.offset(self.scalar(pointer), self.integer(64).wrapped(-i64::from(offset)));
+            return match each.opcode() {
+                Opcode::Load => self.load_field(each, fields, start, offset),
+                _ if fields.members().last() == Some((each, offset)) => self.store_fields(fields, start),
+                // Nothing uses the result of a store.
+                _ => start,
+            };
         }
         let is_contiguous = self.shapes.is_contiguous(self.body, each);
         let mut at = if is_contiguous { self.scalar(pointer) } else { self.vector(pointer) };
@@ -44,22 +52,75 @@ impl<'m> Widener<'_, 'm> {
         new
     }
 
-    /// Loads all bytes from the first lane's field to the last lane's, and picks the fields. That is faster than a gather.
-    fn load_field(&self, load: Instruction<'m>, step: u32) -> Value<'m> {
-        let (emit, ty) = (self.emit, load.ty());
+    /// Loads all bytes from the first lane's lowest field to the last lane's highest, and picks one field. LLVM then merges the
+    /// loads of a group, which are the same.
+    fn load_field(
+        &self,
+        load: Instruction<'m>,
+        fields: &Fields<'m>,
+        start: Value<'m>,
+        offset: u32,
+    ) -> Value<'m> {
+        let (emit, ty, step) = (self.emit, load.ty(), fields.step);
         let (bytes, padded) = (ty.stored_bytes() as u32, ty.size() as u32);
         // An `i24`, as which rustc loads three bytes, is picked byte by byte.
         let unit = if bytes == padded { bytes } else { 1 };
-        let len = ((self.lanes - 1) * step + bytes) / unit;
-        let all =
-            emit.aligned(emit.load(self.integer(8 * unit).vector(len), self.scalar(load.operand(0))), 1);
+        if fields.members().next() == Some((load, offset)) && self.body.depth(load.block()) == 0 {
+            self.prefetch(start, self.lanes * step);
+        }
+        let highest = fields.members().map(|(_, offset)| offset).fold(0, u32::max);
+        let len = ((self.lanes - 1) * step + highest + bytes) / unit;
+        let all = emit.aligned(emit.load(self.integer(8 * unit).vector(len), start), 1);
         let units = |lane: u32| {
-            (0..padded).step_by(unit as usize).map(move |byte| (lane * step + byte.min(bytes - unit)) / unit)
+            (0..padded)
+                .step_by(unit as usize)
+                .map(move |byte| (lane * step + offset + byte.min(bytes - unit)) / unit)
         };
-        let picked = emit.shuffle(all, &Vec::from_iter((0..self.lanes).flat_map(units)));
+        let picked = emit.shuffle(all, None, &Vec::from_iter((0..self.lanes).flat_map(units)));
         let whole = if bytes == padded { ty } else { self.integer(8 * padded) };
         let whole = emit.same_bits(picked, whole.vector(self.lanes));
         if bytes == padded { whole } else { emit.resize(whole, ty.vector(self.lanes)) }
+    }
+
+    /// Fetches the elements of a later pack, if they take several cache lines. The code generator loads those in any order, which
+    /// misleads the core's own prefetcher, and the shuffles keep the core from reaching the next loads early.
+    fn prefetch(&self, start: Value<'m>, bytes: u32) {
+        const LINE: u32 = 64;
+        // For reading, into all levels, as data.
+        let [read, levels, data] = [0, 3, 1].map(|flag| self.integer(32).constant(flag));
+        for line in (0..bytes / LINE).filter(|_| bytes > 2 * LINE) {
+            let at =
+                self.emit.offset(start, self.integer(64).constant(PREFETCH_BYTES + u64::from(line * LINE)));
+            self.emit.intrinsic("llvm.prefetch", &[at.ty()], &[at, read, levels, data]);
+        }
+    }
+
+    /// Interleaves the values of a group's stores, and stores them as consecutive bytes.
+    fn store_fields(&self, fields: &Fields<'m>, start: Value<'m>) -> Value<'m> {
+        let (emit, stores) =
+            (self.emit, Vec::from_iter(fields.places().map(|offset| fields.last_at(offset))));
+        let count = stores.len() as u32;
+        let ty = self.integer(8 * fields.step / count).vector(self.lanes);
+        let bits = |store: Instruction<'m>| emit.same_bits(self.vector(store.operand(0)), ty);
+        let mut parts = Vec::from_iter(stores.iter().map(|store| store.map_or(ty.poison(), bits)));
+        let mut len = self.lanes;
+        while parts.len() > 1 {
+            len *= 2;
+            let join =
+                |pair: &[Value<'m>]| emit.shuffle(pair[0], pair.get(1).copied(), &Vec::from_iter(0..len));
+            parts = parts.chunks(2).map(join).collect();
+        }
+        let places = 0..count * self.lanes;
+        let positions =
+            Vec::from_iter(places.clone().map(|place| place % count * self.lanes + place / count));
+        let all = emit.shuffle(parts[0], None, &positions);
+        if fields.is_whole() {
+            return emit.aligned(emit.store(all, start), 1);
+        }
+        let is_stored =
+            Vec::from_iter(places.map(|place| u32::from(stores[(place % count) as usize].is_some())));
+        let mask = emit.shuffle(self.integer(1).ramp(1, 2), None, &is_stored);
+        emit.intrinsic("llvm.masked.store", &[all.ty(), start.ty()], &[all, start, mask])
     }
 
     /// Stores a whole vector. An output that is too large for the caches goes past them, which saves reading it first.

@@ -18,6 +18,7 @@
 //! | [`body`] | Finds the marked loops, and refuses those with calls or atomics |
 //! | [`locals`] | Finds the arrays of which each lane needs a copy |
 //! | [`shapes`] | Finds the values and branches that differ between lanes |
+//! | [`fields`] | Groups the accesses to the fields of adjacent elements |
 //! | [`guesses`] | Says what the fast body assumes, and builds the tests of that |
 //! | [`components`] | Recognises an iteration that is a vector already |
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
@@ -33,6 +34,7 @@ mod body;
 mod checks;
 mod components;
 mod cost;
+mod fields;
 mod guesses;
 mod hoist;
 mod locals;
@@ -70,7 +72,8 @@ fn vectorise(function: Function<'_>, context: &HostContext<'_>) -> Option<()> {
         let body = Body::new(&nest, each)?;
         let [fast, general] = [true, false].map(|is_fast| Shapes::new(&body, is_fast));
         let (fast, general) = (fast?, general?);
-        let lanes = cost::lanes(&body, &fast, isa, context.always_vectorises)?;
+        let lanes = cost::lanes(&body, &fast, isa, context.always_vectorises)
+            .inspect_err(|_| keep_from_scattering(&body, &fast, isa))?;
         Ok((body, [fast, general], lanes))
     };
     let mut plans = Vec::new();
@@ -84,4 +87,12 @@ fn vectorise(function: Function<'_>, context: &HostContext<'_>) -> Option<()> {
     plans.iter().for_each(|(body, shapes, lanes)| packs::build(body, shapes, *lanes, isa));
     // Without a frame pointer, LLVM does not align the stack, and spilled vectors straddle cache lines.
     plans.first().map(|_| function.set_attribute("frame-pointer", "all"))
+}
+
+/// LLVM takes the scatters of AVX-512 to be cheap, and would vectorise a loop with them to a fraction of its speed.
+fn keep_from_scattering<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa) {
+    let scatters = |each| body.is_shared_store(each) && !shapes.is_contiguous(body, each);
+    if isa == Isa::Avx512 && body.whole.instructions().any(scatters) {
+        body.whole.latch.terminator().mark_loop("llvm.loop.disable_nonforced");
+    }
 }

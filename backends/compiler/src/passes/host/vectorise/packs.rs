@@ -12,10 +12,12 @@ use super::hoist;
 use super::shapes::{Shapes, UNIFORM};
 use super::widen::Widener;
 use crate::analysis::nest::Loop;
+use crate::analysis::provenance::{is_variable, sources};
 use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
 
 /// Puts a loop over packs in front of the scalar loop, which stays for what the packs cannot do.
 pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: u32, isa: Isa) {
+    align_variables(body, fast, isa);
     let (whole, long) = (body.whole, body.end.ty());
     let (emit, entry) = Emitter::new(whole.latch.terminator().function());
     let [head, full, partial, next, done, scalar] = [(); 6].map(|()| emit.block());
@@ -88,6 +90,18 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     emit.jump(whole.preheader);
     again.as_instruction().expect("it is a branch").mark_loop("llvm.loop.unroll.runtime.disable");
     whole.latch.terminator().mark_loop("llvm.loop.disable_nonforced");
+}
+
+/// Aligns the variables that the packs access as vectors, such as a reduction's running sums. Their vectors would otherwise straddle
+/// cache lines, or not, depending on where the stack happens to start.
+fn align_variables<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa) {
+    let is_vector = |&each: &Instruction<'m>| {
+        each.is_plain_access() && body.local(each).is_none() && shapes.is_contiguous(body, each)
+    };
+    let pointers = body.whole.instructions().filter(is_vector).filter_map(Instruction::pointer);
+    for variable in pointers.flat_map(sources).filter(is_variable).filter_map(Value::as_instruction) {
+        variable.set_alignment(variable.alignment().max(isa.bytes()));
+    }
 }
 
 /// The blocks of one body.

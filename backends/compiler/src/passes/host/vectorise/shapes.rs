@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use einkorn_primitives::tuning::cpu::FIELD_STRIDE;
 use petgraph::algo::dominators;
 use petgraph::graphmap::DiGraphMap;
 
 use super::body::{Body, Call};
-use super::cost::constant_count;
+use super::cost::{Isa, constant_count};
+use super::fields::{self, Fields};
 use super::guesses::{conditions, likely_step};
 use super::remarks::{Obstacle, require};
 use crate::llvm::{Block, Instruction, Opcode, Operation, Type, Value};
@@ -31,6 +31,7 @@ pub struct Shapes<'m> {
     pub unit_strides: Vec<Value<'m>>,
     /// The values whose shapes are only [guessed](super::guesses), such as `min(i + 1, n)`.
     pub guessed: HashSet<Value<'m>>,
+    fields: Vec<Fields<'m>>,
 }
 
 impl<'m> Shapes<'m> {
@@ -52,6 +53,7 @@ impl<'m> Shapes<'m> {
             masked: HashMap::new(),
             unit_strides: Vec::new(),
             guessed: HashSet::new(),
+            fields: Vec::new(),
         };
         let (mut forks, mut merges, mut changed) = (HashSet::new(), HashSet::new(), true);
         while std::mem::take(&mut changed) {
@@ -132,6 +134,8 @@ impl<'m> Shapes<'m> {
         require(stays_together, TANGLED)?;
         require(has_lanes, "it computes with a type that has no vectors")?;
         require(stores_apart, "its stores do not advance with its index")?;
+        let unmasked = body.blocks.iter().filter(|block| !shapes.masked.contains_key(block));
+        shapes.fields = unmasked.flat_map(|&block| fields::find(body, &shapes, block)).collect();
         Ok(shapes)
     }
 
@@ -150,13 +154,9 @@ impl<'m> Shapes<'m> {
         is_dense && access.pointer().and_then(|pointer| self.step(pointer)) == Some(step)
     }
 
-    /// The bytes from lane to lane, if a load takes one field from each of several adjacent and small elements.
-    pub fn field_step(&self, body: &Body<'_, 'm>, load: Instruction<'m>) -> Option<u32> {
-        let (ty, step) = (load.ty(), u64::try_from(self.step(load.pointer()?)?).ok()?);
-        let is_near = (ty.stored_bytes()..=FIELD_STRIDE * ty.size()).contains(&step)
-            && (step.is_multiple_of(ty.size()) || ty.stored_bytes() < ty.size());
-        let is_number = load.opcode() == Opcode::Load && !ty.is_pointer() && body.local(load).is_none();
-        (is_number && is_near && !self.is_contiguous(body, load)).then_some(step as u32)
+    /// The group of an access, if a pack that is full makes it together with others.
+    pub fn fields(&self, access: Instruction<'m>, isa: Isa) -> Option<&Fields<'m>> {
+        self.fields.iter().find(|group| group.offset(access).is_some() && group.suits(isa))
     }
 
     /// The shape of a choice among values that all lanes make alike. One that has no shape yet comes from a later block.
