@@ -47,6 +47,10 @@ impl Scope {
                     "other[i] = v0;",
                 ])
                 .into(),
+            5 if self.is_grid && self.random.bool() => {
+                let (test, place) = (self.condition(0), self.place());
+                format!("if {test} {{ v0 = std::mem::replace(&mut list[{place}], v3); }}")
+            }
             5 | 7 if self.is_grid => format!("list[{}] = {};", self.place(), self.expression(element, 1)),
             4 => format!("list[{}] = {};", self.place(), self.expression(element, 2)),
             5 => match self.random.u8(..4) {

@@ -231,6 +231,37 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_load_under_a_condition_precedes_the_store_that_follows_it(space: &ExecutionSpace) -> Result<()> {
+        macro_rules! exchange {
+            ($own:expr, $new:expr) => {
+                if $new > 8.0 { std::mem::replace(&mut $own, $new) } else { -1.0 }
+            };
+        }
+        for (n, case) in LENGTHS.into_iter().flat_map(|n| (0..4).map(move |case| (n, case))) {
+            let fresh = || View::from_slice(space, [1, n], &vec![0.5; n]);
+            let (x, mut own, mut old) = (View::from_slice(space, [n], &numbers(n))?, fresh()?, fresh()?);
+            let axis = usize::from(case == 3);
+            let args = (&x, own.lanes_mut(axis), old.lanes_mut(axis));
+            match case {
+                0 => space.parallel_for("plain", 0..n, args, |i, (x, mut own, mut old)| {
+                    old[0] = exchange!(own[0], x[i])
+                }),
+                1 => space.parallel_for("fused", (0..n).fused(), args, |i, (x, mut own, mut old)| {
+                    old[0] = exchange!(own[0], x[i])
+                }),
+                2 => space.parallel_for("regrouped", (0..n).regrouped(), args, |i, (x, mut own, mut old)| {
+                    old[0] = exchange!(own[0], 2.0 * x[i] - x[i])
+                }),
+                _ => space.parallel_for("in a loop", 0..1, args, |_, (x, mut own, mut old)| {
+                    (0..own.len()).for_each(|i| old[i] = exchange!(own[i], x[i]))
+                }),
+            }?;
+            let expected = numbers(n).into_iter().map(|x| if x > 8.0 { (x, 0.5) } else { (0.5, -1.0) });
+            assert_eq!((own.to_vec()?, old.to_vec()?), expected.unzip(), "case {case}, {n} elements");
+        }
+        Ok(())
+    }
+
     fn an_output_larger_than_the_caches_is_whole(space: &ExecutionSpace) -> Result<()> {
         let n = if space.is_gpu() || cfg!(debug_assertions) { 1001 } else { (1 << 25) + 1001 };
         let mut x = View::<usize, 1>::zeros(space, [n])?;

@@ -1,8 +1,7 @@
-//! Answers whether an iteration of a kernel has a loop of its own.
+//! Finds loops that need not be in canonical form, and answers whether an iteration of a kernel has one of its own.
 
 use std::collections::{HashMap, HashSet};
 
-use petgraph::Direction::Incoming;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 
@@ -39,29 +38,57 @@ pub fn is_looping(kernel: Function<'_>, load_bound: Option<LoadBound>, is_fast_c
 /// Whether a loop that loads or stores lies within another. In a small kernel, the outer one is the library's own, over the
 /// iterations of a thread.
 fn has_inner_loop(function: Function<'_>) -> bool {
-    let blocks = function.blocks();
-    let numbers: HashMap<_, _> = blocks.iter().copied().zip(0_usize..).collect();
-    let edges =
-        blocks.iter().flat_map(|from| from.successors().into_iter().map(|to| (numbers[from], numbers[&to])));
-    let mut graph = DiGraphMap::<usize, ()>::from_edges(edges);
-    for outer in loops(&graph) {
-        let is_entry =
-            |&&block: &&usize| graph.neighbors_directed(block, Incoming).any(|from| !outer.contains(&from));
-        let entries = Vec::from_iter(outer.iter().filter(is_entry));
-        entries.into_iter().for_each(|&header| _ = graph.remove_node(header));
-    }
-    loops(&graph)
-        .concat()
-        .into_iter()
-        .flat_map(|block| blocks[block].instructions())
-        .any(Instruction::is_plain_access)
+    let inner = cycles(function).into_iter().filter(|each| each.is_inner);
+    inner.flat_map(|each| each.blocks).flat_map(Block::instructions).any(Instruction::is_plain_access)
 }
 
-/// The blocks of each outermost loop.
-fn loops(graph: &DiGraphMap<usize, ()>) -> Vec<Vec<usize>> {
-    let mut all = kosaraju_scc(graph);
-    all.retain(|each| each.len() > 1 || graph.contains_edge(each[0], each[0]));
+/// A loop in any form. It may have several entries.
+pub struct Cycle<'m> {
+    pub blocks: Vec<Block<'m>>,
+    pub entries: Vec<Block<'m>>,
+    is_inner: bool,
+}
+
+impl<'m> Cycle<'m> {
+    /// Whether a round of this loop, or of one within it, can leave out a block.
+    pub fn can_skip(&self, block: Block<'m>) -> bool {
+        !outermost(&without(&self.blocks, &[block])).is_empty()
+    }
+}
+
+/// All loops of a function.
+pub fn cycles(function: Function<'_>) -> Vec<Cycle<'_>> {
+    let (mut all, mut pending) = (Vec::new(), vec![(function.blocks(), false)]);
+    while let Some((region, is_inner)) = pending.pop() {
+        for blocks in outermost(&region) {
+            let inside = HashSet::<_>::from_iter(blocks.iter().copied());
+            let outside = function.blocks().into_iter().filter(|block| !inside.contains(block));
+            let entries =
+                Vec::from_iter(outside.flat_map(Block::successors).filter(|next| inside.contains(next)));
+            if !entries.is_empty() {
+                pending.push((without(&blocks, &entries), true));
+                all.push(Cycle { blocks, entries, is_inner });
+            }
+        }
+    }
     all
+}
+
+fn without<'m>(blocks: &[Block<'m>], removed: &[Block<'m>]) -> Vec<Block<'m>> {
+    blocks.iter().copied().filter(|each| !removed.contains(each)).collect()
+}
+
+/// The blocks of each outermost loop among these.
+fn outermost<'m>(blocks: &[Block<'m>]) -> Vec<Vec<Block<'m>>> {
+    let numbers: &HashMap<_, _> = &blocks.iter().copied().zip(0_usize..).collect();
+    let edges = blocks.iter().flat_map(|from| {
+        from.successors().into_iter().filter_map(move |to| Some((numbers[from], *numbers.get(&to)?)))
+    });
+    let graph = DiGraphMap::<usize, ()>::from_edges(edges);
+    let all = kosaraju_scc(&graph)
+        .into_iter()
+        .filter(|each| each.len() > 1 || graph.contains_edge(each[0], each[0]));
+    all.map(|each| each.into_iter().map(|number| blocks[number]).collect()).collect()
 }
 
 /// The blocks at which loops start.

@@ -363,6 +363,15 @@ impl<'m> Instruction<'m> {
 
     /// Gives the loop whose latch ends in this branch one property, such as `llvm.loop.unroll.full`.
     pub fn mark_loop(self, property: &str) {
+        self.mark_loop_with(property, None);
+    }
+
+    /// Keeps LLVM from vectorising that loop.
+    pub fn forbid_vectorising(self) {
+        self.mark_loop_with("llvm.loop.vectorize.enable", Some(Type::integer(self.module, 1).null()));
+    }
+
+    fn mark_loop_with(self, property: &str, value: Option<Value<'m>>) {
         let context = self.module.context.raw;
         // SAFETY: each length is that of its string or list. A loop's node starts with itself, in place of a temporary.
         unsafe {
@@ -371,7 +380,8 @@ impl<'m> Instruction<'m> {
             };
             let text = call!(LLVMMDStringInContext2(context, property.as_ptr().cast(), property.len()));
             let temporary = call!(LLVMTemporaryMDNode(context, null_mut(), 0));
-            let own = node(&mut [temporary, node(&mut [text])]);
+            let value = value.map(|value| call!(LLVMValueAsMetadata(value.raw)));
+            let own = node(&mut [temporary, node(&mut Vec::from_iter([text].into_iter().chain(value)))]);
             call!(LLVMMetadataReplaceAllUsesWith(temporary, own));
             call!(LLVMSetMetadata(
                 self.raw,

@@ -219,13 +219,22 @@ impl<'m> Instruction<'m> {
 
     /// Has the pass `always-inline` inline this call, whatever its callee asks for.
     pub fn force_inlining(self) {
+        self.exchange_attribute("noinline", "alwaysinline");
+    }
+
+    /// Keeps this call a call.
+    pub fn forbid_inlining(self) {
+        self.exchange_attribute("alwaysinline", "noinline");
+    }
+
+    fn exchange_attribute(self, old: &str, new: &str) {
         assert_eq!(self.opcode(), Opcode::Call);
         let place = sys::LLVMAttributeFunctionIndex;
         // SAFETY: just checked, and the kinds exist.
         unsafe {
-            call!(LLVMRemoveCallSiteEnumAttribute(self.raw, place, kind("noinline")));
-            let always = call!(LLVMCreateEnumAttribute(self.module.context.raw, kind("alwaysinline"), 0));
-            call!(LLVMAddCallSiteAttribute(self.raw, place, always));
+            call!(LLVMRemoveCallSiteEnumAttribute(self.raw, place, kind(old)));
+            let attribute = call!(LLVMCreateEnumAttribute(self.module.context.raw, kind(new), 0));
+            call!(LLVMAddCallSiteAttribute(self.raw, place, attribute));
         }
     }
 

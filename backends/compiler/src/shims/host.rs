@@ -86,12 +86,14 @@ impl<'i> PartialLink<'i> {
         self.replaced.contains(&input)
     }
 
-    pub fn start(&self, settings: &Settings, scratch: &Path) -> Result<Compilation> {
+    /// With `raises_isa`, every unit may have AVX, and so needs the pass `avoid-masked-loads`.
+    pub fn start(&self, settings: &Settings, raises_isa: bool, scratch: &Path) -> Result<Compilation> {
         let all = &Vec::from_iter(self.units.iter().map(|unit| unit.0));
         let write = |(number, (unit, is_widened)): (usize, &(CodegenUnit<'_>, bool))| {
             // Relative names keep the keys of lld's cache the same from one link to the next.
             let name = format!("{number}.bc");
             let remarks = RefCell::default();
+            let is_widened = *is_widened || raises_isa && self.is_optimised();
             let widened = is_widened.then(|| widen(unit, all, settings, &remarks)).transpose()?;
             fs::write(scratch.join(&name), widened.as_deref().unwrap_or(unit.bitcode))?;
             Ok((name + "\n", remarks.into_inner()))

@@ -26,6 +26,8 @@ pub struct LinkOptions {
     pub has_kernels: bool,
     /// Whether the profile asks for debug information.
     pub line_tables: bool,
+    /// Whether the whole program may use more instructions than its target's baseline.
+    pub raises_isa: bool,
 }
 
 pub fn link(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -81,8 +83,10 @@ pub fn compile(
     if link_options.has_kernels {
         driver::start_llvm(&settings.toolchain.llvm)?;
     }
-    let (compilation, units) =
-        (host.start(settings, scratch)?, Vec::from_iter(inputs.iter().flat_map(Input::units)));
+    let (compilation, units) = (
+        host.start(settings, link_options.has_kernels && link_options.raises_isa, scratch)?,
+        Vec::from_iter(inputs.iter().flat_map(Input::units)),
+    );
     let (images, errors) = match link_options.has_kernels {
         true => driver::compile(program, &units, settings, link_options.line_tables)?,
         false => Default::default(),

@@ -136,7 +136,13 @@ fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> LinkOptions {
             flags.add("-Cdebuginfo=line-tables-only");
         }
     }
-    LinkOptions { linker: flags.codegen("linker").unwrap_or("cc").into(), has_kernels, line_tables }
+    let raises_isa = ["target-cpu", "target-feature"].iter().any(|name| flags.codegen(name).is_some());
+    LinkOptions {
+        raises_isa,
+        linker: flags.codegen("linker").unwrap_or("cc").into(),
+        has_kernels,
+        line_tables,
+    }
 }
 
 fn link_through_einkorn(

@@ -1,6 +1,7 @@
 //! The passes on the host's code, which make a kernel's loop fast on a CPU. The linker's shim runs them on each unit of
 //! bitcode, before link-time optimisation.
 
+mod avoid_masked_loads;
 mod convert_quickly;
 mod expand_copies;
 mod hoist_loads;
@@ -60,6 +61,11 @@ pub const PASSES: &[HostPass] = &[
     HostPass { name: "separate-cpu-views", is_optional: true, run: |module, _| separate_views::run(module) },
     HostPass { name: "hoist-loads", is_optional: true, run: |module, _| hoist_loads::run(module) },
     HostPass { name: "round", is_optional: false, run: |module, _| multiversion::round(module) },
+    HostPass {
+        name: "avoid-masked-loads",
+        is_optional: false,
+        run: |module, _| avoid_masked_loads::run(module),
+    },
     HostPass { name: "vectorise", is_optional: true, run: |module, context| vectorise::run(module, context) },
     HostPass { name: "convert-quickly", is_optional: true, run: |module, _| convert_quickly::run(module) },
     HostPass {

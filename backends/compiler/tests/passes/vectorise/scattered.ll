@@ -1,6 +1,6 @@
 ; LLVM must not vectorise a loop whose scatter does not pay either.
 ; not: x double>
-; check: llvm.loop.disable_nonforced
+; check: "llvm.loop.vectorize.enable", i1 false
 
 define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %y, i64 %n, i64 %len) {
 entry:

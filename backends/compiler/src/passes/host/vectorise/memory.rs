@@ -40,7 +40,11 @@ impl<'m> Widener<'_, 'm> {
             (true, true, _) => masked("llvm.masked.store", &[self.vector(each.operand(0)), at, lanes()]),
             (true, ..) => masked("llvm.masked.scatter", &[self.vector(each.operand(0)), at, lanes()]),
             (_, true, None) => self.as_known(each, emit.aligned(emit.load(ty, at), 1)),
-            (_, true, _) => masked("llvm.masked.load", &[at, lanes(), ty.null()]),
+            (_, true, _) => {
+                let loaded = masked("llvm.masked.load", &[at, lanes(), ty.null()]);
+                // LLVM 22 would move it past stores, to a choice by the same mask. It does not look through a `freeze`.
+                if each.is_invariant() { loaded } else { emit.freeze(loaded) }
+            }
             _ => masked("llvm.masked.gather", &[at, lanes(), ty.null()]),
         }
     }

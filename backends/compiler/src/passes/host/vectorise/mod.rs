@@ -93,6 +93,6 @@ fn vectorise(function: Function<'_>, context: &HostContext<'_>) -> Option<()> {
 fn keep_from_scattering<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, isa: Isa) {
     let scatters = |each| body.is_shared_store(each) && !shapes.is_contiguous(body, each);
     if isa == Isa::Avx512 && body.whole.instructions().any(scatters) {
-        body.whole.latch.terminator().mark_loop("llvm.loop.disable_nonforced");
+        body.whole.latch.terminator().forbid_vectorising();
     }
 }

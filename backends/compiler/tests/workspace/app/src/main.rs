@@ -14,12 +14,25 @@ fn unused(space: &ExecutionSpace) -> einkorn::Result<()> {
     space.parallel_for("unused", 0..9, (), |i, ()| assert!(i < 9))
 }
 
+/// With AVX, LLVM 22 would load `own` after it has stored it.
+#[inline(never)]
+fn exchange(new: &[u32], own: &mut [u32], old: &mut [u32]) {
+    for ((&new, own), old) in new.iter().zip(own).zip(old) {
+        *old = if new > 0 { std::mem::replace(own, new) } else { 9 };
+    }
+}
+
 fn main() -> einkorn::Result<()> {
     let space = ExecutionSpace::from_env()?;
     match std::env::args().nth(1).as_deref() {
         Some("fused") => return Ok(println!("{:?}", dependency::fused_of_101(&space)?)),
         Some("order") => return Ok(println!("{:?}", dependency::adds_in_order(&space)?)),
         Some("gathers") => return Ok(println!("{:?}", dependency::fuses_gathers(&space)?)),
+        Some("exchange") => {
+            let (new, mut old) = (Vec::from_iter((0..400).map(|i| i % 2)), vec![0; 400]);
+            exchange(std::hint::black_box(&new), std::hint::black_box(&mut [7; 400]), std::hint::black_box(&mut old));
+            return Ok(println!("{}", old.iter().sum::<u32>()));
+        }
         Some(_) => unused(&space)?,
         None => {}
     }
