@@ -1,7 +1,7 @@
 //! What the batches do not reach of the functions for a team.
 
-use einkorn::Result;
 use einkorn::prelude::*;
+use einkorn::{Result, Scratch};
 use einkorn_numerics::small::{Breakdown, Triangle};
 use einkorn_numerics::team as together;
 use fastrand::Rng;
@@ -28,6 +28,31 @@ on_every_space!(
             });
         })?;
         assert_close(&read(&x)?, &Vec::from_iter(b.iter().map(|b| b * C::I)), 1e-11, ());
+        Ok(())
+    }
+
+    fn a_team_of_several_warps_factorises_in_its_scratch(space: &ExecutionSpace) -> Result<()> {
+        let (mut random, n) = (Rng::with_seed(7), 19);
+        let (general, b) = (noise::<f64>(&mut random, n * n), noise::<f64>(&mut random, n));
+        let matrices = [definite::<f64>(&general, n), general];
+        let a = view::<f64, 3>(space, [2, n, n], 0, &matrices.concat())?;
+        let mut x = view::<f64, 2>(space, [2, n], 0, &b.repeat(2))?;
+        let scratch = (Scratch::<f64, 2>::new([n, n]), Scratch::<u32, 1>::new([n]));
+        let teams = Teams::new((0..2).block_size::<128>()).scratch(scratch);
+        space.team_for("factors", teams, (&a, x.lanes_mut(1)), move |team, s, (a, mut x), scratch| {
+            let (mut factors, mut pivots) = scratch;
+            team.for_each([0..n, 0..n], &mut factors, |[i, j], own| *own = a[[s, i, j]]);
+            if s == 0 {
+                together::cholesky(team, &mut factors).unwrap();
+                together::cholesky_solve(team, &factors.as_read(), &mut x);
+            } else {
+                together::lu(team, &mut factors, &mut pivots).unwrap();
+                together::lu_solve(team, &factors.as_read(), &pivots.as_read(), &mut x);
+            }
+        })?;
+        for (a, x) in matrices.iter().zip(read(&x)?.chunks(n)) {
+            assert_solves::<f64>(a, x, &b, n, ());
+        }
         Ok(())
     }
 

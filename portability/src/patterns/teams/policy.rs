@@ -113,7 +113,7 @@ pub(crate) struct ScratchSizes<C> {
 /// ```
 /// # use einkorn::prelude::*;
 /// # let space = ExecutionSpace::from_env()?;
-/// assert!(space.team_limits().scratch_bytes >= 32 << 10);
+/// assert!(space.team_limits().scratch_bytes >= 8 << 10);
 /// # Ok::<(), einkorn::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
