@@ -40,12 +40,9 @@ pub fn lanes<'m>(
     isa: Isa,
     is_forced: bool,
 ) -> Result<u32, Obstacle> {
-    let stores_fields =
-        |each: Instruction<'m>| each.opcode() == Opcode::Store && shapes.fields(each, isa).is_some();
-    let contiguous = body
-        .whole
-        .instructions()
-        .filter(|&each| each.is_plain_access() && shapes.is_contiguous(body, each) || stores_fields(each));
+    let contiguous = body.whole.instructions().filter(|&each| {
+        each.is_plain_access() && shapes.is_contiguous(body, each) || shapes.stores_fields(each, isa)
+    });
     let carried =
         body.inner.iter().flat_map(|each| each.header.phis()).filter(|&phi| shapes.step(*phi).is_none());
     let sizes =

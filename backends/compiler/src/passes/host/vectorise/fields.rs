@@ -36,7 +36,8 @@ pub fn find<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, block: Block<'m>) -> V
         }));
     }
     all.extend(open);
-    all.retain(Fields::pays);
+    // Whenever a guess failed, the general body would scatter.
+    all.retain(|group| group.pays() && (!group.stores() || shapes.guessed.is_empty()));
     all
 }
 

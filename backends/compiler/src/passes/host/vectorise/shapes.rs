@@ -159,6 +159,11 @@ impl<'m> Shapes<'m> {
         self.fields.iter().find(|group| group.offset(access).is_some() && group.suits(isa))
     }
 
+    /// Whether that is a store.
+    pub fn stores_fields(&self, access: Instruction<'m>, isa: Isa) -> bool {
+        access.opcode() == Opcode::Store && self.fields(access, isa).is_some()
+    }
+
     /// The shape of a choice among values that all lanes make alike. One that has no shape yet comes from a later block.
     fn merged(&self, body: &Body<'_, 'm>, values: impl Iterator<Item = Value<'m>>) -> Shape {
         let known = values.filter(|&each| !body.whole.defines(each) || self.values.contains_key(&each));
