@@ -48,6 +48,7 @@ const HOST_PASSES: [Pass; host::PASSES.len()] = [
     on_host::<9>(),
     on_host::<10>(),
     on_host::<11>(),
+    on_host::<12>(),
 ];
 
 /// Applies each `; times N`.
