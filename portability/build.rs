@@ -12,9 +12,11 @@ fn main() {
     }
     let has_masks =
         variable("CARGO_CFG_TARGET_FEATURE").split(',').any(|each| ["avx", "sve"].contains(&each));
-    for (flag, is_needed) in
-        [("-enable-scoped-noalias=false", true), ("-enable-if-conversion=false", has_masks)]
-    {
+    for (flag, is_needed) in [
+        ("-enable-scoped-noalias=false", true),
+        ("-enable-if-conversion=false", has_masks),
+        ("-force-tail-folding-style=none", has_masks),
+    ] {
         if is_needed && !variable("CARGO_ENCODED_RUSTFLAGS").contains(flag) {
             println!(
                 "cargo::warning=LLVM 22 miscompiles some loops in optimised builds. Build with `cargo einkorn`, or add \

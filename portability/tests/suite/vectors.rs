@@ -262,6 +262,20 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_short_loop_sums_what_it_then_clears(space: &ExecutionSpace) -> Result<()> {
+        let (n, full) = (160, [2.0_f64; 15]);
+        let lengths = View::from_slice(space, [n], &Vec::from_iter((0..n).map(|i| i % 16)))?;
+        let (mut lists, mut sums) = (View::from_slice(space, [n], &vec![full; n])?, View::zeros(space, [n])?);
+        space.parallel_for("drain", 0..n, (&lengths, &mut lists, &mut sums), |i, (lengths, list, sum)| {
+            *sum = list[..lengths[i]].iter_mut().map(std::mem::take).sum::<f64>()
+        })?;
+        for (i, (list, sum)) in lists.to_vec()?.into_iter().zip(sums.to_vec()?).enumerate() {
+            let left = std::array::from_fn(|k| if k < i % 16 { 0.0 } else { 2.0 });
+            assert_eq!((list, sum), (left, 2.0 * (i % 16) as f64), "list {i}");
+        }
+        Ok(())
+    }
+
     fn an_output_larger_than_the_caches_is_whole(space: &ExecutionSpace) -> Result<()> {
         let n = if space.is_gpu() || cfg!(debug_assertions) { 1001 } else { (1 << 25) + 1001 };
         let mut x = View::<usize, 1>::zeros(space, [n])?;

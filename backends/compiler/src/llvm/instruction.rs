@@ -277,7 +277,7 @@ impl<'m> Instruction<'m> {
         if align.is_null() { 1 } else { unsafe { call!(LLVMGetEnumAttributeValue(align)) } }
     }
 
-    /// Raises that alignment.
+    /// Raises the [alignment](Self::alignment) of a load, a store or a variable.
     pub fn set_alignment(self, bytes: u64) {
         assert!(bytes.is_power_of_two() && bytes >= self.alignment());
         // SAFETY: `alignment` has checked the kind.

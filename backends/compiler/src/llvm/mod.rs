@@ -45,6 +45,10 @@ pub use value::{Piece, Type, Value};
 /// loop, for any target.
 pub const NO_ALIAS_SCOPES: &str = "-enable-scoped-noalias=false";
 
+/// An option for rustc and the host's link. LLVM would run a short loop, or a loop's last iterations, as one vector under a mask.
+/// LLVM 22 can move such a load behind a store, as the pass `avoid-masked-loads` describes.
+pub const NO_MASKED_TAILS: &str = "-force-tail-folding-style=none";
+
 /// An option for rustc and the device compiler. LLVM would duplicate a loop with two bounds checks, once for each order
 /// of their extents. On a GPU, that keeps the loop's loads from being issued together. The host's loops are still
 /// duplicated at link time.

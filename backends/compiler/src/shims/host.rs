@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use crate::interface::settings::Settings;
 use crate::ir::inputs::{CodegenUnit, Input};
-use crate::llvm::{Context, NO_ALIAS_SCOPES};
+use crate::llvm::{Context, NO_ALIAS_SCOPES, NO_MASKED_TAILS};
 use crate::passes::host::{self, HostContext, multiversion};
 
 /// Lets LLVM vectorise a loop that sums floats. The terms are still added in order, so the result stays the same.
@@ -117,7 +117,7 @@ impl<'i> PartialLink<'i> {
                 "--thinlto-cache-policy=cache_size_bytes=2g",
             ])
             .arg(cache)
-            .args(["-mllvm", NO_ALIAS_SCOPES, "-mllvm", ORDERED_SUMS])
+            .args(["-mllvm", NO_ALIAS_SCOPES, "-mllvm", NO_MASKED_TAILS, "-mllvm", ORDERED_SUMS])
             .args(&self.options)
             .args(unoptimised)
             .spawn();

@@ -15,7 +15,7 @@ use super::{Role, archive, exit_code, hints, wait_for};
 use crate::interface::report::Diagnostic;
 use crate::interface::settings::{self, Settings};
 use crate::interface::{report, toolchain};
-use crate::llvm::{NO_ALIAS_SCOPES, NO_INJECTED_CONDITIONS};
+use crate::llvm::{NO_ALIAS_SCOPES, NO_INJECTED_CONDITIONS, NO_MASKED_TAILS};
 
 pub fn wrap(settings: &Settings, arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut arguments = arguments.into_iter();
@@ -130,8 +130,9 @@ fn keep_bitcode(flags: &mut Flags, has_kernels: bool) -> LinkOptions {
     if has_kernels {
         flags.remove_codegen("embed-bitcode");
         flags.add("-Cembed-bitcode=yes");
-        flags.add(&format!("-Cllvm-args={NO_ALIAS_SCOPES}"));
-        flags.add(&format!("-Cllvm-args={NO_INJECTED_CONDITIONS}"));
+        for option in [NO_ALIAS_SCOPES, NO_INJECTED_CONDITIONS, NO_MASKED_TAILS] {
+            flags.add(&format!("-Cllvm-args={option}"));
+        }
         if !line_tables {
             flags.add("-Cdebuginfo=line-tables-only");
         }

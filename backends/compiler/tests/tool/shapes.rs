@@ -56,7 +56,7 @@ fn shape(target: &str, settings: &str, rustflags: &str) {
     check(&built(target, "release/app"), rustflags.contains("users_flag"));
     check_fusing(&built(target, "release/app"), true);
     let exchanged = succeed(Command::new(built(target, "release/app")).arg("exchange"));
-    assert_eq!(exchanged, format!("{}\n", 200 * 9 + 200 * 7));
+    assert_eq!(exchanged, format!("{} {}\n", 200 * 9 + 200 * 7, 13 * 2));
 
     // The primitives have like bodies on the host, and must not have been merged.
     let code = fs::read_to_string(folder.path().join("app/dependency_norm_L17.sm_70.ptx")).unwrap();

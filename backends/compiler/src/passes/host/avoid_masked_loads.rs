@@ -7,7 +7,8 @@
 //! With AVX, the load of `a` gets a mask, and `old` becomes a choice by the same mask. `instcombine` merges the two in the place of
 //! the choice, which is behind the store (LLVM's issue 215453). Sums and products can turn into such a choice too. So the pass
 //! marks each loop that both reads and writes changing memory, and does either under a condition. [`vectorise`](super::vectorise)
-//! still takes such a loop, since it hides its masked loads from `instcombine`.
+//! still takes such a loop, since it hides its masked loads from `instcombine`. A loop without a condition gets no mask, because
+//! of [`NO_MASKED_TAILS`](crate::llvm::NO_MASKED_TAILS).
 //!
 //! Requires: `inline-helpers` and `separate-cpu-views` have run, or many more loops are marked.
 
@@ -38,7 +39,9 @@ pub fn run(module: &mut Module<'_>) -> Result<()> {
 fn may_have_masks(function: Function<'_>) -> bool {
     let features = function.attribute("target-features").unwrap_or_default();
     ["+avx", "+sve"].iter().any(|each| features.contains(each))
-        || function.attribute("target-cpu").is_some_and(|cpu| !["x86-64", "generic"].contains(&&*cpu))
+        || function
+            .attribute("target-cpu")
+            .is_some_and(|cpu| !["x86-64", "x86-64-v2", "generic"].contains(&&*cpu))
 }
 
 /// Whether this is a call of a function, which may have any accesses and branches. The marker for scratch has none.
@@ -47,7 +50,8 @@ fn may_be_inlined(each: Instruction<'_>) -> bool {
         let name = callee.name();
         name.starts_with("llvm.") || path_of(&name) == format!("{CRATE}::memory::exclusive")
     };
-    each.opcode() == Opcode::Call && each.called_function().is_some_and(|callee| !is_known(callee))
+    each.opcode() == Opcode::Call
+        && each.called_function().map_or_else(|| each.indirect_type().is_some(), |callee| !is_known(callee))
 }
 
 fn is_at_risk(cycle: &Cycle<'_>) -> bool {

@@ -22,6 +22,12 @@ fn exchange(new: &[u32], own: &mut [u32], old: &mut [u32]) {
     }
 }
 
+/// The same, under the mask that LLVM would give a loop of at most 15 iterations.
+#[inline(never)]
+fn drain(list: &mut [f64; 15], len: usize) -> f64 {
+    list[..len].iter_mut().map(std::mem::take).sum()
+}
+
 fn main() -> einkorn::Result<()> {
     let space = ExecutionSpace::from_env()?;
     match std::env::args().nth(1).as_deref() {
@@ -31,7 +37,8 @@ fn main() -> einkorn::Result<()> {
         Some("exchange") => {
             let (new, mut old) = (Vec::from_iter((0..400).map(|i| i % 2)), vec![0; 400]);
             exchange(std::hint::black_box(&new), std::hint::black_box(&mut [7; 400]), std::hint::black_box(&mut old));
-            return Ok(println!("{}", old.iter().sum::<u32>()));
+            let drained = drain(std::hint::black_box(&mut [2.0; 15]), std::hint::black_box(13));
+            return Ok(println!("{} {drained}", old.iter().sum::<u32>()));
         }
         Some(_) => unused(&space)?,
         None => {}
