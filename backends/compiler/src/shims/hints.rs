@@ -22,7 +22,7 @@ const MOVED: &str = "a tuple moves a `&mut` that is put into it; write `(x, &mut
 /// Reads the diagnostics of one run of rustc.
 #[derive(Default)]
 pub struct Hints {
-    /// The errors that have been shown, each with its file and the offset of its launch.
+    /// The errors that have been shown, each with its file and the offset of its launch, or else of its function.
     shown: HashSet<(String, String, Option<usize>)>,
 }
 
@@ -32,8 +32,9 @@ impl Hints {
         let Some((mut error, place)) = read(&line) else { return Some(line) };
         let (code, message) =
             (error["code"]["code"].as_str().unwrap_or(""), error["message"].as_str().unwrap_or(""));
-        let shows_view =
-            |text: &str| ["View<", "ViewRef<", "ViewMut<", "Span<"].iter().any(|name| text.contains(name));
+        let shows_view = |text: &str| {
+            ["View<", "ViewRef<", "ViewMut<", "Span<", "Pack<"].iter().any(|name| text.contains(name))
+        };
         let spans = || error["spans"].as_array().into_iter().flatten();
         let is_bad_field = code == "E0277" && message.contains("cannot be a field of a struct of arguments");
         let remedy = match (code, place.launch) {
@@ -52,8 +53,9 @@ impl Hints {
             }
             _ => None,
         };
-        let repeats = is_bad_field || code == "E0608" && remedy.is_some_and(|remedy| remedy != ON_HOST);
-        if repeats && !self.shown.insert((message.to_owned(), place.file, place.launch)) {
+        let repeats = is_bad_field || code == "E0608" && remedy.is_some();
+        let scope = place.launch.or(place.function.filter(|_| !is_bad_field));
+        if repeats && !self.shown.insert((message.to_owned(), place.file, scope)) {
             return None;
         }
         let Some(remedy) = remedy else { return Some(line) };
@@ -75,7 +77,9 @@ fn read(line: &[u8]) -> Option<(Value, Place)> {
 struct Place {
     file: String,
     source: String,
-    /// Where the arguments start of the call of a pattern that the place is in, or that it is.
+    /// Where the last function before the place starts.
+    function: Option<usize>,
+    /// Where the arguments start of the launch that the place is in, or that it is.
     launch: Option<usize>,
     /// Whether it is in a block within that call.
     is_in_body: bool,
@@ -87,10 +91,12 @@ impl Place {
         let source = std::fs::read_to_string(&file).ok()?;
         let [start, end] =
             ["byte_start", "byte_end"].map(|field| span[field].as_u64().map(|offset| offset as usize));
-        let is_pattern = |open: usize| {
+        let uses_einkorn = source.contains("einkorn");
+        let is_launch = |open: usize| {
             let method = source[..open].rsplit_once('.').map_or("", |(_, method)| method);
-            (method.starts_with("parallel_") || method.starts_with("team_"))
-                && !method.contains(['(', ' ', '\n'])
+            let is_pattern = ["parallel_", "team_", "pack_"].iter().any(|start| method.starts_with(start));
+            is_pattern && !method.contains(['(', ' ', '\n'])
+                || uses_einkorn && has_kernel(&source[open + 1..])
         };
         let (mut depth, mut is_in_body) = (0, false);
         let around = source.get(..start?)?.rmatch_indices(['(', ')', '{', '}']).find(|&(at, bracket)| {
@@ -98,14 +104,35 @@ impl Place {
             let is_open = depth < 0;
             depth = depth.max(0);
             is_in_body |= is_open && bracket == "{";
-            is_open && bracket == "(" && is_pattern(at)
+            is_open && bracket == "(" && is_launch(at)
         });
         let within = source
             .get(start?..end?)?
             .match_indices('(')
             .map(|(at, _)| start.unwrap_or(0) + at)
-            .find(|&at| is_pattern(at));
+            .find(|&at| is_launch(at));
         let (launch, is_in_body) = (around.map(|(at, _)| at).or(within), is_in_body && around.is_some());
-        Some(Self { file, source, launch, is_in_body })
+        let function = source[..start?].rfind("fn ");
+        Some(Self { file, source, function, launch, is_in_body })
     }
+}
+
+/// Whether a call's `arguments` look like those of a user's own `par_for`: at least a range and the views, and then a closure of
+/// several parameters.
+fn has_kernel(arguments: &str) -> bool {
+    let (mut depth, mut commas) = (0, 0);
+    for (at, mark) in arguments.match_indices(['(', '[', '{', ')', ']', '}', ',', '|']) {
+        match (mark, depth) {
+            (")" | "]" | "}", 0) => break,
+            (")" | "]" | "}", _) => depth -= 1,
+            ("(" | "[" | "{", _) => depth += 1,
+            (",", 0) => commas += 1,
+            ("|", 0) => {
+                let parameters = arguments[at + 1..].split('|').next().unwrap_or_default();
+                return commas >= 2 && parameters.contains(',');
+            }
+            _ => {}
+        }
+    }
+    false
 }

@@ -67,12 +67,16 @@ fn a_newcomers_mistakes_come_with_what_to_do() {
         ("\"swap\"", "use `split_at_mut`"),
         ("outer[i]", "as arguments, not as captures"),
         ("y[i] = x[i]", "so write `*y = …`"),
+        ("old[b][i]", "as arguments, not as captures"),
+        ("seen[i]", "as arguments, not as captures"),
+        ("z[i] = 1.0", "so write `*y = …`"),
         ("x[0]", "`x.to_vec()?[i]`"),
         ("\"again\"", "`(x, &mut *y)`"),
         ("einkorn::Arguments", "a field is a `View`"),
     ];
-    for once in ["as arguments, not as captures", "cannot be a field"] {
-        assert_eq!(printed.matches(once).count(), 1, "{printed}");
+    // Each shows once for a kernel, a function or a struct.
+    for (text, count) in [("as arguments, not as captures", 3), ("x.to_vec()", 1), ("cannot be a field", 1)] {
+        assert_eq!(printed.matches(text).count(), count, "{printed}");
     }
     for (code, remedy) in cases {
         let error = printed.split("error[").find(|error| error.contains(code));

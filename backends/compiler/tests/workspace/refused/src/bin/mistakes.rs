@@ -1,7 +1,7 @@
 //! What newcomers write, and the type checker rejects.
 
-use einkorn::Result;
 use einkorn::prelude::*;
+use einkorn::{Boxes, Pack, Plain, Result};
 
 fn captured_view(space: &ExecutionSpace, x: View<f64, 1>) -> Result<usize> {
     space.parallel_reduce("peek", 0..8, (), Sum, move |_, ()| x.len())
@@ -29,7 +29,23 @@ fn indexed_output(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>
 }
 
 fn indexed_on_host(x: &View<f64, 1>) -> f64 {
-    x[0]
+    x[0] + x[1] + x[2]
+}
+
+fn captured_pack(space: &ExecutionSpace, boxes: &Boxes<1>, old: &Pack<f64, 1>, new: &mut Pack<f64, 1>) -> Result<()> {
+    space.pack_for("blocks", boxes, new, |[b, i], new| *new = old[b][i] + old[b][i + 1])
+}
+
+fn par_for<F>(space: &ExecutionSpace, n: usize, z: &mut View<f64, 1>, body: F) -> Result<()>
+where
+    F: Fn(usize, &mut f64) + Plain + 'static,
+{
+    space.parallel_for("wrapped", 0..n, z, move |i, z| body(i, z))
+}
+
+fn through_a_wrapper(space: &ExecutionSpace, seen: &View<f64, 1>, z: &mut View<f64, 1>) -> Result<()> {
+    par_for(space, 8, z, |i, z| *z = seen[i] + seen[i + 1])?;
+    par_for(space, 8, z, |i, z| z[i] = 1.0)
 }
 
 fn moved_by_a_tuple(space: &ExecutionSpace, x: &View<f64, 1>, y: &mut View<f64, 1>) -> Result<()> {
