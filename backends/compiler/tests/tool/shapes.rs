@@ -138,6 +138,19 @@ fn two_shared_libraries_in_one_process() {
     }
 }
 
+#[test]
+fn a_static_library_brings_its_gpu_code() {
+    succeed(&mut tool_in("default", "build -p left -p right"));
+    let (tools, mut cc) = (workspace().join("tools"), Command::new("cc"));
+    cc.arg("caller.c").arg(built("default", "debug/libleft.a")).current_dir(&tools);
+    succeed(cc.args(["-Wl,--gc-sections", "-ldl", "-lm", "-lpthread", "-o", "caller"]));
+    let caller = || Command::new(tools.join("caller"));
+    assert_eq!(kernels_loaded_by(&mut caller()), ["dependency_map_f64_left_left", "dependency_norm"]);
+    for backend in backends() {
+        assert_eq!(succeed(caller().env("EINKORN_BACKEND", backend)), "4\n");
+    }
+}
+
 /// The other tests use a GPU if there is one, and pass without. This one records that they could not.
 #[test]
 fn the_programs_also_run_on_a_gpu() {
