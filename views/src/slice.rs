@@ -1,7 +1,7 @@
 //! Slicing: the types that select part of a view.
 
 use std::iter::{Rev, StepBy};
-use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use einkorn_primitives::each_axis;
 use einkorn_runtime::Result;
@@ -20,6 +20,7 @@ use crate::{Int, Mapping, mismatch};
 /// | `a..b`, `a..=b`, `a..`, `..b`, `..` | those indices |
 /// | `(a..b).step_by(k)` | every `k`-th of them |
 /// | `(a..b).rev()`, `(a..b).step_by(k).rev()` | the same, backwards |
+/// | `(a..=b).step_by(k)`, `(a..=b).rev()` | the same, with `b` |
 ///
 /// A slice has its view's layout if the fastest axis gets a plain range, and [`LayoutStride`](crate::LayoutStride)
 /// otherwise.
@@ -82,9 +83,12 @@ pub struct Progression {
 impl Progression {
     /// Recovers the progression from an iterator over a range, since `StepBy` and `Rev` do not expose their step.
     #[inline(always)]
-    pub fn of<X: Int>(mut indices: impl ExactSizeIterator<Item = X>) -> Self {
-        let (len, first) = (indices.len(), indices.next().map_or(0, X::wide));
-        Self { first, step: indices.next().map_or(1, |second| second.wide() - first), len }
+    pub fn of<X: Int>(mut indices: impl Iterator<Item = X>) -> Self {
+        let (len, first) = (indices.size_hint().1, indices.next().map_or(0, X::wide));
+        let step = indices.next().map_or(1, |second| second.wide() - first);
+        // Only a range over all values of its type does not know its length.
+        let len = len.unwrap_or_else(|| (usize::MAX / step.unsigned_abs() as usize).saturating_add(1));
+        Self { first, step, len }
     }
 }
 
@@ -132,7 +136,11 @@ macro_rules! axes {
     ($($X:ident)*) => {$(axes! { $X:
         $X => C, Changed, |at| Cut::At(at.wide());
         Range<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start.wide()), Some(it.end.wide()));
-        RangeInclusive<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start().wide()), Some(it.end().wide() + 1));
+        RangeInclusive<$X> => C::Next, Kept, |it| {
+            // A range that has been iterated to its end no longer includes that.
+            let last = i128::from(matches!(it.end_bound(), Bound::Included(_)));
+            Cut::Between(Some(it.start().wide()), Some(it.end().wide() + last))
+        };
         RangeFrom<$X> => C::Next, Kept, |it| Cut::Between(Some(it.start.wide()), None);
         RangeTo<$X> => C::Next, Kept, |it| Cut::Between(None, Some(it.end.wide()));
         RangeToInclusive<$X> => C::Next, Kept, |it| Cut::Between(None, Some(it.end.wide() + 1));
@@ -140,6 +148,8 @@ macro_rules! axes {
         StepBy<Range<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
         Rev<Range<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
         Rev<StepBy<Range<$X>>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
+        StepBy<RangeInclusive<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
+        Rev<RangeInclusive<$X>> => C::Next, Changed, |it| Cut::Every(Progression::of(it));
     })*};
 }
 

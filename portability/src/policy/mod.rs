@@ -20,8 +20,9 @@ use crate::sealed::Sealed;
 
 /// The indices of a launch, and how to run them.
 ///
-/// A policy is `a..b`, `a..=b`, `(a..b).step_by(k)`, `(a..b).rev()` or `(a..b).step_by(k).rev()` of `usize`. For up to eight
-/// axes, it is an array of those, or a tuple if they differ in kind. [`Signed`] makes the indices `isize`. A range whose end is not above its start is empty.
+/// A policy is `a..b` or `a..=b` of `usize`, either of those with `.step_by(k)` or `.rev()`, or `(a..b).step_by(k).rev()`. For up to
+/// eight axes, it is an array of those, or a tuple if they differ in kind. [`Signed`] makes the indices `isize`. A range that is empty
+/// in Rust, such as `5..3`, has no iterations.
 ///
 /// The kernel is called exactly once for each index, in no promised order. The methods can be chained. Except for
 /// [`fused`](Self::fused), [`regrouped`](Self::regrouped) and [`host_only`](Self::host_only), they change only the
@@ -41,7 +42,7 @@ use crate::sealed::Sealed;
 #[doc(alias("RangePolicy", "MDRangePolicy"))]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a kernel can run over",
-    note = "use `a..b`, `a..=b`, `(a..b).step_by(k)`, `(a..b).rev()`, or an array or a tuple of those, of `usize`, or `Signed` of the same in `isize`"
+    note = "use `a..b` or `a..=b`, perhaps with `.step_by(k)` or `.rev()`, or an array or a tuple of those, of `usize`, or `Signed` of the same in `isize`"
 )]
 pub trait Policy: Sealed + Clone + 'static {
     /// What the kernel receives: a number for a range, and an array for an array of them.

@@ -38,7 +38,7 @@ impl AxisRange {
     }
 
     #[inline(always)]
-    fn stepped<X: Int>(indices: impl ExactSizeIterator<Item = X>) -> Self {
+    fn stepped<X: Int>(indices: impl Iterator<Item = X>) -> Self {
         let Progression { first, step, len } = Progression::of(indices);
         Self { first: first as usize, step: step as usize, len, is_backward: step < 0 }
     }
@@ -149,6 +149,8 @@ axes! {
     StepBy<Range<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
     Rev<Range<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
     Rev<StepBy<Range<X>>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
+    StepBy<RangeInclusive<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
+    Rev<RangeInclusive<X>>, true, |it| AxisRange::stepped(it.clone()), [1 2 3 4 5 6 7 8];
 }
 
 macro_rules! tuples {

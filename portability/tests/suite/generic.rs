@@ -108,6 +108,9 @@ on_every_space!(
             visits_of(space, ((2..5).rev(), (0..7).step_by(3).rev()).tiles([2, 2]))?,
             expected(&[2, 3, 4], &[0, 3, 6])
         );
+        assert_eq!(visits_of(space, ((1..=2).rev(), (0..=6).step_by(3)))?, expected(&[1, 2], &[0, 3, 6]));
+        let quarters = (0..=usize::MAX).step_by(1 << 62);
+        assert_eq!(space.parallel_reduce("quarters", quarters, (), Sum, |i, ()| i >> 62)?, 1 + 2 + 3);
         // The greatest index comes first.
         assert_eq!(visits_of(space, ((0..6).rev(), 0..=0)).unwrap_err().kind(), ErrorKind::ShapeMismatch);
         let mut x = View::<u8, 1>::zeros(space, [4])?;

@@ -145,6 +145,18 @@ on_every_space!(
         Ok(())
     }
 
+    fn an_inclusive_range_slices_as_it_iterates(space: &ExecutionSpace) -> Result<()> {
+        let line = View::from_slice(space, [5], &[0_u32, 1, 2, 3, 4])?;
+        assert_eq!(line.slice((1..=3).rev())?.to_vec()?, [3, 2, 1]);
+        assert_eq!(line.slice((0..=4).step_by(2))?.to_vec()?, [0, 2, 4]);
+        let mut exhausted = 2..=2;
+        exhausted.next();
+        assert_eq!(line.slice(exhausted)?.extents(), [0]);
+        fails(line.slice((1..=5).rev()), ShapeMismatch, &["index 5"]);
+        fails(line.slice((0..=usize::MAX).rev()), ShapeMismatch, &["is not within 0..5"]);
+        Ok(())
+    }
+
     fn arrays_become_an_axis_and_back(space: &ExecutionSpace) -> Result<()> {
         let mut points = View::<[u32; 3], 1>::from_slice(space, [2], &[[1, 2, 3], [4, 5, 6]])?;
         points.view_mut().into_components().into_slice((.., 1))?.fill(9)?;
