@@ -43,7 +43,7 @@ pub(super) unsafe fn launch(stream: sys::CUstream, call: &Call) -> Result<()> {
     }
 }
 
-/// Builds an executable graph in which each call depends on the one before. It is built node by node, since stream
+/// Builds an executable graph in which each call waits for its `predecessors`. It is built node by node, since stream
 /// capture would fail if another thread synchronised the device meanwhile.
 ///
 /// # Safety
