@@ -52,8 +52,10 @@ pub fn lanes<'m>(
     let is_slow = |each: &&Loop<'m>| isa == Isa::Avx2 && shapes.masked.contains_key(&each.header);
     // Any other inner loop is usually a chain of dependent instructions, whose latency a second register hides.
     lanes = (lanes << usize::from(!body.inner.is_empty() && !body.inner.iter().any(is_slow))).min(MAX_LANES);
-    if let Some(count) = constant_count(body) {
-        lanes = if count <= MAX_LANES.min(2 * lanes) { count.next_power_of_two() } else { lanes };
+    if let Some(count) = constant_count(body).filter(|&count| count <= MAX_LANES.min(2 * lanes)) {
+        // A loop that stores fields has no partial packs.
+        let has_fields = body.whole.instructions().any(|each| shapes.stores_fields(each, isa));
+        lanes = if has_fields { 1 << count.max(1).ilog2() } else { count.next_power_of_two() };
     }
     let (mut scalar, mut vector) = (0.0, 0.0);
     for &block in &body.blocks {
