@@ -25,5 +25,3 @@ latch:
 exit:
   ret void
 }
-
-!0 = !{}

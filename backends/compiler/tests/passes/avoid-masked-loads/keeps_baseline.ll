@@ -24,5 +24,3 @@ latch:
 exit:
   ret void
 }
-
-!0 = !{}

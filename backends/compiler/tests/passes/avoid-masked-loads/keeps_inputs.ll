@@ -23,5 +23,3 @@ latch:
 exit:
   ret void
 }
-
-!0 = !{}

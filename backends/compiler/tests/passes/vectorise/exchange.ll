@@ -28,5 +28,3 @@ latch:
 exit:
   ret void
 }
-
-!0 = !{}
