@@ -46,6 +46,8 @@ const OPTIONS: [&str; 6] = [
 pub fn start_llvm(path: &Path) -> Result<()> {
     let mut backends: Vec<_> = targets::all().map(|target| target.backend()).collect();
     backends.dedup();
+    // To write a unit of the host, LLVM parses what `global_asm!` has put into it.
+    backends.extend(["X86", "AArch64"].map(|name| llvm::Backend { name, has_parser: true, options: &[] }));
     let unrolling = format!("-unroll-partial-threshold={}", gpu::UNROLLED_LOOP_INSTRUCTIONS);
     llvm::initialise(path, &backends, &[&OPTIONS[..], &[&unrolling]].concat())
 }

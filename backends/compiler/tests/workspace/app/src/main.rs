@@ -28,6 +28,13 @@ fn drain(list: &mut [f64; 15], len: usize) -> f64 {
     list[..len].iter_mut().map(std::mem::take).sum()
 }
 
+// A unit with kernels may have assembly too.
+std::arch::global_asm!(".pushsection .rodata", ".globl LENGTH", "LENGTH: .byte 13", ".popsection");
+
+unsafe extern "C" {
+    safe static LENGTH: u8;
+}
+
 fn main() -> einkorn::Result<()> {
     let space = ExecutionSpace::from_env()?;
     match std::env::args().nth(1).as_deref() {
@@ -37,7 +44,7 @@ fn main() -> einkorn::Result<()> {
         Some("exchange") => {
             let (new, mut old) = (Vec::from_iter((0..400).map(|i| i % 2)), vec![0; 400]);
             exchange(std::hint::black_box(&new), std::hint::black_box(&mut [7; 400]), std::hint::black_box(&mut old));
-            let drained = drain(std::hint::black_box(&mut [2.0; 15]), std::hint::black_box(13));
+            let drained = drain(std::hint::black_box(&mut [2.0; 15]), LENGTH.into());
             return Ok(println!("{} {drained}", old.iter().sum::<u32>()));
         }
         Some(_) => unused(&space)?,
