@@ -1,6 +1,7 @@
 ; A masked load of memory that changes is hidden from `instcombine`.
-; check: $(loaded=%\d+) = call <8 x i32> @llvm.masked.load
-; nextln: freeze <8 x i32> $loaded
+; check: $(frozen=%\d+) = freeze <8 x i32>
+; nextln: @llvm.masked.store
+; nextln: , <8 x i32> $frozen
 
 define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %c, ptr %a, ptr %y, i64 %n) {
 entry:
