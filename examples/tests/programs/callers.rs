@@ -9,8 +9,12 @@ use crate::harness::{on_gpu, value};
 
 /// Builds the folder `caller` with these options, and runs the programs.
 fn build_and_run(tools: &[&str], options: &[&str], programs: &[&str]) {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("caller");
-    let library = std::env::current_exe().unwrap().with_file_name("../examples/libheat_kernels.a");
+    // A staged test has both beside it.
+    let beside = |name| std::env::current_exe().unwrap().with_file_name(name);
+    let (source, library) = match beside("caller") {
+        staged if staged.is_dir() => (staged, beside("libheat_kernels.a")),
+        _ => (Path::new(env!("CARGO_MANIFEST_DIR")).join("caller"), beside("../examples/libheat_kernels.a")),
+    };
     if let Some(tool) = tools.iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) {
         skip(format_args!("{tool} is not installed"));
     }
@@ -39,5 +43,7 @@ fn fortran_and_cpp_run_a_kernel_on_their_arrays() {
 
 #[test]
 fn cpp_runs_it_on_its_own_stream_of_cuda() {
-    on_gpu("cuda", |_| build_and_run(&["cmake", "gfortran", "nvcc"], &["-DWITH_CUDA=ON"], &["from-cpp"]));
+    on_gpu("cuda", |_| {
+        build_and_run(&["cmake", "nvcc"], &["-DWITH_CUDA=ON", "-DWITH_FORTRAN=OFF"], &["from-cpp"])
+    });
 }
