@@ -51,6 +51,13 @@ pub trait Reducer<T: Data, S: Shape = ()>: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const KIND: Kind = Kind::Other;
 
+    /// See [`absorb`].
+    #[doc(hidden)]
+    #[inline(always)]
+    fn sealed_absorb(&self, _: Token, partial: T, term: T) -> T {
+        self.join(partial, term)
+    }
+
     /// Returns the *blank*: the initial value of a scatter's private copies, which must leave every element's bits
     /// unchanged when it is joined. The identity may not, since `-0.0 + 0.0` is `0.0`.
     #[doc(hidden)]
@@ -121,6 +128,13 @@ pub trait Scatters<T: Element, S: Shape>: Reducer<T, S> {
 }
 
 impl<T: Element, S: Shape, R: Reducer<T, S>> Scatters<T, S> for R {}
+
+/// Joins a term to a result that began as the identity. That can be cheaper than [`join`](Reducer::join), since such a minimum or maximum
+/// is never NaN.
+#[inline(always)]
+pub fn absorb<T: Data, S: Shape, R: Reducer<T, S>>(reducer: &R, partial: T, term: T) -> T {
+    reducer.sealed_absorb(Token, partial, term)
+}
 
 /// Whether `R` is built in and `T` is a primitive number, so that a join cannot panic.
 #[inline(always)]

@@ -219,6 +219,11 @@ where
     }
 
     #[inline(always)]
+    fn sealed_absorb(&self, _: Token, a: [T; 2], b: [T; 2]) -> [T; 2] {
+        [Min.sealed_absorb(Token, a[0], b[0]), Max.sealed_absorb(Token, a[1], b[1])]
+    }
+
+    #[inline(always)]
     fn sealed_blank(&self, _: Token) -> [T; 2] {
         [Min.sealed_blank(Token), Max.sealed_blank(Token)]
     }
@@ -246,7 +251,7 @@ where
 }
 
 macro_rules! reducer {
-    ($([$T:ident: $Bound:ident])? $name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr) => {
+    ($([$T:ident: $Bound:ident])? $name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr $(, $absorb:expr)?) => {
         impl$(<$T: $Bound>)? Reducer<$ty> for $name {
             const KIND: Kind = Kind::$kind;
 
@@ -259,6 +264,13 @@ macro_rules! reducer {
             fn join(&self, $a: $ty, $b: $ty) -> $ty {
                 $join
             }
+
+            $(
+                #[inline(always)]
+                fn sealed_absorb(&self, _: Token, $a: $ty, $b: $ty) -> $ty {
+                    $absorb
+                }
+            )?
 
             #[inline(always)]
             fn sealed_blank(&self, _: Token) -> $ty {
@@ -304,13 +316,14 @@ pub trait Extremes: Element {
     /// Their blanks. Each is a NaN of the sign that loses in a GPU's integer instruction; see `float_extremum`.
     const BLANKS: [Self; 2];
 
-    fn lesser(a: Self, b: Self) -> Self;
+    /// The flag says whether `a` may be NaN.
+    fn lesser(a: Self, b: Self, may_be_nan: bool) -> Self;
 
-    fn greater(a: Self, b: Self) -> Self;
+    fn greater(a: Self, b: Self, may_be_nan: bool) -> Self;
 }
 
-reducer!([T: Extremes] Min as Min, T, T::INFINITIES[0], Some(T::BLANKS[0]), |a, b| T::lesser(a, b));
-reducer!([T: Extremes] Max as Max, T, T::INFINITIES[1], Some(T::BLANKS[1]), |a, b| T::greater(a, b));
+reducer!([T: Extremes] Min as Min, T, T::INFINITIES[0], Some(T::BLANKS[0]), |a, b| T::lesser(a, b, true), T::lesser(a, b, false));
+reducer!([T: Extremes] Max as Max, T, T::INFINITIES[1], Some(T::BLANKS[1]), |a, b| T::greater(a, b, true), T::greater(a, b, false));
 
 // Equal floats differ at most in the sign of zero, for which `f64::min` leaves the result unspecified.
 macro_rules! floats {
@@ -320,18 +333,20 @@ macro_rules! floats {
             const BLANKS: [Self; 2] = [Self::from_bits(!0 >> 1), Self::from_bits(!0)];
 
             #[inline(always)]
-            fn lesser(a: Self, b: Self) -> Self {
+            fn lesser(a: Self, b: Self, may_be_nan: bool) -> Self {
                 match a == b {
                     true => Self::from_bits(a.to_bits() | b.to_bits()),
-                    false => if (a < b) | b.is_nan() { a } else { b },
+                    false if may_be_nan => if (a < b) | b.is_nan() { a } else { b },
+                    false => if b < a { b } else { a },
                 }
             }
 
             #[inline(always)]
-            fn greater(a: Self, b: Self) -> Self {
+            fn greater(a: Self, b: Self, may_be_nan: bool) -> Self {
                 match a == b {
                     true => Self::from_bits(a.to_bits() & b.to_bits()),
-                    false => if (a > b) | b.is_nan() { a } else { b },
+                    false if may_be_nan => if (a > b) | b.is_nan() { a } else { b },
+                    false => if b > a { b } else { a },
                 }
             }
         }

@@ -7,7 +7,7 @@ mod located;
 use std::marker::PhantomData;
 
 use einkorn_atomics::internal::exact::Words;
-use einkorn_atomics::internal::{may_round, never_panics};
+use einkorn_atomics::internal::{absorb, may_round, never_panics};
 use einkorn_atomics::{Data, Reducer, Shape};
 use einkorn_primitives::warp;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, with_stack_for};
@@ -79,6 +79,12 @@ pub trait Combine<T, S>: Copy + Send + Sync + 'static {
 
     /// Combines two values, of which `a` is the earlier.
     fn combine(&self, a: T, b: T) -> T;
+
+    /// The same, for a result that began as [`neutral`](Self::neutral).
+    #[inline(always)]
+    fn extend(&self, partial: T, term: T) -> T {
+        self.combine(partial, term)
+    }
 
     /// Whether combining never panics and any bits are a valid `T`, so that combining garbage does no harm.
     fn is_harmless() -> bool {
@@ -153,6 +159,11 @@ impl<T: Data, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
     }
 
     #[inline(always)]
+    fn extend(&self, partial: T, term: T) -> T {
+        absorb(self, partial, term)
+    }
+
+    #[inline(always)]
     fn is_harmless() -> bool {
         never_panics::<T, S, R>()
     }
@@ -181,7 +192,7 @@ impl<T: Copy + Send + 'static, S, R: Combine<T, Single<S>>> Fold<T, Single<S>> f
 
     #[inline(always)]
     unsafe fn absorb(&self, partial: T, term: T, _: Words) -> T {
-        self.combine(partial, term)
+        self.extend(partial, term)
     }
 
     #[inline(always)]
@@ -219,6 +230,11 @@ macro_rules! tuples {
             #[inline(always)]
             fn combine(&self, a: ($($T,)*), b: ($($T,)*)) -> ($($T,)*) {
                 ($(self.$k.combine(a.$k, b.$k),)*)
+            }
+
+            #[inline(always)]
+            fn extend(&self, partial: ($($T,)*), term: ($($T,)*)) -> ($($T,)*) {
+                ($(self.$k.extend(partial.$k, term.$k),)*)
             }
 
             #[inline(always)]

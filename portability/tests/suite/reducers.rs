@@ -49,6 +49,31 @@ on_every_space!(
         Ok(())
     }
 
+    /// A running minimum or maximum has code of its own, which takes it never to be NaN.
+    fn long_runs_of_extremes_skip_nan_and_order_the_zeros(space: &ExecutionSpace) -> Result<()> {
+        let n = scaled(space, 1 << 21, 20_000, 3000);
+        let (nan, inf) = (f64::NAN, f64::INFINITY);
+        for (usual, rare, expected) in [
+            ([0.0, -nan], -0.0, [-0.0, 0.0]),
+            ([nan, -0.0], 0.0, [-0.0, 0.0]),
+            ([nan, -nan], 2.0, [2.0, 2.0]),
+            ([nan, -nan], nan, [inf, -inf]),
+        ] {
+            let terms = Vec::from_iter((0..n).map(|i| if i == n / 3 { rare } else { usual[i % 7 % 2] }));
+            let (x, reducers) = (View::from_slice(space, [n], &terms)?, (Min, Max, MinMax));
+            let whole = space.parallel_reduce("whole", 0..n, &x, reducers, |i, x| (x[i], x[i], [x[i]; 2]))?;
+            let nested =
+                space.team_reduce("nested", Teams::new(0..1), &x, reducers, move |team, _, x, ()| {
+                    team.reduce(0..n, (), reducers, |i, ()| (x[i], x[i], [x[i]; 2]))
+                })?;
+            for (least, greatest, both) in [whole, nested] {
+                let bits = |pair: [f64; 2]| pair.map(f64::to_bits);
+                assert_eq!([[least, greatest], both].map(bits), [bits(expected); 2], "{usual:?}, {rare}");
+            }
+        }
+        Ok(())
+    }
+
     fn logical_and_bitwise_reducers_agree_with_loops(space: &ExecutionSpace) -> Result<()> {
         let word = |i: usize| (i * i) as u32 & 0xFFF0 | 2;
         for n in [0, 1, 700, 900] {

@@ -36,7 +36,7 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
             strided,
             if R::may_round() { BLOCK_TERMS } else { u32::MAX },
             #[inline(always)]
-            |index| sum = reducer.combine(sum, term(index)),
+            |index| sum = reducer.extend(sum, term(index)),
             |next| next,
         );
         let Some(Strided { first, bits, .. }) = &mut strided else { return sum };
@@ -81,7 +81,7 @@ fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
                     let term = term(index);
                     // SAFETY: a run has at most `WAYS` indices.
                     let sum = unsafe { sums.get_unchecked_mut(way) };
-                    *sum = reducer.combine(*sum, term);
+                    *sum = reducer.extend(*sum, term);
                 },
             );
         }
