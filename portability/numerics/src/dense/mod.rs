@@ -19,6 +19,8 @@ mod on_cpu;
 #[cfg(feature = "faer")]
 mod on_gpu;
 #[cfg(feature = "faer")]
+mod pool;
+#[cfg(feature = "faer")]
 mod products;
 mod vectors;
 

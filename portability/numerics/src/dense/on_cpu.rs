@@ -1,4 +1,6 @@
-//! Matrix products by faer. Each of the space's threads computes one block of the result.
+//! Matrix products by faer. Each of the space's threads computes one block of the result, or for a large product faer shares out the work.
+
+use std::sync::OnceLock;
 
 use einkorn::prelude::*;
 use einkorn::{LayoutStride, Result, interop};
@@ -6,27 +8,38 @@ use faer::linalg::matmul::matmul_with_conj;
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 use num_complex::Complex;
 
+use super::pool::in_pool;
 use super::products::Factor;
 use crate::Number;
 
 /// The multiplications for which another thread is worth waking.
 const WORK_PER_THREAD: usize = 1 << 16;
+/// From so many threads and multiplications for each, faer's own schedule repays its start. It packs each part of a factor once, and not
+/// for each block, and lets fast threads take more.
+const SHARED_THREADS: usize = 4;
+const SHARED_WORK_PER_THREAD: usize = 1 << 27;
 /// Blocks start at multiples of this, so that faer's kernels are full and no two threads write one cache line.
 const GRAIN: usize = 16;
 
 /// faer's product, for a type that it knows.
 pub trait FaerProduct: Sized {
     /// `c = alpha * a * b`, or `c += …` if it `adds`. Each factor says whether it is conjugated.
-    fn faer_product(alpha: Self, factors: [(MatRef<'_, Self>, bool); 2], adds: bool, c: MatMut<'_, Self>);
+    fn faer_product(
+        alpha: Self,
+        factors: [(MatRef<'_, Self>, bool); 2],
+        adds: bool,
+        c: MatMut<'_, Self>,
+        par: Par,
+    );
 }
 
 macro_rules! products {
     ($($T:ty),*) => {$(
         impl FaerProduct for $T {
             #[inline]
-            fn faer_product(alpha: Self, factors: [(MatRef<'_, Self>, bool); 2], adds: bool, c: MatMut<'_, Self>) {
+            fn faer_product(alpha: Self, factors: [(MatRef<'_, Self>, bool); 2], adds: bool, c: MatMut<'_, Self>, par: Par) {
                 let [a, b] = factors.map(|(matrix, is_conjugated)| (matrix, if is_conjugated { Conj::Yes } else { Conj::No }));
-                matmul_with_conj(c, if adds { Accum::Add } else { Accum::Replace }, a.0, a.1, b.0, b.1, alpha, Par::Seq);
+                matmul_with_conj(c, if adds { Accum::Add } else { Accum::Replace }, a.0, a.1, b.0, b.1, alpha, par);
             }
         }
     )*};
@@ -44,6 +57,8 @@ struct Place<T> {
 
 // SAFETY: it only describes memory, and each use says why it does not race.
 unsafe impl<T> Sync for Place<T> {}
+// SAFETY: as above.
+unsafe impl<T> Send for Place<T> {}
 
 impl<T: Number> Place<T> {
     fn of<const N: usize>(view: &Span<T, N, LayoutStride>) -> Self {
@@ -117,25 +132,38 @@ pub(super) fn multiply<T: Number, const N: usize>(
     let (left, right, result) =
         (Place::of(&a.view), Place::of(b), Place { start: c.as_mut_ptr(), ..Place::of(c) });
     let (depth, conjugates_a) = (if alpha.is_zero() { 0 } else { left.extents[1] }, a.is_conjugated);
+    // SAFETY: `call` lends these views, which are in host memory, and only reads the factors. Blocks that run together do not overlap.
+    let product = move |corner @ [i, j]: [usize; 2], extents @ [rows, columns]: [usize; 2], par| unsafe {
+        let (a, b) = (left.part([i, 0], [rows, depth]).read(), right.part([0, j], [depth, columns]).read());
+        let c = result.part(corner, extents).write();
+        T::faer_product(alpha, [(a, conjugates_a), (b, conjugates_b)], !beta.is_zero(), c, par);
+    };
+    // A thread of one pool cannot work for another.
+    let (all, may_share) =
+        (c.len().saturating_mul(depth), N == 2 && rayon_core::current_thread_index().is_none());
+    let sharing = OnceLock::new();
     let work = |thread, threads| {
-        let (corner @ [i, j], extents @ [rows, columns]) = block(result.extents, thread, threads);
-        if rows == 0 || columns == 0 {
+        let is_shared = may_share && threads >= SHARED_THREADS && all / threads >= SHARED_WORK_PER_THREAD;
+        if is_shared {
+            _ = sharing.set(threads);
+        }
+        let (corner, extents) = block(result.extents, thread, threads);
+        if extents.contains(&0) {
             return;
         }
-        // SAFETY: `call` has lent these views, which are in host memory. The threads' blocks do not overlap.
-        let mut c = unsafe { result.part(corner, extents).write() };
         if depth == 0 || !beta.is_zero() && !beta.is_one() {
-            faer::zip!(c.as_mut())
-                .for_each(|faer::unzip!(c)| *c = if beta.is_zero() { beta } else { *c * beta });
+            // SAFETY: as above.
+            let c = unsafe { result.part(corner, extents).write() };
+            faer::zip!(c).for_each(|faer::unzip!(c)| *c = if beta.is_zero() { beta } else { *c * beta });
         }
-        if depth > 0 {
-            // SAFETY: as above, and the call only reads them.
-            let (a, b) = unsafe {
-                (left.part([i, 0], [rows, depth]).read(), right.part([0, j], [depth, columns]).read())
-            };
-            T::faer_product(alpha, [(a, conjugates_a), (b, conjugates_b)], !beta.is_zero(), c);
+        if depth > 0 && !is_shared {
+            product(corner, extents, Par::Seq);
         }
     };
-    let most = c.len().saturating_mul(depth) / WORK_PER_THREAD + 1;
-    interop::call(space, label, (&a.view, b, c), |_| interop::on_threads(space, label, most, work))?
+    interop::call(space, label, (&a.view, b, c), |_| {
+        interop::on_threads(space, label, all / WORK_PER_THREAD + 1, work)?;
+        let Some(&threads) = sharing.get() else { return Ok(()) };
+        let extents = result.extents;
+        in_pool(space, label, threads, move || product([0, 0], extents, Par::rayon(threads)))
+    })?
 }

@@ -179,3 +179,20 @@ on_every_space!(
         Ok(())
     }
 );
+
+/// It is large enough for faer to share out the work. The entries are small whole numbers, so every sum is exact.
+#[test]
+fn a_large_product_on_many_threads_agrees_with_loops() -> Result<()> {
+    let (space, mut random, n) = (ExecutionSpace::open("threads:4")?, Rng::with_seed(3), 821);
+    let [a, b, c, x] =
+        [n * n, n * n, n * n, n].map(|len| Vec::from_iter((0..len).map(|_| f64::from(random.i8(-4..5)))));
+    let [left, right, result] = [&a, &b, &c].map(|all| View::from_slice(&space, [n, n], all));
+    let mut result = result?;
+    gemm(&space, [Op::Plain; 2], 2.0, &left?, &right?, -3.0, &mut result)?;
+    let times = |matrix: &[f64], x: &[f64]| {
+        Vec::from_iter(matrix.chunks(n).map(|row| row.iter().zip(x).map(|(a, x)| a * x).sum::<f64>()))
+    };
+    let expected = times(&a, &times(&b, &x)).into_iter().zip(times(&c, &x)).map(|(ab, c)| 2.0 * ab - 3.0 * c);
+    assert_eq!(times(&result.to_vec()?, &x), Vec::from_iter(expected));
+    Ok(())
+}
