@@ -40,6 +40,10 @@ use std::process::ExitCode;
 
 use interface::report;
 
+/// It also replaces `malloc`, in which LLVM would spend an eighth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();
