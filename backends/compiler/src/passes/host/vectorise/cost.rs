@@ -53,9 +53,11 @@ pub fn lanes<'m>(
     // Any other inner loop is usually a chain of dependent instructions, whose latency a second register hides.
     lanes = (lanes << usize::from(!body.inner.is_empty() && !body.inner.iter().any(is_slow))).min(MAX_LANES);
     if let Some(count) = constant_count(body).filter(|&count| count <= MAX_LANES.min(2 * lanes)) {
-        // A loop that stores fields has no partial packs.
-        let has_fields = body.whole.instructions().any(|each| shapes.stores_fields(each, isa));
-        lanes = if has_fields { 1 << count.max(1).ilog2() } else { count.next_power_of_two() };
+        lanes = if shapes.allows_partial_packs(body, isa) {
+            count.next_power_of_two()
+        } else {
+            1 << count.max(1).ilog2()
+        };
     }
     let (mut scalar, mut vector) = (0.0, 0.0);
     for &block in &body.blocks {

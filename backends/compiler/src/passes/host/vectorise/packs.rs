@@ -39,10 +39,7 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     let is_always_full = constant_count(body).is_some_and(|count| count % u64::from(lanes) == 0);
     let has_general = !(is_always_full && fast.guessed.is_empty())
         && general.unit_strides.iter().all(|stride| fast.unit_strides.contains(stride));
-    // Under a mask, fields would be scattered, which is slower than the scalar loop.
-    let has_tail = has_general
-        && !whole.instructions().any(|each| fast.stores_fields(each, isa))
-        && whole.instructions().all(|each| !each.is_plain_access() || isa.masks(each.accessed_type().size()));
+    let has_tail = has_general && fast.allows_partial_packs(body, isa);
     let is_full = emit.compare(Predicate::AtLeast, left, width);
     emit.expect(is_full, if has_tail { partial } else { scalar });
     emit.jump(full);

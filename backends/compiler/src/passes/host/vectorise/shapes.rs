@@ -164,6 +164,14 @@ impl<'m> Shapes<'m> {
         access.opcode() == Opcode::Store && self.fields(access, isa).is_some()
     }
 
+    /// Whether a pack can run with fewer iterations than lanes. That needs masks for all accesses. Fields would be scattered under one,
+    /// which is slower than the scalar loop.
+    pub fn allows_partial_packs(&self, body: &Body<'_, 'm>, isa: Isa) -> bool {
+        let has_mask =
+            |each: Instruction<'m>| !each.is_plain_access() || isa.masks(each.accessed_type().size());
+        body.whole.instructions().all(|each| has_mask(each) && !self.stores_fields(each, isa))
+    }
+
     /// The shape of a choice among values that all lanes make alike. One that has no shape yet comes from a later block.
     fn merged(&self, body: &Body<'_, 'm>, values: impl Iterator<Item = Value<'m>>) -> Shape {
         let known = values.filter(|&each| !body.whole.defines(each) || self.values.contains_key(&each));
