@@ -118,3 +118,13 @@ on_every_space!(
         Ok(())
     }
 );
+
+#[test]
+fn a_few_threads_may_have_large_copies() -> Result<()> {
+    let space = ExecutionSpace::open("threads:3")?;
+    // Three copies of 8 MB have less than 64 MiB together, and three of 24 MB have more.
+    for (len, expected) in [(1_000_000, ThreadCopies), (3_000_000, ThreadCache)] {
+        assert_eq!(taken::<f64, _>(&space, Automatic, len, len / 10)?, expected);
+    }
+    Ok(())
+}

@@ -60,9 +60,9 @@ pub const ARRAY_COPIES: usize = 256;
 /// The most memory for one thread's private copies and caches.
 pub const SCATTER_BYTES_PER_THREAD: usize = 128 << 20;
 /// A private copy with more bytes for each atomic word of its element misses the core's cache so often that atomics are as fast.
-pub const AUTOMATIC_COPY_BYTES: usize = 4 << 20;
+pub const PRIVATE_COPY_BYTES: usize = 4 << 20;
 /// A few threads have the shared cache and the memory's bandwidth to themselves, so their copies may have this much together.
-pub const AUTOMATIC_COPIES_BYTES: usize = 64 << 20;
+pub const ALL_COPIES_BYTES: usize = 64 << 20;
 /// With fewer iterations for each thread, clearing and flushing a table of recent updates costs more than it saves.
 pub const SCATTER_CACHE_ITERATIONS: usize = 2048;
 /// Clearing and merging this many bytes of a private copy costs about one atomic update.

@@ -8,8 +8,8 @@ use std::alloc::Layout;
 use einkorn_atomics::internal::{Scatters, same_bits};
 use einkorn_atomics::{Element, Reducer, Shape};
 use einkorn_primitives::tuning::cpu::{
-    AUTOMATIC_COPIES_BYTES, AUTOMATIC_COPY_BYTES, MERGE_BYTES_PER_ATOMIC, MERGE_CHUNK_BYTES,
-    PARALLEL_MERGE_BYTES, SCATTER_BYTES_PER_THREAD, SCATTER_CACHE_ITERATIONS,
+    ALL_COPIES_BYTES, MERGE_BYTES_PER_ATOMIC, MERGE_CHUNK_BYTES, PARALLEL_MERGE_BYTES, PRIVATE_COPY_BYTES,
+    SCATTER_BYTES_PER_THREAD, SCATTER_CACHE_ITERATIONS,
 };
 use einkorn_runtime::{Host, Result, Workspace, partition};
 use einkorn_views::{Cache, MAX_MOVED_BYTES, Raw, Strategy, Target, Visit};
@@ -147,7 +147,7 @@ impl Visit for Choose {
         // An iteration is taken to make one contribution, with an atomic update for each piece.
         let (iterations, pieces) =
             (self.iterations / self.partitions.max(1), size_of::<T>() / reducer.piece_bytes().max(1));
-        let most = AUTOMATIC_COPY_BYTES.max(AUTOMATIC_COPIES_BYTES / self.partitions.max(1));
+        let most = PRIVATE_COPY_BYTES.max(ALL_COPIES_BYTES / self.partitions.max(1));
         let copy_pays = copy <= most.saturating_mul(pieces)
             && copy / MERGE_BYTES_PER_ATOMIC <= iterations.saturating_mul(pieces);
         let bytes;

@@ -18,7 +18,7 @@ pub(crate) const MAX_NESTED: usize = 1 << 31;
 /// Neighbours along the last axis go to neighbouring threads. More than 2³¹ indices are a panic, on every back end.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range that a team can run over",
-    note = "use `a..b` or `[a..b, c..d]` of `usize`, or `Signed` of the same in `isize`"
+    note = "use a range of `usize`, such as `a..b`, `a..=b` or `[a..b, c..d]`, or `Signed` of the same in `isize`"
 )]
 pub trait TeamRange: Sealed {
     /// What the closure receives: a number for a range, and an array for an array of them.
