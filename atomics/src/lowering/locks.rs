@@ -64,6 +64,7 @@ pub(super) fn on_device<T, R, F: Fn() -> R>(at: *mut T, access: F) -> R {
     const TAKE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Acquire, Scope::Device);
     // The release is a compare-and-swap, since after a fault another launch may have broken the lock and taken it.
     const RELEASE: Instruction = Instruction::new(Opcode::CompareSwap, 4, Order::Release, Scope::Device);
+    simt::contend();
     let (group, links) = (warp::active::<F>(), Links::get());
     let (mut result, mut done) = (MaybeUninit::uninit(), false);
     // Adjacent elements get different locks, since the busiest lock decides the time of a contended kernel.

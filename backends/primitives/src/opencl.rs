@@ -56,6 +56,9 @@ pub struct Header {
     pub needs: u32,
     /// Whether a thread can fault.
     pub can_fault: bool,
+    /// Whether a thread can wait for a lock. Such a kernel may be launched in parts. The global offset of the second dimension is then
+    /// the number of blocks before the part, and that of the third is the number of blocks outside it.
+    pub takes_locks: bool,
     /// The bytes of the local variables of the kernel's own function.
     pub local_bytes: u64,
     /// The kernel's constants, which the driver copies to global memory.
@@ -66,10 +69,10 @@ pub struct Header {
 
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { needs, can_fault, local_bytes, constants, pointers } = self;
+        let Self { needs, can_fault, takes_locks, local_bytes, constants, pointers } = self;
         write!(
             f,
-            "// needs: {needs}\n// can fault: {can_fault}\n// local bytes: {local_bytes}\n// constants: "
+            "// needs: {needs}\n// can fault: {can_fault}\n// takes locks: {takes_locks}\n// local bytes: {local_bytes}\n// constants: "
         )?;
         constants.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
         write!(f, "\n// pointers: ")?;
@@ -87,13 +90,13 @@ impl Header {
             (line, rest) = rest.split_once('\n')?;
             Some(line.split_once(": ")?.1)
         };
-        let (needs, can_fault, local_bytes) =
-            (next()?.parse().ok()?, next()?.parse().ok()?, next()?.parse().ok()?);
+        let (needs, can_fault) = (next()?.parse().ok()?, next()?.parse().ok()?);
+        let (takes_locks, local_bytes) = (next()?.parse().ok()?, next()?.parse().ok()?);
         let digits = next()?;
         let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
         let constants = (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>()?;
         let pointers =
             next()?.split_terminator(',').map(|offset| offset.parse().ok()).collect::<Option<_>>()?;
-        Some((Self { needs, can_fault, local_bytes, constants, pointers }, rest))
+        Some((Self { needs, can_fault, takes_locks, local_bytes, constants, pointers }, rest))
     }
 }

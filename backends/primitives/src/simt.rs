@@ -132,6 +132,19 @@ pub unsafe extern "C-unwind" fn shuffle(mask: u64, value: u32, from: u32) -> u32
     suspend(Request::Collective { mask, op: WarpOp::Shuffle { from }, value: value.into() }) as u32
 }
 
+/// Says that this thread may have to wait for one that holds a lock. A device that promises no forward progress between blocks runs
+/// those of such a kernel one after another.
+#[inline(never)]
+pub extern "C" fn contend() {
+    std::hint::black_box("contend");
+}
+
+/// Lets this thread sleep for about so long, as `__nanosleep` does, on a GPU that can.
+#[inline(never)]
+pub extern "C" fn pause(nanoseconds: u32) {
+    std::hint::black_box((nanoseconds, "pause"));
+}
+
 /// Ends this thread. A fault must have been recorded, or the thread's work would be lost without an error.
 #[inline(never)]
 pub extern "C-unwind" fn exit() -> ! {

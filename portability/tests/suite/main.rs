@@ -52,6 +52,7 @@ mod particles;
 mod policies;
 #[cfg(feature = "profile")]
 mod profilers;
+mod progress;
 mod random;
 mod ranges;
 mod recipes;

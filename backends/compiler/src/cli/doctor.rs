@@ -86,7 +86,7 @@ fn opencl() {
         let notes = [
             (device.is_cpu, "a CPU, which only `EINKORN_BACKEND` chooses".to_owned()),
             (!lacking.is_empty(), format!("it cannot run kernels that need {}", lacking.join(", or "))),
-            (!device.has_progress, "it promises no forward progress, so scans take two launches".to_owned()),
+            (!device.has_progress, "it promises no forward progress, so scans take two launches, and kernels with locks run one block at a time".to_owned()),
         ];
         text.extend(notes.iter().filter(|note| note.0).map(|note| format!("; {}", note.1)));
         match device.obstacle() {

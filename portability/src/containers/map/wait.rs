@@ -26,6 +26,7 @@ pub(super) fn retry<R: Copy>(is_gpu: bool, mut attempt: impl FnMut() -> Option<R
 /// It is not inlined, since the host's optimiser does not know that a vote is convergent.
 #[inline(never)]
 fn on_device<R: Copy, F: FnMut() -> Option<R>>(mut attempt: F) -> R {
+    simt::contend();
     let group = warp::active::<F>();
     let (mut result, mut rounds) = (None, 0_u32);
     loop {

@@ -95,6 +95,14 @@ define i32 @einkorn.simt.barrier_count() #2 {
   ret i32 %count
 }
 
+define void @einkorn.simt.contend() #1 {
+  ret void
+}
+
+define void @einkorn.simt.pause(i32 %nanoseconds) #1 {
+  ret void
+}
+
 define void @einkorn.simt.sync_warp(i64 %mask) #2 {
   call void @einkorn.wave.require(i64 %mask)
   fence syncscope("wavefront") release

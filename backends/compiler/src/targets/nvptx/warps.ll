@@ -13,6 +13,15 @@ define i32 @einkorn.simt.features() #1 {
   ret i32 {FEATURES}
 }
 
+define void @einkorn.simt.contend() #1 {
+  ret void
+}
+
+define void @einkorn.simt.pause(i32 %nanoseconds) #1 {
+  call void @llvm.nvvm.nanosleep(i32 %nanoseconds)
+  ret void
+}
+
 define void @einkorn.simt.sync_warp(i64 %mask) #2 {
   %narrow = trunc i64 %mask to i32
   call void @llvm.nvvm.bar.warp.sync(i32 %narrow)

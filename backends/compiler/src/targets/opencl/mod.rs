@@ -19,6 +19,9 @@ pub struct OpenCl;
 
 const MODEL: &Capability = &nvptx::ALL[0];
 
+/// The assembly that marks a kernel whose threads take locks.
+const CONTENDS: &str = "/* contends */";
+
 const PASSES: &[Pass] = &[Pass::required("inline-barriers", inline_barriers::run)];
 
 impl Target for OpenCl {
@@ -51,7 +54,7 @@ impl Target for OpenCl {
     }
 
     fn primitives(&self) -> String {
-        [nvptx::BLOCK_PRIMITIVES, include_str!("primitives.ll")].concat()
+        [nvptx::BLOCK_PRIMITIVES, include_str!("primitives.ll")].concat().replace("{CONTENDS}", CONTENDS)
     }
 
     /// OpenCL allows its own functions errors of up to 16 ULPs, so kernels get the portable library.

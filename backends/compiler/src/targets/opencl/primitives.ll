@@ -12,6 +12,15 @@ define i32 @einkorn.simt.features() #1 {
   ret i32 0
 }
 
+define void @einkorn.simt.contend() #1 {
+  call void asm sideeffect "{CONTENDS}", ""() nounwind willreturn memory(inaccessiblemem: readwrite)
+  ret void
+}
+
+define void @einkorn.simt.pause(i32 %nanoseconds) #1 {
+  ret void
+}
+
 define void @einkorn.simt.sync_warp(i64 %mask) #1 {
   ret void
 }

@@ -21,7 +21,7 @@ use opencl_sys::CL_PROFILING_COMMAND_END;
 use super::cache::{Cache, block_size};
 use super::driver::{Call, Driver, Event, Function, Limits, Memory, Stream, Variant};
 use super::vendor::{self, RESERVED_SHARED_BYTES, call};
-use crate::launcher::own_gpu;
+use crate::launcher::{own_gpu, switch};
 use crate::{Result, locked, profile};
 use api::info;
 use context::Context;
@@ -35,6 +35,8 @@ const UNIT_THREADS: u32 = 1024;
 pub(crate) struct OpenCl {
     name: String,
     context: &'static Context,
+    /// As the device says, unless the user knows better.
+    has_progress: bool,
     cache: Mutex<Cache>,
     queues: Queues,
     /// The latest marker of each [`Event`].
@@ -87,7 +89,15 @@ impl OpenCl {
             ));
         }
         let (cache, (queues, events)) = (Mutex::new(Cache::new(device.memory_bytes / 4)), Default::default());
-        Ok(Self { name: format!("opencl:{id}"), context: Context::of(device)?, cache, queues, events })
+        let has_progress = switch("EINKORN_OPENCL_PROGRESS")?.unwrap_or(device.has_progress);
+        Ok(Self {
+            name: format!("opencl:{id}"),
+            context: Context::of(device)?,
+            has_progress,
+            cache,
+            queues,
+            events,
+        })
     }
 
     /// Waits for all streams, and frees blocks of memory.
@@ -121,7 +131,7 @@ impl Driver for OpenCl {
     }
 
     fn limits(&self) -> Limits {
-        let OpenClDevice { shared_bytes: all, has_progress, .. } = *self.context.device;
+        let (all, has_progress) = (self.context.device.shared_bytes, self.has_progress);
         Limits {
             warp: 1,
             shared_bytes: all.saturating_sub(shared_bytes(MAX_BLOCK, RESERVED_SHARED_BYTES)),
@@ -226,9 +236,15 @@ impl Driver for OpenCl {
     }
 
     unsafe fn launch(&self, stream: Stream, call: &Call) -> Result<()> {
-        // SAFETY: the stream and the function are this driver's, and the call points to its parameters.
-        unsafe { self.context.launch(stream.0.cast(), call) }?;
-        self.queues.submit(stream.0.cast())
+        // SAFETY: this driver loaded the function.
+        let (takes_locks, blocks) = (unsafe { Program::of(call.function) }.takes_locks, call.blocks as usize);
+        // Without progress, a block could wait for ever for a lock that another holds. Blocks that do not overlap cannot.
+        let together = if takes_locks && !self.has_progress { 1 } else { blocks.max(1) };
+        (0..blocks).step_by(together).try_for_each(|first| {
+            // SAFETY: the stream and the function are this driver's, and the call points to its parameters.
+            unsafe { self.context.launch(stream.0.cast(), call, first..first + together) }?;
+            self.queues.submit(stream.0.cast())
+        })
     }
 
     unsafe fn record_event(&self, stream: Stream, event: Event) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -47,6 +48,8 @@ pub(super) struct Program {
     local_bytes: u64,
     /// The most threads of a block.
     pub max_threads: u32,
+    /// As in the [`Header`].
+    pub takes_locks: bool,
 }
 
 /// The shared memory that a block gets, if its pattern asks for `bytes`.
@@ -96,6 +99,7 @@ impl Context {
             if device.is_cpu { most.min(cpu_stack_bytes() / local_bytes.max(1)) } else { most } as u32;
         let program = Program {
             kernel: Mutex::new((kernel, None)),
+            takes_locks: header.takes_locks,
             constants: self.upload(header)?,
             local_bytes,
             max_threads,
@@ -130,12 +134,20 @@ impl Context {
         Ok(start.addr().get())
     }
 
+    /// Launches these of the call's blocks.
+    ///
     /// # Safety
     ///
-    /// As for [`Driver::launch`](crate::device::driver::Driver::launch).
-    pub(super) unsafe fn launch(&self, queue: cl_command_queue, call: &Call) -> Result<()> {
+    /// As for [`Driver::launch`](crate::device::driver::Driver::launch). The blocks are all, unless the kernel takes locks.
+    pub(super) unsafe fn launch(
+        &self,
+        queue: cl_command_queue,
+        call: &Call,
+        blocks: Range<usize>,
+    ) -> Result<()> {
         // SAFETY: this context has loaded the function.
-        let Program { kernel, constants, local_bytes, max_threads } = unsafe { Program::of(call.function) };
+        let Program { kernel, constants, local_bytes, max_threads, .. } =
+            unsafe { Program::of(call.function) };
         if call.threads > *max_threads {
             return Err(err!(
                 TooLarge,
@@ -157,7 +169,9 @@ impl Context {
             parameters.add(offsets[0]).copy_from_nonoverlapping(call.args, call.kernel.args.size);
             parameters.add(offsets[1]).copy_from_nonoverlapping(call.captures, call.kernel.captures.size);
         }
-        let (block, all) = (call.threads as usize, call.threads as usize * call.blocks as usize);
+        let (block, offset) =
+            ([call.threads as usize, 1, 1], [0, blocks.start, call.blocks as usize - blocks.len()]);
+        let (all, rank) = ([block[0] * blocks.len(), 1, 1], if offset == [0; 3] { 1 } else { 3 });
         let (kernel, seen) = &mut *locked(kernel);
         let kernel = *kernel;
         // SAFETY: the lock keeps other threads from the kernel, whose two arguments these are.
@@ -165,7 +179,17 @@ impl Context {
             call!(clSetKernelArg(kernel, 0, layout.size(), parameters.cast()))?;
             call!(clSetKernelArg(kernel, 1, shared_bytes(call.threads, call.shared_bytes), null()))?;
             self.with_access(kernel, seen, || {
-                call!(clEnqueueNDRangeKernel(queue, kernel, 1, null(), &all, &block, 0, null(), null_mut()))
+                call!(clEnqueueNDRangeKernel(
+                    queue,
+                    kernel,
+                    rank,
+                    offset.as_ptr(),
+                    all.as_ptr(),
+                    block.as_ptr(),
+                    0,
+                    null(),
+                    null_mut()
+                ))
             })
         }
     }

@@ -37,6 +37,13 @@ impl<'m> Writer<'_, 'm> {
             _ if name == marker::SEQUENCE => word("sequence"),
             ["nvvm", .., "tid", "x"] => word("get_local_id(0)"),
             ["nvvm", .., "ntid", "x"] => word("get_local_size(0)"),
+            // See `Header::takes_locks`.
+            ["nvvm", .., "ctaid", "x"] if self.program.takes_locks => {
+                word("(get_group_id(0) + get_global_offset(1))")
+            }
+            ["nvvm", .., "nctaid", "x"] if self.program.takes_locks => {
+                word("(get_num_groups(0) + get_global_offset(2))")
+            }
             ["nvvm", .., "ctaid", "x"] => word("get_group_id(0)"),
             ["nvvm", .., "nctaid", "x"] => word("get_num_groups(0)"),
             ["nvvm", "isspacep", "local"] => vec![types[0].with_bits(&match x[0].ty {

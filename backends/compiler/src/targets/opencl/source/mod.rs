@@ -62,6 +62,7 @@ struct Program<'m> {
     constants: Constants<'m>,
     /// The functions in which a thread can end.
     exiting: HashSet<Function<'m>>,
+    takes_locks: bool,
 }
 
 /// Writes one function of OpenCL C.
@@ -114,6 +115,10 @@ impl<'m> Program<'m> {
             spaces: spaces::infer(module),
             constants: Constants::new(module, context.job.locations, &numbers)?,
             exiting: callers(module, may_exit),
+            takes_locks: module
+                .instructions()
+                .into_iter()
+                .any(|each| symbols::is_marker(each, super::CONTENDS)),
             numbers,
         })
     }
@@ -196,8 +201,8 @@ pub fn write(module: &Module<'_>, context: &PassContext<'_>) -> Result<String> {
     let needs = signs.iter().filter(|sign| code.contains(sign.1)).fold(0, |all, sign| all | sign.0);
     let (constants, pointers) = (program.constants.bytes, program.constants.pointers);
     let local_bytes = kernel.instructions().into_iter().filter_map(Instruction::allocated_bytes).sum();
-    let header =
-        Header { needs, can_fault: program.exiting.contains(&kernel), local_bytes, constants, pointers };
+    let (can_fault, takes_locks) = (program.exiting.contains(&kernel), program.takes_locks);
+    let header = Header { needs, can_fault, takes_locks, local_bytes, constants, pointers };
     let (prelude, wide) = (include_str!("prelude.cl"), integers::definitions(&code));
     Ok(format!("{header}{prelude}{wide}{}", code.replace("KERNEL", context.job.symbol)))
 }
