@@ -19,6 +19,7 @@ use std::mem::MaybeUninit;
 
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Opcode, relaxed};
+use einkorn_primitives::tuning::gpu::LOOK_BACK_PAUSE_NANOSECONDS;
 use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{Error, ErrorKind, Launch, Result, error};
 
@@ -89,6 +90,14 @@ unsafe fn poll<R: Combine<T, S>, T, S>(records: *mut u64, number: u32, value: &m
 #[inline(always)]
 pub(crate) fn tile_ahead(tile: u32, share: u32) -> usize {
     tile as usize + simt::block_count().div_ceil(share) as usize
+}
+
+/// Waits before a tile's first poll. A block's first tile does not, since a short launch is bound by its latency.
+#[inline(always)]
+fn linger(tile: u32) {
+    if tile >= simt::block_count() {
+        simt::pause(LOOK_BACK_PAUSE_NANOSECONDS);
+    }
 }
 
 /// The group of a tile, and its place there.
@@ -284,6 +293,7 @@ impl LookBack {
             if lane() == 0 {
                 publish::<R, T, S>(self.word(LINE_WORDS), tile, OWN, own);
             }
+            linger(tile);
             let mut value = MaybeUninit::new(own);
             loop {
                 let other = tile.wrapping_sub(number).wrapping_add(lane());
@@ -308,6 +318,7 @@ impl LookBack {
     #[inline(always)]
     unsafe fn before_group<R: Combine<T, S>, T: Copy, S>(self, reducer: R, tile: u32, start: T) -> T {
         let ((group, _), mut rounds, mut value) = (locate(tile), 0, MaybeUninit::new(start));
+        linger(tile);
         // SAFETY: the whole warp is here. The lanes up to the nearest leave the loop with valid values.
         unsafe {
             let nearest = loop {

@@ -50,13 +50,16 @@ pub const SCAN_TILE_BYTES: usize = 32 << 10;
 /// A block of a scan prefetches the tile that lies one in this many resident blocks ahead, which is about a megabyte. Lines that
 /// are fetched much earlier are evicted before their use.
 pub const SCAN_PREFETCH_SHARE: u32 = 24;
+/// How long a block waits before it first looks back. The tiles just before its own have seldom published sooner, and polling their
+/// records delays that.
+pub const LOOK_BACK_PAUSE_NANOSECONDS: u32 = 1200;
 /// The most private copies of an array reduction: one for about each thread that a large GPU keeps resident (*grouping*).
 pub const ARRAY_COPIES: usize = 1 << 17;
 /// One thread combines an element of this many copies. With more, a block does (*grouping*).
 pub const COPIES_PER_THREAD: usize = 32;
-/// The most shared memory for a block's copies of an exact sum's accumulator. It holds 16 of an `f64`'s, with which the lanes of
-/// half a warp, which access shared memory together, do not collide.
-pub const EXACT_SUM_BYTES: usize = 9 << 10;
+/// The most shared memory for a block's copies of an exact sum's accumulator. It holds 32 of an `f64`'s. An addition there is a
+/// compare-and-swap loop, which a whole warp repeats if two of its lanes collide.
+pub const EXACT_SUM_BYTES: usize = 18 << 10;
 
 // ---- Atomics and scatters
 
@@ -75,6 +78,8 @@ pub const SCATTER_CACHE_BITS: u32 = 10;
 
 /// As [`SCAN_PREFETCH_SHARE`], for a selection. It writes less, so its lines stay longer.
 pub const SELECT_PREFETCH_SHARE: u32 = 3;
+/// The earlier tiles whose counts a radix sort of keys loads at once, at most 8. A sort of pairs is faster with one.
+pub const SORT_LOOK_BACK_TILES: usize = 3;
 /// The elements that a thread of a merge sort merges, to repay the binary search for its start.
 pub const MERGE_PIECE: usize = 8;
 /// The keys whose digits a block of a radix sort counts, to repay adding its counts to global memory.

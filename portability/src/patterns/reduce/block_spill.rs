@@ -14,9 +14,11 @@ use crate::reduction::Fold;
 pub(super) struct BlockSpill<R, T, S>(PhantomData<(R, T, S)>);
 
 impl<R: Fold<T, S>, T, S> BlockSpill<R, T, S> {
+    /// The block's tree of a large value needs some of the memory.
+    const ROOM: usize = if size_of::<R::Partial>() <= 32 { EXACT_SUM_BYTES } else { EXACT_SUM_BYTES / 2 };
     /// Zero if the reducer spills nothing, or too many words.
-    const COPIES: usize = match (EXACT_SUM_BYTES / size_of::<i64>()).checked_div(R::SPILL) {
-        Some(16..) => 16,
+    const COPIES: usize = match (Self::ROOM / size_of::<i64>()).checked_div(R::SPILL) {
+        Some(32..) => 32,
         Some(fitting @ 1..) => 1 << fitting.ilog2(),
         _ => 0,
     };

@@ -67,8 +67,11 @@ where
     type Captures = ScanOps<R, T, F, G>;
     type Body = F;
 
-    // Without this bound, ptxas would keep the index of every term in registers.
-    const TUNING: Tuning = if P::IS_SIZED { P::TUNING } else { Tuning { min_blocks: 6, ..P::TUNING } };
+    // Without this bound, ptxas would keep the index of every term in registers. Wide terms need more of them for their loads.
+    const TUNING: Tuning = match P::IS_SIZED {
+        true => P::TUNING,
+        false => Tuning { min_blocks: if size_of::<T>() < 8 { 6 } else { 5 }, ..P::TUNING },
+    };
 
     #[inline(always)]
     unsafe fn run_thread(
