@@ -17,8 +17,21 @@ const MAX_WORDS: u32 = 32;
 /// Defines the wide types that some code names.
 pub fn definitions(code: &str) -> String {
     let used = (2..=MAX_WORDS).filter(|words| code.contains(&format!("wide{words}")));
-    let all: String = used.map(|words| format!("WIDE({words})\n")).collect();
+    let all: String = used.map(|words| format!("WIDE({words})\n{}", constructor(words))).collect();
     if all.is_empty() { all } else { [include_str!("wide.cl"), &all].concat() }
+}
+
+/// The most words of an integer that is written as a literal. NVIDIA's compiler reads a longer one that is constant from address zero.
+const LITERAL_WORDS: u32 = 2;
+
+/// Defines the function that makes a longer integer of its words.
+fn constructor(words: u32) -> String {
+    if words <= LITERAL_WORDS {
+        return String::new();
+    }
+    let parameters = Vec::from_iter((0..words).map(|k| format!("ulong w{k}"))).join(", ");
+    let body: String = (0..words).map(|k| format!("x.w[{k}] = w{k}; ")).collect();
+    format!("static inline wide{words} wide{words}_of({parameters}) {{ wide{words} x; {body}return x; }}\n")
 }
 
 impl Int {
@@ -54,11 +67,11 @@ impl Int {
         let masked = |k| {
             if k == last && self.0 != self.room() { format!("({} & {top:#x}UL)", word(k)) } else { word(k) }
         };
-        match self.is_wide() {
-            true => {
-                format!("(({}){{{{{}}}}})", self.name(), Vec::from_iter((0..=last).map(masked)).join(", "))
-            }
-            false => format!("(({}){})", self.name(), masked(0)),
+        let (name, words) = (self.name(), Vec::from_iter((0..=last).map(masked)).join(", "));
+        match self.words() as u32 {
+            1 => format!("(({name}){words})"),
+            ..=LITERAL_WORDS => format!("(({name}){{{{{words}}}}})"),
+            _ => format!("{name}_of({words})"),
         }
     }
 
