@@ -106,6 +106,42 @@ macro_rules! elements {
     };
 }
 
+/// Reduces rows of each length around those of a vector and of the running results. The terms are whole numbers, so any grouping is exact.
+macro_rules! reductions {
+    ($($name:ident, [$($option:ident)?], $reducer:expr, $empty:expr, $join:expr, |$j:ident, $a:ident| $term:expr;)*) => {$(
+        on_every_space!(fn $name(space: &ExecutionSpace) -> Result<()> {
+            let mut random = fastrand::Rng::with_seed(5);
+            for (rows, n) in [(3000, 1), (700, 3), (400, 16), (300, 19), (200, 32), (200, 33), (90, 101), (2, 5000)] {
+                let input = Vec::from_iter((0..rows * (n + 1)).map(|_| f64::from(random.i8(..))));
+                let view = View::from_slice(space, [rows, n + 1], &input)?;
+                let range = [0..rows, 0..n]$(.$option())?;
+                let found = space.parallel_reduce(stringify!($name), range, &view, $reducer, |[i, $j], input| {
+                    let $a = |column: usize| input[[i, column]];
+                    $term
+                })?;
+                let terms = (0..rows * n).map(|at| {
+                    let ($j, $a) = (at % n, |column: usize| input[at / n * (n + 1) + column]);
+                    black_box($term)
+                });
+                assert_eq!(found, terms.fold($empty, $join), "{rows} rows of {n}");
+            }
+            Ok(())
+        });
+    )*};
+}
+
+reductions! {
+    a_dot_product, [fused], Sum, 0.0, |x, y| x + y, |j, a| a(j) * a(j + 1);
+    a_regrouped_sum, [regrouped], Sum, 0.0, |x, y| x + y, |j, a| (a(j) - a(j + 1)) as f32;
+    a_sum_under_a_branch, [], Sum, 0, |x, y| x + y, |j, a| if a(j) > 0.0 { a(j + 1) as i32 } else { 1 };
+    a_sum_of_loops, [], Sum, 0.0, |x, y| x + y, |j, a| (0..j % 5).fold(0.0, |sum, k| sum + a(j - k));
+    a_sum_of_clamped_neighbours, [], Sum, 0.0, |x, y| x + y, |j, a| a(j.saturating_sub(1));
+    a_parity_of_bytes, [], einkorn::Xor, 0, |x, y| x ^ y, |j, a| a(j) as i8 as u8;
+    a_sum_of_pixels, [], Sum, [0; 3], |x, y| [0, 1, 2].map(|k| x[k] + y[k]), |j, a| [a(j) as i32, 1, j as i32];
+    a_tuple_with_padding, [fused], (Sum, Max), (0.0, 0), |x, y| (x.0 + y.0, x.1.max(y.1)), |j, a| (a(j), j as u16);
+    a_sum_of_large_values, [], Sum, [0.0; 9], |x, y| x.map(|x| x + y[8]), |j, a| [a(j); 9];
+}
+
 #[allow(warnings, clippy::all, reason = "generated")]
 mod generated {
     use super::*;

@@ -44,7 +44,7 @@ impl Scheduler {
     }
 
     #[inline]
-    pub(crate) fn for_each_chunk(&self, part: usize, work: impl Fn(Range<usize>)) {
+    pub(crate) fn for_each_chunk(&self, part: usize, mut work: impl FnMut(Range<usize>)) {
         if self.taken.is_empty() {
             return work(partition(self.len, self.partitions, part));
         }

@@ -42,6 +42,30 @@ marker!(
     input: *mut u8
 );
 
+/// Whether this build has the markers.
+pub(crate) const HAS_MARKERS: bool =
+    cfg!(all(has_device_compiler, target_arch = "x86_64", not(debug_assertions)));
+
+/// Returns `counter % WAYS`, the number of the running result for an iteration of an [independent] loop from zero. Only
+/// iterations with different numbers may then run side by side. `WAYS` is a power of two.
+#[inline(always)]
+#[allow(unused_mut, reason = "only some builds have the marker")]
+pub(crate) fn way<const WAYS: usize>(counter: usize) -> usize {
+    let mut way = counter % WAYS;
+    // SAFETY: the assembly is only comments.
+    #[cfg(all(has_device_compiler, target_arch = "x86_64", not(debug_assertions)))]
+    unsafe {
+        std::arch::asm!(
+            concat!(einkorn_primitives::cpu_marker!(way), "/* {} {} {} */"),
+            inout(reg) way,
+            in(reg) counter,
+            in(reg) WAYS,
+            options(pure, nomem, nostack, preserves_flags)
+        );
+    }
+    way
+}
+
 /// Whether a launch of so many iterations may store its output past the caches, if its elements are the largest that can be.
 #[inline(always)]
 pub(crate) fn may_stream(iterations: usize) -> bool {

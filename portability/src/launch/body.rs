@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use einkorn_primitives::{Mode, assert_paths};
 use einkorn_views::{Bind, Point};
 
-use crate::cpu::vectors::{Rounding, independent};
+use crate::cpu::vectors::{HAS_MARKERS, Rounding, independent, way};
 use crate::launch::index_map::IndexMap;
 use crate::{Policy, Prefix};
 
@@ -77,8 +77,7 @@ where
 pub(crate) const NOWHERE: *mut () = std::ptr::dangling_mut();
 
 /// Like [`run`], for a reduction on a CPU. It passes each term to `absorb`, with the number of one of `WAYS` running results.
-/// Neighbouring terms go to neighbouring results, so that a vector can take several, and at least half of the results get an
-/// equal share. `next` carries the number from one call to the next.
+/// The terms of each row go to the results in turn, so that a vector can take several.
 ///
 /// # Safety
 ///
@@ -90,27 +89,30 @@ pub(crate) unsafe fn accumulate<const WAYS: usize, P: Policy, A: Bind<P::Index>,
     mode: Mode,
     start: P::Index,
     [rows, columns]: [usize; 2],
-    next: &mut usize,
     absorb: impl Fn(usize, T) + Copy,
 ) where
     F: for<'k> Fn(P::Index, A::Item<'k>) -> T + Copy,
 {
-    let (index_map, args, body, mut way) = (*index_map, *args, *body, *next);
+    let (index_map, args, body) = (*index_map, *args, *body);
+    // einkorn's vectoriser takes a whole row. LLVM's needs a loop in which no result comes twice.
+    let is_marked = const { HAS_MARKERS && A::IS_DISJOINT };
     for row in 0..if P::Index::RANK < 2 { 1 } else { rows } {
         let mut done = 0;
         while done < columns {
-            let len = WAYS.min(columns - done);
-            way = if way + len <= WAYS { way } else { 0 };
+            let len = if is_marked { columns } else { WAYS.min(columns - done) };
             for k in 0..len {
-                let k = if const { A::IS_DISJOINT } { independent(k) } else { k };
+                let k = if is_marked { independent(k) } else { k };
                 let index = index_map.moved(start, row, done.wrapping_add(k));
                 // SAFETY: as in `run`.
-                absorb(way.wrapping_add(k), body(index, unsafe { args.bind(mode, index) }));
+                let term = body(index, unsafe { args.bind(mode, index) });
+                absorb(if is_marked { way::<WAYS>(k) } else { k }, term);
             }
-            (way, done) = (way + len, done + len);
+            if is_marked {
+                break;
+            }
+            done += len;
         }
     }
-    *next = way;
 }
 
 /// Like [`run`], for one row of a scan's second closure. `sums` has the result before the first iteration, and then

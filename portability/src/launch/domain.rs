@@ -73,22 +73,18 @@ impl Domain {
         self.tile.map_or(1, volume)
     }
 
-    /// Walks the piece with this number, if each tile is cut into `pieces`.
-    pub(crate) fn walk_piece(&self, number: usize, pieces: usize) -> Walk<'_> {
-        let mut walk = self.walk(number / pieces..number / pieces + 1);
-        walk.enter_next_tile();
-        let span = partition(walk.left, pieces, number % pieces);
-        Walk { offsets: digits(span.start, &walk.extents), left: span.len(), ..walk }
+    /// The length of the longest row of a walk.
+    pub(crate) fn row_len(&self) -> usize {
+        self.tile.map_or(usize::MAX, |tile| tile[COLUMNS]).min(self.extents[COLUMNS])
     }
 
     /// Walks the [units](Self::units) whose row-major numbers are `span`, in order.
     #[inline]
     pub(crate) fn walk(&self, span: Range<usize>) -> Walk<'_> {
-        let (offsets, left, tiles) = match self.tile {
-            None => (digits(span.start, &self.extents), span.len(), 0..0),
-            Some(_) => ([0; MAX_RANK], 0, span),
-        };
-        Walk { domain: self, start: self.start, extents: self.extents, offsets, left, tiles }
+        let (start, extents) = (self.start, self.extents);
+        let mut walk = Walk { domain: self, start, extents, offsets: [0; MAX_RANK], left: 0, tiles: 0..0 };
+        walk.restart(span);
+        walk
     }
 }
 
@@ -118,6 +114,29 @@ pub(crate) struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// Turns to other units. That is much cheaper than a new walk.
+    #[inline]
+    pub(crate) fn restart(&mut self, span: Range<usize>) {
+        match self.domain.tile {
+            None => (self.offsets, self.left) = (digits(span.start, &self.extents), span.len()),
+            Some(_) => (self.tiles, self.left) = (span, 0),
+        }
+    }
+
+    /// Turns to the piece with this number, if each tile is cut into `pieces`.
+    pub(crate) fn restart_in_tile(&mut self, number: usize, pieces: usize) {
+        self.restart(number / pieces..number / pieces + 1);
+        self.enter_next_tile();
+        let span = partition(self.left, pieces, number % pieces);
+        (self.offsets, self.left) = (digits(span.start, &self.extents), span.len());
+    }
+
+    /// Whether no rectangle is left.
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        self.left == 0 && self.tiles.is_empty()
+    }
+
     fn enter_next_tile(&mut self) -> Option<()> {
         let (corner, tile) = (digits(self.tiles.next()?, &self.domain.unit_counts()), self.domain.tile?);
         for axis in 0..MAX_RANK {

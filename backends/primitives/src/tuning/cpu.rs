@@ -26,6 +26,9 @@ pub const HELPER_INSTRUCTIONS: usize = 2000;
 pub const INLINED_INSTRUCTIONS: usize = 10_000;
 /// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
 pub const MAX_LANES: u64 = 32;
+/// The most instructions of a reduction's iteration whose running results stay in registers. Beside more, their loads and stores
+/// cost little, and the vectors would spill.
+pub const SMALL_REDUCTION_INSTRUCTIONS: usize = 64;
 /// If an iteration uses one in this many fields of an element, transposing whole elements is faster than a gather or a scatter.
 pub const FIELD_STRIDE: u64 = 4;
 /// The most fields of such an element. The transposition needs a register for each.

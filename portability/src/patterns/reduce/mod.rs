@@ -5,6 +5,7 @@ mod block_spill;
 pub(crate) mod cpu;
 mod gpu;
 mod planes;
+mod tree;
 
 use std::alloc::Layout;
 

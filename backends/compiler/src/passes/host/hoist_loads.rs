@@ -84,6 +84,7 @@ fn is_pure(each: Instruction<'_>) -> bool {
     each.is_elementwise()
         || each.opcode() == Opcode::Load && each.is_plain_access()
         || is_marker(each, cpu_marker!(independent))
+        || is_marker(each, cpu_marker!(way))
         || callee_starts_with(
             each,
             &["llvm.umin.", "llvm.umax.", "llvm.smin.", "llvm.smax.", "llvm.usub.sat.", "llvm.fmuladd."],
@@ -119,7 +120,7 @@ fn hoist(whole: &Loop<'_>) -> Option<()> {
             emit.enter(exits);
             emit.jump_with(block.successors()[side], |phi| in_first(phi.incoming(block)));
             emit.enter(stays);
-        } else if is_marker(each, cpu_marker!(independent)) {
+        } else if is_marker(each, cpu_marker!(independent)) || is_marker(each, cpu_marker!(way)) {
             first.insert(*each, in_first(each.operand(0)));
         } else {
             first.insert(*each, emit.copy(each, &Vec::from_iter(each.operands().map(in_first))));

@@ -72,7 +72,9 @@ pub const PASSES: &[HostPass] = &[
         name: "lower-cpu-markers",
         is_optional: false,
         run: |module, _| {
-            lower(module, cpu_marker!(independent)).and_then(|()| lower(module, cpu_marker!(input)))
+            [cpu_marker!(way), cpu_marker!(independent), cpu_marker!(input)]
+                .into_iter()
+                .try_for_each(|marker| lower(module, marker))
         },
     },
 ];
@@ -96,7 +98,7 @@ fn canonicalise(module: &mut Module<'_>) -> Result<()> {
         .try_for_each(|name| module.run_passes_on(name, CANONICAL))
 }
 
-/// Replaces each such marker by its argument.
+/// Replaces each such marker by its first argument.
 fn lower(module: &mut Module<'_>, marker: &str) -> Result<()> {
     module
         .instructions()

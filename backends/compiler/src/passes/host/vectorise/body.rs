@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use einkorn_primitives::cpu_marker;
 
 use super::locals::{self, Local};
+use super::reductions;
 use super::remarks::{Obstacle, call_of, require};
 use crate::analysis::nest::{Loop, Nest};
 use crate::analysis::provenance::users;
@@ -23,6 +24,8 @@ const LIBRARY: &str = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh aco
 pub enum Call {
     /// A marker, which returns its argument.
     Marker,
+    /// The remainder of the counter by this power of two, which numbers a reduction's [running results](super::reductions).
+    Way(u64),
     /// A hint that a body can do without.
     Hint,
     /// The start or the end of a local variable's life.
@@ -39,6 +42,9 @@ impl Call {
     pub fn of(call: Instruction<'_>) -> Option<Self> {
         if is_marker(call, cpu_marker!(independent)) {
             return Some(Self::Marker);
+        }
+        if is_marker(call, cpu_marker!(way)) {
+            return Some(Self::Way(call.operand(2).as_integer()?.try_into().ok()?));
         }
         let callee = call.called_function().filter(|callee| call.is_plain_call() && !callee.is_defined())?;
         let name = callee.name();
@@ -76,6 +82,8 @@ pub struct Body<'a, 'm> {
     pub end: Value<'m>,
     /// The array of each pointer into an iteration's local arrays.
     pub locals: HashMap<Value<'m>, Local<'m>>,
+    /// The number of running results, if the loop is a reduction.
+    pub ways: Option<u64>,
     /// The blocks that may follow a store to a view in their iteration.
     after_store: HashSet<Block<'m>>,
 }
@@ -120,6 +128,7 @@ impl<'a, 'm> Body<'a, 'm> {
             start: counter.incoming(whole.preheader),
             end,
             locals,
+            ways: reductions::ways(whole),
             after_store,
         };
         let mut all = body.blocks.iter().flat_map(|block| block.instructions());
@@ -170,7 +179,12 @@ impl<'a, 'm> Body<'a, 'm> {
             Opcode::Call if Call::of(each) == Some(Call::Marker) => {
                 self.whole.header.phis().iter().any(|phi| **phi == each.operand(0))
             }
+            Opcode::Call if let Some(Call::Way(_)) = Call::of(each) => {
+                reductions::counts_from_zero(self.whole, each)
+            }
             Opcode::Call => Call::of(each).is_some(),
+            // The packs of a reduction do not depend on the number of threads.
+            _ if self.ways.is_some() && self.inner.is_empty() => each.is_elementwise(),
             // LLVM vectorises a sum that may be regrouped, and the code generator might fuse the two bodies differently.
             _ => each.is_elementwise() && !each.may_regroup() && !each.may_fuse(),
         }

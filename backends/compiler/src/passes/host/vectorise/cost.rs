@@ -59,6 +59,8 @@ pub fn lanes<'m>(
             1 << count.max(1).ilog2()
         };
     }
+    require(body.ways != Some(1), "the result of its reduction is too large")?;
+    lanes = lanes.min(body.ways.unwrap_or(lanes));
     let (mut scalar, mut vector) = (0.0, 0.0);
     for &block in &body.blocks {
         let (runs, is_masked) =
@@ -105,7 +107,8 @@ fn is_float_division(each: Instruction<'_>) -> bool {
 fn scalar_cost<'m>(body: &Body<'_, 'm>, shapes: &Shapes<'m>, each: Instruction<'m>) -> f64 {
     let is_unpredictable = || shapes.of(each.operand(0)) == Shape::Varying;
     match (each.opcode(), Call::of(each)) {
-        (Opcode::Phi | Opcode::Offset, _) | (_, Some(Call::Marker | Call::Hint | Call::Lifetime)) => 0.0,
+        (Opcode::Phi | Opcode::Offset, _)
+        | (_, Some(Call::Marker | Call::Way(_) | Call::Hint | Call::Lifetime)) => 0.0,
         (Opcode::Branch, _) if body.successors(each.block()).len() > 1 && is_unpredictable() => 6.0,
         (Opcode::Branch, _) => 0.0,
         (Opcode::Select, _) if is_unpredictable() => 3.0,

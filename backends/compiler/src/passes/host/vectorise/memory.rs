@@ -6,6 +6,7 @@ use einkorn_primitives::tuning::cpu::{PREFETCH_BYTES, STREAMED_BYTES};
 use super::cost::Isa;
 use super::fields::Fields;
 use super::locals::Local;
+use super::reductions;
 use super::widen::Widener;
 use crate::analysis::provenance::sources;
 use crate::ir::symbols::is_marker;
@@ -34,6 +35,9 @@ impl<'m> Widener<'_, 'm> {
         }
         let (ty, lanes) =
             (each.accessed_type().vector(self.lanes), || mask.unwrap_or_else(|| emit.not(self.no_lanes())));
+        if let Some(mask) = mask.filter(|_| is_contiguous && reductions::is_result(self.body, pointer)) {
+            return self.access_results(each, at, mask);
+        }
         let masked = |name, arguments: &[Value<'m>]| emit.intrinsic(name, &[ty, at.ty()], arguments);
         match (each.opcode() == Opcode::Store, is_contiguous, mask) {
             (true, true, None) => self.store(each, at),

@@ -24,6 +24,7 @@
 //! | [`cost`] | Chooses the number of lanes, or leaves the loop to LLVM |
 //! | [`hoist`] | Checks the linear indices of a whole row at once |
 //! | [`packs`] | Builds the loop over packs, and the control flow of a body |
+//! | [`reductions`] | Keeps the running results of a small reduction in registers |
 //! | [`remarks`] | Words the outcome for the user |
 //! | [`widen`], [`memory`], [`checks`] | Build the instructions of a body |
 //!
@@ -40,6 +41,7 @@ mod hoist;
 mod locals;
 mod memory;
 mod packs;
+mod reductions;
 mod remarks;
 mod shapes;
 mod widen;

@@ -8,9 +8,9 @@ use std::collections::HashMap;
 
 use super::body::{Body, Call};
 use super::cost::{Isa, constant_count};
-use super::hoist;
 use super::shapes::{Shapes, UNIFORM};
 use super::widen::Widener;
+use super::{hoist, reductions};
 use crate::analysis::nest::Loop;
 use crate::analysis::provenance::{is_variable, sources};
 use crate::llvm::{Block, Emitter, Instruction, Opcode, Operation, Predicate, Type, Value};
@@ -31,18 +31,6 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
         emit.expect(emit.compare(Predicate::Equal, stride, stride.ty().constant(1)), scalar);
     }
     let known = &hoist::checks(&emit, body, fast, last, scalar);
-    emit.jump(head);
-
-    emit.enter(head);
-    let (offset, width) = (emit.load(long, first), long.constant(lanes.into()));
-    let left = emit.binary(Operation::Sub, count, offset);
-    let is_always_full = constant_count(body).is_some_and(|count| count % u64::from(lanes) == 0);
-    let has_general = !(is_always_full && fast.guessed.is_empty())
-        && general.unit_strides.iter().all(|stride| fast.unit_strides.contains(stride));
-    let has_tail = has_general && fast.allows_partial_packs(body, isa);
-    let is_full = emit.compare(Predicate::AtLeast, left, width);
-    emit.expect(is_full, if has_tail { partial } else { scalar });
-    emit.jump(full);
 
     // The value of a counter of the loop in the first iteration of a pack.
     let counter = |phi: Instruction<'m>| {
@@ -55,6 +43,36 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
             emit.binary(Operation::Add, start, emit.resize(moved, phi.ty()))
         }
     };
+    let mut latches = Vec::new();
+    if let Some(lanes) = reductions::lanes(body, fast, lanes) {
+        let [pack, next, rest] = [(); 3].map(|()| emit.block());
+        let width = long.constant(lanes.into());
+        emit.branch(emit.compare(Predicate::AtLeast, count, width), pack, head);
+        emit.enter(pack);
+        Flow::new(Widener::new(&emit, body, fast, known, (lanes, isa), Some(head)), None)
+            .build(&counter, next);
+        emit.enter(next);
+        let offset = emit.binary(Operation::Add, emit.load(long, first), width);
+        let left = emit.binary(Operation::Sub, count, offset);
+        emit.store(offset, first);
+        latches.push(emit.branch(emit.compare(Predicate::AtLeast, left, width), pack, rest));
+        emit.enter(rest);
+        emit.branch(emit.compare(Predicate::Equal, left, long.null()), done, head);
+    } else {
+        emit.jump(head);
+    }
+
+    emit.enter(head);
+    let (offset, width) = (emit.load(long, first), long.constant(lanes.into()));
+    let left = emit.binary(Operation::Sub, count, offset);
+    let is_always_full = constant_count(body).is_some_and(|count| count % u64::from(lanes) == 0);
+    let has_general = !(is_always_full && fast.guessed.is_empty())
+        && general.unit_strides.iter().all(|stride| fast.unit_strides.contains(stride));
+    let has_tail = has_general && fast.allows_partial_packs(body, isa);
+    let is_full = emit.compare(Predicate::AtLeast, left, width);
+    emit.expect(is_full, if has_tail { partial } else { scalar });
+    emit.jump(full);
+
     let retry = if has_general && (has_tail || !fast.guessed.is_empty()) { partial } else { scalar };
     emit.enter(full);
     Flow::new(Widener::new(&emit, body, fast, known, (lanes, isa), Some(retry)), None).build(&counter, next);
@@ -76,7 +94,7 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
 
     emit.enter(next);
     emit.store(emit.binary(Operation::Add, offset, width), first);
-    let again = emit.branch(emit.compare(Predicate::Above, left, width), head, done);
+    latches.push(emit.branch(emit.compare(Predicate::Above, left, width), head, done));
     emit.enter(done);
     let exit = whole.latch.successors().into_iter().find(|&each| each != whole.header);
     emit.jump_with(exit.expect("the latch ends the loop"), |phi| phi.incoming(whole.latch));
@@ -87,7 +105,9 @@ pub fn build<'m>(body: &Body<'_, 'm>, [fast, general]: &[Shapes<'m>; 2], lanes: 
     resumed.into_iter().for_each(|(phi, value)| phi.set_incoming(whole.preheader, value));
     whole.preheader.split_off_body().redirect(whole.preheader, entry);
     emit.jump(whole.preheader);
-    again.as_instruction().expect("it is a branch").mark_loop("llvm.loop.unroll.runtime.disable");
+    for latch in latches {
+        latch.as_instruction().expect("it is a branch").mark_loop("llvm.loop.unroll.runtime.disable");
+    }
     whole.latch.terminator().mark_loop("llvm.loop.disable_nonforced");
 }
 

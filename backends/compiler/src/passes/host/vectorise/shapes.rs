@@ -65,6 +65,7 @@ impl<'m> Shapes<'m> {
                     }
                     Opcode::Phi if merges.contains(&block) => Shape::Varying,
                     _ if body.local(each).is_some() => Shape::Varying,
+                    _ if let Some(Call::Way(_)) = Call::of(each) => Shape::Linear(1),
                     Opcode::Phi => shapes.merged(body, each.operands()),
                     _ => shapes.of_result(each, stored_at.contains(&*each).then_some(body)),
                 };
@@ -233,7 +234,7 @@ fn is_element(ty: Type<'_>) -> bool {
 }
 
 /// The values, and all that a body computes them from, up to its loads.
-fn inputs<'m>(body: &Body<'_, 'm>, mut pending: Vec<Value<'m>>) -> HashSet<Value<'m>> {
+pub fn inputs<'m>(body: &Body<'_, 'm>, mut pending: Vec<Value<'m>>) -> HashSet<Value<'m>> {
     let mut seen = HashSet::new();
     while let Some(value) = pending.pop() {
         if let Some(each) = value.as_instruction().filter(|each| each.opcode() != Opcode::Load)

@@ -128,6 +128,7 @@ impl<'a, 'm> Widener<'a, 'm> {
                 Opcode::Phi => self.emit.load(self.kept_type(*each), self.variable(*each)),
                 _ if Call::of(each) == Some(Call::Hint) => continue,
                 _ if Call::of(each) == Some(Call::Marker) => self.scalar(each.operand(0)),
+                _ if let Some(Call::Way(ways)) = Call::of(each) => self.first_way(each, ways),
                 _ if self.shapes.guessed.contains(&*each) => self.guess(each),
                 _ if self.shapes.of(*each) == UNIFORM => self.emit.copy(each, &self.scalars(each)),
                 _ if self.shapes.step(*each).is_some() => self.first_lane(each),
