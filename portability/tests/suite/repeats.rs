@@ -103,6 +103,37 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_replay_that_fails_proves_nothing(space: &ExecutionSpace) -> Result<()> {
+        let (n, far) = (len(space), 1 << 44);
+        let (x, mut y, mut z) = (numbers(space, n)?, numbers(space, n)?, numbers(space, n)?);
+        let mut graph = space.record(|| shift(space, &mut y, &x, 0).and(shift(space, &mut z, &y, far)))?;
+        for _ in 0..3 {
+            let replays = repeat(|_| graph.replay((&x, &mut y, &mut z)));
+            assert!(bounds_of(&panic_of(space, replays)).is_some_and(|(index, _)| index >= far));
+            y.fill(0).and(z.fill(0))?;
+        }
+        assert_eq!(x.to_vec()?[n - 1], n as u32 - 1);
+        Ok(())
+    }
+
+    fn each_replay_of_a_stencil_sees_the_one_before(space: &ExecutionSpace) -> Result<()> {
+        let n = len(space);
+        let (mut x, mut y, mut expected) =
+            (numbers(space, n)?, numbers(space, n)?, Vec::from_iter(0..n as u32));
+        let step = |to: &mut View<u32, 1>, from: &View<u32, 1>| {
+            space.parallel_for("step", 0..n, (to, from), move |i, (to, from)| {
+                *to = from[i] + from[(i + n / 3) % n] / 2
+            })
+        };
+        let mut graph = space.record(|| step(&mut y, &x).and(step(&mut x, &y)))?;
+        repeat(|_| graph.replay((&mut x, &mut y)))?;
+        for _ in 0..16 {
+            expected = Vec::from_iter((0..n).map(|i| expected[i] + expected[(i + n / 3) % n] / 2));
+        }
+        assert_same(&x.to_vec()?, &expected, n);
+        Ok(())
+    }
+
     fn a_check_that_data_decides_stays(space: &ExecutionSpace) -> Result<()> {
         let n = len(space);
         for (last, index) in [(1, n), (2, n + 2), (3, n)] {

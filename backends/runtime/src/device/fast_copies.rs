@@ -128,6 +128,19 @@ impl FastCopies {
         }
     }
 
+    /// The fastest function for a call that will be repeated. It may run only once the caller has proven the call's shape.
+    ///
+    /// # Safety
+    ///
+    /// As for [`choose`](Self::choose).
+    pub(super) unsafe fn for_repeats(&mut self, driver: &dyn Driver, call: &Call) -> Result<Function> {
+        // SAFETY: the caller has promised the same.
+        let mut choose = || Result::Ok(unsafe { self.choose(driver, call) }?.and_then(|choice| choice.fast));
+        // A shape may get its copy only when it comes again.
+        let first = choose()?;
+        Ok(if first.is_some() { first } else { choose()? }.unwrap_or(call.function))
+    }
+
     /// # Safety
     ///
     /// As for [`choose`](Self::choose).

@@ -1,15 +1,20 @@
 //! The device's side of a recording: its kernel calls, captured once and replayed as a graph.
+//!
+//! The first replay in a fault domain runs the checked code. It proves the shapes of all its calls, so later replays run
+//! their [fast copies](super::fast_copies).
 
 use std::cell::{Cell, RefCell};
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
 use einkorn_primitives::status::Status;
 use einkorn_primitives::{fault, simt};
 use scoped_tls::scoped_thread_local;
 
-use super::driver::{Call, GraphExec, OwnedCall};
+use super::driver::{Call, Driver, Function, GraphExec, OwnedCall};
+use super::fast_copies::FastCopies;
 use super::queue::{Operation, Queue};
 use super::state::Device;
 use crate::precedence::{Touch, predecessors};
@@ -58,10 +63,20 @@ pub(crate) struct Graph {
     calls: Vec<OwnedCall>,
     /// For each call, those that it waits for.
     predecessors: Vec<Vec<usize>>,
-    /// The driver's graph for each fault domain that has replayed the calls, by the domain's status, which is a
-    /// parameter of every kernel. The entry is `None` if the driver has no graphs.
-    instances: BTreeMap<*mut Status, Option<GraphExec>>,
+    /// The checked function of each call. If any has a fast copy, a second list follows with the fastest of each.
+    versions: Vec<Vec<Function>>,
+    /// By the status of each fault domain that has replayed the calls. It is a parameter of every kernel.
+    instances: BTreeMap<*mut Status, Instance>,
     _workspaces: Vec<Buffer>,
+}
+
+/// A graph in one fault domain.
+#[derive(Default)]
+struct Instance {
+    /// The driver's graph for each version that has run, or `None` if the driver has no graphs.
+    versions: Vec<Option<GraphExec>>,
+    /// How often the device had recovered when the latest replay was queued.
+    witness: Option<u64>,
 }
 
 impl Queue {
@@ -91,12 +106,16 @@ impl Queue {
         let (labels, mut calls): (Vec<_>, Vec<_>) =
             calls.into_iter().map(|(label, call, _)| (label, call)).unzip();
         (0..).zip(&mut calls).for_each(|(index, owned)| owned.call.sequence = fault::REPLAYED | index);
+        let mut versions = vec![Vec::from_iter(calls.iter().map(|owned| owned.call.function))];
+        let fastest = fastest(&mut self.lock()?.fast_copies, self.driver(), &calls)?;
+        versions.extend((fastest != versions[0]).then_some(fastest));
         let (device, labels) = (self.device.clone(), labels.into());
         Ok(Graph {
             device,
             labels,
             calls,
             predecessors: predecessors(&kernels),
+            versions,
             instances: BTreeMap::new(),
             _workspaces: workspaces,
         })
@@ -109,30 +128,44 @@ impl Queue {
     /// This queue built the graph. `uses` lists all buffers that its kernels access, and the caller borrows them
     /// accordingly.
     pub(crate) unsafe fn replay(&self, graph: &mut Graph, uses: &dyn UseList) -> Result<()> {
-        let (driver, Graph { labels, calls, predecessors, instances, .. }) = (self.driver(), graph);
+        let (driver, Graph { labels, calls, predecessors, versions, instances, .. }) = (self.driver(), graph);
         let has_begun = Cell::new(false);
         self.submit(&mut *self.lock()?, "replay", uses, Operation::Replay(labels, &has_begun), |status, _| {
-            if let Entry::Vacant(new) = instances.entry(status) {
-                calls.iter_mut().for_each(|owned| owned.call.status = status);
+            let instance = instances.entry(status).or_default();
+            let witness = Some(self.device.recoveries.load(Relaxed));
+            let version = if instance.witness == witness { versions.len() - 1 } else { 0 };
+            if version == instance.versions.len() {
+                for (OwnedCall { call, .. }, &function) in calls.iter_mut().zip(&versions[version]) {
+                    (call.function, call.status) = (function, status);
+                }
                 // SAFETY: each call owns a copy of its kernel's parameters.
-                new.insert(unsafe { driver.instantiate_graph(calls, predecessors) }?);
+                instance.versions.push(unsafe { driver.instantiate_graph(calls, predecessors) }?);
             }
-            match instances[&status] {
-                // SAFETY: the caller borrows all buffers that the kernels use.
+            match instance.versions[version] {
+                // SAFETY: the caller borrows all buffers that the kernels use, and the shapes of fast copies are proven.
                 Some(exec) => unsafe { driver.launch_graph(self.stream, exec) }.map(|()| has_begun.set(true)),
-                None => calls.iter().try_for_each(|owned| {
-                    // SAFETY: the call owns its parameters, and the caller borrows all buffers that the kernel uses.
-                    unsafe { driver.launch(self.stream, &Call { status, ..owned.call }) }
+                None => calls.iter().zip(&versions[version]).try_for_each(|(owned, &function)| {
+                    // SAFETY: as above, and the call owns its parameters.
+                    unsafe { driver.launch(self.stream, &Call { function, status, ..owned.call }) }
                         .map(|()| has_begun.set(true))
                 }),
-            }
+            }?;
+            instance.witness = witness;
+            Ok(())
         })
     }
 }
 
+/// The function that each call can use once its shape is proven. `driver` has loaded the calls.
+fn fastest(copies: &mut FastCopies, driver: &dyn Driver, calls: &[OwnedCall]) -> Result<Vec<Function>> {
+    // SAFETY: each call owns a copy of its kernel's parameters.
+    calls.iter().map(|owned| unsafe { copies.for_repeats(driver, &owned.call) }).collect()
+}
+
 impl Drop for Graph {
     fn drop(&mut self) {
+        let all = self.instances.values().flat_map(|instance| &instance.versions).flatten();
         // SAFETY: this driver instantiated the graphs, and they are not launched again.
-        self.instances.values().flatten().for_each(|&exec| unsafe { self.device.driver.destroy_graph(exec) });
+        all.for_each(|&exec| unsafe { self.device.driver.destroy_graph(exec) });
     }
 }
