@@ -78,8 +78,6 @@ pub const SCATTER_CACHE_BITS: u32 = 10;
 
 /// As [`SCAN_PREFETCH_SHARE`], for a selection. It writes less, so its lines stay longer.
 pub const SELECT_PREFETCH_SHARE: u32 = 3;
-/// The earlier tiles whose counts a radix sort of keys loads at once, at most 8. A sort of pairs is faster with one.
-pub const SORT_LOOK_BACK_TILES: usize = 3;
 /// The elements that a thread of a merge sort merges, to repay the binary search for its start.
 pub const MERGE_PIECE: usize = 8;
 /// The keys whose digits a block of a radix sort counts, to repay adding its counts to global memory.

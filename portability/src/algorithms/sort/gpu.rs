@@ -14,8 +14,7 @@ use einkorn_atomics::{Data, Sum};
 use einkorn_primitives::fault::spin;
 use einkorn_primitives::instruction::{Instruction, Opcode, Order, Scope, relaxed};
 use einkorn_primitives::kernel::{Descriptor, Kernel, Tuning};
-use einkorn_primitives::tuning::gpu::SORT_LOOK_BACK_TILES;
-use einkorn_primitives::{MAX_RANK, atomic, each_axis, memory, simt, warp};
+use einkorn_primitives::{atomic, memory, simt, warp};
 use einkorn_runtime::{Queue, Result, UseList};
 
 use crate::gpu::{BLOCK, MAX_UNROLLED, RESERVED_BYTES, Unrolled, enqueue, lane, unrolled, warp_number};
@@ -238,7 +237,7 @@ impl<'a, T: Data, V: Data> Tile<'a, T, V> {
         unsafe {
             let starts =
                 memory::global(self.portion.starts.cast()).cast::<usize>().add(simt::thread_index() as usize);
-            let target = starts.read().wrapping_add(look_back::<V>(own, self.number, count) as usize);
+            let target = starts.read().wrapping_add(look_back(own, self.number, count) as usize);
             self.moves.add(simt::thread_index() as usize).write(target.wrapping_sub(start as usize));
             if self.number.wrapping_add(1) == simt::block_count() {
                 starts.add(DIGITS).write(target.wrapping_add(count as usize));
@@ -363,30 +362,18 @@ unsafe fn next_place(next: *mut u32, digit: u32) -> u32 {
 ///
 /// `own` is this thread's word on the board.
 #[inline(always)]
-unsafe fn look_back<V>(own: *mut u32, tile: u32, count: u32) -> u32 {
+unsafe fn look_back(own: *mut u32, tile: u32, count: u32) -> u32 {
     let (mut before, mut left, mut other, mut rounds) = (0_u32, tile, own, 0);
     // SAFETY: the earlier tiles' words precede `own`, and all accesses to the board are atomic.
     unsafe {
         while left > 0 {
-            let mut words = [0; MAX_RANK];
-            each_axis!(k < (if size_of::<V>() == 0 { SORT_LOOK_BACK_TILES } else { 1 }), {
-                if (k as u32) < left {
-                    words[k] =
-                        atomic!(relaxed::<u32>(Opcode::Load), other.sub((k + 1) * DIGITS), 0, 0) as u32;
-                }
-            });
-            let mut goes_on = true;
-            each_axis!(k < SORT_LOOK_BACK_TILES, {
-                goes_on &= words[k] != 0;
-                if goes_on {
-                    before = before.wrapping_add(words[k] & (OWN - 1));
-                    goes_on = words[k] & THROUGH == 0;
-                    (left, other) = (if goes_on { left.wrapping_sub(1) } else { 0 }, other.sub(DIGITS));
-                }
-            });
-            if words[0] == 0 {
+            let word = atomic!(relaxed::<u32>(Opcode::Load), other.sub(DIGITS), 0, 0) as u32;
+            if word == 0 {
                 spin(&mut rounds);
+                continue;
             }
+            before = before.wrapping_add(word & (OWN - 1));
+            (left, other) = (if word & THROUGH == 0 { left.wrapping_sub(1) } else { 0 }, other.sub(DIGITS));
         }
         atomic!(relaxed::<u32>(Opcode::Store), own, (THROUGH | before.wrapping_add(count)).into(), 0);
     }
