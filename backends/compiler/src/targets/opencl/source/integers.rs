@@ -21,14 +21,8 @@ pub fn definitions(code: &str) -> String {
     if all.is_empty() { all } else { [include_str!("wide.cl"), &all].concat() }
 }
 
-/// The most words of an integer that is written as a literal. NVIDIA's compiler reads a longer one that is constant from address zero.
-const LITERAL_WORDS: u32 = 2;
-
-/// Defines the function that makes a longer integer of its words.
+/// Defines the function that makes a wide integer of its words. NVIDIA's compiler reads a long literal that is constant from address zero.
 fn constructor(words: u32) -> String {
-    if words <= LITERAL_WORDS {
-        return String::new();
-    }
     let parameters = Vec::from_iter((0..words).map(|k| format!("ulong w{k}"))).join(", ");
     let body: String = (0..words).map(|k| format!("x.w[{k}] = w{k}; ")).collect();
     format!("static inline wide{words} wide{words}_of({parameters}) {{ wide{words} x; {body}return x; }}\n")
@@ -68,11 +62,7 @@ impl Int {
             if k == last && self.0 != self.room() { format!("({} & {top:#x}UL)", word(k)) } else { word(k) }
         };
         let (name, words) = (self.name(), Vec::from_iter((0..=last).map(masked)).join(", "));
-        match self.words() as u32 {
-            1 => format!("(({name}){words})"),
-            ..=LITERAL_WORDS => format!("(({name}){{{{{words}}}}})"),
-            _ => format!("{name}_of({words})"),
-        }
+        if self.is_wide() { format!("{name}_of({words})") } else { format!("(({name}){words})") }
     }
 
     /// A constant, from the words of its bits.
