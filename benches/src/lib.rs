@@ -69,6 +69,8 @@ pub fn run(options: &Options) -> Result<()> {
                         Ok(rounds) => report.record(trial, &rounds),
                         Err(cause) => report.fail(&trial.id(), &cause),
                     }
+                    // A run that is cut short keeps what it has measured. The last write reports any failure.
+                    _ = options.json.as_ref().map(|path| report.write_json(path));
                 }
             }
             Err(cause) => report.fail(machine.group.name(), &cause),
@@ -77,7 +79,8 @@ pub fn run(options: &Options) -> Result<()> {
 
     print!("{report}");
     if let Some(path) = &options.json {
-        report.write_json(path)?;
+        // Cargo starts a benchmark in its package's folder, so say where a relative path led.
+        eprintln!("wrote {}", report.write_json(path)?.display());
     }
     report.verdict()
 }

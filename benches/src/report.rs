@@ -1,6 +1,6 @@
 //! The results, as a table and as JSON.
 
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Context, Error, Result, ensure};
@@ -81,13 +81,12 @@ impl Report {
         self.failed.push(Problem { name: name.to_owned(), reason: format!("{cause:#}") });
     }
 
-    pub fn write_json(&self, path: &Path) -> Result<()> {
-        // Cargo starts a benchmark in its package's folder, so say where a relative path led.
+    /// Returns the absolute path.
+    pub fn write_json(&self, path: &Path) -> Result<PathBuf> {
         let path = path::absolute(path)?;
         fs::write(&path, serde_json::to_string_pretty(self)? + "\n")
             .with_context(|| format!("cannot write {}", path.display()))?;
-        eprintln!("wrote {}", path.display());
-        Ok(())
+        Ok(path)
     }
 
     pub fn verdict(&self) -> Result<()> {
