@@ -51,10 +51,10 @@ pub trait Reducer<T: Data, S: Shape = ()>: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const KIND: Kind = Kind::Other;
 
-    /// See [`absorb`].
+    /// See [`extend`].
     #[doc(hidden)]
     #[inline(always)]
-    fn sealed_absorb(&self, _: Token, partial: T, term: T) -> T {
+    fn sealed_extend(&self, _: Token, partial: T, term: T) -> T {
         self.join(partial, term)
     }
 
@@ -132,8 +132,8 @@ impl<T: Element, S: Shape, R: Reducer<T, S>> Scatters<T, S> for R {}
 /// Joins a term to a result that began as the identity. That can be cheaper than [`join`](Reducer::join), since such a minimum or maximum
 /// is never NaN.
 #[inline(always)]
-pub fn absorb<T: Data, S: Shape, R: Reducer<T, S>>(reducer: &R, partial: T, term: T) -> T {
-    reducer.sealed_absorb(Token, partial, term)
+pub fn extend<T: Data, S: Shape, R: Reducer<T, S>>(reducer: &R, partial: T, term: T) -> T {
+    reducer.sealed_extend(Token, partial, term)
 }
 
 /// Whether `R` is built in and `T` is a primitive number, so that a join cannot panic.

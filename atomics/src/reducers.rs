@@ -219,8 +219,8 @@ where
     }
 
     #[inline(always)]
-    fn sealed_absorb(&self, _: Token, a: [T; 2], b: [T; 2]) -> [T; 2] {
-        [Min.sealed_absorb(Token, a[0], b[0]), Max.sealed_absorb(Token, a[1], b[1])]
+    fn sealed_extend(&self, _: Token, a: [T; 2], b: [T; 2]) -> [T; 2] {
+        [Min.sealed_extend(Token, a[0], b[0]), Max.sealed_extend(Token, a[1], b[1])]
     }
 
     #[inline(always)]
@@ -251,7 +251,7 @@ where
 }
 
 macro_rules! reducer {
-    ($([$T:ident: $Bound:ident])? $name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr $(, $absorb:expr)?) => {
+    ($([$T:ident: $Bound:ident])? $name:ident as $kind:ident, $ty:ty, $identity:expr, $blank:expr, |$a:ident, $b:ident| $join:expr $(, $extend:expr)?) => {
         impl$(<$T: $Bound>)? Reducer<$ty> for $name {
             const KIND: Kind = Kind::$kind;
 
@@ -267,8 +267,8 @@ macro_rules! reducer {
 
             $(
                 #[inline(always)]
-                fn sealed_absorb(&self, _: Token, $a: $ty, $b: $ty) -> $ty {
-                    $absorb
+                fn sealed_extend(&self, _: Token, $a: $ty, $b: $ty) -> $ty {
+                    $extend
                 }
             )?
 

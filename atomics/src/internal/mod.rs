@@ -4,4 +4,4 @@ pub mod exact;
 
 pub use crate::lowering::same_bits;
 pub use crate::number::{greatest, is_number, sort_rank};
-pub use crate::reducer::{Scatters, absorb, may_round, never_panics};
+pub use crate::reducer::{Scatters, extend, may_round, never_panics};

@@ -6,19 +6,15 @@ use std::process::Command;
 use einkorn_testing::skip;
 
 use crate::harness::{on_gpu, value};
+use crate::running::built;
 
 /// Builds the folder `caller` with these options, and runs the programs.
 fn build_and_run(tools: &[&str], options: &[&str], programs: &[&str]) {
-    // A staged test has both beside it.
-    let beside = |name| std::env::current_exe().unwrap().with_file_name(name);
-    let (source, library) = match beside("caller") {
-        staged if staged.is_dir() => (staged, beside("libheat_kernels.a")),
-        _ => (Path::new(env!("CARGO_MANIFEST_DIR")).join("caller"), beside("../examples/libheat_kernels.a")),
-    };
+    let source = built("caller").unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("caller"));
     if let Some(tool) = tools.iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) {
         skip(format_args!("{tool} is not installed"));
     }
-    let Ok(library) = library.canonicalize() else {
+    let Some(library) = built("libheat_kernels.a") else {
         skip("`cargo test` builds examples unless it is given `--test`")
     };
     let folder = tempfile::tempdir().unwrap();

@@ -34,13 +34,7 @@ fn cublas_multiplies_on_cuda() {
 
 #[cfg(feature = "python")]
 fn python(arrays: &str) -> String {
-    // Cargo puts it into `examples`, and a staged one lies beside the test.
-    let test = std::env::current_exe().unwrap();
-    let places =
-        ["libeinkorn_demo.so", "../examples/libeinkorn_demo.so"].map(|name| test.with_file_name(name));
-    let library = places
-        .iter()
-        .find(|path| path.exists())
+    let library = crate::running::built("libeinkorn_demo.so")
         .expect("`cargo test` builds examples unless it is given `--test`");
     let mut python = std::process::Command::new("python3");
     python.args(["-c", include_str!("../../python/demo.py")]).arg(library).arg(arrays);

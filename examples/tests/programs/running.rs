@@ -62,12 +62,15 @@ pub fn value(output: &Output, name: &str) -> f64 {
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// A staged example lies beside this test, and cargo puts one into `examples`.
-fn executable(name: &str) -> Option<PathBuf> {
+/// Finds a file or a folder of an example. A staged one lies beside this test, and cargo puts one into `examples`.
+pub fn built(file: &str) -> Option<PathBuf> {
     let test = env::current_exe().unwrap();
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let places = [test.with_file_name(&file), test.with_file_name("../examples").join(&file)];
-    places.into_iter().find(|path| path.is_file())
+    let places = [test.with_file_name(file), test.with_file_name("../examples").join(file)];
+    places.into_iter().find_map(|path| path.canonicalize().ok())
+}
+
+fn executable(name: &str) -> Option<PathBuf> {
+    built(&format!("{name}{}", env::consts::EXE_SUFFIX)).filter(|path| path.is_file())
 }
 
 /// Runs the examples that are there, and then counts as skipped if any is not.

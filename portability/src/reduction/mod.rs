@@ -7,7 +7,7 @@ mod located;
 use std::marker::PhantomData;
 
 use einkorn_atomics::internal::exact::Words;
-use einkorn_atomics::internal::{absorb, may_round, never_panics};
+use einkorn_atomics::internal::{extend, may_round, never_panics};
 use einkorn_atomics::{Data, Reducer, Shape};
 use einkorn_primitives::warp;
 use einkorn_runtime::{ErrorKind, ExecutionSpace, Result, error, with_stack_for};
@@ -160,7 +160,7 @@ impl<T: Data, S: Shape, R: Reducer<T, S>> Combine<T, Single<S>> for R {
 
     #[inline(always)]
     fn extend(&self, partial: T, term: T) -> T {
-        absorb(self, partial, term)
+        extend(self, partial, term)
     }
 
     #[inline(always)]
