@@ -6,6 +6,9 @@ use einkorn_runtime::BufferUse;
 /// A view's axes, and one more for the bytes or words within an element.
 const MAX_AXES: usize = MAX_RANK + 1;
 
+/// A GPU thread loads up to this many adjacent words by itself, rather than through shared memory. The L1 cache merges those loads.
+const ADJACENT_WORDS: usize = 4;
+
 /// The extents and the element size, which source and target share. Axes beyond the rank have extent one.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -148,7 +151,8 @@ impl Plan {
             y,
             x_bits,
             y_bits,
-            transposes: reads_along.is_some(),
+            transposes: reads_along.is_some()
+                && y.len.saturating_mul(y.from.unsigned_abs()) > ADJACENT_WORDS * word,
             count,
             steps: axes.map(|axis| (axis, u64::MAX / axis.len as u64)),
         }

@@ -226,6 +226,11 @@ pub(crate) trait Driver: Send + Sync {
     /// Loads a kernel's code, unless it is loaded already.
     fn load(&self, kernel: &'static Descriptor) -> Result<Function>;
 
+    /// Whether a fast copy can start while the kernel before it is ending.
+    fn overlaps_launches(&self) -> bool {
+        false
+    }
+
     /// The fields of the kernel's fast copy for blocks of this size.
     fn fast_fields(&self, _: &'static Descriptor, _threads: u32) -> &'static [Field] {
         &[]

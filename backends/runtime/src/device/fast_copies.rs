@@ -111,15 +111,47 @@ impl FastCopies {
     /// `driver` has loaded the call's function, and the call points to its parameters.
     #[inline]
     pub(super) unsafe fn choose(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
-        let is_large = u64::from(call.blocks) * u64::from(call.threads)
-            >= if call.function.is_long { LONG_FAST_COPY_THREADS } else { FAST_COPY_THREADS };
-        if !call.function.has_fast_copy
-            || self.policy == Policy::Never
-            || !is_large && self.policy != Policy::Always
-        {
+        if !self.is_worthwhile(call) {
             return Ok(None);
         }
+        // SAFETY: the caller has promised the same.
+        unsafe { self.try_look_up(driver, call) }
+    }
+
+    /// The fastest function for a call of a graph. It may run only once the caller has proven the call's shape.
+    ///
+    /// # Safety
+    ///
+    /// As for [`choose`](Self::choose).
+    pub(super) unsafe fn for_graph(&mut self, driver: &dyn Driver, call: &Call) -> Result<Function> {
+        // The host does not hold up a graph, so the overlap speeds up even the smallest kernels.
+        if !self.is_worthwhile(call) && !driver.overlaps_launches() {
+            return Ok(call.function);
+        }
+        // SAFETY: the caller has promised the same.
+        let mut choose =
+            || Result::Ok(unsafe { self.try_look_up(driver, call) }?.and_then(|choice| choice.fast));
+        // A shape may get its copy only when it comes again.
+        let first = choose()?;
+        Ok(if first.is_some() { first } else { choose()? }.unwrap_or(call.function))
+    }
+
+    /// Whether a launch is large enough to gain from fewer instructions.
+    #[inline]
+    fn is_worthwhile(&self, call: &Call) -> bool {
+        let least = if call.function.is_long { LONG_FAST_COPY_THREADS } else { FAST_COPY_THREADS };
+        u64::from(call.blocks) * u64::from(call.threads) >= least || self.policy == Policy::Always
+    }
+
+    /// # Safety
+    ///
+    /// As for [`choose`](Self::choose).
+    #[inline]
+    unsafe fn try_look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
         let policy = self.policy;
+        if !call.function.has_fast_copy || policy == Policy::Never {
+            return Ok(None);
+        }
         // SAFETY: the caller has promised the same.
         match unsafe { self.look_up(driver, call) } {
             // The checked code can still run.
@@ -128,23 +160,11 @@ impl FastCopies {
         }
     }
 
-    /// The fastest function for a call that will be repeated. It may run only once the caller has proven the call's shape.
-    ///
-    /// # Safety
-    ///
-    /// As for [`choose`](Self::choose).
-    pub(super) unsafe fn for_repeats(&mut self, driver: &dyn Driver, call: &Call) -> Result<Function> {
-        // SAFETY: the caller has promised the same.
-        let mut choose = || Result::Ok(unsafe { self.choose(driver, call) }?.and_then(|choice| choice.fast));
-        // A shape may get its copy only when it comes again.
-        let first = choose()?;
-        Ok(if first.is_some() { first } else { choose()? }.unwrap_or(call.function))
-    }
-
     /// # Safety
     ///
     /// As for [`choose`](Self::choose).
     unsafe fn look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
+        let specialises = self.policy != Policy::Checks && self.is_worthwhile(call);
         let Kernel { required, proofs, constants, general, shapes, is_changing } =
             self.kernels.entry((call.function.code, call.threads, call.shared_bytes)).or_insert_with(|| {
                 let with = |is_role: fn(u8) -> bool| {
@@ -181,7 +201,7 @@ impl FastCopies {
         shape.launches = shape.launches.saturating_add(1);
         let was_changing = std::mem::replace(is_changing, shape.launches == 1);
 
-        if shape.specialised.is_none() && self.policy != Policy::Checks && !(was_changing && *is_changing) {
+        if shape.specialised.is_none() && specialises && !(was_changing && *is_changing) {
             // Any other capture may be a counter or a seed, which changes with each launch.
             let is_steady = |field: &Field| {
                 field.parameter == 0 || proofs.contains(&Field { role: Field::PROOF, ..*field })

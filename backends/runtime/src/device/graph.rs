@@ -159,7 +159,7 @@ impl Queue {
 /// The function that each call can use once its shape is proven. `driver` has loaded the calls.
 fn fastest(copies: &mut FastCopies, driver: &dyn Driver, calls: &[OwnedCall]) -> Result<Vec<Function>> {
     // SAFETY: each call owns a copy of its kernel's parameters.
-    calls.iter().map(|owned| unsafe { copies.for_repeats(driver, &owned.call) }).collect()
+    calls.iter().map(|owned| unsafe { copies.for_graph(driver, &owned.call) }).collect()
 }
 
 impl Drop for Graph {

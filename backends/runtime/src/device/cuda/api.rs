@@ -108,6 +108,27 @@ fn failure(what: &str, status: Status) -> Error {
     error(kind, format_args!("CUDA error {status} in {what}: {}", words.to_string_lossy()))
 }
 
+/// Lets the kernel of the node `to` start once all blocks of `from` have exited. Returns false if the driver cannot, as before CUDA 12.3.
+///
+/// # Safety
+///
+/// Both are kernel nodes of `graph`, and the later kernel waits for the earlier by itself.
+pub(super) unsafe fn add_programmatic_edge(
+    graph: sys::CUgraph,
+    from: sys::CUgraphNode,
+    to: sys::CUgraphNode,
+) -> bool {
+    type Nodes<'a> = &'a sys::CUgraphNode;
+    type Add = unsafe extern "C" fn(sys::CUgraph, Nodes<'_>, Nodes<'_>, &[u8; 8], usize) -> Status;
+    // A `CUgraphEdgeData` with the programmatic port of `from`, the default port of `to`, and the programmatic type.
+    const EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+    // SAFETY: `Add` is the type of this function, which the bindings for CUDA 11.8 lack. It gets one edge.
+    unsafe {
+        let add = LIBRARY.as_ref().and_then(|library| library.get::<Add>(b"cuGraphAddDependencies_v2").ok());
+        add.is_some_and(|add| add(graph, &from, &to, &EDGE, 1) == 0)
+    }
+}
+
 /// The properties for a pool of ordinary device memory on `device`.
 pub(super) fn pool_properties(device: sys::CUdevice) -> sys::CUmemPoolProps {
     // SAFETY: zero is valid for every field, and CUDA requires it in the fields that are not set below.

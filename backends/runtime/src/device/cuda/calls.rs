@@ -67,10 +67,19 @@ pub(super) unsafe fn graph(calls: &[OwnedCall], predecessors: &[Vec<usize>]) -> 
             kernelParams: addresses.as_mut_ptr(),
             extra: null_mut(),
         };
-        let before = Vec::from_iter(before.iter().map(|&number| nodes[number]));
-        let first = if before.is_empty() { std::ptr::null() } else { before.as_ptr() };
         // SAFETY: `addresses` points to the kernel's parameters, which the node copies.
-        unsafe { get!(cuGraphAddKernelNode(_, graph, first, before.len(), &node)) }.map(|new| nodes.push(new))
+        let new = unsafe { get!(cuGraphAddKernelNode(_, graph, std::ptr::null(), 0, &node)) }?;
+        let overlaps = call.function.overlaps && before.len() == 1;
+        for from in before.iter().map(|&number| nodes[number]) {
+            // SAFETY: both are kernel nodes of this graph, and a kernel that overlaps waits for the one before it.
+            unsafe {
+                if !(overlaps && api::add_programmatic_edge(graph, from, new)) {
+                    call!(cuGraphAddDependencies(graph, &from, &new, 1))?;
+                }
+            }
+        }
+        nodes.push(new);
+        Ok(())
     });
     // SAFETY: the graph was created above.
     let instance = added.and_then(|()| unsafe { get!(cuGraphInstantiateWithFlags(_, graph, 0)) });

@@ -253,6 +253,10 @@ impl Driver for Cuda {
         self.functions.get(kernel, || self.load_function(kernel))
     }
 
+    fn overlaps_launches(&self) -> bool {
+        self.device.capability >= ptx::OVERLAPS_FROM
+    }
+
     fn fast_fields(&self, kernel: &'static Descriptor, threads: u32) -> &'static [Field] {
         let image = self.device.choose(self.bundle.images(kernel.key()));
         image.ok().and_then(|image| image.fast_copy(threads)).map_or(&[], |copy| copy.fields)

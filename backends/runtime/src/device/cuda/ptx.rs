@@ -9,7 +9,7 @@ use crate::Result;
 use crate::device::driver::Variant;
 
 /// The first compute capability with programmatic dependent launch.
-const OVERLAPS_FROM: u32 = 90;
+pub(super) const OVERLAPS_FROM: u32 = 90;
 
 /// Whether the edited kernel waits for the one before it by itself.
 pub(super) fn overlaps(ptx: &str, capability: u32) -> bool {
