@@ -37,7 +37,11 @@ impl Scheduler {
             return Self { len, partitions, chunk: 0, taken: Vec::new() };
         }
         let chunk = match extent.schedule.grain {
-            Some(grain) => grain.div_ceil(extent.domain.units() / len),
+            Some(grain) => match extent.domain.units() {
+                // A reduction cuts a large tile into pieces.
+                units if units < len => grain.saturating_mul(len / units).min(len),
+                units => grain.div_ceil(units / len),
+            },
             None => len.div_ceil(CHUNKS_PER_THREAD * partitions),
         };
         Self { len, partitions, chunk, taken: (0..partitions).map(|_| CachePadded::default()).collect() }

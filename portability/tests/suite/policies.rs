@@ -156,6 +156,14 @@ on_every_space!(
         Ok(())
     }
 
+    fn a_dynamic_reduction_takes_tiles_that_it_must_cut(space: &ExecutionSpace) -> Result<()> {
+        for grain in [1, 2, usize::MAX] {
+            let range = [0..4096, 0..2].tiles([2048, 1]).dynamic().grain(grain);
+            assert_eq!(space.parallel_reduce("tiles", range, (), Sum, |[i, j], ()| 2 * i + j)?, 8191 * 4096);
+        }
+        Ok(())
+    }
+
     fn other_block_sizes_reduce_large_values_and_scatter(space: &ExecutionSpace) -> Result<()> {
         let mut bins = View::<u32, 1>::zeros(space, [3])?;
         let total = space.parallel_reduce(
