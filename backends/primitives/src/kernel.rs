@@ -141,7 +141,8 @@ unsafe extern "C-unwind" fn entry<K: Kernel>(args: *const u8, captures: *const u
         return unsafe { K::run_thread(&*args.cast(), &*captures.cast()) };
     }
     // SAFETY: the status outlives the launch. During the launch, the flag can change only from zero to this launch's
-    // number. The two are treated alike, so the load may come from any cache.
+    // number. The two are treated alike, so the load may come from any cache. The exception is a kernel that a graph
+    // runs beside others, which tolerates either answer.
     let faulted = unsafe { *memory::read_only((&raw mut (*simt::status()).faulted).cast()).cast::<u32>() };
     if !simt::skips((faulted != 0) & (faulted != simt::sequence())) {
         // SAFETY: the runtime launches `K` as it asks, with the addresses of a `K::Args` and a `K::Captures`.

@@ -108,7 +108,7 @@ impl Launch<'_> {
     /// # Safety
     ///
     /// The kernel does not use the ticket of the status. It tolerates that any of its threads exit at their start, as they do once
-    /// such another kernel has faulted.
+    /// such another kernel has faulted. A kernel with barriers does not, since those of a fast copy do not count their threads.
     pub unsafe fn may_overlap(&mut self) {
         self.may_overlap = true;
     }

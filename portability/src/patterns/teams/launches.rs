@@ -51,10 +51,6 @@ where
         let mut checked = league(checked);
         let shape = gpu::arrange(&mut launch, &mut checked, &self.0, false)?;
         let large = if C::HAS[1] { launch.workspace(shape.large)? } else { std::ptr::null_mut() };
-        if !A::SCATTERS {
-            // SAFETY: any thread of a team may panic, so its barriers notice those that have exited.
-            unsafe { launch.may_overlap() };
-        }
         let max_blocks = if Self::Kernel::STRIDES { shape.blocks } else { u32::MAX };
         // SAFETY: the caller prepared the launch for this kernel and these arguments.
         gpu::cover(&checked, self.0, large, |league| unsafe {
