@@ -30,7 +30,7 @@ macro_rules! marker {
 
 marker!(
     /// Says that the loop with this counter may run its iterations side by side. None may access memory that another writes,
-    /// and all use the result in place of the counter.
+    /// except through a [`way`], and all use the result in place of the counter.
     independent: usize
 );
 marker!(

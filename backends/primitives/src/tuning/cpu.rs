@@ -26,9 +26,6 @@ pub const HELPER_INSTRUCTIONS: usize = 2000;
 pub const INLINED_INSTRUCTIONS: usize = 10_000;
 /// The most iterations in a vector. With more, a kernel that loads bytes would spill its wider values.
 pub const MAX_LANES: u64 = 32;
-/// The most instructions of a reduction's iteration whose running results stay in registers. Beside more, their loads and stores
-/// cost little, and the vectors would spill.
-pub const SMALL_REDUCTION_INSTRUCTIONS: usize = 64;
 /// If an iteration uses one in this many fields of an element, transposing whole elements is faster than a gather or a scatter.
 pub const FIELD_STRIDE: u64 = 4;
 /// The most fields of such an element. The transposition needs a register for each.
@@ -38,10 +35,13 @@ pub const PREFETCH_BYTES: u64 = 2048;
 /// An output of this size is stored past the caches. That is about a third faster, but far slower if it would have fitted the
 /// last level, which has up to 300 MB.
 pub const STREAMED_BYTES: u64 = 256 << 20;
-/// The most stack for the local arrays of all those iterations.
+/// The most stack for the local arrays of all iterations in a vector.
 pub const LOCAL_ARRAY_BYTES: u64 = 64 << 10;
 /// The rounds that an inner loop is assumed to have, when the cost of an iteration is estimated.
 pub const INNER_LOOP_ROUNDS: f64 = 8.0;
+/// The most instructions of a reduction's iteration whose running results stay in registers. Beside more, their loads and stores
+/// cost little, and the vectors would spill.
+pub const SMALL_REDUCTION_INSTRUCTIONS: usize = 64;
 /// The estimated gain from which a loop is vectorised. The estimate is rough, and a loop that is left may still suit LLVM.
 pub const VECTOR_GAIN: f64 = 1.3;
 

@@ -1,7 +1,9 @@
 ; A pack would run past the last running result.
 
-define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, ptr %sums, i64 %n) {
+define void @_ZN7einkorn6launch4body6widest17h0123456789abcdefE(ptr %x, i64 %n) {
 entry:
+  %sums = alloca [16 x double]
+  call void @llvm.lifetime.start.p0(ptr %sums)
   call void asm sideeffect "/* einkorn: wide */", ""()
   br label %loop
 loop:

@@ -183,8 +183,6 @@ impl<'a, 'm> Body<'a, 'm> {
                 reductions::counts_from_zero(self.whole, each)
             }
             Opcode::Call => Call::of(each).is_some(),
-            // The packs of a reduction do not depend on the number of threads.
-            _ if self.ways.is_some() && self.inner.is_empty() => each.is_elementwise(),
             // LLVM vectorises a sum that may be regrouped, and the code generator might fuse the two bodies differently.
             _ => each.is_elementwise() && !each.may_regroup() && !each.may_fuse(),
         }

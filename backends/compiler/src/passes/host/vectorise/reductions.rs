@@ -17,6 +17,7 @@ use super::body::{Body, Call};
 use super::shapes::{Shapes, inputs};
 use super::widen::Widener;
 use crate::analysis::nest::Loop;
+use crate::analysis::provenance::{is_variable, sources};
 use crate::llvm::{Instruction, Opcode, Operation, Value};
 
 /// The number of a loop's running results, if it is a reduction.
@@ -48,7 +49,8 @@ pub fn lanes<'m>(body: &Body<'_, 'm>, fast: &Shapes<'m>, ordinary: u32) -> Optio
 /// Whether an address is that of a running result.
 pub fn is_result<'m>(body: &Body<'_, 'm>, pointer: Value<'m>) -> bool {
     let mut all = inputs(body, vec![pointer]).into_iter().filter_map(Value::as_instruction);
-    all.any(|each| matches!(Call::of(each), Some(Call::Way(_))))
+    matches!(&Vec::from_iter(sources(pointer))[..], [only] if is_variable(only))
+        && all.any(|each| matches!(Call::of(each), Some(Call::Way(_))))
 }
 
 impl<'m> Widener<'_, 'm> {
