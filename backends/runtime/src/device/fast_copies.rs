@@ -51,7 +51,9 @@ struct Kernel {
     constants: Vec<Field>,
     /// The copy without constants. It is `None` until it is wanted, and `Some(None)` if it cannot be had.
     general: Option<Option<Function>>,
-    shapes: BTreeMap<Vec<u64>, Shape>,
+    shapes: Vec<Shape>,
+    /// The position of each shape.
+    numbers: BTreeMap<Vec<u64>, usize>,
     /// Whether the latest launch was the first of its shape. A kernel whose shapes keep changing is not specialised.
     is_changing: bool,
 }
@@ -165,7 +167,7 @@ impl FastCopies {
     /// As for [`choose`](Self::choose).
     unsafe fn look_up(&mut self, driver: &dyn Driver, call: &Call) -> Result<Option<Choice<'_>>> {
         let specialises = self.policy != Policy::Checks && self.is_worthwhile(call);
-        let Kernel { required, proofs, constants, general, shapes, is_changing } =
+        let Kernel { required, proofs, constants, general, shapes, numbers, is_changing } =
             self.kernels.entry((call.function.code, call.threads, call.shared_bytes)).or_insert_with(|| {
                 let with = |is_role: fn(u8) -> bool| {
                     driver
@@ -190,13 +192,15 @@ impl FastCopies {
         self.key.clear();
         self.key.push(call.blocks.into());
         self.key.extend(proofs.iter().map(value));
-        if !shapes.contains_key(&self.key) {
+        let number = numbers.get(&self.key).copied().unwrap_or_else(|| {
             if shapes.len() == REMEMBERED_SHAPES {
-                shapes.clear();
+                (*numbers, *shapes) = Default::default();
             }
-            shapes.insert(self.key.clone(), Shape::default());
-        }
-        let shape = shapes.get_mut(&self.key).expect("it has just been inserted");
+            numbers.insert(self.key.clone(), shapes.len());
+            shapes.push(Shape::default());
+            shapes.len() - 1
+        });
+        let shape = &mut shapes[number];
 
         shape.launches = shape.launches.saturating_add(1);
         let was_changing = std::mem::replace(is_changing, shape.launches == 1);
@@ -245,18 +249,23 @@ fn load(driver: &dyn Driver, call: &Call, constants: Option<Vec<Option<u64>>>) -
 /// The field lies in the parameters that the call points to.
 #[inline]
 unsafe fn read(call: &Call, Field { parameter, offset, bytes, .. }: Field) -> u64 {
-    let (start, mut value) =
-        (if parameter == 0 { call.args } else { call.captures }, MaybeUninit::new(0_u64));
-    // SAFETY: the field has at most eight bytes. Some may be padding, but are then frozen.
-    unsafe {
-        match bytes {
-            8 => value = start.add(offset.into()).cast::<MaybeUninit<u64>>().read_unaligned(),
-            _ => value
-                .as_mut_ptr()
-                .cast::<u8>()
-                .copy_from_nonoverlapping(start.add(offset.into()), bytes.into()),
+    /// Padding is frozen. A wider load than store would stall, and a launch reads dozens of fields.
+    #[inline(always)]
+    unsafe fn as_word<W: Into<u64>>(at: *const u8) -> u64 {
+        // SAFETY: the bytes lie in the field, and any are valid for an integer.
+        unsafe {
+            let mut word = at.cast::<MaybeUninit<W>>().read_unaligned();
+            einkorn_primitives::memory::freeze_bytes(&mut word);
+            word.assume_init().into()
         }
-        einkorn_primitives::memory::freeze_bytes(&mut value);
-        value.assume_init()
+    }
+    // SAFETY: the field has so many bytes, and at most eight.
+    unsafe {
+        let at = if parameter == 0 { call.args } else { call.captures }.add(offset.into());
+        match bytes {
+            8 => as_word::<u64>(at),
+            4 => as_word::<u32>(at),
+            _ => (0..bytes.into()).rev().fold(0, |value, byte| value << 8 | as_word::<u8>(at.add(byte))),
+        }
     }
 }
