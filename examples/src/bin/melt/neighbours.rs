@@ -62,7 +62,9 @@ impl Neighbours {
             }
             // The table takes most of the memory, so the old one is freed before the new one is allocated.
             self.table = table(x.space(), self.axis, 0, 0)?;
-            self.table = table(x.space(), self.axis, x.len(), longest + longest / 8)?;
+            // The longest list varies from run to run, and a GPU compiles its kernels for each new size.
+            let capacity = (longest + longest / 8).next_multiple_of(16);
+            self.table = table(x.space(), self.axis, x.len(), capacity)?;
         }
     }
 
