@@ -60,7 +60,10 @@ fn call(call: Instruction<'_>) {
     if call.landing_pad().is_some_and(Instruction::catches) {
         call.call_before(CATCH, void, &[]);
     }
-    if is_marker(call, cpu_marker!(independent)) || is_marker(call, cpu_marker!(opaque)) {
+    if [cpu_marker!(independent), cpu_marker!(opaque), cpu_marker!(way)]
+        .iter()
+        .any(|each| is_marker(call, each))
+    {
         return call.replace(call.operand(0));
     }
     let Some(template) = call.callee().and_then(|callee| callee.as_assembly()) else { return };

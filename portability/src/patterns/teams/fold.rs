@@ -22,7 +22,7 @@ pub(super) fn fold<const FEW: bool, I: Point, R: Combine<T, S>, T: Copy, S>(
     if (R::may_round() || is_independent && size_of::<T>() <= 8) && strided.is_none() && rows.len() > most {
         cold_path();
         return match const { size_of::<T>() <= 8 } {
-            true => fold_long::<64, _, _, _, _>(rows, is_independent, reducer, term),
+            true => fold_long::<32, _, _, _, _>(rows, is_independent, reducer, term),
             false => fold_long::<1, _, _, _, _>(rows, false, reducer, term),
         };
     }
@@ -66,29 +66,23 @@ fn fold_long<const WAYS: usize, I: Point, R: Combine<T, S>, T: Copy, S>(
     term: impl Fn(I) -> T,
 ) -> T {
     let (mut blocks, mut at) = (Blocks::NONE, (0, 0));
-    // A short range does not repay the joining of many sums.
-    let ways = if rows.len() > BLOCK_TERMS { WAYS } else { WAYS.div_ceil(4) };
     loop {
         let (mut sums, mut goes_on, mut rounds) = ([reducer.neutral(); WAYS], true, 0);
         while goes_on && rounds < BLOCK_TERMS {
-            rounds = rounds.wrapping_add(1);
-            goes_on = rows.next_run(
+            goes_on = rows.next_run::<WAYS>(
                 &mut at,
-                ways as u32,
+                &mut rounds,
                 is_independent,
                 #[inline(always)]
                 |way, index| {
                     let term = term(index);
-                    // SAFETY: a run has at most `WAYS` indices.
+                    // SAFETY: a way is below `WAYS`.
                     let sum = unsafe { sums.get_unchecked_mut(way) };
                     *sum = reducer.extend(*sum, term);
                 },
             );
         }
         for width in (0..WAYS.ilog2()).rev().map(|bits| 1 << bits) {
-            if width >= ways {
-                continue;
-            }
             (0..width).for_each(|way| sums[way] = reducer.combine(sums[way], sums[way + width]));
         }
         if !goes_on {

@@ -3,8 +3,9 @@
 use einkorn_primitives::{MAX_RANK, each_axis, simt};
 use einkorn_views::{Point, TeamArg};
 
-use crate::cpu::vectors::{independent, opaque};
+use crate::cpu::vectors::{HAS_MARKERS, independent, opaque, way};
 use crate::policy::AxisRange;
+use crate::reduction::BLOCK_TERMS;
 use crate::sealed::Sealed;
 #[cfg(doc)]
 use crate::{Ranges, Signed};
@@ -178,20 +179,27 @@ impl<I: Point> Rows<I> {
         finish(number)
     }
 
-    /// Visits the next `most` indices of a row, or as many as it has left, with their numbers from zero. Returns whether any
-    /// index follows. The range is not empty, and `at` starts as `(0, 0)`.
+    /// Visits the next indices of a row in rounds of `WAYS`, each with its number within its round. `rounds` counts those, up to
+    /// [`BLOCK_TERMS`]. Returns whether any index follows. The range is not empty, and `at` starts as `(0, 0)`.
     #[inline(always)]
-    pub(super) fn next_run(
+    pub(super) fn next_run<const WAYS: usize>(
         &self,
         at: &mut (u32, u32),
-        most: u32,
+        rounds: &mut u32,
         is_independent: bool,
         mut visit: impl FnMut(usize, I),
     ) -> bool {
+        // einkorn's vectoriser takes many rounds at once. LLVM's needs a loop in which no number comes twice.
+        let is_marked = HAS_MARKERS && is_independent;
+        let most = if is_marked { BLOCK_TERMS.wrapping_sub(*rounds) } else { 1 }.wrapping_mul(WAYS as u32);
         let ((row, column), run) = (*at, self.columns.wrapping_sub(at.1).min(most));
+        *rounds = rounds.wrapping_add(run.div_ceil(WAYS as u32));
         for k in 0..run as usize {
             let k = if is_independent { independent(k) } else { k };
-            visit(k, self.index(row, k.wrapping_add(column as usize)));
+            visit(
+                if is_marked { way::<WAYS>(k) } else { k },
+                self.index(row, k.wrapping_add(column as usize)),
+            );
         }
         let end = column.wrapping_add(run);
         *at = if end == self.columns { (row.wrapping_add(1), 0) } else { (row, end) };
